@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The kernel fields that the programs read. Only names and kinds matter: libbpf takes the offsets
+// from the running kernel's BTF.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define TASK_RUNNING 0x0
+#define TASK_DEAD 0x80
+#define PF_KTHREAD 0x00200000
+
+#define READ_ONCE(place) (*(const volatile __typeof__(place)*)&(place))
+#define WRITE_ONCE(place, value) (*(volatile __typeof__(place)*)&(place) = (value))
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace* ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+typedef struct {
+    unsigned int val;
+} kuid_t;
+
+struct cred {
+    kuid_t uid;
+};
+
+struct kernfs_node {
+    const char* name;
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup* cgroup;
+    struct cgroup_subsys_state* parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node* kn;
+};
+
+struct css_set {
+    struct cgroup* dfl_cgrp;
+};
+
+struct qstr {
+    const unsigned char* name;
+};
+
+struct dentry {
+    struct dentry* d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry* mnt_root;
+};
+
+struct mount {
+    struct mount* mnt_parent;
+    struct dentry* mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount* mnt;
+    struct dentry* dentry;
+};
+
+struct file {
+    struct path f_path;
+};
+
+struct mm_struct {
+    struct file* exe_file;
+};
+
+struct cpumask {
+    unsigned long bits[1];
+};
+
+struct thread_info {
+    __u32 cpu;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state;
+    unsigned int flags;
+    struct cpumask cpus_mask;
+    struct mm_struct* mm;
+    int pid;
+    int tgid;
+    struct task_struct* group_leader;
+    struct pid* thread_pid;
+    const struct cred* real_cred;
+    char comm[16];
+    struct css_set* cgroups;
+};
+
+struct irqaction {
+    struct irqaction* next;
+};
+
+#pragma clang attribute pop

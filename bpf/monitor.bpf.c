@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Counts and times all that runs on the watched CPUs. It changes nothing in the kernel.
+#include "bpf/monitor_interrupts.h"
+#include "bpf/monitor_workloads.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CS_MAX_TASKS);
+    __type(key, struct cs_key);
+    __type(value, struct cs_task);
+} tasks SEC(".maps");
+
+static __always_inline void note_running(struct cs_cpu* cpu, struct task_struct* task) {
+    const __u32 tid = visible_tid(task);
+    cpu->task.generation = READ_ONCE(cpu->settings.generation);
+    cpu->task.tid = tid || !task->pid ? tid : task->pid | CS_FOREIGN_TID;
+    cpu->task.pid = visible_pid(task);
+    cpu->task.workloads = workloads_of(cpu, task);
+}
+
+static __always_inline void charge_task(struct cs_cpu* cpu, struct task_struct* task,
+                                        const struct handover* handover) {
+    const struct cs_task zero = {};
+    struct cs_task* entry = find_or_add(cpu, &tasks, cpu->task.tid, &zero);
+    if (!entry) {
+        return;
+    }
+    entry->switches++;
+    entry->run_ns += handover->run_ns;
+    entry->interrupted_ns += handover->interrupted_ns;
+    entry->pid = cpu->task.pid;
+    entry->uid = task->real_cred->uid.val;
+    entry->workloads = cpu->task.workloads;
+    entry->kernel = (task->flags & PF_KTHREAD) != 0;
+    __builtin_memcpy(entry->name, task->comm, CS_NAME_BYTES);
+    barrier(); // The helper removes an entry once it sees this.
+    entry->exited = task->__state == TASK_DEAD;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_struct* next) {
+    const __u32 number = bpf_get_smp_processor_id();
+    struct cs_cpu* cpu = watched_cpu(number);
+    if (!cpu) {
+        return 0;
+    }
+    leave_softirq(cpu); // PREEMPT_RT switches inside one; the rest of it counts as its task.
+
+    step_sequence(&cpu->task.sequence);
+    if (cpu->task.generation != cpu->settings.generation) {
+        note_running(cpu, prev);
+    }
+    const struct instant now = read_clock(cpu, LEVEL_TASK);
+    const __u64 run_ns = elapsed(cpu->task.start, now.level);
+    const struct handover handover = {
+        .now = now.monotonic,
+        .run_ns = run_ns,
+        .interrupted_ns = elapsed(cpu->task.start_monotonic + run_ns, now.monotonic),
+        .prev_kernel_tid = prev->pid,
+        .prev_workloads = cpu->task.workloads,
+        .prev_runnable = preempted || prev->__state == TASK_RUNNING,
+        .next_kernel_tid = next->pid,
+    };
+    if (prev->pid) {
+        cpu->task.task_ns += run_ns;
+        charge_task(cpu, prev, &handover);
+    } else {
+        cpu->task.idle_ns += run_ns;
+    }
+    const __u32 workloads = cpu->settings.workloads;
+    if (workloads) {
+        FOR_EACH_WORKLOAD(index, workloads) {
+            switch_workload(number, index, &handover);
+        }
+    }
+    cpu->task.switches++;
+    cpu->task.start = now.level;
+    cpu->task.start_monotonic = now.monotonic;
+    note_running(cpu, next);
+    step_sequence(&cpu->task.sequence);
+    return 0;
+}

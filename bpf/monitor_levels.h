@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Per-CPU state and the level clocks that monitor_abi.h describes.
+#pragma once
+
+#include "bpf/kernel_types.h"
+#include "bpf/monitor_abi.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1); // The helper sets the number of possible CPUs.
+    __type(key, __u32);
+    __type(value, struct cs_cpu);
+} cpus SEC(".maps");
+
+enum level { LEVEL_TASK, LEVEL_SOFT, LEVEL_HARD };
+
+struct instant {
+    __u64 monotonic;
+    __u64 level;
+};
+
+static __always_inline struct cs_cpu* watched_cpu(__u32 number) {
+    struct cs_cpu* cpu = bpf_map_lookup_elem(&cpus, &number);
+    return cpu && cpu->settings.watched ? cpu : NULL;
+}
+
+static __always_inline struct cs_cpu* this_watched_cpu(void) {
+    return watched_cpu(bpf_get_smp_processor_id());
+}
+
+static __always_inline __u64 time_above(const struct cs_cpu* cpu, enum level level) {
+    return READ_ONCE(cpu->nmi.total.ns) + (level < LEVEL_HARD ? READ_ONCE(cpu->hard.total.ns) : 0) +
+           (level < LEVEL_SOFT ? READ_ONCE(cpu->soft.total.ns) : 0);
+}
+
+// Reads again if a higher level ran between reading its total and reading the time.
+static __always_inline struct instant read_clock(const struct cs_cpu* cpu, enum level level) {
+    __u64 above = time_above(cpu, level);
+    __u64 now = bpf_ktime_get_ns();
+    if (time_above(cpu, level) != above) {
+        above = time_above(cpu, level);
+        now = bpf_ktime_get_ns();
+    }
+    return (struct instant){now, now - above};
+}
+
+static __always_inline __u64 elapsed(__u64 from, __u64 to) {
+    return to > from ? to - from : 0;
+}
+
+// Brackets an update for the helper's lock-free reads.
+static __always_inline void step_sequence(__u32* sequence) {
+#ifdef __TARGET_ARCH_x86
+    barrier(); // x86 keeps stores in order.
+    WRITE_ONCE(*sequence, *sequence + 1);
+    barrier();
+#else
+    const __u32 before = __sync_fetch_and_add(sequence, 1); // Only the fetching form is ordered.
+    asm volatile("" : : "r"(before) : "memory");
+#endif
+}
+
+// The table's entry for an ID on this CPU, added as `zero` if need be. Failure is counted.
+static __always_inline void* find_or_add(struct cs_cpu* cpu, void* table, __u32 id,
+                                         const void* zero) {
+    const struct cs_key key = {bpf_get_smp_processor_id(), id};
+    void* entry = bpf_map_lookup_elem(table, &key);
+    if (!entry) {
+        bpf_map_update_elem(table, &key, zero, BPF_NOEXIST);
+        entry = bpf_map_lookup_elem(table, &key);
+    }
+    if (!entry) {
+        __sync_fetch_and_add(&cpu->lost_events, 1);
+    }
+    return entry;
+}

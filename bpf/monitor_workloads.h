@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Stolen time: interrupts inside a workload's task, and all else that runs while one of them waits.
+//
+// The functions that loop are global, so the verifier checks each once and not once per caller.
+#pragma once
+
+#include "bpf/monitor_levels.h"
+#include "bpf/task_identity.h"
+
+// One bit for each of the CPU's workloads that the task belongs to.
+static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_struct* task) {
+    const __u32 in_use = cpu->settings.workloads;
+    if (!in_use) {
+        return 0;
+    }
+    __u32 found = 0;
+    if (cpu->settings.partition_id && parent_cgroup_id(task) == cpu->settings.partition_id) {
+        found = 1U << CS_ADMITTED_WORKLOAD;
+    }
+    const __u64 pid = visible_pid(task);
+    for (__u32 index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS; index++) {
+        // Compares without a branch, which would double the verifier's paths in each round.
+        __u64 difference = pid ^ cpu->settings.picked_pids[index];
+        barrier_var(difference);
+        found |= ((difference - 1) >> 63) << index;
+    }
+    return found & in_use;
+}
+
+static __always_inline bool is_waiting(const struct cs_workload* workload) {
+    __u32 any = 0;
+    for (__u32 index = 0; index < CS_MAX_WAITERS; index++) {
+        any |= workload->waiters[index];
+    }
+    return any;
+}
+
+static __always_inline struct cs_workload* workload_at(__u32 cpu_number, __u32 index) {
+    struct cs_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    return cpu ? &cpu->workloads[index % CS_MAX_WORKLOADS] : NULL;
+}
+
+// Safe without the CPU's run queue lock: a race can drop a waiter, but never leaves a stale one.
+__noinline int add_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64 now) {
+    struct cs_workload* workload = workload_at(cpu_number, index);
+    if (!workload) {
+        return 0;
+    }
+    if (!is_waiting(workload)) {
+        WRITE_ONCE(workload->waiting_since, now);
+    }
+    for (__u32 cell = 0; cell < CS_MAX_WAITERS; cell++) {
+        if (!workload->waiters[cell] || workload->waiters[cell] == kernel_tid) {
+            WRITE_ONCE(workload->waiters[cell], kernel_tid);
+            break;
+        }
+    }
+    return 0;
+}
+
+__noinline int remove_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) {
+    struct cs_workload* workload = workload_at(cpu_number, index);
+    for (__u32 cell = 0; workload && cell < CS_MAX_WAITERS; cell++) {
+        if (workload->waiters[cell] == kernel_tid) {
+            workload->waiters[cell] = 0;
+        }
+    }
+    return 0;
+}
+
+static __always_inline void charge_wait(struct cs_workload* workload, __u64 now) {
+    if (is_waiting(workload)) {
+        workload->stolen_ns += elapsed(workload->waiting_since, now);
+        workload->waiting_since = now;
+    }
+}
+
+struct handover {
+    __u64 now;
+    __u64 run_ns;
+    __u64 interrupted_ns;
+    __u32 prev_kernel_tid;
+    __u32 prev_workloads;
+    __u32 prev_runnable;
+    __u32 next_kernel_tid;
+};
+
+__noinline int switch_workload(__u32 cpu_number, __u32 index, const struct handover* handover) {
+    struct cs_workload* workload = workload_at(cpu_number, index);
+    if (!workload || !handover) {
+        return 0;
+    }
+    if (handover->prev_workloads & (1U << index)) {
+        // Members that waited for this one lost nothing.
+        workload->run_ns += handover->run_ns;
+        workload->stolen_ns += handover->interrupted_ns;
+        workload->waiting_since = handover->now;
+        if (handover->prev_runnable) {
+            add_waiter(cpu_number, index, handover->prev_kernel_tid, handover->now);
+        } else {
+            remove_waiter(cpu_number, index, handover->prev_kernel_tid);
+        }
+    } else {
+        charge_wait(workload, handover->now);
+    }
+    if (handover->next_kernel_tid) {
+        remove_waiter(cpu_number, index, handover->next_kernel_tid);
+    } else { // Idle: a member still listed is throttled or gone, and could not run.
+        __builtin_memset(workload->waiters, 0, sizeof(workload->waiters));
+    }
+    return 0;
+}
+
+// A queued task leaves for another CPU. The caller holds this one's run queue lock.
+__noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64 now) {
+    struct cs_cpu* cpu = watched_cpu(cpu_number);
+    if (!cpu) {
+        return 0;
+    }
+    step_sequence(&cpu->task.sequence);
+    if (!(cpu->task.workloads & (1U << index))) {
+        charge_wait(&cpu->workloads[index % CS_MAX_WORKLOADS], now);
+    }
+    remove_waiter(cpu_number, index, kernel_tid);
+    step_sequence(&cpu->task.sequence);
+    return 0;
+}
+
+#define FOR_EACH_WORKLOAD(index, bits)                                                             \
+    for (__u32 index = 0; (index) < CS_MAX_WORKLOADS; (index)++)                                   \
+        if ((bits) & (1U << (index)))
+
+static __always_inline int enqueue(__u32 cpu_number, struct task_struct* task) {
+    const struct cs_cpu* cpu = watched_cpu(cpu_number);
+    const __u32 workloads = cpu ? workloads_of(cpu, task) : 0;
+    if (workloads) {
+        const __u64 now = bpf_ktime_get_ns();
+        FOR_EACH_WORKLOAD(index, workloads) {
+            add_waiter(cpu_number, index, task->pid, now);
+        }
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct* task) {
+    return enqueue(task->thread_info.cpu, task);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(on_first_wakeup, struct task_struct* task) {
+    return enqueue(task->thread_info.cpu, task);
+}
+
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(on_migrate, struct task_struct* task, int destination) {
+    if (task->__state != TASK_RUNNING) { // Moved in its sleep: the wake-up will follow.
+        return 0;
+    }
+    const __u32 origin = task->thread_info.cpu;
+    const struct cs_cpu* cpu = watched_cpu(origin);
+    const __u32 workloads = cpu ? cpu->settings.workloads : 0;
+    if (workloads) {
+        const __u64 now = bpf_ktime_get_ns();
+        FOR_EACH_WORKLOAD(index, workloads) {
+            withdraw_waiter(origin, index, task->pid, now);
+        }
+    }
+    return enqueue(destination, task);
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What shield.bpf.c shares with the helper.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    CS_MASK_WORDS = 128, // 8192 CPUs, the kernel's largest configuration.
+    CS_UNIT_BYTES = 96,
+    CS_PATH_BYTES = 256,
+    CS_PATH_PART_BYTES = 96,
+};
+
+struct cs_party {
+    __u32 pid; // 0 if unknown, or outside the helper's PID namespace.
+    __u32 tid;
+    char name[16];
+};
+
+// One call of sched_setaffinity. In the ring it is followed by the mask asked and the mask that the
+// target has afterwards, each `mask_words` long.
+struct cs_attempt {
+    __u64 monotonic_ns;
+    __u64 target_partition_id;
+    struct cs_party caller;
+    struct cs_party target;
+    __u32 uid;
+    __u32 on_cpu;
+    __s32 result;
+    __u32 path_bytes;
+    __u32 path_complete;
+    char unit[CS_UNIT_BYTES];
+    // The executable's path from leaf to root, each part ending in a zero byte.
+    char path[CS_PATH_BYTES + CS_PATH_PART_BYTES];
+};

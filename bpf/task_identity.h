@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Names a task the way the helper sees it.
+#pragma once
+
+#include "bpf/kernel_types.h"
+
+#define MAX_PID_NAMESPACE_DEPTH 8
+
+// Inode of the helper's PID namespace (a container, WSL2), or 0 for the kernel's initial one.
+const volatile __u32 pid_namespace_inode;
+
+static __noinline __u32 number_in_helper_namespace(struct pid* pid) {
+    const unsigned int deepest = BPF_CORE_READ(pid, level);
+    const char* numbers = (const char*)pid + bpf_core_field_offset(struct pid, numbers);
+    for (unsigned long level = 1; level <= MAX_PID_NAMESPACE_DEPTH && level <= deepest; level++) {
+        const struct upid* upid = (const void*)(numbers + level * bpf_core_type_size(struct upid));
+        if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace_inode) {
+            return BPF_CORE_READ(upid, nr);
+        }
+    }
+    return 0;
+}
+
+// Both are 0 for a task that the helper cannot see.
+static __always_inline __u32 visible_tid(struct task_struct* task) {
+    return pid_namespace_inode ? number_in_helper_namespace(task->thread_pid) : (__u32)task->pid;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct* task) {
+    return pid_namespace_inode ? number_in_helper_namespace(task->group_leader->thread_pid)
+                               : (__u32)task->tgid;
+}
+
+// An admitted task lives in a direct child of its partition, so this is the partition's ID.
+static __always_inline __u64 parent_cgroup_id(struct task_struct* task) {
+    return task->cgroups->dfl_cgrp->self.parent->cgroup->kn->id;
+}

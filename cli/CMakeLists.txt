@@ -1,0 +1,13 @@
+find_package(CLI11 2.1 REQUIRED)
+
+add_executable(core-shieldctl
+    main.cpp
+    monitor_command.cpp
+    monitor_output.cpp
+    password.cpp
+    protection_commands.cpp
+    run_command.cpp
+    spin_command.cpp
+    table.cpp)
+target_link_libraries(core-shieldctl PRIVATE coreshield_dbus CLI11::CLI11)
+install(TARGETS core-shieldctl)

@@ -1,0 +1,29 @@
+// The commands of core-shieldctl. Each throws an Error if it fails.
+#pragma once
+
+#include "common/process.h"
+
+namespace coreshield {
+
+enum ExitStatus { exitDone = 0, exitFailed = 1, exitBadUsage = 2, exitNotAuthorized = 3 };
+
+struct Options {
+    std::optional<std::string> cpus;
+    std::optional<double> seconds;
+    Pid workload = 0;
+    bool json = false;
+    std::vector<std::string> command;
+};
+
+int monitorCommand(const Options& options);
+int protectCommand(const Options& options);
+int releaseCommand(const Options& options);
+int statusCommand(const Options& options);
+int intrudersCommand(const Options& options);
+int runCommand(const Options& options);
+int spinCommand(const Options& options);
+
+/// A line on standard error, after the program's name.
+void warn(std::string_view text);
+
+} // namespace coreshield

@@ -1,0 +1,128 @@
+#include "cli/commands.h"
+#include "cli/interruption.h"
+#include "cli/monitor_output.h"
+#include "cli/password.h"
+#include "common/machine.h"
+#include "dbus/feed.h"
+
+#include <fmt/core.h>
+
+namespace coreshield {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t maxTasksPerCpu = 1024;
+
+/// One run of `monitor`. It keeps to the source that it began with: the two do not add up.
+class Watch {
+public:
+    explicit Watch(const Options& options)
+        : options_(options), cpus_(Machine::read().parseCpus(options.cpus.value_or(""))) {}
+
+    int run() {
+        if (options_.workload != 0) {
+            requireProcess(options_.workload);
+        }
+        withPassword([this] { connect(); });
+        const Interruption interrupted;
+        announce();
+        const auto start = Clock::now();
+        int linesDue = 1;
+        for (double seconds = 0; !interrupted && seconds < options_.seconds.value_or(seconds + 1);) {
+            feed_.pump(-1);
+            seconds = Seconds(Clock::now() - start).count();
+            if (!options_.json && seconds >= linesDue) {
+                printLiveLines(std::exchange(recent_, {}), seconds);
+                (void)std::fflush(stdout);
+                linesDue = static_cast<int>(seconds) + 1;
+            }
+        }
+        feed_.finish();
+        if (options_.json) {
+            printSummaryJson(total_, unavailable_);
+        } else {
+            printSummary(total_);
+        }
+        return hasGap_ ? exitFailed : exitDone;
+    }
+
+private:
+    void connect() {
+        answered_ = false;
+        feed_.watch(cpus_, options_.workload, Prompt::IfNeeded);
+        while (!answered_) {
+            feed_.pump(-1);
+        }
+        if (whyProc_ && whyProc_->kind() != ErrorKind::NoHelper &&
+            whyProc_->kind() != ErrorKind::Unsupported) {
+            throw Error(*whyProc_);
+        }
+        total_.source = whyProc_ ? Source::Proc : Source::Ebpf;
+        started_ = true;
+    }
+
+    void announce() {
+        if (whyProc_) {
+            unavailable_ = {{feature::monitor, whyProc_->what(), ""}};
+            warn(whyProc_->what());
+            warn("Counting from /proc instead, which has no tasks, times, stolen time or ownership.");
+        } else {
+            for (const Note& note : unavailable_) {
+                warn(note.text());
+            }
+        }
+        warn(fmt::format("Watching {}. Ctrl-C ends with a summary.", cpus_.label()));
+        if (!options_.json) {
+            printLiveHeadings();
+        }
+    }
+
+    void onSample(const Sample& sample) {
+        if (started_ && sample.source == total_.source) {
+            total_.add(sample, maxTasksPerCpu);
+            if (!options_.json) {
+                recent_.add(sample, maxTasksPerCpu);
+            }
+        }
+    }
+
+    void onStatus(const Status& status) {
+        if (!started_) {
+            unavailable_ = status.unavailable;
+            std::erase_if(unavailable_, [](auto& note) { return note.id != feature::interruptSource; });
+        }
+    }
+
+    void onLink(const std::optional<Error>& whyProc) {
+        if (started_ && whyProc && !whyProc_) {
+            hasGap_ = true;
+            warn(fmt::format("{} The summary will lack the time until it is back.", whyProc->what()));
+        }
+        answered_ = true;
+        whyProc_ = whyProc;
+    }
+
+    const Options& options_;
+    CpuSet cpus_;
+    Feed feed_{{.sample = [this](const Sample& sample) { onSample(sample); },
+                .status = [this](const Status& status) { onStatus(status); },
+                .intruders = [](const IntruderReport&) {},
+                .link = [this](const std::optional<Error>& whyProc) { onLink(whyProc); }}};
+    std::optional<Error> whyProc_;
+    std::vector<Note> unavailable_;
+    Sample total_;
+    Sample recent_;
+    bool answered_ = false;
+    bool started_ = false;
+    bool hasGap_ = false;
+};
+
+} // namespace
+
+int monitorCommand(const Options& options) {
+    return Watch(options).run();
+}
+
+} // namespace coreshield

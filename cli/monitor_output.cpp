@@ -1,0 +1,135 @@
+#include "cli/monitor_output.h"
+
+#include "cli/table.h"
+#include "common/json.h"
+#include "common/text.h"
+
+#include <cmath>
+#include <fmt/core.h>
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t summaryRows = 12;
+constexpr const char* liveFormat = "{:>6} {:>4} {:>10} {:>10} {:>10} {:>9} {:>9}  {}\n";
+
+std::string rate(const CpuSample& cpu, std::uint64_t count) {
+    return formatCount(static_cast<std::uint64_t>(std::llround(cpu.perSecond(count))));
+}
+
+std::string share(const CpuSample& cpu, std::uint64_t ns) {
+    return formatShare(cpu.perSecond(ns) / 1e9);
+}
+
+std::string busiestOther(const CpuSample& cpu) {
+    const auto task = std::ranges::find(cpu.tasks, false, &TaskUsage::workload);
+    return task == cpu.tasks.end() ? "-"
+                                   : fmt::format("{} {}", task->name, share(cpu, task->runNs));
+}
+
+void printTasks(const CpuSample& cpu) {
+    if (cpu.tasks.empty()) {
+        return;
+    }
+    Table table({">PID", ">TID", "TASK", ">SWITCHES", ">RUN TIME", ">SHARE", ""});
+    for (const TaskUsage& task : cpu.tasks) {
+        const auto id = [&](Pid number) { return task.tid == 0 ? "" : std::to_string(number); };
+        const char* kind = task.kernel ? "kernel" : "";
+        table.add({id(task.pid), id(task.tid), task.name, formatCount(task.switches),
+                   formatDuration(task.runNs), share(cpu, task.runNs),
+                   task.workload ? "workload" : kind});
+    }
+    fmt::print("\n");
+    table.print("  ");
+}
+
+void printInterrupts(const CpuSample& cpu) {
+    if (cpu.hardSources.empty() && cpu.softSources.empty()) {
+        return;
+    }
+    Table table({"INTERRUPT", ">COUNT", ">TIME", ""});
+    const auto addRows = [&](const std::vector<InterruptUsage>& rows, const char* kind) {
+        for (const auto& row : std::span(rows).first(std::min(rows.size(), summaryRows))) {
+            table.add({row.name, formatCount(row.count), cpu.time ? formatDuration(row.ns) : "-",
+                       row.description.empty() ? kind : row.description});
+        }
+        if (rows.size() > summaryRows) {
+            table.add({"…", "", "", fmt::format("{} more, in --json", rows.size() - summaryRows)});
+        }
+    };
+    addRows(cpu.hardSources, "Hard IRQ");
+    addRows(cpu.softSources, "Soft IRQ");
+    fmt::print("\n");
+    table.print("  ");
+}
+
+void printCpu(CpuSample cpu, Source source) {
+    fmt::print("\nCPU {} over {}, from {}\n", cpu.cpu, formatDuration(cpu.intervalNs),
+               source == Source::Ebpf ? "eBPF" : "/proc");
+    if (const auto ownership = cpu.ownership(); ownership && cpu.workload) {
+        fmt::print("  Ownership  {}: the workload ran {}, and {} was stolen from it\n",
+                   formatShare(*ownership), formatDuration(cpu.workload->runNs),
+                   formatDuration(cpu.workload->stolenNs));
+    } else if (cpu.time) {
+        fmt::print("  Ownership  none: {}\n", cpu.workload ? "no workload wanted to run here"
+                                                           : "name a workload with --workload PID");
+    }
+    if (const auto& time = cpu.time) {
+        fmt::print("  Time       tasks {}, hard IRQs {}, soft IRQs {}, NMIs {}, idle {}\n",
+                   share(cpu, time->taskNs), share(cpu, time->hardIrqNs),
+                   share(cpu, time->softIrqNs), share(cpu, time->nmiNs), share(cpu, time->idleNs));
+    }
+    fmt::print("  Events     context switches {}, hard IRQs {}, soft IRQs {}, NMIs {}\n",
+               cpu.contextSwitches ? formatCount(*cpu.contextSwitches) : "unknown",
+               formatCount(cpu.hardIrqs), formatCount(cpu.softIrqs), formatCount(cpu.nmis));
+    cpu.tidy(summaryRows);
+    printTasks(cpu);
+    printInterrupts(cpu);
+}
+
+} // namespace
+
+void printLiveHeadings() {
+    fmt::print(fmt::runtime(liveFormat), "TIME", "CPU", "SWITCHES/s", "HARD IRQ/s", "SOFT IRQ/s",
+               "OWNERSHIP", "STOLEN", "BUSIEST OTHER TASK");
+}
+
+void printLiveLines(const Sample& sample, double atSeconds) {
+    for (const CpuSample& cpu : sample.cpus) {
+        const auto ownership = cpu.ownership();
+        fmt::print(fmt::runtime(liveFormat), fmt::format("{:.0f}s", atSeconds), cpu.cpu,
+                   cpu.contextSwitches ? rate(cpu, *cpu.contextSwitches) : "-",
+                   rate(cpu, cpu.hardIrqs), rate(cpu, cpu.softIrqs),
+                   ownership ? formatShare(*ownership) : "-",
+                   cpu.workload ? formatDuration(cpu.workload->stolenNs) : "-", busiestOther(cpu));
+    }
+}
+
+void printSummary(const Sample& total) {
+    for (const CpuSample& cpu : total.cpus) {
+        printCpu(cpu, total.source);
+    }
+    if (total.lostEvents > 0) {
+        fmt::print("\n{} events were lost, so some rows are too low.\n",
+                   formatCount(total.lostEvents));
+    }
+}
+
+void printSummaryJson(const Sample& total, const std::vector<Note>& unavailable) {
+    Json document = toJson(total);
+    for (std::size_t index = 0; index < total.cpus.size(); ++index) {
+        const CpuSample& cpu = total.cpus[index];
+        Json& entry = document["cpus"][index];
+        entry["stolen_ns"] = cpu.time ? Json(cpu.workload.value_or(WorkloadTime{}).stolenNs) : Json();
+        entry["ownership"] = toJson(cpu.ownership());
+        for (const char* key : {"hard_irq_sources", "soft_irq_sources"}) {
+            for (Json& row : entry[key]) {
+                row["ns"] = cpu.time ? row["ns"] : Json();
+            }
+        }
+    }
+    document["unavailable"] = toJson(unavailable);
+    fmt::print("{}\n", document.dump(2));
+}
+
+} // namespace coreshield

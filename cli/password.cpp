@@ -1,0 +1,73 @@
+#include "cli/password.h"
+
+#include "cli/interruption.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+/// pkttyagent, for this process alone. The password never passes through core-shieldctl.
+class TerminalAgent {
+public:
+    explicit TerminalAgent(FileDescriptor terminal) : terminal_(std::move(terminal)) {
+        tcgetattr(terminal_.get(), &modes_);
+        Pipe ready = Pipe::open();
+        const std::string parent = std::to_string(getpid());
+        const std::string notify = std::to_string(ready.writer.get());
+        pid_ = fork();
+        if (pid_ < 0) {
+            throw Error::system("Cannot start pkttyagent");
+        }
+        if (pid_ == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGTERM);
+            fcntl(ready.writer.get(), F_SETFD, 0);
+            dup2(terminal_.get(), STDOUT_FILENO); // Standard output may be a JSON document.
+            execlp("pkttyagent", "pkttyagent", "--process", parent.c_str(), "--notify-fd",
+                   notify.c_str(), nullptr);
+            _exit(127);
+        }
+        ready.writer = {};
+        char byte = 0; // The agent closes its end once it has registered.
+        TEMP_FAILURE_RETRY(read(ready.reader.get(), &byte, 1));
+    }
+    TerminalAgent(const TerminalAgent&) = delete;
+    TerminalAgent& operator=(const TerminalAgent&) = delete;
+
+    ~TerminalAgent() {
+        kill(pid_, SIGTERM);
+        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+        if (tcgetpgrp(terminal_.get()) == getpgrp()) { // It may have died with echo off.
+            tcsetattr(terminal_.get(), TCSANOW, &modes_);
+        }
+    }
+
+private:
+    FileDescriptor terminal_;
+    termios modes_{};
+    pid_t pid_ = 0;
+};
+
+} // namespace
+
+void withPassword(const std::function<void()>& request) {
+    const Result<> first = attempt(request);
+    FileDescriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY));
+    if (first.error() == nullptr || first.error()->kind() != ErrorKind::NoAgent || !terminal) {
+        first.value();
+        return;
+    }
+    const TerminalAgent agent(std::move(terminal));
+    const Interruption interrupted; // Ctrl-C ends the agent, and polkit then refuses.
+    const Result<> second = attempt(request);
+    if (second.error() != nullptr && interrupted) {
+        throw Error::cancelledPrompt();
+    }
+    second.value();
+}
+
+} // namespace coreshield

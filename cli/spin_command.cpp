@@ -1,0 +1,35 @@
+#include "cli/commands.h"
+#include "common/affinity.h"
+#include "common/machine.h"
+
+#include <chrono>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+
+namespace coreshield {
+
+int spinCommand(const Options& options) {
+    prctl(PR_SET_NAME, "spinner");
+    if (options.cpus) {
+        const CpuSet cpus = Machine::read().parseCpus(*options.cpus);
+        if (!setAffinity(0, cpus)) {
+            throw Error(ErrorKind::Failed,
+                        fmt::format("This program may not run on {0}. If that is protected, use: "
+                                    "core-shieldctl run --cpus {1} -- core-shieldctl spin",
+                                    cpus.label(), cpus.toString()));
+        }
+    }
+    const auto start = std::chrono::steady_clock::now();
+    const auto elapsed = [&] {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    while (!options.seconds || elapsed() < *options.seconds) {
+        // The clock is read seldom, since on some machines that takes a system call.
+        for (unsigned turn = 0; turn < 1'000'000; ++turn) {
+            asm volatile(""); // Keeps the loop.
+        }
+    }
+    return exitDone;
+}
+
+} // namespace coreshield

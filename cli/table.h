@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace coreshield {
+
+/// Text in columns.
+class Table {
+public:
+    /// A heading that starts with '>' aligns its column to the right.
+    explicit Table(const std::vector<std::string>& headings);
+
+    void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+    void print(const char* indent = "") const;
+
+private:
+    std::vector<bool> toTheRight_;
+    std::vector<std::vector<std::string>> rows_;
+};
+
+} // namespace coreshield

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "common/process.h"
+
+namespace coreshield {
+
+/// Empty if the thread is gone. Thread 0 is the caller.
+std::optional<CpuSet> affinityOf(Pid tid);
+/// False, with errno set, if the kernel refuses.
+bool setAffinity(Pid tid, const CpuSet& cpus);
+
+/// Keeps this process off the cores that it watches, so that it does not show up as noise.
+class SelfPlacement {
+public:
+    /// Uses watched CPUs only if no other remains, and never asks for a protected one.
+    void keepOff(const CpuSet& watched) const;
+
+private:
+    CpuSet home_ = affinityOf(0).value_or(CpuSet{});
+};
+
+} // namespace coreshield

@@ -1,0 +1,110 @@
+#include "common/files.h"
+
+#include "common/error.h"
+#include "common/text.h"
+
+#include <array>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+namespace coreshield {
+
+FileDescriptor::~FileDescriptor() {
+    if (number_ >= 0) {
+        const int saved = errno; // Callers report errno after their descriptor has gone.
+        close(number_);
+        errno = saved;
+    }
+}
+
+Pipe Pipe::open() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+        throw Error::system("Cannot make a pipe");
+    }
+    return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+}
+
+Doorbell::Doorbell() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!fd_) {
+        throw Error::system("Cannot make an eventfd");
+    }
+}
+
+void Doorbell::ring() const {
+    eventfd_write(fd_.get(), 1);
+}
+
+void Doorbell::clear() const {
+    eventfd_t rings = 0;
+    eventfd_read(fd_.get(), &rings);
+}
+
+std::optional<std::string> tryReadFile(const Path& path) {
+    const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) {
+        return std::nullopt;
+    }
+    std::string content;
+    std::array<char, 4096> block{};
+    while (true) {
+        const auto count = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()));
+        if (count <= 0) {
+            return count == 0 ? std::optional(std::move(content)) : std::nullopt;
+        }
+        content.append(block.data(), static_cast<std::size_t>(count));
+    }
+}
+
+std::string readFile(const Path& path) {
+    auto content = tryReadFile(path);
+    if (!content) {
+        const int code = errno;
+        throw Error::system("Cannot read " + printable(path.native()), code);
+    }
+    return std::move(*content);
+}
+
+std::string readValue(const Path& path) {
+    return std::string(trimmed(tryReadFile(path).value_or("")));
+}
+
+void writeValue(const Path& path, std::string_view value) {
+    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
+    if (!file || TEMP_FAILURE_RETRY(write(file.get(), value.data(), value.size())) < 0) {
+        const int code = errno;
+        throw Error::system(
+            fmt::format("Cannot write \"{}\" to {}", trimmed(value), printable(path.native())), code);
+    }
+}
+
+void replaceFile(const Path& path, std::string_view content) {
+    const Path draft = path.native() + ".new";
+    const FileDescriptor file(
+        open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
+    bool good = static_cast<bool>(file);
+    while (good && !content.empty()) {
+        const auto count = TEMP_FAILURE_RETRY(write(file.get(), content.data(), content.size()));
+        good = count > 0;
+        content.remove_prefix(good ? static_cast<std::size_t>(count) : 0);
+    }
+    if (!good || rename(draft.c_str(), path.c_str()) != 0) {
+        const int code = errno;
+        unlink(draft.c_str());
+        throw Error::system("Cannot write " + path.native(), code);
+    }
+}
+
+std::vector<std::string> listFolder(const Path& folder) {
+    std::vector<std::string> names;
+    std::error_code failure;
+    for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+         entry.increment(failure)) {
+        names.push_back(entry->path().filename());
+    }
+    return names;
+}
+
+} // namespace coreshield

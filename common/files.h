@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace coreshield {
+
+using Path = std::filesystem::path;
+
+class FileDescriptor {
+public:
+    FileDescriptor() = default;
+    explicit FileDescriptor(int number) : number_(number) {}
+    FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~FileDescriptor();
+
+    int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+
+private:
+    int number_ = -1;
+};
+
+struct Pipe {
+    static Pipe open();
+
+    FileDescriptor reader;
+    FileDescriptor writer;
+};
+
+/// Wakes a thread that polls `fd()`.
+class Doorbell {
+public:
+    Doorbell();
+
+    int fd() const { return fd_.get(); }
+    void ring() const;
+    void clear() const;
+
+private:
+    FileDescriptor fd_;
+};
+
+std::string readFile(const Path& path);
+/// For files that may be absent or vanish, as those of a process do.
+std::optional<std::string> tryReadFile(const Path& path);
+/// The file without surrounding whitespace; empty if it cannot be read.
+std::string readValue(const Path& path);
+/// One write to an existing control file in /proc or /sys.
+void writeValue(const Path& path, std::string_view value);
+/// Readers see the old content or the new, never a mix. Only the owner may read it.
+void replaceFile(const Path& path, std::string_view content);
+/// Empty if the folder is gone.
+std::vector<std::string> listFolder(const Path& folder);
+
+} // namespace coreshield

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "common/process.h"
+
+#include <array>
+
+namespace coreshield {
+
+enum class Outcome {
+    Refused, // The call failed.
+    Trimmed, // The call succeeded, without the protected CPUs.
+    Evicted, // It was on a protected CPU, and was moved off.
+};
+
+constexpr auto namesOf(Outcome /*tag*/) {
+    return std::array{"refused", "trimmed", "evicted"};
+}
+
+/// A process's attempts with one outcome. The details are those of the latest.
+struct Intruder {
+    static void fields(auto& self, auto&& visit) {
+        visit("id", self.id);
+        visit("pid", self.pid);
+        visit("name", self.name);
+        visit("uid", self.uid);
+        visit("executable", self.executable);
+        visit("unit", self.unit);
+        visit("target_pid", self.targetPid);
+        visit("target_tid", self.targetTid);
+        visit("target_name", self.targetName);
+        visit("on_cpu", self.onCpu);
+        visit("asked", self.asked);
+        visit("granted", self.granted);
+        visit("outcome", self.outcome);
+        visit("count", self.count);
+        visit("first_unix_ms", self.firstUnixMs);
+        visit("last_unix_ms", self.lastUnixMs);
+    }
+
+    std::uint64_t id = 0; // Stays the same as the count grows.
+    Pid pid = 0;
+    std::string name;
+    Uid uid = 0;
+    std::string executable; // Shown only to root and to the same user, as in /proc.
+    std::string unit;
+    Pid targetPid = 0; // Whose mask was to change; 0 if the call failed before it found them.
+    Pid targetTid = 0;
+    std::string targetName;
+    Cpu onCpu = 0;
+    CpuSet asked;
+    CpuSet granted;
+    Outcome outcome = Outcome::Refused;
+    std::uint64_t count = 1;
+    std::uint64_t firstUnixMs = 0;
+    std::uint64_t lastUnixMs = 0;
+};
+
+struct IntruderReport {
+    /// The oldest rows make way beyond this.
+    static constexpr std::size_t maxRows = 1000;
+
+    static void fields(auto& self, auto&& visit) {
+        visit("intruders", self.intruders);
+        visit("complete", self.complete);
+        visit("requests_for_all_cpus", self.requestsForAllCpus);
+        visit("lost_events", self.lostEvents);
+        visit("why_unavailable", self.whyUnavailable);
+    }
+
+    std::vector<Intruder> intruders;
+    bool complete = true; // False if it holds only the rows that changed.
+    std::uint64_t requestsForAllCpus = 0;
+    std::uint64_t lostEvents = 0; // Attempts that found no room in the ring or in the list.
+    std::string whyUnavailable; // Set if attempts are not being reported.
+};
+
+} // namespace coreshield

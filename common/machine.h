@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/cpu_set.h"
+#include "common/files.h"
+
+namespace coreshield {
+
+/// The machine's CPUs, as sysfs shows them at one moment.
+struct Machine {
+    /// `root` is where /sys is found.
+    static Machine read(const Path& root = "/");
+
+    /// Reads a list that a user typed, and checks that its CPUs are online.
+    CpuSet parseCpus(std::string_view text) const;
+    /// Throws, naming the CPUs that are offline or absent.
+    void requireOnline(const CpuSet& cpus) const;
+    /// Throws unless `cpus` can be taken, besides those already `taken`, and leave the rest of the
+    /// system somewhere to run.
+    void requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const;
+    /// `cpus` and their SMT siblings.
+    CpuSet wholeCores(const CpuSet& cpus) const;
+
+    Path folder;
+    CpuSet possible;
+    CpuSet present;
+    CpuSet online;
+    CpuSet isolated; // By isolcpus=.
+    CpuSet tickless; // By nohz_full=.
+};
+
+} // namespace coreshield

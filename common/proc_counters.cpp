@@ -1,0 +1,83 @@
+#include "common/proc_counters.h"
+
+#include "common/text.h"
+
+#include <algorithm>
+#include <array>
+
+namespace coreshield {
+namespace {
+
+/// A line reads "<chip> <hardware number and trigger>  <devices>". Its last gap of two spaces
+/// precedes the devices, whose names may hold single spaces.
+std::string_view devicesOf(std::string_view description) {
+    const auto gap = description.rfind("  ");
+    return gap == std::string_view::npos ? description : description.substr(gap + 2);
+}
+
+std::optional<CounterTable::Row> parseRow(std::string_view line, std::size_t columns) {
+    const auto [label, tail] = cut(line, ':');
+    const auto name = trimmed(label);
+    // These have one machine-wide count, which would pass for a column when one CPU is online.
+    if (!tail || name == "ERR" || name == "MIS" || name == "Err") {
+        return std::nullopt;
+    }
+    CounterTable::Row row{.name = printable(name, 32)};
+    row.counts.reserve(columns);
+    auto rest = *tail;
+    while (row.counts.size() < columns) {
+        rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+        const auto word = rest.substr(0, rest.find(' '));
+        const auto count = toNumber<std::uint64_t>(word);
+        if (!count) {
+            return std::nullopt;
+        }
+        row.counts.push_back(static_cast<std::uint32_t>(*count));
+        rest.remove_prefix(word.size());
+    }
+    rest = trimmed(rest);
+    row.description = printable(isDecimal(name) ? devicesOf(rest) : rest, 80);
+    return row;
+}
+
+} // namespace
+
+CounterTable CounterTable::parse(std::string_view text) {
+    const auto [header, body] = cut(text, '\n');
+    CounterTable table;
+    for (const auto word : split(header)) {
+        if (const auto cpu = word.starts_with("CPU") ? toNumber<Cpu>(word.substr(3)) : std::nullopt) {
+            table.columns.push_back(*cpu);
+        }
+    }
+    for (const auto line : split(body.value_or(""), "\n")) {
+        if (auto row = parseRow(line, table.columns.size())) {
+            table.rows.push_back(std::move(*row));
+        }
+    }
+    return table;
+}
+
+bool countsInterrupts(std::string_view rowName) {
+    // TLB is part of CAL, and PMI of NMI. MCP is a timer's poll, RTR a retried register read.
+    constexpr std::array<std::string_view, 4> others{"TLB", "PMI", "MCP", "RTR"};
+    return std::ranges::find(others, rowName) == others.end();
+}
+
+std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat) {
+    std::map<Cpu, std::uint64_t> switches;
+    for (const auto line : split(schedstat, "\n")) {
+        const auto words = line.starts_with("cpu") ? split(line) : std::vector<std::string_view>{};
+        if (words.size() < 10) {
+            continue;
+        }
+        const auto cpu = toNumber<Cpu>(words[0].substr(3));
+        const auto count = toNumber<std::uint64_t>(words[9]);
+        if (cpu && count) {
+            switches[*cpu] = *count;
+        }
+    }
+    return switches;
+}
+
+} // namespace coreshield

@@ -1,0 +1,31 @@
+// The kernel's own per-CPU event counts.
+#pragma once
+
+#include "common/cpu_set.h"
+
+#include <map>
+
+namespace coreshield {
+
+/// /proc/interrupts or /proc/softirqs.
+struct CounterTable {
+    struct Row {
+        std::string name;                  // "24", "LOC", "NET_RX"
+        std::string description;           // The device of an IRQ line, or the kernel's own words.
+        std::vector<std::uint32_t> counts; // One per column. They wrap.
+    };
+
+    /// Leaves out rows that have no count per CPU, such as ERR.
+    static CounterTable parse(std::string_view text);
+
+    std::vector<Cpu> columns;
+    std::vector<Row> rows;
+};
+
+/// False for rows of /proc/interrupts that count part of another row, or no interrupt at all.
+bool countsInterrupts(std::string_view rowName);
+
+/// From /proc/schedstat: how often each CPU switched to a task. Switches to idle are not counted.
+std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat);
+
+} // namespace coreshield

@@ -1,0 +1,138 @@
+#include "common/process.h"
+
+#include "common/error.h"
+#include "common/text.h"
+
+#include <algorithm>
+#include <array>
+#include <fmt/core.h>
+#include <pwd.h>
+
+namespace coreshield {
+namespace {
+
+std::vector<Pid> numberedEntries(const Path& folder) {
+    std::vector<Pid> numbers;
+    for (const auto& name : listFolder(folder)) {
+        if (const auto number = toNumber<Pid>(name)) {
+            numbers.push_back(*number);
+        }
+    }
+    return numbers;
+}
+
+/// The rest of the line that starts with `prefix`.
+std::optional<std::string_view> lineAfter(std::string_view text, std::string_view prefix) {
+    for (const auto line : split(text, "\n")) {
+        if (line.starts_with(prefix)) {
+            return line.substr(prefix.size());
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<TaskStat> TaskStat::parse(std::string_view text) {
+    // The name may hold anything, parentheses too, but nothing after it does.
+    const auto open = text.find('(');
+    const auto close = text.rfind(')');
+    if (close == std::string_view::npos || open > close) {
+        return std::nullopt;
+    }
+    const auto words = split(text.substr(close + 1));
+    const auto field = [&](std::size_t number) { // Numbered as in proc(5).
+        return number - 3 < words.size() ? words[number - 3] : std::string_view{};
+    };
+    const auto parent = toNumber<Pid>(field(4));
+    const auto flags = toNumber<std::uint32_t>(field(9));
+    const auto start = toNumber<std::uint64_t>(field(22));
+    const auto cpu = toNumber<Cpu>(field(39));
+    if (!parent || !flags || !start || !cpu) {
+        return std::nullopt;
+    }
+    return TaskStat{.name = printable(text.substr(open + 1, close - open - 1), 64),
+                    .state = field(3).front(),
+                    .parent = *parent,
+                    .flags = *flags,
+                    .startTicks = *start,
+                    .lastCpu = *cpu};
+}
+
+std::optional<TaskStat> TaskStat::read(ThreadId thread) {
+    return parse(readValue(fmt::format("/proc/{}/task/{}/stat", thread.pid, thread.tid)));
+}
+
+std::optional<TaskOwner> TaskOwner::parse(std::string_view status) {
+    const auto pid = toNumber<Pid>(trimmed(lineAfter(status, "Tgid:").value_or("")));
+    const auto uids = split(lineAfter(status, "Uid:").value_or(""));
+    const auto uid = uids.size() < 3 ? std::nullopt : toNumber<Uid>(uids[0]);
+    if (!pid || !uid) {
+        return std::nullopt;
+    }
+    return TaskOwner{.pid = *pid, .uid = *uid, .mixedUids = uids[0] != uids[1] || uids[0] != uids[2]};
+}
+
+std::optional<TaskOwner> TaskOwner::read(Pid tid) {
+    return parse(readValue(fmt::format("/proc/{}/status", tid)));
+}
+
+Error noSuchProcess(Pid pid) {
+    return {ErrorKind::InvalidArgument,
+            fmt::format("There is no process {}. It may have ended; check with ps.", pid)};
+}
+
+std::string requireProcess(Pid pid) {
+    const auto owner = TaskOwner::read(pid);
+    const auto stat = TaskStat::read({pid, pid});
+    if (!owner || !stat) {
+        throw noSuchProcess(pid);
+    }
+    if (owner->pid != pid) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("{} is a thread. Name its process, {}.", pid, owner->pid));
+    }
+    return stat->name;
+}
+
+std::vector<ThreadId> threadsOf(Pid pid) {
+    std::vector<ThreadId> threads;
+    for (const Pid tid : numberedEntries(fmt::format("/proc/{}/task", pid))) {
+        threads.push_back({pid, tid});
+    }
+    return threads;
+}
+
+std::vector<ThreadId> allThreads() {
+    std::vector<ThreadId> threads;
+    for (const Pid pid : numberedEntries("/proc")) {
+        std::ranges::copy(threadsOf(pid), std::back_inserter(threads));
+    }
+    return threads;
+}
+
+std::optional<std::string> cgroupOf(Pid pid) {
+    const auto text = tryReadFile(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+    const auto path = lineAfter(text, "0::");
+    return path ? std::optional(std::string(*path)) : std::nullopt;
+}
+
+bool procHidesOtherUsers() {
+    // The kernel prints the option only when it is on.
+    const auto mounts = readValue("/proc/self/mounts");
+    return std::ranges::any_of(split(mounts, "\n"), [](std::string_view line) {
+        const auto words = split(line);
+        return words.size() > 3 && words[1] == "/proc" &&
+               words[3].find("hidepid=") != std::string_view::npos;
+    });
+}
+
+std::string userName(Uid uid) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> strings{};
+    getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
+    return found != nullptr ? printable(found->pw_name) : std::to_string(uid);
+}
+
+} // namespace coreshield

@@ -1,0 +1,142 @@
+#include "common/sample.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace coreshield {
+namespace {
+
+template <class T>
+void addOptional(std::optional<T>& sum, const std::optional<T>& more) {
+    if (more) {
+        T total = sum.value_or(T{});
+        total += *more;
+        sum = total;
+    }
+}
+
+template <class Row>
+void append(std::vector<Row>& rows, const std::vector<Row>& more) {
+    rows.insert(rows.end(), more.begin(), more.end());
+}
+
+// The later row has the current name: a process renames itself, and runs another program.
+void absorb(TaskUsage& row, const TaskUsage& later) {
+    row.uid = later.uid;
+    row.name = later.name;
+    row.workload = later.workload;
+    row.switches += later.switches;
+    row.runNs += later.runNs;
+    row.interruptedNs += later.interruptedNs;
+}
+
+void absorb(InterruptUsage& row, const InterruptUsage& later) {
+    row.description = later.description;
+    row.count += later.count;
+    row.ns += later.ns;
+}
+
+template <class Row>
+void mergeRows(std::vector<Row>& rows, const auto& identity, const auto& cost) {
+    std::ranges::stable_sort(rows, std::less{}, identity);
+    std::vector<Row> merged;
+    for (Row& row : rows) {
+        if (!merged.empty() && identity(merged.back()) == identity(row)) {
+            absorb(merged.back(), row);
+        } else {
+            merged.push_back(std::move(row));
+        }
+    }
+    std::ranges::stable_sort(merged, std::greater{}, cost);
+    rows = std::move(merged);
+}
+
+void mergeInterrupts(std::vector<InterruptUsage>& rows) {
+    mergeRows(
+        rows, [](const InterruptUsage& row) { return std::string_view(row.name); },
+        [](const InterruptUsage& row) { return std::pair(row.ns, row.count); });
+}
+
+void mergeTasks(std::vector<TaskUsage>& rows) {
+    mergeRows(
+        rows, [](const TaskUsage& row) { return std::pair(row.pid, row.tid); },
+        [](const TaskUsage& row) { return std::pair(row.tid != 0, row.runNs); });
+}
+
+} // namespace
+
+TaskUsage TaskUsage::anonymous() const {
+    return {.name = "(other tasks)",
+            .switches = switches,
+            .runNs = runNs,
+            .interruptedNs = interruptedNs};
+}
+
+TimeSplit& TimeSplit::operator+=(const TimeSplit& other) {
+    taskNs += other.taskNs;
+    hardIrqNs += other.hardIrqNs;
+    softIrqNs += other.softIrqNs;
+    nmiNs += other.nmiNs;
+    idleNs += other.idleNs;
+    return *this;
+}
+
+WorkloadTime& WorkloadTime::operator+=(const WorkloadTime& other) {
+    runNs += other.runNs;
+    stolenNs += other.stolenNs;
+    return *this;
+}
+
+void CpuSample::add(const CpuSample& other) {
+    intervalNs += other.intervalNs;
+    hardIrqs += other.hardIrqs;
+    softIrqs += other.softIrqs;
+    nmis += other.nmis;
+    addOptional(contextSwitches, other.contextSwitches);
+    addOptional(time, other.time);
+    addOptional(workload, other.workload);
+    append(hardSources, other.hardSources);
+    append(softSources, other.softSources);
+    append(tasks, other.tasks);
+}
+
+void CpuSample::tidy(std::size_t maxTasks) {
+    mergeInterrupts(hardSources);
+    mergeInterrupts(softSources);
+    mergeTasks(tasks);
+    if (tasks.size() > maxTasks) {
+        for (auto index = maxTasks; index < tasks.size(); ++index) {
+            tasks[index] = tasks[index].anonymous();
+        }
+        mergeTasks(tasks);
+    }
+}
+
+std::optional<double> CpuSample::ownership() const {
+    if (!workload || workload->runNs + workload->stolenNs == 0) {
+        return std::nullopt;
+    }
+    return static_cast<double>(workload->runNs) /
+           static_cast<double>(workload->runNs + workload->stolenNs);
+}
+
+double CpuSample::perSecond(std::uint64_t count) const {
+    return intervalNs == 0 ? 0 : static_cast<double>(count) * 1e9 / static_cast<double>(intervalNs);
+}
+
+void Sample::add(const Sample& later, std::size_t maxTasks) {
+    source = later.source;
+    monotonicNs = later.monotonicNs;
+    lostEvents += later.lostEvents;
+    skippedSamples += later.skippedSamples;
+    for (const CpuSample& more : later.cpus) {
+        auto sum = std::ranges::lower_bound(cpus, more.cpu, {}, &CpuSample::cpu);
+        if (sum == cpus.end() || sum->cpu != more.cpu) {
+            sum = cpus.insert(sum, CpuSample{.cpu = more.cpu});
+        }
+        sum->add(more);
+        sum->tidy(maxTasks);
+    }
+}
+
+} // namespace coreshield

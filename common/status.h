@@ -1,0 +1,112 @@
+#pragma once
+
+#include "common/process.h"
+
+#include <algorithm>
+#include <array>
+
+namespace coreshield {
+
+enum class State {
+    Unprotected,
+    Partial,   // Something that should have worked did not.
+    Protected, // No foreign user task can run there.
+};
+
+constexpr auto namesOf(State /*tag*/) {
+    return std::array{"unprotected", "partial", "protected"};
+}
+
+/// Something that the user should know, and what to do about it.
+struct Note {
+    static void fields(auto& self, auto&& visit) {
+        visit("id", self.id);
+        visit("summary", self.summary);
+        visit("fix", self.fix);
+    }
+
+    std::string text() const { return fix.empty() ? summary : summary + " " + fix; }
+    bool operator==(const Note&) const = default;
+
+    std::string id;
+    std::string summary;
+    std::string fix;
+};
+
+/// IDs of the notes in Status::unavailable.
+namespace feature {
+inline constexpr const char* monitor = "monitor";
+inline constexpr const char* interruptSource = "interrupt-source";
+inline constexpr const char* shield = "shield";
+inline constexpr const char* protection = "protection";
+} // namespace feature
+
+struct AdmittedProcess {
+    static void fields(auto& self, auto&& visit) {
+        visit("pid", self.pid);
+        visit("uid", self.uid);
+        visit("name", self.name);
+    }
+
+    Pid pid = 0;
+    Uid uid = 0;
+    std::string name;
+};
+
+struct ProtectionStatus {
+    static void fields(auto& self, auto&& visit) {
+        visit("cpus", self.cpus);
+        visit("state", self.state);
+        visit("problem", self.problem);
+        visit("owner_uid", self.owner);
+        visit("persistent", self.persistent);
+        visit("admitted", self.admitted);
+    }
+
+    CpuSet cpus;
+    State state = State::Unprotected;
+    std::string problem; // Why it is partial.
+    Uid owner = 0;
+    bool persistent = true;
+    std::vector<AdmittedProcess> admitted;
+};
+
+struct Status {
+    static void fields(auto& self, auto&& visit) {
+        visit("state", self.state);
+        visit("cpus", self.cpus);
+        visit("protections", self.protections);
+        visit("remaining", self.remaining);
+        visit("unavailable", self.unavailable);
+    }
+
+    void add(ProtectionStatus protection) {
+        state = protections.empty() ? protection.state : std::min(state, protection.state);
+        cpus = cpus | protection.cpus;
+        protections.push_back(std::move(protection));
+    }
+
+    /// The weakest state among `chosen`.
+    State stateOf(const CpuSet& chosen) const {
+        State weakest = !chosen.empty() && cpus.includes(chosen) ? State::Protected : State::Unprotected;
+        for (const ProtectionStatus& protection : protections) {
+            if (protection.cpus.intersects(chosen)) {
+                weakest = std::min(weakest, protection.state);
+            }
+        }
+        return weakest;
+    }
+
+    const Note* whyUnavailable(std::string_view featureId) const {
+        const auto found = std::ranges::find(unavailable, featureId, &Note::id);
+        return found == unavailable.end() ? nullptr : &*found;
+    }
+
+    State state = State::Unprotected; // That of the weakest protection.
+    CpuSet cpus;
+    std::vector<ProtectionStatus> protections;
+    std::vector<Note> remaining;   // Kernel noise that still reaches the protected CPUs.
+    std::vector<Note> unavailable; // Features that this machine does not allow.
+};
+
+} // namespace coreshield

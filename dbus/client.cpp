@@ -1,0 +1,125 @@
+#include "dbus/client.h"
+
+#include "dbus/bus.h"
+
+#include <fmt/core.h>
+
+namespace coreshield {
+namespace {
+
+std::unique_ptr<Bus> connect() {
+    try {
+        return std::make_unique<Bus>();
+    } catch (const Error&) {
+        throw Error(ErrorKind::NoHelper,
+                    "The Core Shield helper cannot be reached, because no system bus is running. "
+                    "Start D-Bus, or run packaging/quickstart.sh --shell for a private one.");
+    }
+}
+
+Error explain(const Error& error) {
+    if (error.kind() != ErrorKind::NoHelper) {
+        return error;
+    }
+    std::string_view cause = error.what();
+    cause = cause.substr(0, cause.find_last_not_of('.') + 1);
+    return {ErrorKind::NoHelper,
+            fmt::format("The Core Shield helper is not available ({}). Install it with "
+                        "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\".",
+                        cause)};
+}
+
+bool interactive(Prompt prompt) {
+    return prompt == Prompt::IfNeeded;
+}
+
+} // namespace
+
+Client::Client() : bus_(connect()) {}
+
+Client::~Client() = default;
+
+template <class T, class... Arguments>
+void Client::call(const char* method, Done<T> done, const Arguments&... arguments) {
+    const auto decode = [this](const Result<sdbus::MethodReply>& answer) {
+        if (const Error* error = answer.error()) {
+            throw explain(*error);
+        }
+        sdbus::MethodReply reply = answer.value();
+        helper_ = Bus::senderOf(reply);
+        if constexpr (std::is_same_v<T, std::monostate>) {
+            return T{};
+        } else {
+            return wire::take<T>(reply);
+        }
+    };
+    bus_->send(bus_->newCall(helperAddress(), method, arguments...), Bus::promptTimeout,
+               [=, this, done = std::move(done)](const Result<sdbus::MethodReply>& answer) {
+                   if (answer.error() != nullptr && answer.error()->kind() == ErrorKind::TryAgain) {
+                       call(method, done, arguments...);
+                   } else {
+                       done(attempt([&] { return decode(answer); }));
+                   }
+               });
+}
+
+template <class T>
+void Client::forward(const char* signal, std::function<void(const T&)> receiver) {
+    bus_->onSignal(helperAddress(), signal,
+                   [this, receiver = std::move(receiver)](sdbus::Message& message) {
+                       if (Bus::senderOf(message) == helper_) {
+                           receiver(wire::take<T>(message));
+                       }
+                   });
+}
+
+void Client::listen(const Listener& listener) {
+    forward("Sample", listener.sample);
+    forward("StatusChanged", listener.status);
+    forward("IntrudersChanged", listener.intruders);
+    bus_->onNameLost(helperAddress().service,
+                     [helperLeft = listener.helperLeft](const std::string&) { helperLeft(); });
+}
+
+void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Status> done) {
+    call("Subscribe", std::move(done), cpus, workload, interactive(prompt));
+}
+
+void Client::unsubscribe(Done<> done) {
+    call("Unsubscribe", std::move(done));
+}
+
+void Client::status(Prompt prompt, Done<Status> done) {
+    call("Status", std::move(done), interactive(prompt));
+}
+
+void Client::intruders(Prompt prompt, Done<IntruderReport> done) {
+    call("Intruders", std::move(done), interactive(prompt));
+}
+
+void Client::protect(const CpuSet& cpus, bool leased, Prompt prompt, Done<Status> done) {
+    call("Protect", std::move(done), cpus, leased, interactive(prompt));
+}
+
+void Client::admit(const CpuSet& cpus, Pid pid, Prompt prompt, Done<> done) {
+    call("Admit", std::move(done), cpus, pid, interactive(prompt));
+}
+
+void Client::release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done) {
+    call("Release", std::move(done), cpus, interactive(prompt));
+}
+
+void Client::endLeases(Prompt prompt, Done<> done) {
+    call("EndLeases", std::move(done), interactive(prompt));
+}
+
+void Client::pump(std::chrono::milliseconds limit, int wakeFd) {
+    try {
+        bus_->pump(limit, wakeFd);
+    } catch (const Error&) {
+        throw Error(ErrorKind::NoHelper,
+                    "The connection to the system bus was lost. Check that D-Bus is running.");
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "common/error.h"
+#include "common/intruder.h"
+#include "common/sample.h"
+#include "common/status.h"
+
+#include <chrono>
+#include <functional>
+#include <memory>
+
+namespace coreshield {
+
+class Bus;
+
+/// Whether polkit may ask the user for a password.
+enum class Prompt { Never, IfNeeded };
+
+/// The helper's interface in C++. No call waits for its answer: callbacks run inside pump().
+/// An error of kind NoHelper says why the helper cannot be reached.
+class Client {
+public:
+    template <class T = std::monostate>
+    using Done = std::function<void(const Result<T>&)>;
+
+    struct Listener {
+        std::function<void(const Sample&)> sample;
+        std::function<void(const Status&)> status;
+        std::function<void(const IntruderReport&)> intruders;
+        std::function<void()> helperLeft;
+    };
+
+    Client();
+    Client(const Client&) = delete;
+    Client& operator=(const Client&) = delete;
+    ~Client();
+
+    /// Call once, before subscribing.
+    void listen(const Listener& listener);
+
+    void subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Status> done);
+    void unsubscribe(Done<> done);
+    void status(Prompt prompt, Done<Status> done);
+    void intruders(Prompt prompt, Done<IntruderReport> done);
+    void protect(const CpuSet& cpus, bool leased, Prompt prompt, Done<Status> done);
+    void admit(const CpuSet& cpus, Pid pid, Prompt prompt, Done<> done);
+    void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
+    void endLeases(Prompt prompt, Done<> done);
+
+    /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
+    void pump(std::chrono::milliseconds limit, int wakeFd = -1);
+
+    /// Makes one of the calls above and waits for it: `await<Status>(&Client::status, prompt)`.
+    template <class T = std::monostate, class... Arguments>
+    T await(auto method, const Arguments&... arguments) {
+        const auto answer = std::make_shared<std::optional<Result<T>>>();
+        (this->*method)(arguments..., [answer](const Result<T>& result) { *answer = result; });
+        while (true) {
+            if (const auto& result = *answer) {
+                return result->value();
+            }
+            pump(std::chrono::minutes(1));
+        }
+    }
+
+private:
+    template <class T, class... Arguments>
+    void call(const char* method, Done<T> done, const Arguments&... arguments);
+    template <class T>
+    void forward(const char* signal, std::function<void(const T&)> receiver);
+
+    std::unique_ptr<Bus> bus_;
+    std::string helper_; // The unique name that last answered. Only its signals are believed.
+};
+
+} // namespace coreshield

@@ -1,0 +1,140 @@
+#include "dbus/feed.h"
+
+#include "common/clock.h"
+#include "common/kernel_status.h"
+
+#include <poll.h>
+
+namespace coreshield {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto retryPeriod = 2s;
+constexpr auto statusPeriod = 1s;
+
+} // namespace
+
+Feed::Feed(Listener listener) : listener_(std::move(listener)) {}
+
+Client& Feed::client() {
+    if (!client_) {
+        auto client = std::make_unique<Client>();
+        client->listen({.sample = listener_.sample,
+                        .status =
+                            [this](const Status& status) {
+                                placement_.keepOff(cpus_); // A release can widen the mask.
+                                listener_.status(status);
+                            },
+                        .intruders = listener_.intruders,
+                        .helperLeft =
+                            [this] {
+                                if (subscribed_) {
+                                    onFailure({ErrorKind::NoHelper,
+                                               "The Core Shield helper has stopped. Reconnecting."});
+                                }
+                            }});
+        client_ = std::move(client);
+    }
+    return *client_;
+}
+
+void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
+    cpus_ = cpus;
+    workload_ = workload;
+    placement_.keepOff(cpus);
+    subscribe(prompt);
+}
+
+void Feed::subscribe(Prompt prompt) {
+    nextRetry_.reset();
+    try {
+        client().subscribe(cpus_, workload_, prompt,
+                           [this, request = ++latestRequest_](const Result<Status>& answer) {
+                               if (request == latestRequest_) {
+                                   onSubscribed(answer);
+                               }
+                           });
+    } catch (const Error& error) {
+        onFailure(error);
+    }
+}
+
+void Feed::onSubscribed(const Result<Status>& answer) {
+    if (const Error* error = answer.error()) {
+        if (subscribed_) { // The helper still has the subscription that this was to replace.
+            client().unsubscribe([](const Result<>&) {});
+        }
+        onFailure(*error);
+        return;
+    }
+    subscribed_ = true;
+    listener_.status(answer.value());
+    if (const Note* why = answer.value().whyUnavailable(feature::monitor)) {
+        fallback_.emplace();
+        nextSample_ = Clock::now() + samplePeriod;
+        listener_.link(Error(ErrorKind::Unsupported, why->text()));
+    } else {
+        fallback_.reset();
+        listener_.link(std::nullopt);
+    }
+}
+
+void Feed::onFailure(const Error& error) {
+    subscribed_ = false;
+    if (!fallback_) {
+        fallback_.emplace();
+        nextSample_ = Clock::now() + samplePeriod;
+    }
+    // The others take a person to put right, who then calls watch() again.
+    if (error.kind() == ErrorKind::NoHelper || error.kind() == ErrorKind::LimitExceeded) {
+        nextRetry_ = Clock::now() + retryPeriod;
+    }
+    listener_.link(error);
+}
+
+void Feed::finish() {
+    if (fallback_) {
+        listener_.sample(fallback_->sample(cpus_));
+    } else if (subscribed_) {
+        client().await(&Client::unsubscribe);
+    }
+}
+
+void Feed::pump(int wakeFd) {
+    const auto limit = fallback_
+                           ? std::clamp(std::chrono::ceil<std::chrono::milliseconds>(nextSample_ -
+                                                                                     Clock::now()),
+                                        0ms, samplePeriod)
+                           : samplePeriod;
+    if (client_) {
+        try {
+            client_->pump(limit, wakeFd);
+        } catch (const Error& error) {
+            client_.reset();
+            onFailure(error);
+        }
+    } else {
+        pollfd wake{.fd = wakeFd, .events = POLLIN};
+        poll(&wake, 1, static_cast<int>(limit.count()));
+    }
+    runTimers();
+}
+
+void Feed::runTimers() {
+    const auto now = Clock::now();
+    if (fallback_ && now >= nextSample_) {
+        listener_.sample(fallback_->sample(cpus_));
+        // On a machine with hundreds of CPUs one read can outlast the period. Rest as long again.
+        nextSample_ = now + std::max<Clock::duration>(samplePeriod, 2 * (Clock::now() - now));
+    }
+    if (!subscribed_ && now >= nextStatus_) {
+        nextStatus_ = now + statusPeriod;
+        listener_.status(statusFromKernel());
+    }
+    if (nextRetry_ && now >= *nextRetry_) {
+        subscribe(Prompt::Never);
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "common/affinity.h"
+#include "common/proc_sampler.h"
+#include "dbus/client.h"
+
+namespace coreshield {
+
+/// Keeps samples coming for the chosen CPUs: from the helper while it can be had, from /proc
+/// otherwise. Subscribes again when the helper restarts. Belongs to one thread.
+class Feed {
+public:
+    struct Listener {
+        std::function<void(const Sample&)> sample;
+        /// From the helper, or else from the kernel's partition files.
+        std::function<void(const Status&)> status;
+        std::function<void(const IntruderReport&)> intruders;
+        /// After each attempt to subscribe, and when the helper leaves: why there are no eBPF
+        /// samples, or nothing if there are.
+        std::function<void(const std::optional<Error>&)> link;
+    };
+
+    explicit Feed(Listener listener);
+
+    /// Replaces what is watched. A `workload` of 0 means whatever is admitted.
+    void watch(const CpuSet& cpus, Pid workload, Prompt prompt);
+    /// Delivers a last sample, up to this moment.
+    void finish();
+    /// Runs the listener for what has come in. Returns early if `wakeFd` becomes readable.
+    void pump(int wakeFd);
+
+    /// Connects if need be, and throws if there is no bus.
+    Client& client();
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void subscribe(Prompt prompt);
+    void onSubscribed(const Result<Status>& answer);
+    void onFailure(const Error& error);
+    void runTimers();
+
+    Listener listener_;
+    std::unique_ptr<Client> client_;
+    SelfPlacement placement_;
+    CpuSet cpus_;
+    Pid workload_ = 0;
+    std::uint64_t latestRequest_ = 0;
+    bool subscribed_ = false;
+    std::optional<ProcSampler> fallback_;
+    Clock::time_point nextSample_;
+    Clock::time_point nextStatus_;
+    std::optional<Clock::time_point> nextRetry_;
+};
+
+} // namespace coreshield

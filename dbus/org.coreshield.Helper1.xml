@@ -1,0 +1,62 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<!-- The helper registers its methods and signals from this file. docs/dbus.md has the keys of each
+     dictionary, the errors and the limits. With "interactive" false, a call that would need a
+     password fails with AuthenticationRequired instead of prompting. -->
+<node name="/org/coreshield/Helper1">
+  <interface name="org.coreshield.Helper1">
+    <!-- Starts the signals for this connection, or replaces its subscription. workload_pid 0 means
+         whatever is admitted. With no CPUs, no samples are sent. -->
+    <method name="Subscribe">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="workload_pid" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
+    <!-- Sends a last sample, up to now, and stops the signals. Disconnecting stops them too. -->
+    <method name="Unsubscribe"/>
+    <method name="Status">
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
+    <method name="Intruders">
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+    <!-- A leased protection ends with this connection. Any other lasts until it is released. -->
+    <method name="Protect">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="leased" type="b" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
+    <!-- Moves a process, and so its future children, onto protected CPUs. If they are leased, this
+         connection shares the lease. -->
+    <method name="Admit">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="pid" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+    <!-- With no CPUs, releases everything. -->
+    <method name="Release">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="released" type="au" direction="out"/>
+    </method>
+    <!-- Gives up this connection's leases, as disconnecting would, and returns when that is done. -->
+    <method name="EndLeases">
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+
+    <!-- Signals go to each subscriber singly, never as broadcasts. -->
+    <signal name="Sample">
+      <arg name="sample" type="a{sv}"/>
+    </signal>
+    <signal name="StatusChanged">
+      <arg name="status" type="a{sv}"/>
+    </signal>
+    <signal name="IntrudersChanged">
+      <arg name="report" type="a{sv}"/>
+    </signal>
+  </interface>
+</node>

@@ -1,0 +1,90 @@
+#include "gui/helper_link.h"
+
+namespace coreshield {
+
+HelperLink::HelperLink(QObject* parent)
+    : QObject(parent), thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+/// A function for the feed's thread that emits `signal` on this object's.
+template <class Value>
+std::function<void(const Value&)> HelperLink::relay(void (HelperLink::*signal)(const Value&)) {
+    return [this, signal](const Value& value) {
+        QMetaObject::invokeMethod(
+            this, [this, signal, value] { (this->*signal)(value); }, Qt::QueuedConnection);
+    };
+}
+
+template <class Value>
+void HelperLink::finish(const Result<Value>& result) {
+    const Error* error = result.error();
+    relay(&HelperLink::changeFinished)(error != nullptr ? std::optional(*error) : std::nullopt);
+}
+
+void HelperLink::serve(const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] { doorbell_.ring(); });
+    Feed feed({.sample = relay(&HelperLink::sampled),
+               .status = relay(&HelperLink::statusChanged),
+               .intruders = relay(&HelperLink::intrudersChanged),
+               .link = relay(&HelperLink::linkChanged)});
+    while (!stop.stop_requested()) {
+        try {
+            doorbell_.clear();
+            std::unique_lock lock(mutex_);
+            const auto commands = std::exchange(commands_, {});
+            lock.unlock();
+            for (const Command& command : commands) {
+                command(feed);
+            }
+            feed.pump(doorbell_.fd());
+        } catch (const std::exception& exception) { // Even /proc cannot be read.
+            relay(&HelperLink::linkChanged)(Error::from(exception));
+            std::this_thread::sleep_for(std::chrono::seconds(1));
+        }
+    }
+}
+
+void HelperLink::post(Command command) {
+    const std::scoped_lock lock(mutex_);
+    commands_.push_back(std::move(command));
+    doorbell_.ring();
+}
+
+void HelperLink::postChange(std::function<void(Client&)> change) {
+    post([this, change = std::move(change)](Feed& feed) {
+        if (const auto sent = attempt([&] { change(feed.client()); }); sent.error() != nullptr) {
+            finish(sent);
+        }
+    });
+}
+
+void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
+    post([=](Feed& feed) { feed.watch(cpus, workload, prompt); });
+}
+
+void HelperLink::protect(const CpuSet& cpus, Pid workload) {
+    postChange([=, this](Client& client) {
+        client.protect(cpus, false, Prompt::IfNeeded, [=, this, &client](const Result<Status>& done) {
+            if (done.error() != nullptr || workload == 0) {
+                finish(done);
+                return;
+            }
+            client.admit(cpus, workload, Prompt::IfNeeded, [this](const Result<>& admitted) {
+                const Error* error = admitted.error();
+                finish(error == nullptr
+                           ? admitted
+                           : Error(ErrorKind::Failed,
+                                   tr("The cores are protected, but the workload was not admitted: %1")
+                                       .arg(error->what())
+                                       .toStdString()));
+            });
+        });
+    });
+}
+
+void HelperLink::release(const CpuSet& cpus) {
+    postChange([=, this](Client& client) {
+        client.release(cpus, Prompt::IfNeeded, [this](const Result<CpuSet>& done) { finish(done); });
+    });
+}
+
+} // namespace coreshield

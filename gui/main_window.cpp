@@ -1,0 +1,267 @@
+#include "gui/main_window.h"
+
+#include "gui/models/intruder_model.h"
+#include "gui/models/task_model.h"
+#include "gui/widgets/banner.h"
+#include "gui/widgets/core_list.h"
+#include "gui/widgets/figures_row.h"
+#include "gui/widgets/protection_bar.h"
+#include "gui/widgets/rate_chart.h"
+#include "gui/widgets/table_card.h"
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QLabel>
+#include <QPushButton>
+#include <QTimer>
+
+namespace coreshield {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int spacing = 10;
+
+} // namespace
+
+MainWindow::MainWindow(const Machine& machine, const CpuSet& cpus, Pid workload)
+    : cores_(new CoreList(machine, cpus)), protection_(new ProtectionBar),
+      failure_(new Banner(theme::otherTasks)), notice_(new Banner(theme::caution)),
+      figures_(new FiguresRow), taskModel_(new TaskModel(this)),
+      intruderModel_(new IntruderModel(this)), workloadButton_(new QPushButton),
+      unlisted_(theme::label(theme::Text::Secondary)) {
+    failure_->setObjectName("failure");
+    notice_->setObjectName("notice");
+    workloadButton_->setObjectName("workload");
+
+    auto* page = new QVBoxLayout;
+    page->setSpacing(spacing);
+    page->addWidget(protection_);
+    page->addWidget(failure_);
+    page->addWidget(notice_);
+    page->addWidget(figures_);
+    page->addLayout(makeCharts(), 2);
+    page->addLayout(makeTables(), 3);
+
+    setCentralWidget(new QWidget);
+    auto* layout = new QHBoxLayout(centralWidget());
+    layout->setContentsMargins(12, 12, 12, 12);
+    layout->setSpacing(spacing);
+    layout->addWidget(cores_);
+    layout->addLayout(page, 1);
+    setWindowTitle(tr("Core Shield"));
+    resize(1280, 720);
+
+    connectParts();
+    setWorkload(workload, workload != 0 ? qt(requireProcess(workload)) : QString());
+}
+
+QBoxLayout* MainWindow::makeCharts() {
+    charts_ = {new RateChart(tr("Hard IRQs"), theme::hardIrqs, History::chartSpan),
+               new RateChart(tr("Soft IRQs"), theme::softIrqs, History::chartSpan),
+               new RateChart(tr("Context switches"), theme::otherTasks, History::chartSpan)};
+    auto* row = new QHBoxLayout;
+    for (RateChart* chart : charts_) {
+        row->addWidget(chart, 1);
+    }
+    return row;
+}
+
+QBoxLayout* MainWindow::makeTables() {
+    tasks_ = new TableCard(tr("Who ran here"), taskModel_,
+                           {"4194304", tr("Workload"), "999,999", "999 ms", "100.00%___"},
+                           TaskModel::Share);
+    tasks_->setObjectName("tasks");
+    tasks_->header().addWidget(workloadButton_);
+    intruders_ = new TableCard(tr("Blocked intruders"), intruderModel_,
+                               {"4194304", tr("Trimmed"), "0-15", "0", "999,999", "00:00:00"},
+                               IntruderModel::Last);
+    intruders_->setObjectName("intruders");
+    intruders_->header().addWidget(unlisted_);
+    auto* row = new QHBoxLayout;
+    row->addWidget(tasks_, 1);
+    row->addWidget(intruders_, 1);
+    return row;
+}
+
+void MainWindow::connectParts() {
+    connect(&link_, &HelperLink::sampled, this, &MainWindow::onSample);
+    connect(&link_, &HelperLink::statusChanged, this, &MainWindow::onStatus);
+    connect(&link_, &HelperLink::linkChanged, this, &MainWindow::onLink);
+    connect(&link_, &HelperLink::changeFinished, this, &MainWindow::onChangeFinished);
+    connect(&link_, &HelperLink::intrudersChanged, this, [this](const IntruderReport& report) {
+        intruderModel_->apply(report);
+        unlisted_->setText(report.lostEvents == 0
+                               ? QString()
+                               : tr("%1 more attempts not listed").arg(countText(report.lostEvents)));
+    });
+
+    // A workload picked for other CPUs would be moved to these by the next Protect.
+    connect(cores_, &CoreList::selectionChanged, this, [this] {
+        history_ = {};
+        setWorkload(0, {});
+    });
+    connect(tasks_, &TableCard::selectionChanged, this, &MainWindow::showWorkloadButton);
+    connect(tasks_, &TableCard::activated, workloadButton_, &QPushButton::click);
+    connect(workloadButton_, &QPushButton::clicked, this, &MainWindow::toggleWorkload);
+    connect(notice_, &Banner::actionClicked, this, [this] { watch(Prompt::IfNeeded); });
+    connect(failure_, &Banner::actionClicked, this, [this] { failure_->setNotice({}); });
+    connect(protection_, &ProtectionBar::protectClicked, this, [this] {
+        beginChange();
+        link_.protect(cores_->selection(), workload_);
+    });
+    connect(protection_, &ProtectionBar::releaseClicked, this, [this](const CpuSet& cpus) {
+        beginChange();
+        link_.release(cpus);
+    });
+
+    auto* totalsTimer = new QTimer(this); // Figures that change faster cannot be read.
+    connect(totalsTimer, &QTimer::timeout, this, &MainWindow::showTotals);
+    totalsTimer->start(500ms);
+}
+
+void MainWindow::watch(Prompt prompt) {
+    link_.watch(cores_->selection(), workload_, prompt);
+}
+
+void MainWindow::setWorkload(Pid pid, const QString& name) {
+    workload_ = pid;
+    workloadName_ = name;
+    history_.restartTotals();
+    watch(Prompt::Never);
+    showCharts();
+    showTotals();
+    showProtection();
+}
+
+const TaskUsage* MainWindow::selectedProgram() const {
+    const int row = tasks_->selectedRow();
+    const TaskUsage* task = row >= 0 ? &taskModel_->rowAt(row) : nullptr;
+    return task != nullptr && !task->kernel && task->pid != 0 && task->pid != workload_ ? task
+                                                                                        : nullptr;
+}
+
+void MainWindow::toggleWorkload() {
+    const TaskUsage* task = selectedProgram();
+    setWorkload(task != nullptr ? task->pid : 0, task != nullptr ? qt(task->name) : QString());
+}
+
+void MainWindow::beginChange() {
+    busy_ = true;
+    failure_->setNotice({});
+    showProtection();
+}
+
+void MainWindow::onSample(const Sample& sample) {
+    const auto selection = cores_->selection().list();
+    if (std::ranges::equal(sample.cpus, selection, {}, &CpuSample::cpu)) { // Or it was under way.
+        history_.add(sample);
+        showCharts();
+    }
+}
+
+void MainWindow::onStatus(const Status& status) {
+    if (status.stateOf(cores_->selection()) != status_.stateOf(cores_->selection())) {
+        history_.restartTotals(); // Do not mix before with after.
+    }
+    status_ = status;
+    cores_->setStatus(status);
+    showProtection();
+    showNotices();
+}
+
+void MainWindow::onLink(const std::optional<Error>& whyNot) {
+    if (whyNot && whyNot->kind() == ErrorKind::InvalidArgument && workload_ != 0) {
+        failure_->setNotice(qt(whyNot->what()), tr("Dismiss"));
+        setWorkload(0, {});
+        return;
+    }
+    whyNoEbpf_ = whyNot;
+    showProtection();
+    showNotices();
+}
+
+void MainWindow::onChangeFinished(const std::optional<Error>& failure) {
+    busy_ = false;
+    if (failure) {
+        failure_->setNotice(qt(failure->what()), tr("Dismiss"));
+    }
+    if (whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization()) {
+        watch(Prompt::Never); // The password for protecting covers watching too.
+    }
+    showProtection();
+}
+
+void MainWindow::showCharts() {
+    const bool hasSamples = history_.current(History::Rate::HardIrqs).has_value();
+    const QString placeholder =
+        hasSamples ? tr("This kernel's /proc has no count per CPU.") : tr("Waiting for samples…");
+    for (const auto rate : {History::Rate::HardIrqs, History::Rate::SoftIrqs, History::Rate::Switches}) {
+        charts_.at(static_cast<std::size_t>(rate))
+            ->setSeries(history_.series(rate), history_.current(rate), placeholder);
+    }
+}
+
+void MainWindow::showTotals() {
+    const CpuSample total = history_.total();
+    const auto seconds = std::max(1s, std::chrono::round<std::chrono::seconds>(history_.totalCovers()));
+    const QString why = whyNoEbpf_ ? tr("/proc has no times or tasks. They need the helper's eBPF.")
+                                   : tr("Waiting for samples…");
+    figures_->setTotal(total, tr("in the last %1 s").arg(seconds.count()), why);
+    if (total.intervalNs > 0 || !history_.current(History::Rate::HardIrqs)) {
+        taskModel_->show(total); // Not between two totals, which would drop the selection.
+    }
+    tasks_->setPlaceholder(total.time ? tr("No task ran here in the last %1 s.").arg(seconds.count())
+                                      : why);
+    showWorkloadButton();
+    showNotices();
+}
+
+void MainWindow::showWorkloadButton() {
+    const bool canPick = selectedProgram() != nullptr;
+    workloadButton_->setText(canPick || workload_ == 0 ? tr("Use as &workload") : tr("Forget &workload"));
+    workloadButton_->setEnabled(canPick || workload_ != 0);
+    workloadButton_->setToolTip(tr("Select a program to measure its ownership and stolen time."));
+}
+
+void MainWindow::showProtection() {
+    QString obstacle;
+    if (whyNoEbpf_ && whyNoEbpf_->kind() == ErrorKind::NoHelper) {
+        obstacle = tr("Protecting a core needs the helper.");
+    } else if (const Note* why = status_.whyUnavailable(feature::protection)) {
+        obstacle = qt(why->text());
+    }
+    protection_->setSituation({cores_->selection(), status_, workloadName_, obstacle, busy_});
+
+    if (const Note* why = status_.whyUnavailable(feature::shield)) {
+        intruders_->setPlaceholder(qt(why->text()));
+    } else if (status_.cpus.empty()) {
+        intruders_->setPlaceholder(tr("Programs that try to get onto a protected core appear here."));
+    } else if (whyNoEbpf_ && whyNoEbpf_->kind() != ErrorKind::Unsupported) {
+        intruders_->setPlaceholder(tr("The list comes from the helper, which is not connected."));
+    } else {
+        intruders_->setPlaceholder(tr("None so far. To see one, run: taskset -c %1 true")
+                                       .arg(status_.cpus.list().front()));
+    }
+}
+
+void MainWindow::showNotices() {
+    QStringList lines;
+    if (whyNoEbpf_) {
+        lines << tr("Showing counts from /proc, without tasks, times or ownership. %1")
+                     .arg(qt(whyNoEbpf_->what()));
+    }
+    for (const Note& note : status_.unavailable) {
+        if (note.id == feature::interruptSource) {
+            lines << qt(note.text());
+        }
+    }
+    if (history_.lostEvents() > 0) {
+        lines << tr("%1 events were lost, so some figures are too low.")
+                     .arg(countText(history_.lostEvents()));
+    }
+    const bool canUnlock = whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization();
+    notice_->setNotice(lines.join(u'\n'), canUnlock ? tr("&Unlock…") : QString());
+}
+
+} // namespace coreshield

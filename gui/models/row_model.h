@@ -1,0 +1,98 @@
+#pragma once
+
+#include <QAbstractTableModel>
+#include <algorithm>
+#include <map>
+
+namespace coreshield {
+
+enum Role {
+    SortRole = Qt::UserRole,
+    ShareRole, // 0 to 1: draws a bar in the cell.
+    BarColorRole,
+};
+
+struct Column {
+    QString title;
+    QString explanation;
+    bool numeric = false;
+};
+
+/// A live table. Rows are updated in place and never reset, so a view keeps its selection and its
+/// scroll position.
+template <class Row, class Key>
+class RowModel : public QAbstractTableModel {
+public:
+    int rowCount(const QModelIndex& parent) const override {
+        return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+    }
+
+    int columnCount(const QModelIndex& parent) const override {
+        return parent.isValid() ? 0 : static_cast<int>(columns_.size());
+    }
+
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
+        if (orientation != Qt::Horizontal || section < 0 || section >= columns_.size()) {
+            return {};
+        }
+        if (role == Qt::DisplayRole || role == Qt::ToolTipRole) {
+            return role == Qt::DisplayRole ? columns_[section].title : columns_[section].explanation;
+        }
+        return role == Qt::TextAlignmentRole ? alignment(section) : QVariant();
+    }
+
+    QVariant data(const QModelIndex& index, int role) const override {
+        if (!index.isValid()) {
+            return {};
+        }
+        return role == Qt::TextAlignmentRole ? alignment(index.column())
+                                             : cell(rowAt(index.row()), index.column(), role);
+    }
+
+    const Row& rowAt(int row) const { return rows_.at(static_cast<std::size_t>(row)); }
+    const std::vector<Row>& rows() const { return rows_; }
+
+protected:
+    RowModel(QList<Column> columns, QObject* parent)
+        : QAbstractTableModel(parent), columns_(std::move(columns)) {}
+
+    virtual Key keyOf(const Row& row) const = 0;
+    virtual QVariant cell(const Row& row, int column, int role) const = 0;
+
+    void setRows(const std::vector<Row>& wanted) {
+        std::map<Key, Row> pending;
+        for (const Row& row : wanted) {
+            pending.insert_or_assign(keyOf(row), row);
+        }
+        for (int position = rowCount({}) - 1; position >= 0; --position) {
+            const auto row = rows_.begin() + position;
+            if (auto update = pending.extract(keyOf(*row))) {
+                *row = std::move(update.mapped());
+            } else {
+                beginRemoveRows({}, position, position);
+                rows_.erase(row);
+                endRemoveRows();
+            }
+        }
+        if (!rows_.empty()) {
+            Q_EMIT dataChanged(index(0, 0), index(rowCount({}) - 1, columnCount({}) - 1));
+        }
+        if (!pending.empty()) {
+            beginInsertRows({}, rowCount({}), rowCount({}) + static_cast<int>(pending.size()) - 1);
+            for (auto& each : pending) {
+                rows_.push_back(std::move(each.second));
+            }
+            endInsertRows();
+        }
+    }
+
+private:
+    QVariant alignment(int column) const {
+        return (Qt::AlignVCenter | (columns_[column].numeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+    }
+
+    QList<Column> columns_;
+    std::vector<Row> rows_;
+};
+
+} // namespace coreshield

@@ -1,0 +1,40 @@
+#include "gui/widgets/banner.h"
+
+#include "gui/widgets/card.h"
+#include "gui/widgets/theme.h"
+
+#include <QLabel>
+#include <QPushButton>
+
+namespace coreshield {
+
+Banner::Banner(const QColor& accent, QWidget* parent)
+    : QWidget(parent), accent_(accent), label_(theme::label(theme::Text::Body)),
+      button_(new QPushButton) {
+    label_->setWordWrap(true);
+    label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(14, 8, 10, 8);
+    layout->addWidget(label_, 1);
+    layout->addWidget(button_);
+    connect(button_, &QPushButton::clicked, this, &Banner::actionClicked);
+    hide();
+}
+
+void Banner::setNotice(const QString& text, const QString& action) {
+    label_->setText(text);
+    button_->setText(action);
+    button_->setVisible(!action.isEmpty());
+    setVisible(!text.isEmpty());
+}
+
+QString Banner::text() const {
+    return label_->text();
+}
+
+void Banner::paintEvent(QPaintEvent* /*event*/) {
+    const QColor base = palette().color(QPalette::Base);
+    paintPanel(*this, theme::blend(base, accent_, 0.14F), theme::blend(base, accent_, 0.6F));
+}
+
+} // namespace coreshield

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QWidget>
+
+class QLabel;
+class QPushButton;
+
+namespace coreshield {
+
+/// A notice across the page, with a button if there is something to do. Hidden while it has no text.
+class Banner : public QWidget {
+    Q_OBJECT
+
+public:
+    Banner(const QColor& accent, QWidget* parent = nullptr);
+
+    void setNotice(const QString& text, const QString& action = {});
+    QString text() const;
+
+Q_SIGNALS:
+    void actionClicked();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    QColor accent_;
+    QLabel* label_;
+    QPushButton* button_;
+};
+
+} // namespace coreshield

@@ -1,0 +1,32 @@
+#include "gui/widgets/card.h"
+
+#include "gui/widgets/theme.h"
+
+#include <QLabel>
+#include <QPainter>
+
+namespace coreshield {
+
+Card::Card(const QString& title, QWidget* parent) : QWidget(parent) {
+    setAccessibleName(title);
+    body_->setContentsMargins(14, 10, 14, 10);
+    body_->setSpacing(4);
+    body_->addLayout(header_);
+    header_->setSpacing(8);
+    header_->addWidget(theme::label(theme::Text::Heading, title));
+    header_->addStretch();
+}
+
+void Card::paintEvent(QPaintEvent* /*event*/) {
+    paintPanel(*this, palette().color(QPalette::Base), theme::hairline(palette()));
+}
+
+void paintPanel(QWidget& widget, const QColor& fill, const QColor& edge) {
+    QPainter painter(&widget);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(edge);
+    painter.setBrush(fill);
+    painter.drawRoundedRect(QRectF(widget.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 7, 7);
+}
+
+} // namespace coreshield

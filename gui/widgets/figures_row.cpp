@@ -1,0 +1,59 @@
+#include "gui/widgets/figures_row.h"
+
+#include "gui/widgets/card.h"
+#include "gui/widgets/theme.h"
+#include "gui/widgets/time_bar.h"
+#include "gui/wording.h"
+
+#include <QLabel>
+
+namespace coreshield {
+
+FiguresRow::FiguresRow(QWidget* parent)
+    : QWidget(parent), span_(theme::label(theme::Text::Secondary)), bar_(new TimeBar) {
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    row->setSpacing(10);
+    ownership_ = addFigure(*row, tr("Ownership"),
+                           tr("Of the time that the workload could run, the share that it did."));
+    ownership_.value->setObjectName("ownership");
+    stolen_ = addFigure(*row, tr("Stolen time"),
+                        tr("Time that went to interrupts and other tasks while the workload could "
+                           "run. A sleeping workload loses nothing."));
+
+    auto* card = new Card(tr("Where the time went"));
+    card->header().addWidget(span_);
+    card->body().addWidget(bar_);
+    row->addWidget(card, 3);
+}
+
+FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const QString& title,
+                                         const QString& explanation) {
+    const Figure figure{theme::label(theme::Text::Figure), theme::label(theme::Text::Secondary)};
+    auto* card = new Card(title);
+    card->setToolTip(plainToolTip(explanation));
+    card->body().addWidget(figure.value, 1);
+    card->body().addWidget(figure.caption);
+    card->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance("100.00%") + 60);
+    row.addWidget(card, 1);
+    return figure;
+}
+
+void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QString& whyNoTimes) {
+    bar_->setTotal(total, whyNoTimes);
+    span_->setText(total.time ? span : QString());
+    if (const auto ownership = total.ownership(); ownership && total.workload) {
+        ownership_.value->setText(qt(formatShare(*ownership)));
+        ownership_.caption->setText(tr("ran for %1").arg(qt(formatDuration(total.workload->runNs))));
+        stolen_.value->setText(qt(formatDuration(total.workload->stolenNs)));
+        stolen_.caption->setText(span);
+        return;
+    }
+    const QString why = total.workload ? tr("no workload ran here") : tr("pick a workload below");
+    for (const Figure& figure : {ownership_, stolen_}) {
+        figure.value->setText(QStringLiteral("–"));
+        figure.caption->setText(total.time ? why : tr("not measured"));
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "common/sample.h"
+
+#include <QWidget>
+
+class QBoxLayout;
+class QLabel;
+
+namespace coreshield {
+
+class TimeBar;
+
+/// Ownership, stolen time, and where the time went.
+class FiguresRow : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit FiguresRow(QWidget* parent = nullptr);
+
+    /// `span` words the time that `total` covers. `whyNoTimes` is shown if it has no times.
+    void setTotal(const CpuSample& total, const QString& span, const QString& whyNoTimes);
+
+private:
+    struct Figure {
+        QLabel* value = nullptr;
+        QLabel* caption = nullptr;
+    };
+
+    static Figure addFigure(QBoxLayout& row, const QString& title, const QString& explanation);
+
+    Figure ownership_;
+    Figure stolen_;
+    QLabel* span_;
+    TimeBar* bar_;
+};
+
+} // namespace coreshield

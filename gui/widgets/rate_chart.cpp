@@ -1,0 +1,92 @@
+#include "gui/widgets/rate_chart.h"
+
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QChartView>
+#include <QGraphicsLayout>
+#include <QLabel>
+#include <QLineSeries>
+#include <QValueAxis>
+#include <cmath>
+
+namespace coreshield {
+namespace {
+
+/// The next of 20, 40, 100, 200, 400, 1000 and so on, whose halves are round too.
+double axisTop(double highest) {
+    for (std::uint64_t decade = 10;; decade *= 10) {
+        for (const std::uint64_t step : {2U, 4U, 10U}) {
+            if (const auto top = static_cast<double>(step * decade); top >= highest) {
+                return top;
+            }
+        }
+    }
+}
+
+} // namespace
+
+RateChart::RateChart(const QString& title, const QColor& color, std::chrono::seconds span,
+                     QWidget* parent)
+    : Card(title, parent), view_(new QChartView), line_(new QLineSeries), rateAxis_(new QValueAxis),
+      current_(theme::label(theme::Text::Heading)),
+      placeholder_(theme::label(theme::Text::Secondary)) {
+    QChart& chart = *view_->chart();
+    chart.legend()->hide();
+    chart.setBackgroundVisible(false);
+    chart.setMargins({0, 4, 0, 0});
+    chart.layout()->setContentsMargins(0, 0, 0, 0);
+    chart.addSeries(line_);
+    line_->setPen(QPen(color, 1.5, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
+
+    auto* timeAxis = new QValueAxis;
+    timeAxis->setRange(-static_cast<double>(span.count()), 0);
+    timeAxis->setTickCount(4);
+    timeAxis->setLabelFormat(tr("%.0f s"));
+    rateAxis_->setTickCount(3);
+    rateAxis_->setLabelFormat(QStringLiteral("%.0f"));
+    chart.addAxis(timeAxis, Qt::AlignBottom);
+    chart.addAxis(rateAxis_, Qt::AlignLeft);
+    for (QValueAxis* axis : {timeAxis, rateAxis_}) {
+        axis->setLabelsFont(font());
+        axis->setLabelsColor(theme::secondaryText(palette()));
+        axis->setGridLineColor(theme::hairline(palette()));
+        axis->setLineVisible(false);
+        axis->setTruncateLabels(false);
+        line_->attachAxis(axis);
+    }
+
+    view_->setFrameShape(QFrame::NoFrame);
+    view_->setFocusPolicy(Qt::NoFocus);
+    view_->setRenderHint(QPainter::Antialiasing);
+    view_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    placeholder_->setAlignment(Qt::AlignCenter);
+    placeholder_->setWordWrap(true);
+    placeholder_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    header().addWidget(current_);
+    body().addWidget(view_, 1);
+    body().addWidget(placeholder_, 1);
+    setMinimumHeight(fontMetrics().height() * 9);
+}
+
+void RateChart::setSeries(const QList<QPointF>& points, std::optional<double> current,
+                          const QString& placeholder) {
+    double highest = 0;
+    for (const QPointF& point : points) {
+        highest = std::max(highest, point.y());
+    }
+    rateAxis_->setRange(0, axisTop(highest));
+    line_->replace(points);
+    current_->setText(current ? tr("%1 /s").arg(countText(
+                                    static_cast<std::uint64_t>(std::llround(*current))))
+                              : QString());
+    placeholder_->setText(placeholder);
+    placeholder_->setVisible(points.isEmpty());
+    view_->setVisible(!points.isEmpty());
+}
+
+qsizetype RateChart::pointCount() const {
+    return line_->count();
+}
+
+} // namespace coreshield

@@ -1,0 +1,80 @@
+#include "gui/widgets/time_bar.h"
+
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QPainter>
+#include <QPainterPath>
+
+namespace coreshield {
+namespace {
+
+constexpr int barHeight = 18;
+constexpr int gap = 8;
+constexpr int swatch = 9;
+
+} // namespace
+
+void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
+    placeholder_ = placeholder;
+    parts_.clear();
+    QStringList spoken;
+    if (const auto& time = total.time; time && time->totalNs() > 0) {
+        const auto add = [&](const QString& name, const QColor& color, std::uint64_t ns) {
+            parts_.append({name, color, total.perSecond(ns) / 1e9});
+            spoken << name + u' ' + qt(formatShare(parts_.last().share));
+        };
+        const auto own = std::min(total.workload.value_or(WorkloadTime{}).runNs, time->taskNs);
+        if (total.workload) {
+            add(tr("Workload"), theme::workload, own);
+        }
+        add(total.workload ? tr("Other tasks") : tr("Tasks"), theme::otherTasks, time->taskNs - own);
+        add(tr("Hard IRQs"), theme::hardIrqs, time->hardIrqNs);
+        add(tr("Soft IRQs"), theme::softIrqs, time->softIrqNs);
+        add(tr("NMIs"), theme::nmis, time->nmiNs);
+        add(tr("Idle"), theme::hairline(palette()), time->idleNs);
+    }
+    setAccessibleDescription(spoken.isEmpty() ? placeholder : spoken.join(QStringLiteral(", ")));
+    update();
+}
+
+QSize TimeBar::sizeHint() const {
+    return {6 * (fontMetrics().horizontalAdvance(tr("Other tasks")) + swatch + gap),
+            gap + barHeight + gap + (2 * fontMetrics().height())};
+}
+
+void TimeBar::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    if (parts_.isEmpty()) {
+        painter.setPen(theme::secondaryText(palette()));
+        painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, placeholder_);
+        return;
+    }
+
+    const QRectF bar(0, gap, width(), barHeight);
+    QPainterPath outline;
+    outline.addRoundedRect(bar, 4, 4);
+    painter.setClipPath(outline);
+    double left = 0;
+    for (const Part& part : std::as_const(parts_)) {
+        painter.fillRect(QRectF(left, bar.top(), part.share * bar.width(), bar.height()), part.color);
+        left += part.share * bar.width();
+    }
+    painter.setClipping(false);
+
+    const int line = fontMetrics().height();
+    const int column = width() / static_cast<int>(parts_.size());
+    QRect cell(0, gap + barHeight + gap, column, line);
+    for (const Part& part : std::as_const(parts_)) {
+        painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch, part.color);
+        const QRect text = cell.adjusted(swatch + 5, 0, 0, 0);
+        painter.setPen(theme::secondaryText(palette()));
+        painter.drawText(text, Qt::AlignVCenter, part.name);
+        painter.setPen(palette().color(QPalette::Text));
+        painter.drawText(text.translated(0, line), Qt::AlignVCenter, qt(formatShare(part.share)));
+        cell.translate(column, 0);
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,65 @@
+#include "helper/ebpf/loading.h"
+
+#include "common/text.h"
+
+#include <array>
+#include <cstdio>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+#include <system_error>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+int logLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
+    if (level == LIBBPF_WARN) {
+        va_list again;
+        va_copy(again, arguments);
+        std::string text(static_cast<std::size_t>(std::max(0, vsnprintf(nullptr, 0, format, again))),
+                         ' ');
+        va_end(again);
+        if (vsnprintf(text.data(), text.size() + 1, format, arguments) > 0) {
+            // A verifier log ends with the reason.
+            constexpr std::size_t most = 2000;
+            spdlog::info("{}", trimmed(text.substr(text.size() - std::min(text.size(), most))));
+        }
+    }
+    return 0;
+}
+
+} // namespace
+
+void prepareLibbpf() {
+    libbpf_set_print(logLibbpf);
+    if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+        throw Error(ErrorKind::Unsupported,
+                    "this kernel has no BTF type information (CONFIG_DEBUG_INFO_BTF)");
+    }
+}
+
+Error refusal(int code) {
+    const auto reason = std::generic_category().message(code);
+    return {ErrorKind::Unsupported,
+            code == EPERM || code == ENOSYS
+                ? fmt::format("eBPF is denied to the helper ({})", reason)
+                : fmt::format("the kernel did not accept the eBPF program ({})", reason),
+            code};
+}
+
+Link attach(const bpf_program* program) {
+    Link link(bpf_program__attach(program));
+    if (!link) {
+        throw refusal(errno);
+    }
+    return link;
+}
+
+std::uint32_t pidNamespaceInode() {
+    constexpr ino_t initialNamespace = 0xEFFFFFFC; // PROC_PID_INIT_INO
+    struct stat inode {};
+    const bool nested = stat("/proc/self/ns/pid", &inode) == 0 && inode.st_ino != initialNamespace;
+    return nested ? static_cast<std::uint32_t>(inode.st_ino) : 0;
+}
+
+} // namespace coreshield

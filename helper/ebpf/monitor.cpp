@@ -1,0 +1,273 @@
+#include "helper/ebpf/monitor.h"
+
+#include "common/clock.h"
+
+#include <atomic>
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+constexpr std::uint64_t readingsPerSweep = 50;
+constexpr std::uint64_t readingsPerMissCheck = 10;
+
+std::array<std::uint32_t, 3> sequencesOf(cs_cpu& shared) {
+    const auto load = [](std::uint32_t& sequence) {
+        return std::atomic_ref(sequence).load(std::memory_order_acquire);
+    };
+    return {load(shared.task.sequence), load(shared.soft.sequence), load(shared.hard.sequence)};
+}
+
+/// Empty if the CPU stays inside an update, as a virtual CPU does while its host runs another.
+std::optional<CpuSnapshot> copyConsistently(cs_cpu& shared) {
+    for (int tries = 0; tries < 200; ++tries) {
+        const auto before = sequencesOf(shared);
+        if (((before[0] | before[1] | before[2]) & 1) != 0) {
+            continue;
+        }
+        CpuSnapshot snapshot{.state = shared};
+        snapshot.monotonicNs = monotonicNs(); // After the copy, so no start in it lies ahead.
+        std::atomic_thread_fence(std::memory_order_acquire);
+        if (sequencesOf(shared) == before) {
+            return snapshot;
+        }
+    }
+    return std::nullopt;
+}
+
+void publish(std::uint32_t& field, std::uint32_t value) {
+    std::atomic_ref(field).store(value);
+}
+
+/// The index of `pid` among a CPU's workloads; 0 looks for a free one.
+std::optional<std::size_t> pickedIndex(const cs_cpu_settings& settings, Pid pid) {
+    for (std::size_t index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS; ++index) {
+        if (settings.picked_pids[index] == pid) {
+            return index;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+void Monitor::configure(const std::vector<Interest>& interests,
+                        const std::vector<Partition>& partitions) {
+    std::map<Cpu, std::set<Pid>> wanted;
+    for (const Interest& interest : interests) {
+        for (const Cpu cpu : interest.cpus.list()) {
+            wanted[cpu].insert(interest.workload);
+        }
+    }
+    std::erase_if(watched_, [&](const auto& each) {
+        publish(programs_.cpu(each.first).settings.watched, wanted.contains(each.first) ? 1 : 0);
+        return !wanted.contains(each.first);
+    });
+    removeUnwatchedEntries();
+    for (auto& entry : wanted) {
+        const Cpu cpu = entry.first;
+        if (!watched_.contains(cpu)) {
+            start(cpu);
+        }
+        const auto partition = std::ranges::find_if(
+            partitions, [&](const Partition& each) { return each.requested.contains(cpu); });
+        entry.second.erase(0);
+        setWorkloads(cpu, entry.second, partition != partitions.end() ? *partition : Partition{});
+    }
+}
+
+void Monitor::removeUnwatchedEntries() {
+    const auto removeFrom = [this](const auto& table, auto remove) {
+        for (const auto& [cpu, entries] : table) {
+            for (const auto& entry : entries) {
+                if (!watched_.contains(cpu)) {
+                    (programs_.*remove)(cpu, entry.first);
+                }
+            }
+        }
+    };
+    removeFrom(programs_.readTasks(), &MonitorPrograms::removeTask);
+    removeFrom(programs_.readLines(), &MonitorPrograms::removeLine);
+}
+
+void Monitor::start(Cpu cpu) {
+    cs_cpu& shared = programs_.cpu(cpu);
+    shared = {};
+    shared.settings.generation = 1;
+    shared.task.start = shared.task.start_monotonic = monotonicNs();
+    publish(shared.settings.watched, 1);
+    watched_[cpu] = {};
+}
+
+void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition) {
+    cs_cpu& shared = programs_.cpu(cpu);
+    cs_cpu_settings next = shared.settings;
+    std::uint32_t changed = next.partition_id != partition.id ? 1U << CS_ADMITTED_WORKLOAD : 0;
+    next.partition_id = partition.id;
+    next.workloads = partition.id != 0 ? 1U << CS_ADMITTED_WORKLOAD : 0;
+    for (Pid& pid : next.picked_pids) {
+        pid = picked.contains(pid) ? pid : 0;
+    }
+    for (const Pid pid : picked) {
+        const auto kept = pickedIndex(next, pid);
+        if (const auto index = kept ? kept : pickedIndex(next, 0)) {
+            next.picked_pids[*index] = pid;
+            next.workloads |= 1U << *index;
+            changed |= kept ? 0 : 1U << *index;
+        }
+    }
+    if (changed == 0 && next.workloads == shared.settings.workloads) {
+        return;
+    }
+
+    // A workload is out of use while it is being replaced.
+    publish(shared.settings.workloads, next.workloads & ~changed);
+    shared.settings.partition_id = next.partition_id;
+    for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
+        shared.settings.picked_pids[index] = next.picked_pids[index];
+        if ((changed & (1U << index)) != 0) {
+            shared.workloads[index] = {};
+        }
+    }
+    publish(shared.settings.workloads, next.workloads);
+    publish(shared.settings.generation, next.generation + 1);
+
+    Watched& watched = watched_.at(cpu);
+    watched.partitionCgroup = partition.cgroup;
+    if (watched.hasBeenRead) { // Otherwise the workloads start with the CPU's own figures.
+        const auto now = snapshot(cpu, {});
+        for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
+            if ((changed & (1U << index)) != 0) {
+                watched.ledger.restartWorkload(index, now);
+            }
+        }
+    }
+}
+
+std::optional<CpuSnapshot> Monitor::snapshot(Cpu cpu,
+                                             const std::map<std::uint32_t, cs_task>& tasks) {
+    cs_cpu& shared = programs_.cpu(cpu);
+    if (shared.task.generation == 0 && !watched_.at(cpu).firstRunning) {
+        findFirstRunning();
+    }
+    auto copy = copyConsistently(shared);
+    if (copy) {
+        copy->running = identifyRunning(cpu, *copy, tasks);
+    }
+    return copy;
+}
+
+/// A CPU that has not switched since watching began has not said what it runs, and on a tickless
+/// one that can last for ever. /proc knows, and stays right until the first switch.
+void Monitor::findFirstRunning() {
+    std::map<Cpu, ThreadId> runnable;
+    for (const ThreadId thread : allThreads()) {
+        if (const auto stat = TaskStat::read(thread); stat && stat->state == 'R') {
+            runnable.try_emplace(stat->lastCpu, thread);
+        }
+    }
+    for (auto& [cpu, watched] : watched_) {
+        watched.firstRunning = watched.firstRunning.value_or(runnable[cpu]);
+    }
+}
+
+std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& snapshot,
+                                                    const std::map<std::uint32_t, cs_task>& tasks) {
+    const Watched& watched = watched_.at(cpu);
+    const cs_task_level& level = snapshot.state.task;
+    const cs_cpu_settings& settings = snapshot.state.settings;
+    const ThreadId thread = level.generation != 0 ? ThreadId{level.pid, level.tid}
+                                                  : watched.firstRunning.value_or(ThreadId{});
+    if (thread.tid == 0) {
+        return std::nullopt;
+    }
+
+    const auto entry = tasks.find(thread.tid);
+    TaskReading task = taskFromEntry(thread.tid, entry != tasks.end() ? entry->second : cs_task{});
+    task.usage.pid = thread.pid;
+    // The table's name dates from the last switch, and the task may have run exec since.
+    const std::chrono::nanoseconds onCpuFor(snapshot.monotonicNs - level.start_monotonic);
+    if (entry == tasks.end() || onCpuFor > samplePeriod) {
+        const auto stat = TaskStat::read(thread);
+        const auto owner = TaskOwner::read(thread.tid);
+        if (stat && owner) {
+            task.usage.name = stat->name;
+            task.usage.kernel = stat->isKernelThread();
+            task.usage.uid = owner->uid;
+        }
+    }
+
+    task.workloads = level.workloads;
+    if (level.generation != settings.generation) { // Reach the verdict that the next switch will.
+        const auto picked = thread.pid != 0 ? pickedIndex(settings, thread.pid) : std::nullopt;
+        const bool admitted =
+            settings.partition_id != 0 &&
+            cgroupOf(thread.pid).value_or("").starts_with(watched.partitionCgroup + "/");
+        task.workloads = (picked ? 1U << *picked : 0) | (admitted ? 1U << CS_ADMITTED_WORKLOAD : 0);
+    }
+    return task;
+}
+
+Monitor::Reading Monitor::read() {
+    Reading reading{.monotonicNs = monotonicNs()};
+    if (watched_.empty()) {
+        return reading;
+    }
+    auto tasks = programs_.readTasks();
+    auto lines = programs_.readLines();
+    ++readings_;
+    for (auto& [cpu, watched] : watched_) {
+        // Without a snapshot this interval is empty, and the next one covers both.
+        if (const auto now = snapshot(cpu, tasks[cpu])) {
+            reading.cpus[cpu] = watched.ledger.advance(*now, tasks[cpu], lines[cpu]);
+            watched.hasBeenRead = true;
+            removeEndedTasks(cpu, tasks[cpu]);
+        }
+    }
+    if (readings_ % readingsPerMissCheck == 0) {
+        const auto total = programs_.missedRuns();
+        reading.missedRuns = total - std::exchange(missedRuns_, total);
+    }
+    return reading;
+}
+
+/// Only a task that has ended is removed, so no update can be lost.
+void Monitor::removeEndedTasks(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks) {
+    for (const auto& [tid, entry] : tasks) {
+        // One that ended on another CPU left no mark here. One outside the helper's PID namespace
+        // cannot be asked after, and goes too.
+        if (entry.exited != 0 || (readings_ % readingsPerSweep == 0 &&
+                                  access(fmt::format("/proc/{}", tid).c_str(), F_OK) != 0)) {
+            programs_.removeTask(cpu, tid);
+        }
+    }
+}
+
+Sample Monitor::view(const Reading& reading, const Interest& interest) {
+    Sample sample{.monotonicNs = reading.monotonicNs, .lostEvents = reading.missedRuns};
+    for (const Cpu cpu : interest.cpus.list()) {
+        const auto found = reading.cpus.find(cpu);
+        const CpuReading nothing{.sample = {.contextSwitches = 0, .time = TimeSplit{}}};
+        const CpuReading& source = found != reading.cpus.end() ? found->second : nothing;
+        CpuSample& target = sample.cpus.emplace_back(source.sample);
+        target.cpu = cpu;
+        sample.lostEvents += source.lostEvents;
+
+        const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
+        const auto index = interest.workload != 0 ? pickedIndex(settings, interest.workload)
+                                                  : std::size_t{CS_ADMITTED_WORKLOAD};
+        const std::uint32_t bit = index ? (1U << *index) & settings.workloads : 0;
+        if (index && bit != 0) {
+            target.workload = source.workloads.at(*index);
+        }
+        for (const TaskReading& task : source.tasks) {
+            const bool foreign = (task.usage.tid & CS_FOREIGN_TID) != 0;
+            TaskUsage& row = target.tasks.emplace_back(foreign ? task.usage.anonymous() : task.usage);
+            row.workload = (task.workloads & bit) != 0;
+        }
+    }
+    return sample;
+}
+
+} // namespace coreshield

@@ -1,0 +1,200 @@
+#include "helper/ebpf/monitor_programs.h"
+
+#include "common/machine.h"
+#include "common/proc_counters.h"
+#include "common/text.h"
+#include "helper/ebpf/interrupt_names.h"
+#include "helper/ebpf/loading.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <fmt/format.h>
+#include <monitor.skel.h>
+#include <set>
+#include <sys/mman.h>
+
+namespace coreshield {
+namespace {
+
+using Skeleton = Owned<monitor_bpf, monitor_bpf__destroy>;
+
+/// Whether the kernel has what an optional program's section names, such as "tp_btf/nmi_handler".
+bool hasHook(const btf& types, std::string_view section, bool withFentry) {
+    const auto [kind, name] = cut(section, '/');
+    const std::string hook(name.value_or(""));
+    if (kind.ends_with("tp_btf")) {
+        return btf__find_by_name_kind(&types, ("btf_trace_" + hook).c_str(), BTF_KIND_TYPEDEF) > 0;
+    }
+    return withFentry && btf__find_by_name_kind(&types, hook.c_str(), BTF_KIND_FUNC) > 0;
+}
+
+Skeleton load(const btf& types, std::uint32_t cpuCount, bool withFentry) {
+    Skeleton skeleton(monitor_bpf__open());
+    if (!skeleton) {
+        throw refusal(errno);
+    }
+    skeleton->rodata->pid_namespace_inode = pidNamespaceInode();
+    bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, skeleton->obj) {
+        if (!bpf_program__autoload(program)) {
+            bpf_program__set_autoload(
+                program, hasHook(types, bpf_program__section_name(program), withFentry));
+        }
+    }
+    if (const int failure = monitor_bpf__load(skeleton.get()); failure != 0) {
+        throw refusal(-failure);
+    }
+    return skeleton;
+}
+
+Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
+    prepareLibbpf();
+    const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
+    if (!types) {
+        throw refusal(errno);
+    }
+    try {
+        return load(*types, cpuCount, true);
+    } catch (const Error&) { // Some kernels take tracepoints and refuse fentry.
+        return load(*types, cpuCount, false);
+    }
+}
+
+template <class Value>
+MonitorPrograms::Table<Value> readTable(const bpf_map* map) {
+    constexpr std::uint32_t batchSize = 256;
+    std::vector<cs_key> keys(batchSize);
+    std::vector<Value> values(batchSize);
+    MonitorPrograms::Table<Value> table;
+    std::uint32_t bucket = 0;
+    for (int result = 0; result == 0;) {
+        std::uint32_t count = batchSize;
+        result = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(), values.data(),
+                                      &count, nullptr);
+        if (result != 0 && result != -ENOENT) {
+            throw Error::system("Cannot read an eBPF table", -result);
+        }
+        for (std::uint32_t index = 0; index < count; ++index) {
+            table[keys[index].cpu][keys[index].id] = values[index];
+        }
+    }
+    return table;
+}
+
+struct Unmap {
+    std::size_t bytes = 0;
+    void operator()(cs_cpu* address) const { munmap(address, bytes); }
+};
+
+} // namespace
+
+struct MonitorPrograms::Kernel {
+    /// Attaches all of the programs, or none. Exits come first, so that no entry lacks its exit.
+    bool attachOptional(std::initializer_list<std::string> names) {
+        std::vector<Link> group;
+        for (const auto& name : names) {
+            const auto* program = bpf_object__find_program_by_name(skeleton->obj, name.c_str());
+            if (!bpf_program__autoload(program) ||
+                !group.emplace_back(bpf_program__attach(program))) {
+                return false;
+            }
+        }
+        std::ranges::move(group, std::back_inserter(links));
+        return true;
+    }
+
+    void attachAll() {
+        const auto& programs = skeleton->progs;
+        for (const auto* program : {programs.on_switch, programs.on_migrate, programs.on_wakeup,
+                                    programs.on_first_wakeup, programs.on_softirq_exit,
+                                    programs.on_softirq_entry, programs.on_irq_exit,
+                                    programs.on_irq_entry}) {
+            links.push_back(attach(program));
+        }
+        std::set<std::string> unhooked;
+        if (!attachOptional({"on_nmi"})) {
+            unhooked.insert("NMI");
+        }
+        for (const VectorName& vector : vectorNames) {
+            bool any = false;
+            for (const auto hook : split(vector.hooks)) {
+                any |= attachOptional({fmt::format("leave_{}", hook), fmt::format("enter_{}", hook)});
+            }
+            if (!any) {
+                unhooked.insert(vector.row);
+            }
+        }
+        for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
+            if (unhooked.contains(row.name)) {
+                missingSources.push_back(
+                    {feature::interruptSource,
+                     fmt::format("{} ({}) are not counted: this kernel refuses fentry, or has no "
+                                 "hook for them.",
+                                 row.description, row.name),
+                     "Their time goes to what they interrupted."});
+            }
+        }
+    }
+
+    std::uint32_t cpuCount = Machine::read().possible.list().back() + 1;
+    Skeleton skeleton = loadWhatTheKernelAllows(cpuCount);
+    std::unique_ptr<cs_cpu, Unmap> cpus;
+    std::vector<Link> links;
+    std::vector<Note> missingSources;
+};
+
+MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
+    const std::size_t bytes = kernel_->cpuCount * sizeof(cs_cpu);
+    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                         bpf_map__fd(kernel_->skeleton->maps.cpus), 0);
+    if (address == MAP_FAILED) {
+        throw refusal(errno);
+    }
+    kernel_->cpus = {static_cast<cs_cpu*>(address), Unmap{bytes}};
+    kernel_->attachAll();
+}
+
+MonitorPrograms::~MonitorPrograms() = default;
+
+cs_cpu& MonitorPrograms::cpu(Cpu number) {
+    return std::span(kernel_->cpus.get(), kernel_->cpuCount)[number];
+}
+
+MonitorPrograms::Table<cs_task> MonitorPrograms::readTasks() {
+    return readTable<cs_task>(kernel_->skeleton->maps.tasks);
+}
+
+MonitorPrograms::Table<cs_counter> MonitorPrograms::readLines() {
+    return readTable<cs_counter>(kernel_->skeleton->maps.lines);
+}
+
+void MonitorPrograms::removeTask(Cpu cpu, std::uint32_t tid) {
+    const cs_key key{cpu, tid};
+    bpf_map__delete_elem(kernel_->skeleton->maps.tasks, &key, sizeof(key), 0);
+}
+
+void MonitorPrograms::removeLine(Cpu cpu, std::uint32_t irq) {
+    const cs_key key{cpu, irq};
+    bpf_map__delete_elem(kernel_->skeleton->maps.lines, &key, sizeof(key), 0);
+}
+
+std::uint64_t MonitorPrograms::missedRuns() const {
+    std::uint64_t missed = 0;
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, kernel_->skeleton->obj) {
+        bpf_prog_info facts{};
+        std::uint32_t size = sizeof(facts);
+        if (bpf_program__autoload(program) &&
+            bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size) == 0) {
+            missed += facts.recursion_misses;
+        }
+    }
+    return missed;
+}
+
+const std::vector<Note>& MonitorPrograms::missingSources() const {
+    return kernel_->missingSources;
+}
+
+} // namespace coreshield

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "bpf/monitor_abi.h"
+#include "common/status.h"
+
+#include <map>
+#include <memory>
+
+namespace coreshield {
+
+/// bpf/monitor.bpf.c, loaded and attached for as long as this object lives.
+class MonitorPrograms {
+public:
+    /// By CPU, then by TID or IRQ number.
+    template <class Value>
+    using Table = std::map<Cpu, std::map<std::uint32_t, Value>>;
+
+    /// Throws if the kernel allows no monitoring. The text completes "…, because".
+    MonitorPrograms();
+    ~MonitorPrograms();
+
+    /// Memory shared with the programs, which may be writing to it.
+    cs_cpu& cpu(Cpu number);
+
+    Table<cs_task> readTasks();
+    Table<cs_counter> readLines();
+    void removeTask(Cpu cpu, std::uint32_t tid);
+    void removeLine(Cpu cpu, std::uint32_t irq);
+
+    /// Events for which the kernel skipped a program, as it was already running on that CPU.
+    std::uint64_t missedRuns() const;
+    /// Interrupt sources that this machine has and that could not be hooked.
+    const std::vector<Note>& missingSources() const;
+
+private:
+    struct Kernel;
+    std::unique_ptr<Kernel> kernel_;
+};
+
+} // namespace coreshield

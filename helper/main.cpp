@@ -1,0 +1,72 @@
+#include "helper/service/service.h"
+
+#include <fcntl.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/systemd_sink.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace coreshield;
+
+namespace {
+
+constexpr const char* runtimeFolder = "/run/core-shield";
+
+constexpr const char* usage = R"(Usage: core-shield-helper [--help | --version]
+
+Core Shield's root service, org.coreshield.Helper1. D-Bus starts it on demand, and it exits when it
+has no client and protects nothing. Use core-shield or core-shieldctl to talk to it.
+)";
+
+void startLogging() {
+    if (secure_getenv("JOURNAL_STREAM") != nullptr) {
+        spdlog::set_default_logger(spdlog::systemd_logger_mt("core-shield-helper"));
+    } else {
+        spdlog::set_default_logger(spdlog::stderr_logger_mt("core-shield-helper"));
+    }
+}
+
+/// Two helpers, as on a private bus beside the system's, must not share one journal.
+FileDescriptor lockRuntimeFolder() {
+    umask(022); // Clients read the partitions' cgroup files.
+    mkdir(runtimeFolder, 0700);
+    FileDescriptor folder(open(runtimeFolder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!folder) {
+        throw Error::system(fmt::format("Cannot open {}", runtimeFolder));
+    }
+    for (int tries = 0; tries < 100; ++tries) { // The last helper may still be exiting.
+        if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0) {
+            return folder;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    throw Error(ErrorKind::Conflict, "Another core-shield-helper is running. Stop it first.");
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    try {
+        if (argc > 1) {
+            const std::string_view option = argv[1];
+            if (argc == 2 && option == "--version") {
+                fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
+                return 0;
+            }
+            const bool wantsHelp = option == "--help" || option == "-h";
+            fmt::print(wantsHelp ? stdout : stderr, "{}", usage);
+            return wantsHelp ? 0 : 2;
+        }
+        startLogging();
+        if (geteuid() != 0) {
+            throw Error(ErrorKind::Failed, "The helper must run as root. D-Bus starts it by itself.");
+        }
+        const FileDescriptor lock = lockRuntimeFolder();
+        return Service(runtimeFolder).run() ? 0 : 1;
+    } catch (const std::exception& exception) {
+        spdlog::critical("{}", exception.what());
+        return 1;
+    }
+}

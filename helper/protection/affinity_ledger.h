@@ -1,0 +1,55 @@
+#pragma once
+
+#include "common/process.h"
+
+#include <map>
+
+namespace coreshield {
+
+/// A thread and its mask, at one moment.
+struct TaskMask {
+    ThreadId id;
+    TaskStat stat;
+    CpuSet mask;
+    bool admitted = false;
+};
+
+/// Remembers the mask that each thread would have without Core Shield.
+///
+/// Any change to a partition makes Linux 6.1 reset every thread's mask, and makes 6.12 widen those
+/// that isolcpus had narrowed. So each change goes between capture() and corrections().
+struct AffinityLedger {
+    struct Entry {
+        static void fields(auto& self, auto&& visit) {
+            visit("tid", self.tid);
+            visit("start_ticks", self.startTicks);
+            visit("own", self.own);
+            visit("seen", self.seen);
+        }
+
+        Pid tid = 0;
+        std::uint64_t startTicks = 0;
+        CpuSet own;
+        CpuSet seen; // A mask that differs from this later was set by someone else.
+    };
+
+    static void fields(auto& self, auto&& visit) {
+        visit("disturbed", self.disturbed);
+        visit("threads", self.entries);
+    }
+
+    /// Takes in new threads, and masks that their owners have changed. `open` is the online CPUs
+    /// that are not protected.
+    void capture(std::vector<TaskMask> tasks, const CpuSet& open);
+
+    /// The masks to set, so that each captured thread is where it wants to be, less `reserved`.
+    std::map<Pid, CpuSet> corrections(const std::vector<TaskMask>& tasks,
+                                      const CpuSet& reserved) const;
+
+    /// Set from before a change until its corrections are made: the masks are the kernel's doing,
+    /// and say nothing about what their owners want.
+    bool disturbed = false;
+    std::vector<Entry> entries; // In order of TID.
+};
+
+} // namespace coreshield

@@ -1,0 +1,72 @@
+// Checks a request against the machine, and says which permission it needs. Changes nothing.
+// Each request is planned twice: before polkit is asked, and again before it is carried out.
+#pragma once
+
+#include "helper/protection/journal.h"
+
+namespace coreshield {
+
+/// The actions in polkit/org.coreshield.policy.
+namespace action {
+inline constexpr const char* watch = "org.coreshield.watch";
+inline constexpr const char* protect = "org.coreshield.protect";
+inline constexpr const char* admitOwn = "org.coreshield.admit-own";
+inline constexpr const char* admitAny = "org.coreshield.admit-any";
+inline constexpr const char* releaseOwn = "org.coreshield.release-own";
+inline constexpr const char* releaseAny = "org.coreshield.release-any";
+} // namespace action
+
+struct Caller {
+    std::string busName;
+    Uid uid = 0;
+};
+
+/// An action, and what exactly it is for. The password prompt shows the details.
+struct Permission {
+    bool operator==(const Permission&) const = default;
+
+    std::string action;
+    std::map<std::string, std::string> details;
+};
+
+struct ProtectRequest {
+    CpuSet cpus;
+    bool leased = false;
+};
+
+struct ProtectPlan {
+    Permission permission;
+    std::optional<std::size_t> existing; // The protection that already covers the CPUs.
+    std::string partitionType;
+};
+
+struct AdmitRequest {
+    CpuSet cpus;
+    Pid pid = 0;
+};
+
+struct AdmitPlan {
+    Permission permission;
+    std::size_t protection = 0;
+    std::uint64_t startTicks = 0;
+    Uid uid = 0;
+    std::string home;           // The cgroup that release returns it to.
+    bool alreadyInside = false; // Only its mask changes.
+};
+
+struct ReleasePlan {
+    Permission permission;
+    CpuSet cpus; // Whole protections.
+};
+
+ProtectPlan planProtect(const Protections& protections, const Caller& caller,
+                        const ProtectRequest& request);
+AdmitPlan planAdmit(const Protections& protections, const Caller& caller,
+                    const AdmitRequest& request);
+/// No CPUs means all.
+ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
+
+/// Whether `change` is an admission whose cgroup still holds a process.
+bool isLiveAdmission(const Change& change);
+
+} // namespace coreshield

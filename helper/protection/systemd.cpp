@@ -1,0 +1,115 @@
+#include "helper/protection/systemd.h"
+
+#include <fmt/core.h>
+#include <systemd/sd-daemon.h>
+
+namespace coreshield {
+namespace {
+
+using Property = sdbus::Struct<std::string, sdbus::Variant>;
+using Properties = std::vector<Property>;
+
+const char* const service = "org.freedesktop.systemd1";
+
+Address manager() {
+    return {service, "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"};
+}
+
+template <class Value>
+Property property(const char* name, const Value& value) {
+    return sdbus::make_struct(std::string(name), sdbus::Variant(value));
+}
+
+std::vector<std::uint8_t> maskBytes(const CpuSet& set) {
+    std::vector<std::uint8_t> bytes(set.words().size() * 8);
+    for (const Cpu bit : set.list()) {
+        bytes[bit / 8] |= static_cast<std::uint8_t>(1U << (bit % 8));
+    }
+    return bytes;
+}
+
+template <class Value>
+Value readProperty(Bus& bus, const std::string& path, const std::string& interface,
+                   const std::string& name) {
+    auto reply = bus.call(
+        bus.newCall({service, path, "org.freedesktop.DBus.Properties"}, "Get", interface, name));
+    return wire::take<sdbus::Variant>(reply).get<Value>();
+}
+
+} // namespace
+
+bool Systemd::isRunning() {
+    return sd_booted() > 0;
+}
+
+Systemd::Systemd() {
+    bus_.onSignal(manager(), "JobRemoved", [this](sdbus::Message& message) {
+        std::uint32_t id = 0;
+        sdbus::ObjectPath job;
+        std::string unit;
+        std::string result;
+        message >> id >> job >> unit >> result;
+        jobResults_[Bus::senderOf(message) + job] = result;
+    });
+}
+
+void Systemd::runJob(const sdbus::MethodCall& call, const std::string& unit) {
+    auto reply = bus_.call(call);
+    const auto job = Bus::senderOf(reply) + wire::take<sdbus::ObjectPath>(reply);
+    const auto deadline = std::chrono::steady_clock::now() + Bus::usualTimeout;
+    while (!jobResults_.contains(job) && std::chrono::steady_clock::now() < deadline) {
+        bus_.pump(std::chrono::seconds(1));
+    }
+    const std::string result = jobResults_.try_emplace(job, "timeout").first->second;
+    if (result != "done") {
+        throw Error(ErrorKind::Failed,
+                    fmt::format("systemd's job for {0} ended as \"{1}\". See \"journalctl -u {0}\".",
+                                unit, result));
+    }
+    waitUntilApplied();
+}
+
+/// systemd queues its cgroup work, and empties the queue before it reads the next message.
+void Systemd::waitUntilApplied() {
+    bus_.call(bus_.newCall({service, manager().path, "org.freedesktop.DBus.Peer"}, "Ping"));
+}
+
+void Systemd::startTransient(const std::string& unit, const auto& properties) {
+    auto call = bus_.newCall(manager(), "StartTransientUnit", unit, std::string("fail"), properties);
+    call << std::vector<sdbus::Struct<std::string, Properties>>{};
+    runJob(call, unit);
+}
+
+void Systemd::startSlice(const std::string& slice, const CpuSet& memoryNodes) {
+    startTransient(slice, Properties{property("Description", "Cores protected by Core Shield"),
+                                     property("AllowedMemoryNodes", maskBytes(memoryNodes))});
+}
+
+void Systemd::setAllowedCpus(const std::string& unit, const CpuSet& cpus) {
+    const bool untilReboot = true;
+    bus_.call(bus_.newCall(manager(), "SetUnitProperties", unit, untilReboot,
+                           Properties{property("AllowedCPUs", maskBytes(cpus))}));
+    waitUntilApplied();
+}
+
+void Systemd::startScope(const std::string& scope, const std::string& slice,
+                         const std::vector<Pid>& pids) {
+    startTransient(scope, Properties{property("Description", "Workload placed by Core Shield"),
+                                     property("Slice", slice), property("PIDs", pids),
+                                     property("TasksMax", UINT64_MAX),
+                                     property("CollectMode", "inactive-or-failed")});
+}
+
+void Systemd::stop(const std::string& unit) {
+    runJob(bus_.newCall(manager(), "StopUnit", unit, std::string("replace")), unit);
+}
+
+bool Systemd::isRestartingThisProcess() {
+    const auto job = readProperty<sdbus::Struct<std::uint32_t, sdbus::ObjectPath>>(
+        bus_, manager().path + "/unit/self", "org.freedesktop.systemd1.Unit", "Job");
+    return job.get<0>() != 0 && readProperty<std::string>(bus_, job.get<1>(),
+                                                          "org.freedesktop.systemd1.Job",
+                                                          "JobType") == "restart";
+}
+
+} // namespace coreshield

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "common/process.h"
+#include "dbus/bus.h"
+
+namespace coreshield {
+
+/// A short-lived, blocking connection to the service manager. When a call returns, its effect is in
+/// the cgroup tree.
+class Systemd {
+public:
+    static bool isRunning();
+
+    Systemd();
+
+    void startSlice(const std::string& slice, const CpuSet& memoryNodes);
+    void setAllowedCpus(const std::string& unit, const CpuSet& cpus);
+    void startScope(const std::string& scope, const std::string& slice, const std::vector<Pid>& pids);
+    void stop(const std::string& unit);
+
+    /// Whether the unit of this process is stopping in order to start again.
+    bool isRestartingThisProcess();
+
+private:
+    void startTransient(const std::string& unit, const auto& properties);
+    void runJob(const sdbus::MethodCall& call, const std::string& unit);
+    void waitUntilApplied();
+
+    std::map<std::string, std::string> jobResults_;
+    Bus bus_;
+};
+
+} // namespace coreshield

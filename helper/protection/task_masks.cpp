@@ -1,0 +1,57 @@
+#include "helper/protection/task_masks.h"
+
+#include "common/affinity.h"
+#include "common/machine.h"
+#include "common/partition.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace coreshield {
+
+std::set<Pid> admittedThreads() {
+    std::set<Pid> threads;
+    for (const Partition& partition : findPartitions()) {
+        std::ranges::copy(threadsIn(partition.cgroup), std::inserter(threads, threads.end()));
+    }
+    return threads;
+}
+
+std::vector<TaskMask> readTaskMasks() {
+    const auto self = static_cast<Pid>(getpid());
+    std::vector<TaskMask> tasks;
+    for (const ThreadId thread : allThreads()) {
+        auto stat = TaskStat::read(thread);
+        auto mask = affinityOf(thread.tid);
+        if (thread.pid != self && stat && mask && !stat->hasFixedAffinity() && !stat->isExiting()) {
+            tasks.push_back({.id = thread, .stat = std::move(*stat), .mask = std::move(*mask)});
+        }
+    }
+    const auto admitted = admittedThreads(); // Afterwards, to include those born during the walk.
+    for (TaskMask& task : tasks) {
+        task.admitted = admitted.contains(task.id.tid);
+    }
+    return tasks;
+}
+
+void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved) {
+    const CpuSet open = Machine::read().online - reserved;
+    // A thread that forks before its turn hands on the wrong mask, so look again for such children.
+    std::set<Pid> corrected;
+    for (int round = 0; round < 4; ++round) {
+        const auto tasks = readTaskMasks();
+        ledger.capture(tasks, open);
+        const auto before = corrected.size();
+        for (const auto& [tid, mask] : ledger.corrections(tasks, reserved)) {
+            if (corrected.insert(tid).second) {
+                setAffinity(tid, mask); // It may have ended, or its own cpuset may not allow this.
+            }
+        }
+        if (corrected.size() == before) {
+            break;
+        }
+    }
+    ledger.disturbed = false;
+}
+
+} // namespace coreshield

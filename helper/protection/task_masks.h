@@ -1,0 +1,19 @@
+// Reads and sets the masks of all threads, on behalf of an AffinityLedger.
+#pragma once
+
+#include "helper/protection/affinity_ledger.h"
+
+#include <set>
+
+namespace coreshield {
+
+/// The threads inside any of Core Shield's partitions.
+std::set<Pid> admittedThreads();
+
+/// Every thread whose mask can be set, except the helper's own.
+std::vector<TaskMask> readTaskMasks();
+
+/// Makes the ledger's corrections, and notes the masks that result.
+void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved);
+
+} // namespace coreshield

@@ -1,0 +1,164 @@
+#include "helper/service/gate.h"
+
+#include <algorithm>
+#include <spdlog/spdlog.h>
+
+namespace coreshield {
+namespace {
+
+// The system bus lets a connection await 128 replies. These and the subscribers' pings share them.
+constexpr std::ptrdiff_t maxPending = 64;
+constexpr std::ptrdiff_t maxPendingPerConnection = 8;
+constexpr std::ptrdiff_t maxPrompts = 32;
+constexpr std::ptrdiff_t maxPromptsPerUser = 4;
+
+Address authority() {
+    return {"org.freedesktop.PolicyKit1", "/org/freedesktop/PolicyKit1/Authority",
+            "org.freedesktop.PolicyKit1.Authority"};
+}
+
+std::string cancellationId(std::uint64_t ticket) {
+    return fmt::format("core-shield-{}", ticket);
+}
+
+struct Verdict {
+    bool authorized = false;
+    bool needsPassword = false;
+    bool dismissed = false;
+};
+
+Verdict readVerdict(sdbus::MethodReply& reply) {
+    sdbus::Struct<bool, bool, std::map<std::string, std::string>> result;
+    reply >> result;
+    return {result.get<0>(), result.get<1>(), result.get<2>().contains("polkit.dismissed")};
+}
+
+Error refusalAfterPrompt(const Verdict& verdict) {
+    if (verdict.dismissed) {
+        return Error::cancelledPrompt();
+    }
+    if (verdict.needsPassword) {
+        return {ErrorKind::NoAgent,
+                "This needs a password, but no polkit agent is running to ask for it. Use "
+                "core-shieldctl in a terminal, or start your desktop's agent."};
+    }
+    return {ErrorKind::NotAuthorized, "The password was not accepted, so nothing was changed. Try "
+                                      "again with an administrator's password."};
+}
+
+} // namespace
+
+void Gate::pass(Request request) {
+    const std::string sender = Bus::senderOf(request.call);
+    const auto own = std::ranges::count(pending_, sender,
+                                        [](const auto& each) { return each.second.caller.busName; });
+    if (own >= maxPendingPerConnection || std::ssize(pending_) >= maxPending) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "Too many requests are waiting for authorization. Try again shortly.");
+    }
+    const auto question = bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixUser", sender);
+    ask(++lastTicket_, question, Bus::usualTimeout, &Gate::onCallerKnown);
+    pending_[lastTicket_] = {.request = std::move(request), .caller = {.busName = sender}};
+}
+
+void Gate::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout timeout, Step next) {
+    bus_.send(question, timeout, [this, ticket, next](const Result<sdbus::MethodReply>& answer) {
+        const auto found = pending_.find(ticket);
+        if (found == pending_.end()) {
+            return;
+        }
+        const sdbus::MethodCall call = found->second.request.call;
+        try {
+            if (const Error* error = answer.error()) {
+                throw Error(ErrorKind::NotAuthorized,
+                            fmt::format("polkit could not be asked ({}), so the request was "
+                                        "refused. Check that polkitd is installed and running.",
+                                        error->what()));
+            }
+            sdbus::MethodReply reply = answer.value();
+            (this->*next)(ticket, found->second, reply);
+        } catch (const std::exception& exception) {
+            pending_.erase(ticket);
+            Bus::refuse(call, Error::from(exception));
+        }
+    });
+}
+
+void Gate::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
+    pending.caller.uid = wire::take<Uid>(reply);
+    try {
+        pending.permission = pending.request.plan(pending.caller);
+    } catch (const std::exception& exception) {
+        pending.permission = {.action = pending.request.leastAction};
+        pending.badPlan = Error::from(exception);
+    }
+    askPolkit(ticket, pending);
+}
+
+/// The first question allows no prompt. That tells "denied by policy" from "wrong password".
+void Gate::askPolkit(Ticket ticket, const Pending& pending) {
+    auto question = bus_.newCall(authority(), "CheckAuthorization");
+    const std::map<std::string, sdbus::Variant> subject{
+        {"name", sdbus::Variant(pending.caller.busName)}};
+    const std::uint32_t allowInteraction = pending.prompting ? 1 : 0;
+    question << sdbus::make_struct(std::string("system-bus-name"), subject)
+             << pending.permission.action << pending.permission.details << allowInteraction
+             << (pending.prompting ? cancellationId(ticket) : std::string());
+    ask(ticket, question, pending.prompting ? Bus::promptTimeout : Bus::usualTimeout,
+        &Gate::onVerdict);
+}
+
+void Gate::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
+    const Verdict verdict = readVerdict(reply);
+    if (!verdict.authorized && (pending.prompting || !verdict.needsPassword)) {
+        spdlog::info("Refused {} to user {}", pending.permission.action, pending.caller.uid);
+        throw pending.prompting
+            ? refusalAfterPrompt(verdict)
+            : Error(ErrorKind::NotAuthorized,
+                    fmt::format("This machine's policy does not allow you the action {}. An "
+                                "administrator can allow it in /etc/polkit-1/rules.d.",
+                                pending.permission.action));
+    }
+    if (pending.badPlan) {
+        throw Error(*pending.badPlan);
+    }
+    if (verdict.authorized) {
+        const Pending passed = std::move(pending);
+        pending_.erase(ticket);
+        passed.request.proceed(passed.caller, passed.permission);
+        return;
+    }
+    if (!pending.request.interactive) {
+        throw Error(ErrorKind::AuthenticationRequired,
+                    "This needs an administrator's password in this session.");
+    }
+    requireRoomForPrompt(pending.caller.uid);
+    pending.prompting = true;
+    askPolkit(ticket, pending);
+}
+
+void Gate::requireRoomForPrompt(Uid uid) const {
+    std::ptrdiff_t all = 0;
+    std::ptrdiff_t own = 0;
+    for (const auto& [ticket, pending] : pending_) {
+        all += pending.prompting ? 1 : 0;
+        own += pending.prompting && pending.caller.uid == uid ? 1 : 0;
+    }
+    if (all >= maxPrompts || own >= maxPromptsPerUser) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "Too many password prompts are open. Answer or cancel one, and try again.");
+    }
+}
+
+void Gate::forget(const std::string& busName) {
+    std::erase_if(pending_, [&](const auto& each) {
+        const auto& [ticket, pending] = each;
+        if (pending.caller.busName == busName && pending.prompting) {
+            bus_.send(bus_.newCall(authority(), "CancelCheckAuthorization", cancellationId(ticket)),
+                      Bus::usualTimeout, [](const Result<sdbus::MethodReply>&) {});
+        }
+        return pending.caller.busName == busName;
+    });
+}
+
+} // namespace coreshield

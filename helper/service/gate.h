@@ -1,0 +1,53 @@
+#pragma once
+
+#include "dbus/bus.h"
+#include "helper/protection/plans.h"
+
+namespace coreshield {
+
+/// Takes a call through polkit without blocking. Anything but a clear yes is a refusal.
+class Gate {
+public:
+    struct Request {
+        sdbus::MethodCall call;
+        bool interactive = false;
+        /// Asked for if `plan` throws, so that a caller who is denied learns nothing else.
+        const char* leastAction = action::watch;
+        /// Must change nothing. Bad input is thus refused before anyone is asked for a password.
+        std::function<Permission(const Caller&)> plan;
+        /// Must reply, now or later, or throw.
+        std::function<void(const Caller&, const Permission&)> proceed;
+    };
+
+    explicit Gate(Bus& bus) : bus_(bus) {}
+
+    void pass(Request request);
+    /// Drops the requests of a caller who has left, and closes their prompts.
+    void forget(const std::string& busName);
+    bool isIdle() const { return pending_.empty(); }
+
+private:
+    using Ticket = std::uint64_t;
+
+    struct Pending {
+        Request request;
+        Caller caller;
+        Permission permission;
+        std::optional<Error> badPlan;
+        bool prompting = false;
+    };
+
+    using Step = void (Gate::*)(Ticket, Pending&, sdbus::MethodReply&);
+
+    void ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout timeout, Step next);
+    void askPolkit(Ticket ticket, const Pending& pending);
+    void onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);
+    void onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);
+    void requireRoomForPrompt(Uid uid) const;
+
+    Bus& bus_;
+    std::map<Ticket, Pending> pending_;
+    Ticket lastTicket_ = 0;
+};
+
+} // namespace coreshield

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "common/affinity.h"
+#include "helper/ebpf/shield.h"
+#include "helper/service/event_loop.h"
+#include "helper/service/intruder_log.h"
+#include "helper/service/subscribers.h"
+
+namespace coreshield {
+
+/// Keeps the eBPF programs attached while they are needed, and tells subscribers what they see.
+class Observer {
+public:
+    Observer(EventLoop& loop, Bus& bus, Path intruderFile);
+
+    /// Throws if the subscription cannot be had. Changes nothing.
+    void check(const Caller& caller, const Interest& interest) const;
+    /// Calls `confirm` before the first signal goes out.
+    void subscribe(const Caller& caller, const Interest& interest,
+                   const std::function<void()>& confirm);
+    void unsubscribe(const std::string& busName);
+
+    /// These bracket each change of protection. Attaching interrupts every CPU, so `beginChange`
+    /// does it before the cores are taken, and nothing is attached or detached while any is held.
+    void beginChange(bool willProtect);
+    void endChange(Protections protections, const std::vector<Intruder>& evicted, bool wasProtect);
+
+    const Protections& protections() const { return protections_; }
+    Status status() const;
+    IntruderReport intruders();
+    bool isIdle() const { return subscribers_.empty() && protections_.empty() && changes_ == 0; }
+    void saveIntruders();
+
+private:
+    /// An eBPF object, or the reason that the kernel gave for not having it.
+    template <class Programs>
+    struct Optional {
+        void keep(bool needed, const Note& loss);
+
+        std::optional<Programs> programs;
+        std::optional<Note> whyNot;
+    };
+
+    void reconfigure();
+    void tick();
+    void sendSamples();
+    void collectIntruders();
+    std::optional<Outcome> settle(Attempt& attempt) const;
+    void checkStatus();
+
+    Subscribers subscribers_;
+    EventLoop::Source& timer_;
+    Path intruderFile_;
+    IntruderLog intruders_;
+    bool intrudersUnsaved_ = false;
+    Optional<Monitor> monitor_;
+    Optional<Shield> shield_;
+    SelfPlacement placement_;
+    Protections protections_;
+    std::vector<Partition> partitions_;
+    unsigned changes_ = 0;
+    unsigned protectsUnderWay_ = 0;
+    std::string fingerprint_;
+    std::uint64_t ticks_ = 0;
+};
+
+} // namespace coreshield

@@ -1,0 +1,136 @@
+#include "helper/service/subscribers.h"
+
+#include <fmt/core.h>
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t maxSubscribers = 64;
+constexpr std::size_t maxSubscribersPerUser = 32;
+constexpr std::size_t maxTasksPerCpu = 128;
+constexpr unsigned signalsPerPing = 10;
+constexpr unsigned maxUnconfirmed = 30;
+
+} // namespace
+
+bool Subscribers::Subscriber::isStalled() const {
+    return unconfirmed >= maxUnconfirmed;
+}
+
+Subscribers::Subscribers(Bus& bus, std::function<Status()> status,
+                         std::function<IntruderReport()> intruders)
+    : bus_(bus), status_(std::move(status)), intruders_(std::move(intruders)) {}
+
+void Subscribers::requireRoom(const Caller& caller, const Interest& interest) const {
+    std::size_t others = 0;
+    std::size_t own = 0;
+    std::set<Pid> picked{interest.workload};
+    for (const auto& [busName, subscriber] : all_) {
+        if (busName != caller.busName) {
+            ++others;
+            own += subscriber.viewer.uid() == caller.uid ? 1U : 0U;
+            picked.insert(subscriber.interest.workload);
+        }
+    }
+    picked.erase(0);
+    if (others >= maxSubscribers || own >= maxSubscribersPerUser) {
+        throw Error(ErrorKind::LimitExceeded,
+                    fmt::format("The helper serves at most {} watchers, and {} per user. Close one.",
+                                maxSubscribers, maxSubscribersPerUser));
+    }
+    if (picked.size() > Monitor::maxPickedWorkloads) {
+        throw Error(ErrorKind::LimitExceeded,
+                    fmt::format("At most {} different processes can be followed as workloads at "
+                                "once. Close a watcher, or pick none.",
+                                Monitor::maxPickedWorkloads));
+    }
+}
+
+void Subscribers::add(const Caller& caller, Interest interest) {
+    Subscriber& subscriber =
+        all_.try_emplace(caller.busName, Subscriber{.viewer = Viewer(caller.uid)}).first->second;
+    subscriber.interest = std::move(interest);
+    subscriber.backlog.reset();
+}
+
+std::vector<Interest> Subscribers::interests() const {
+    std::vector<Interest> interests;
+    interests.reserve(all_.size());
+    for (const auto& each : all_) {
+        interests.push_back(each.second.interest);
+    }
+    return interests;
+}
+
+void Subscribers::send(const std::string& busName, Subscriber& subscriber, const char* signal,
+                       const auto& payload) {
+    bus_.sendSignal(busName, signal, payload);
+    if (++subscriber.unconfirmed >= signalsPerPing && !subscriber.pinged) {
+        subscriber.pinged = true;
+        const Address client{busName, "/org/coreshield/Subscriber", "org.freedesktop.DBus.Peer"};
+        // An error is an answer too: the client has read this far.
+        bus_.send(bus_.newCall(client, "Ping"), Bus::Timeout::max(),
+                  [this, busName, confirmed = subscriber.unconfirmed](const auto&) {
+                      onPingAnswered(busName, confirmed);
+                  });
+    }
+}
+
+void Subscribers::greet(const std::string& busName) {
+    Subscriber& subscriber = all_.at(busName);
+    if (subscriber.isStalled()) {
+        subscriber.missedNews = true;
+    } else {
+        send(busName, subscriber, "IntrudersChanged", subscriber.viewer.redact(intruders_()));
+    }
+}
+
+void Subscribers::onPingAnswered(const std::string& busName, unsigned confirmed) {
+    const auto found = all_.find(busName);
+    if (found == all_.end()) {
+        return;
+    }
+    Subscriber& subscriber = found->second;
+    subscriber.pinged = false;
+    subscriber.unconfirmed -= std::min(confirmed, subscriber.unconfirmed);
+    if (std::exchange(subscriber.missedNews, false)) {
+        send(busName, subscriber, "StatusChanged", subscriber.viewer.redact(status_()));
+        greet(busName);
+    }
+}
+
+void Subscribers::sendSamples(const std::function<Sample(const Interest&)>& view) {
+    for (auto& [busName, subscriber] : all_) {
+        if (subscriber.interest.cpus.empty()) {
+            continue;
+        }
+        Sample sample = std::exchange(subscriber.backlog, std::nullopt).value_or(Sample{});
+        sample.add(subscriber.viewer.redact(view(subscriber.interest)), maxTasksPerCpu);
+        if (subscriber.isStalled()) {
+            ++sample.skippedSamples;
+            subscriber.backlog = std::move(sample);
+        } else {
+            send(busName, subscriber, "Sample", sample);
+        }
+    }
+}
+
+void Subscribers::sendNews(const char* signal, const auto& payload) {
+    for (auto& [busName, subscriber] : all_) {
+        if (subscriber.isStalled()) {
+            subscriber.missedNews = true;
+        } else {
+            send(busName, subscriber, signal, subscriber.viewer.redact(payload));
+        }
+    }
+}
+
+void Subscribers::sendStatus(const Status& status) {
+    sendNews("StatusChanged", status);
+}
+
+void Subscribers::sendIntruders(const IntruderReport& news) {
+    sendNews("IntrudersChanged", news);
+}
+
+} // namespace coreshield

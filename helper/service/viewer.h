@@ -1,0 +1,32 @@
+#pragma once
+
+#include "common/intruder.h"
+#include "common/sample.h"
+#include "common/status.h"
+
+namespace coreshield {
+
+/// Cuts a report down to what /proc would show one user.
+class Viewer {
+public:
+    explicit Viewer(Uid uid, bool hidepid = procHidesOtherUsers()) : uid_(uid), hidepid_(hidepid) {}
+
+    Uid uid() const { return uid_; }
+    /// Whether a process of `owner` exists, as far as this user can tell.
+    bool sees(Uid owner) const { return !hidepid_ || owns(owner); }
+
+    /// Throws, as if there were no such process, if it is hidden from this user.
+    void requireVisible(Pid pid) const;
+
+    Sample redact(Sample sample) const;
+    Status redact(Status status) const;
+    IntruderReport redact(IntruderReport report) const;
+
+private:
+    bool owns(Uid owner) const { return uid_ == 0 || uid_ == owner; }
+
+    Uid uid_;
+    bool hidepid_;
+};
+
+} // namespace coreshield

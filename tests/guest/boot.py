@@ -1,0 +1,72 @@
+#!/usr/bin/python3
+"""Boots a throw-away QEMU guest with the built product installed, for tests or a shell."""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+
+from harness import image, kernels, qemu, verdict  # noqa: E402
+
+
+def parse_arguments() -> argparse.Namespace:
+    profiles = "; ".join(f"{name}: {entry.summary}" for name, entry in qemu.PROFILES.items())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build-dev",
+                        help="the CMake build folder (default: build-dev)")
+    parser.add_argument("--kernel", choices=kernels.META_PACKAGES, default="6.12")
+    parser.add_argument("--profile", choices=qemu.PROFILES, default="plain", help=profiles)
+    parser.add_argument("--name", default="manual", help="tells this boot's files from others'")
+    parser.add_argument("--timeout", type=int, default=1200, metavar="SECONDS")
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("--shell", action="store_true", help="open a root shell; 'exit' powers off")
+    job.add_argument("--demo", action="store_true", help="show protection at work")
+    job.add_argument("--test", nargs="+", metavar="NAME",
+                     help="run suites from tests/guest/suites, as module[.Class[.test]]")
+    return parser.parse_args()
+
+
+def job_text(arguments: argparse.Namespace) -> str:
+    if arguments.shell:
+        return "cat /opt/guest/motd; bash --login"
+    if arguments.demo:
+        return "/opt/guest/demo && touch /mnt/out/demo-done"
+    return shlex.join(["/usr/bin/python3", "-B", "/opt/guest/suites/main.py", *arguments.test])
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build = arguments.build.resolve()
+    if not (build / "cmake_install.cmake").exists():
+        sys.exit(f"Nothing is built in {build}. Run tests/run.sh, or name a folder with --build.")
+    out = build / "guest" / f"{arguments.kernel}-{arguments.profile}-{arguments.name}"
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
+
+    kernel = kernels.fetch(arguments.kernel)
+    initramfs = out / "initramfs.cpio"
+    image.build(kernel, build, job_text(arguments), initramfs)
+    command = qemu.command(kernel, qemu.PROFILES[arguments.profile], initramfs, out)
+    print(f"Booting Linux {kernel.release} ({arguments.profile}); its files go to {out}", flush=True)
+    if arguments.shell:
+        return subprocess.run(command).returncode
+
+    timed_out = False
+    try:
+        subprocess.run(command, stdin=subprocess.DEVNULL, timeout=arguments.timeout, check=True)
+    except subprocess.TimeoutExpired:
+        timed_out = True
+    if arguments.demo:
+        return 0 if (out / "demo-done").exists() else 1
+    problems = verdict.problems(out, timed_out)
+    for problem in problems:
+        print(f"guest: {problem}")
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""The initramfs: busybox, the modules that reach the host's root, and the installed product."""
+
+import lzma
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .kernels import Kernel
+
+GUEST_SOURCES = Path(__file__).resolve().parent.parent
+MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
+
+
+def build(kernel: Kernel, build_dir: Path, job: str, target: Path) -> None:
+    """Writes the image to `target`. The guest runs the shell text `job`, then powers off."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        (root / "bin").mkdir()
+        shutil.copy(shutil.which("busybox") or "busybox", root / "bin/busybox")
+        shutil.copy(GUEST_SOURCES / "initramfs-init.sh", root / "init")
+        _add_modules(kernel, root / "modules")
+        _add_payload(build_dir, job, root / "payload")
+        subprocess.run(["chmod", "-R", "a+rX,go-w", root], check=True)
+        names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
+        with open(target, "wb") as image:
+            subprocess.run(
+                ["cpio", "--quiet", "--create", "--format=newc", "--owner=0:0"],
+                input=names.encode(), stdout=image, cwd=root, check=True,
+            )
+
+
+def _add_modules(kernel: Kernel, folder: Path) -> None:
+    folder.mkdir()
+    for order, module in enumerate(kernel.modules(MODULES)):
+        data = module.read_bytes()
+        (folder / f"{order:02}.ko").write_bytes(
+            lzma.decompress(data) if module.suffix == ".xz" else data
+        )
+
+
+def _add_payload(build_dir: Path, job: str, folder: Path) -> None:
+    """Everything that is laid over the host's root."""
+    shutil.copytree(GUEST_SOURCES / "rootfs", folder)
+    for component in ([], ["--component", "guest"]):
+        subprocess.run(
+            ["cmake", "--install", build_dir, "--strip", *component],
+            env={**os.environ, "DESTDIR": str(folder)}, stdout=subprocess.DEVNULL, check=True,
+        )
+    (folder / "opt/guest/job").write_text(job + "\n")

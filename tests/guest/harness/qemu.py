@@ -1,0 +1,47 @@
+"""The machines that the tests boot, and the QEMU command for each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .kernels import Kernel
+
+
+@dataclass(frozen=True)
+class Profile:
+    summary: str
+    cpus: int = 4
+    parameters: str = ""
+
+
+PROFILES = {
+    "plain": Profile("4 CPUs, systemd, no boot parameters"),
+    "isolcpus": Profile(
+        "4 CPUs, systemd, CPU 3 isolated at boot", parameters="isolcpus=3 nohz_full=3 rcu_nocbs=3"
+    ),
+    "nosystemd": Profile(
+        "2 CPUs, no systemd and no system bus", cpus=2, parameters="guest_init=/opt/guest/bare-init"
+    ),
+}
+
+
+def command(kernel: Kernel, profile: Profile, initramfs: Path, out: Path) -> list[str]:
+    """The kernel logs to out/kernel.log; the job has the second serial port, on stdio."""
+    share = "local,security_model=none,multidevs=remap"
+    parameters = f"console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable {profile.parameters}"
+    return [
+        "qemu-system-x86_64",
+        # With a thread per CPU, QEMU 7.2 can crash a guest whose kernel patches its own code,
+        # which attaching eBPF does. KVM is not used: it can exist and still not boot.
+        "-accel", "tcg,thread=single",
+        "-cpu", "qemu64,+rdtscp",
+        "-smp", str(profile.cpus),
+        "-m", "2048",
+        "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
+        "-serial", f"file:{out / 'kernel.log'}",
+        "-chardev", "stdio,id=job,signal=off", "-serial", "chardev:job",
+        "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
+        "-virtfs", f"{share},mount_tag=out,path={out}",
+        "-kernel", str(kernel.image),
+        "-initrd", str(initramfs),
+        "-append", parameters,
+    ]

@@ -1,0 +1,40 @@
+"""Runs suites inside the guest, and leaves the results where the host's verdict looks."""
+
+import json
+import os
+import sys
+import time
+import unittest
+from pathlib import Path
+
+
+class Result(unittest.TextTestResult):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.passed = []
+        self.began = 0
+
+    def startTest(self, test):
+        self.began = time.monotonic()
+        super().startTest(test)
+
+    def getDescription(self, test):
+        return test.id()
+
+    def addSuccess(self, test):
+        self.passed.append(test.id())
+        self.stream.write(f"({time.monotonic() - self.began:.0f} s) ")
+        super().addSuccess(test)
+
+
+def main():
+    if not Path("/opt/guest/job").exists():
+        sys.exit("These tests change the kernel's state. They run only in the guest: see boot.py.")
+    os.sched_setaffinity(0, os.sched_getaffinity(1))
+    suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])
+    result = unittest.TextTestRunner(sys.stdout, verbosity=2, resultclass=Result).run(suite)
+    failed = [test.id() for test, _ in result.failures + result.errors]
+    Path("/mnt/out/results.json").write_text(json.dumps({"passed": result.passed, "failed": failed}))
+
+
+main()

@@ -1,0 +1,152 @@
+"""Running the product and its loads, and cleaning up after them."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import kernel
+
+UNIT = "core-shield-helper.service"
+HELPER = ["org.coreshield.Helper1", "/org/coreshield/Helper1", "org.coreshield.Helper1"]
+STRESS = "stress -q -c 5 -i 2 -m 1 --vm-bytes 128M"
+RULES = Path("/etc/polkit-1/rules.d")
+
+
+def run(command, user=None, status=0):
+    """`user` is a function that turns a new process into that user's."""
+    words = shlex.split(command) if isinstance(command, str) else command
+    done = subprocess.run(words, preexec_fn=user, stdin=subprocess.DEVNULL, capture_output=True,
+                          start_new_session=True, text=True, timeout=120)
+    assert status is None or done.returncode == status, (
+        f"{command}: exit status {done.returncode}, not {status}\n{done.stdout}{done.stderr}")
+    return done
+
+
+def ctl(arguments, user=None, status=0):
+    return run(f"core-shieldctl {arguments}", user, status)
+
+
+def report(arguments, user=None):
+    return json.loads(ctl(f"{arguments} --json", user).stdout)
+
+
+def call(method, arguments, user=None, status=0):
+    return run(["busctl", "--timeout=100", "call", *HELPER, method, *arguments.split()], user, status)
+
+
+def helper_pid():
+    return int(run(f"systemctl show --value -p MainPID {UNIT}").stdout)
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + 90
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return value
+
+
+def figure(text):
+    """Shows a measured figure in the test's output."""
+    print(f"\n    {text} ", end="", flush=True)
+
+
+def task(cpu, pid):
+    rows = [row for row in cpu["tasks"] if row["pid"] == pid]
+    assert len(rows) == 1, f"process {pid} is not listed once: {cpu['tasks']}"
+    return rows[0]
+
+
+class Monitor:
+    """`core-shieldctl monitor`, from when it says that it is watching until `stop`."""
+
+    def __init__(self, case, arguments, user=None):
+        self.process = case.start(f"core-shieldctl monitor --json {arguments}", user,
+                                  stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        self.notes = ""
+        while "Watching" not in (line := self.process.stderr.readline()):
+            assert line, f"monitor ended: {self.notes}"
+            self.notes += line
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        return json.loads(self.process.communicate(timeout=90)[0])
+
+
+class GuestCase(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        # The guest reads its files through this device. Here it stands for a disk on another CPU.
+        kernel.steer_irq("virtio0-requests", "0")
+        self.addCleanup(self.leave_nothing_protected)
+
+    def leave_nothing_protected(self):
+        if kernel.partitions():
+            ctl("release")
+        self.assertEqual(kernel.partitions(), [])
+
+    def start(self, command, user=None, **options):
+        """A background process. It and its children are killed after the test."""
+        words = shlex.split(command) if isinstance(command, str) else command
+        options.setdefault("stdin", subprocess.DEVNULL)
+        process = subprocess.Popen(words, preexec_fn=user, start_new_session=True, **options)
+        self.addCleanup(self.end, process)
+        return process
+
+    @staticmethod
+    def end(process):
+        try:
+            os.killpg(process.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        with process:
+            pass
+
+    def start_named(self, command, name, user=None):
+        process = self.start(command, user)
+        wait_for(lambda: kernel.name_of(process.pid) == name, f"{name} to start")
+        return process
+
+    def start_spinner(self, cpu=3):
+        spinner = self.start_named(f"core-shieldctl spin --cpus {cpu}", "spinner")
+        wait_for(lambda: os.sched_getaffinity(spinner.pid) == {cpu}, "the spinner to pin itself")
+        return spinner
+
+    def start_run(self, cpus, command, name, user=None):
+        """`core-shieldctl run`, and the PID of its command once that is called `name`."""
+        runner = self.start(f"core-shieldctl run --cpus {cpus} -- {command}", user)
+
+        def started():
+            self.assertIsNone(runner.poll())
+            return [pid for pid in kernel.children_of(runner.pid) if kernel.name_of(pid) == name]
+
+        return runner, wait_for(started, f"{name} to start")[0]
+
+    def allow(self, user, *actions):
+        """A polkit rule that spares `user` the password, for this test."""
+        ids = json.dumps([f"org.coreshield.{action}" for action in actions])
+        rule = (f"polkit.addRule(function (action, subject) {{ if (subject.user == '{user}' && "
+                f"{ids}.indexOf(action.id) >= 0) return polkit.Result.YES; }});")
+        self.add_rule(f"10-{user}.rules", rule)
+
+    def add_rule(self, name, text):
+        (RULES / name).write_text(text)
+        self.addCleanup(run, "systemctl restart polkit")
+        self.addCleanup((RULES / name).unlink)
+        run("systemctl restart polkit")  # It would notice by itself, but not say when.
+
+    def configure_helper(self, settings):
+        """Restarts the helper with more [Service] settings, for this test."""
+        drop_in = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
+        drop_in.parent.mkdir(parents=True, exist_ok=True)
+        drop_in.write_text(f"[Service]\n{settings}\n")
+        for step in ("systemctl daemon-reload", f"systemctl stop {UNIT}"):
+            run(step)
+            self.addCleanup(run, step)
+        self.addCleanup(drop_in.unlink)

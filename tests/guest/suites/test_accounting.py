@@ -1,0 +1,143 @@
+"""The monitor's figures against the kernel's own."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import kernel
+from support import GuestCase, Monitor, figure, run, task, wait_for
+
+# Rows of /proc/interrupts that are part of another row, or are no interrupts.
+NOT_INTERRUPTS = {"TLB", "PMI", "MCP", "RTR", "NMI"}
+
+
+def freeze(*processes):
+    for process in processes:
+        os.killpg(process.pid, signal.SIGSTOP)
+        wait_for(lambda: kernel.state_of(process.pid) == "T", "a process to stop")
+
+
+def thaw(*processes):
+    for process in processes:
+        os.killpg(process.pid, signal.SIGCONT)
+
+
+def growth(before, after):
+    return {name: after[name] - before[name] for name in after}
+
+
+class Accounting(GuestCase):
+    def assertWithin(self, ours, theirs, share, slack, what):
+        self.assertLessEqual(abs(ours - theirs), max(share * theirs, slack),
+                             f"{what}: measured {ours}, and the kernel has {theirs}")
+
+    def reserve_cpu(self):
+        """The monitor's first and last moments cannot be matched with a read of /proc, so CPU 3 is
+        kept quiet around them."""
+        run("core-shieldctl protect 3")
+
+    def test_counts_agree_with_proc(self):
+        self.reserve_cpu()
+        irq = kernel.steer_irq("virtio1-requests", "3")
+        self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
+        monitor = Monitor(self, "--cpus 3")
+        before = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
+        run("core-shieldctl run --cpus 3 -- stress -q -c 2 -m 1 --vm-bytes 16M -t 4")
+        for _ in range(300):  # Device IRQs: this share is not cached.
+            os.stat("/mnt/out/kernel.log")
+        for _ in range(2):  # A backtrace of every CPU takes an NMI each.
+            Path("/proc/sysrq-trigger").write_text("l")
+        time.sleep(0.5)
+        after = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
+        cpu = monitor.stop()["cpus"][0]
+
+        hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
+        self.assertGreater(min(hard[irq], hard["LOC"]), 250)
+        self.assertGreater(sum(soft.values()), 20)
+        self.assertEqual(cpu["nmis"], hard["NMI"])
+        hard = {name: count for name, count in hard.items() if name not in NOT_INTERRUPTS}
+        for kind, theirs in (("hard", hard), ("soft", soft)):
+            ours = {row["name"]: row["count"] for row in cpu[f"{kind}_irq_sources"]}
+            figure(f"{kind} IRQs: {cpu[f'{kind}_irqs']}, and {sum(theirs.values())} in /proc")
+            self.assertWithin(cpu[f"{kind}_irqs"], sum(theirs.values()), 0.01, 5, kind)
+            for name in ours.keys() | theirs.keys():
+                self.assertWithin(ours.get(name, 0), theirs[name], 0.01, 5, name)
+        self.assertIn("virtio1-requests", [row["description"] for row in cpu["hard_irq_sources"]])
+
+    def test_run_time_agrees_with_schedstat(self):
+        loads = [self.start_spinner(), self.start_spinner()]
+        freeze(*loads)
+        monitor = Monitor(self, "--cpus 3")
+        before = [(kernel.schedstat(load.pid)[0], kernel.switches(load.pid)) for load in loads]
+        thaw(*loads)
+        time.sleep(4)
+        freeze(*loads)
+        after = [(kernel.schedstat(load.pid)[0], kernel.switches(load.pid)) for load in loads]
+        cpu = monitor.stop()["cpus"][0]
+
+        for load, (ran, switched), (has_run, has_switched) in zip(loads, before, after):
+            row = task(cpu, load.pid)
+            ours = row["run_ns"] + row["interrupted_ns"]
+            figure(f"run time {ours / (has_run - ran):.2%} of schedstat's")
+            self.assertWithin(ours, has_run - ran, 0.03, 0, "run time")
+            self.assertEqual(row["switches"], has_switched - switched)
+        self.assertEqual((cpu["ownership"], cpu["stolen_ns"]), (None, 0))  # There is no workload.
+
+    def test_every_nanosecond_is_counted_once(self):
+        self.start_named("taskset -c 3 guest-load wake", "guest-load")
+        started = time.monotonic_ns()
+        monitor = Monitor(self, "--cpus 2-3")
+        watching = time.monotonic_ns()
+        time.sleep(2)
+        stopping = time.monotonic_ns()
+        result = monitor.stop()
+        stopped = time.monotonic_ns()
+        self.assertEqual([cpu["cpu"] for cpu in result["cpus"]], [2, 3])
+        for cpu in result["cpus"]:
+            split = cpu["time"]
+            self.assertTrue(0.9 * (stopping - watching) < sum(split.values()) < stopped - started)
+            for total, rows, key in (("task_ns", "tasks", "run_ns"),
+                                     ("hard_irq_ns", "hard_irq_sources", "ns"),
+                                     ("soft_irq_ns", "soft_irq_sources", "ns")):
+                # The last instant of a total can be in it before it is in a row.
+                self.assertWithin(sum(row[key] for row in cpu[rows]), split[total], 0.01,
+                                  0.03 * cpu["interval_ns"], total)
+
+    def test_sleeping_workload_loses_nothing(self):
+        self.start_spinner()
+        sleeper = self.start_named("taskset -c 3 sleep 600", "sleep")
+        wait_for(lambda: kernel.state_of(sleeper.pid) == "S", "sleep to sleep")
+        time.sleep(1)
+        monitor = Monitor(self, f"--cpus 3 --workload {sleeper.pid}")
+        time.sleep(2)
+        cpu = monitor.stop()["cpus"][0]
+        self.assertGreater(cpu["time"]["task_ns"], 0.5 * cpu["interval_ns"])
+        self.assertEqual((cpu["stolen_ns"], cpu["ownership"]), (0, None))
+
+    def test_woken_workload_is_charged_its_wait(self):
+        self.start_spinner()
+        # An idle-class task does not preempt the hog when it wakes.
+        waker = self.start_named("taskset -c 3 chrt --idle 0 guest-load wake", "guest-load")
+        freeze(waker)
+        monitor = Monitor(self, f"--cpus 3 --workload {waker.pid}")
+        waited = kernel.schedstat(waker.pid)[1]
+        thaw(waker)
+        time.sleep(3)
+        freeze(waker)
+        waited = kernel.schedstat(waker.pid)[1] - waited
+        cpu = monitor.stop()["cpus"][0]
+
+        ours = cpu["stolen_ns"] - task(cpu, waker.pid)["interrupted_ns"]
+        figure(f"wait {ours / 1e6:.0f} ms, {ours / waited:.2%} of schedstat's")
+        self.assertGreater(waited, 100e6)
+        self.assertWithin(ours, waited, 0.03, 0, "wait")
+
+    def test_starved_workload_is_charged_before_it_runs_again(self):
+        spinner = self.start_spinner()
+        monitor = Monitor(self, f"--cpus 3 --workload {spinner.pid}")
+        self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
+        began = time.monotonic_ns()
+        time.sleep(0.7)
+        starved = time.monotonic_ns() - began
+        self.assertGreater(monitor.stop()["cpus"][0]["stolen_ns"], 0.75 * starved)
