@@ -109,8 +109,12 @@ int BPF_PROG(on_irq_exit, int irq, struct irqaction* action) {
 
 // The helper attaches a pair, enter_X and leave_X, only if the kernel takes both.
 #define HOOK_PAIR(name, entry_section, exit_section, vector)                                       \
-    SEC(entry_section) int enter_##name(void* context) { return enter_hard(vector); }              \
-    SEC(exit_section) int leave_##name(void* context) { return leave_hard(1); }
+    SEC(entry_section) int enter_##name(void* context) {                                           \
+        return enter_hard(vector);                                                                 \
+    }                                                                                              \
+    SEC(exit_section) int leave_##name(void* context) {                                            \
+        return leave_hard(1);                                                                      \
+    }
 
 #define TRACED_VECTOR(name, vector)                                                                \
     HOOK_PAIR(name, "?tp_btf/" #name "_entry", "?tp_btf/" #name "_exit", vector)

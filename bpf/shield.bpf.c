@@ -48,8 +48,8 @@ static __always_inline void describe_executable(struct cs_attempt* attempt,
                                                 struct task_struct* task) {
     const struct file* file = task->mm->exe_file;
     const struct dentry* dentry = BPF_CORE_READ(file, f_path.dentry);
-    const struct mount* mount = (const void*)BPF_CORE_READ(file, f_path.mnt) -
-                                bpf_core_field_offset(struct mount, mnt);
+    const struct mount* mount =
+        (const void*)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
     attempt->path_bytes = 0;
     attempt->path_complete = 0;
     for (int step = 0; step < MAX_PATH_STEPS; step++) {

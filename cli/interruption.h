@@ -10,7 +10,7 @@ class Interruption {
 public:
     Interruption() {
         noted = 0;
-        struct sigaction note {};
+        struct sigaction note{};
         note.sa_handler = [](int) { noted = 1; };
         for (std::size_t index = 0; index < signals.size(); ++index) {
             sigaction(signals.at(index), &note, &before_.at(index));

@@ -2,6 +2,7 @@
 #include "common/text.h"
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -28,8 +29,9 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "core-shieldctl " CORE_SHIELD_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer("Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized. \"run\" otherwise "
-                    "returns its command's.");
+        app_.footer(
+            "Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized. \"run\" otherwise "
+            "returns its command's.");
 
         auto& monitor = addReport("monitor", monitorCommand,
                                   "Watch CPUs live, then sum up who took their time");
@@ -73,7 +75,9 @@ public:
 
 private:
     CLI::App& add(const char* name, Command command, const char* summary) {
-        return *app_.add_subcommand(name, summary)->callback([this, command] { chosen_ = command; });
+        return *app_.add_subcommand(name, summary)->callback([this, command] {
+            chosen_ = command;
+        });
     }
 
     CLI::App& addReport(const char* name, Command command, const char* summary) {
@@ -83,9 +87,14 @@ private:
     }
 
     CLI::Option* addCpus(CLI::App& app, const char* name) {
-        const auto keep = [this](const std::string& text) { options_.cpus = text; };
-        return app.add_option_function<std::string>(name, keep, cpusHelp)
-            ->type_name(name[0] == '-' ? "LIST" : "");
+        const auto keep = [this](const CLI::results_t& words) {
+            options_.cpus = fmt::to_string(fmt::join(words, " "));
+            return true;
+        };
+        CLI::Option* option = app.add_option(name, keep, cpusHelp);
+        // systemd's "1 2" may come unquoted.
+        return name[0] == '-' ? option->type_name("LIST")
+                              : option->expected(1, -1)->allow_extra_args();
     }
 
     void addDuration(CLI::App& app) {
@@ -108,7 +117,8 @@ private:
             }
         };
         app.add_option_function<std::string>(
-               "--workload", parse, "Measure this process's stolen time (default: what is admitted)")
+               "--workload", parse,
+               "Measure this process's stolen time (default: what is admitted)")
             ->type_name("PID");
     }
 

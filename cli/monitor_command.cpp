@@ -30,7 +30,8 @@ public:
         announce();
         const auto start = Clock::now();
         int linesDue = 1;
-        for (double seconds = 0; !interrupted && seconds < options_.seconds.value_or(seconds + 1);) {
+        for (double seconds = 0;
+             !interrupted && seconds < options_.seconds.value_or(seconds + 1);) {
             feed_.pump(-1);
             seconds = Seconds(Clock::now() - start).count();
             if (!options_.json && seconds >= linesDue) {
@@ -67,7 +68,8 @@ private:
         if (whyProc_) {
             unavailable_ = {{feature::monitor, whyProc_->what(), ""}};
             warn(whyProc_->what());
-            warn("Counting from /proc instead, which has no tasks, times, stolen time or ownership.");
+            warn("Counting from /proc instead, which has no tasks, times, stolen time or "
+                 "ownership.");
         } else {
             for (const Note& note : unavailable_) {
                 warn(note.text());
@@ -91,14 +93,16 @@ private:
     void onStatus(const Status& status) {
         if (!started_) {
             unavailable_ = status.unavailable;
-            std::erase_if(unavailable_, [](auto& note) { return note.id != feature::interruptSource; });
+            std::erase_if(unavailable_,
+                          [](auto& note) { return note.id != feature::interruptSource; });
         }
     }
 
     void onLink(const std::optional<Error>& whyProc) {
         if (started_ && whyProc && !whyProc_) {
             hasGap_ = true;
-            warn(fmt::format("{} The summary will lack the time until it is back.", whyProc->what()));
+            warn(fmt::format("{} The summary will lack the time until it is back.",
+                             whyProc->what()));
         }
         answered_ = true;
         whyProc_ = whyProc;

@@ -120,7 +120,8 @@ void printSummaryJson(const Sample& total, const std::vector<Note>& unavailable)
     for (std::size_t index = 0; index < total.cpus.size(); ++index) {
         const CpuSample& cpu = total.cpus[index];
         Json& entry = document["cpus"][index];
-        entry["stolen_ns"] = cpu.time ? Json(cpu.workload.value_or(WorkloadTime{}).stolenNs) : Json();
+        entry["stolen_ns"] =
+            cpu.time ? Json(cpu.workload.value_or(WorkloadTime{}).stolenNs) : Json();
         entry["ownership"] = toJson(cpu.ownership());
         for (const char* key : {"hard_irq_sources", "soft_irq_sources"}) {
             for (Json& row : entry[key]) {

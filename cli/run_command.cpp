@@ -23,13 +23,13 @@ bool commandExists(const std::string& name) {
         return access(name.c_str(), F_OK) == 0;
     }
     const char* variable = secure_getenv("PATH");
-    const std::string folders = ":" + std::string(variable != nullptr ? variable : "/bin:/usr/bin") + ":";
+    const std::string folders =
+        ":" + std::string(variable != nullptr ? variable : "/bin:/usr/bin") + ":";
     const bool hasCurrentFolder = folders.find("::") != std::string::npos;
-    return !name.empty() &&
-           ((hasCurrentFolder && access(name.c_str(), F_OK) == 0) ||
-            std::ranges::any_of(split(folders, ":"), [&](std::string_view folder) {
-                return access((Path(folder) / name).c_str(), F_OK) == 0;
-            }));
+    return !name.empty() && ((hasCurrentFolder && access(name.c_str(), F_OK) == 0) ||
+                             std::ranges::any_of(split(folders, ":"), [&](std::string_view folder) {
+                                 return access((Path(folder) / name).c_str(), F_OK) == 0;
+                             }));
 }
 
 /// The command's process. It holds still until start(), so that it is admitted before it runs, and

@@ -127,7 +127,8 @@ std::size_t CpuSet::size() const {
 }
 
 bool CpuSet::contains(Cpu cpu) const {
-    return cpu / wordBits < words_.size() && ((words_[cpu / wordBits] >> (cpu % wordBits)) & 1) != 0;
+    return cpu / wordBits < words_.size() &&
+           ((words_[cpu / wordBits] >> (cpu % wordBits)) & 1) != 0;
 }
 
 std::vector<Cpu> CpuSet::list() const {

@@ -24,9 +24,10 @@ enum class ErrorKind {
 };
 
 constexpr auto namesOf(ErrorKind /*tag*/) {
-    return std::array{"Failed",        "InvalidArgument",        "Conflict", "Unsupported",
-                      "LimitExceeded", "NotAuthorized", "AuthenticationRequired", "NoAgent",
-                      "Cancelled",     "NoHelper", "TryAgain"};
+    return std::array{
+        "Failed",        "InvalidArgument",        "Conflict", "Unsupported", "LimitExceeded",
+        "NotAuthorized", "AuthenticationRequired", "NoAgent",  "Cancelled",   "NoHelper",
+        "TryAgain"};
 }
 
 /// The project's one exception. Its text is shown to the user: the cause, then the way out.

@@ -76,7 +76,8 @@ void writeValue(const Path& path, std::string_view value) {
     if (!file || TEMP_FAILURE_RETRY(write(file.get(), value.data(), value.size())) < 0) {
         const int code = errno;
         throw Error::system(
-            fmt::format("Cannot write \"{}\" to {}", trimmed(value), printable(path.native())), code);
+            fmt::format("Cannot write \"{}\" to {}", trimmed(value), printable(path.native())),
+            code);
     }
 }
 

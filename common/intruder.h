@@ -71,7 +71,7 @@ struct IntruderReport {
     bool complete = true; // False if it holds only the rows that changed.
     std::uint64_t requestsForAllCpus = 0;
     std::uint64_t lostEvents = 0; // Attempts that found no room in the ring or in the list.
-    std::string whyUnavailable; // Set if attempts are not being reported.
+    std::string whyUnavailable;   // Set if attempts are not being reported.
 };
 
 } // namespace coreshield

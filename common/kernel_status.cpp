@@ -13,7 +13,8 @@ std::optional<Note> deviceIrqs(const CpuSet& cpus) {
     constexpr std::size_t mostNamed = 8;
     std::vector<std::string> lines;
     for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
-        const auto targets = readValue(fmt::format("/proc/irq/{}/effective_affinity_list", row.name));
+        const auto targets =
+            readValue(fmt::format("/proc/irq/{}/effective_affinity_list", row.name));
         if (CpuSet::fromKernel(targets).intersects(cpus)) {
             lines.push_back(fmt::format("{} ({})", row.name, row.description));
         }
@@ -25,9 +26,10 @@ std::optional<Note> deviceIrqs(const CpuSet& cpus) {
         lines[mostNamed] = fmt::format("and {} more", lines.size() - mostNamed);
         lines.resize(mostNamed + 1);
     }
-    return Note{"device-irqs",
-                fmt::format("Device IRQs still go to {}: {}.", cpus.label(), fmt::join(lines, ", ")),
-                "Move them with /proc/irq/N/smp_affinity_list, or boot with irqaffinity=."};
+    return Note{
+        "device-irqs",
+        fmt::format("Device IRQs still go to {}: {}.", cpus.label(), fmt::join(lines, ", ")),
+        "Move them with /proc/irq/N/smp_affinity_list, or boot with irqaffinity=."};
 }
 
 } // namespace
@@ -61,7 +63,8 @@ std::vector<Note> remainingNoise(const CpuSet& cpus) {
         notes.push_back(std::move(*note));
     }
     if (const CpuSet ticking = cpus - machine.tickless; !ticking.empty()) {
-        notes.push_back({"tick", fmt::format("The timer tick still interrupts {}.", ticking.label()),
+        notes.push_back({"tick",
+                         fmt::format("The timer tick still interrupts {}.", ticking.label()),
                          fmt::format("Boot with nohz_full={} to stop it.", cpus.toString())});
     }
     notes.push_back({"per-cpu-threads",

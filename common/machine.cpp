@@ -8,7 +8,9 @@ namespace coreshield {
 
 Machine Machine::read(const Path& root) {
     const Path folder = root / "sys/devices/system/cpu";
-    const auto list = [&](const char* name) { return CpuSet::fromKernel(readValue(folder / name)); };
+    const auto list = [&](const char* name) {
+        return CpuSet::fromKernel(readValue(folder / name));
+    };
     const CpuSet online = list("online");
     if (online.empty()) {
         throw Error(ErrorKind::Unsupported,

@@ -55,7 +55,7 @@ std::string Partition::cgroupFor(const CpuSet& cpus) {
 
 Partition Partition::read(const std::string& cgroup) {
     const Path folder = cgroupFolder(cgroup);
-    struct stat inode {};
+    struct stat inode{};
     return {.cgroup = cgroup,
             .id = stat(folder.c_str(), &inode) == 0 ? inode.st_ino : 0,
             .type = readValue(folder / "cpuset.cpus.partition"),

@@ -46,7 +46,8 @@ CounterTable CounterTable::parse(std::string_view text) {
     const auto [header, body] = cut(text, '\n');
     CounterTable table;
     for (const auto word : split(header)) {
-        if (const auto cpu = word.starts_with("CPU") ? toNumber<Cpu>(word.substr(3)) : std::nullopt) {
+        if (const auto cpu =
+                word.starts_with("CPU") ? toNumber<Cpu>(word.substr(3)) : std::nullopt) {
             table.columns.push_back(*cpu);
         }
     }

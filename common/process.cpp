@@ -70,7 +70,8 @@ std::optional<TaskOwner> TaskOwner::parse(std::string_view status) {
     if (!pid || !uid) {
         return std::nullopt;
     }
-    return TaskOwner{.pid = *pid, .uid = *uid, .mixedUids = uids[0] != uids[1] || uids[0] != uids[2]};
+    return TaskOwner{
+        .pid = *pid, .uid = *uid, .mixedUids = uids[0] != uids[1] || uids[0] != uids[2]};
 }
 
 std::optional<TaskOwner> TaskOwner::read(Pid tid) {

@@ -23,7 +23,7 @@ struct TaskStat {
 
     bool isKernelThread() const { return (flags & 0x00200000U) != 0; }   // PF_KTHREAD
     bool hasFixedAffinity() const { return (flags & 0x04000000U) != 0; } // PF_NO_SETAFFINITY
-    bool isExiting() const { return (flags & 0x00000004U) != 0; } // PF_EXITING; zombies too.
+    bool isExiting() const { return (flags & 0x00000004U) != 0; }        // PF_EXITING; zombies too.
 
     std::string name; // Already printable().
     char state = '?';

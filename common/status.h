@@ -88,7 +88,8 @@ struct Status {
 
     /// The weakest state among `chosen`.
     State stateOf(const CpuSet& chosen) const {
-        State weakest = !chosen.empty() && cpus.includes(chosen) ? State::Protected : State::Unprotected;
+        State weakest =
+            !chosen.empty() && cpus.includes(chosen) ? State::Protected : State::Unprotected;
         for (const ProtectionStatus& protection : protections) {
             if (protection.cpus.intersects(chosen)) {
                 weakest = std::min(weakest, protection.state);

@@ -14,7 +14,8 @@ namespace coreshield {
 inline constexpr std::string_view whitespace = " \t\r\n";
 
 /// The non-empty runs between any of the separators.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators = whitespace);
+std::vector<std::string_view> split(std::string_view text,
+                                    std::string_view separators = whitespace);
 /// What stands before the first `separator`, and what follows it if there is one.
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator);

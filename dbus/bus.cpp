@@ -143,8 +143,11 @@ sdbus::Signal Bus::emptySignal(const std::string& receiver, const char* name) {
 }
 
 void Bus::refuse(const sdbus::MethodCall& call, const Error& error) {
-    const auto name = std::string(errorPrefix).append(nameOf(error.kind()));
-    guarded([&] { call.createErrorReply(sdbus::Error(name, printable(error.what(), 2048))).send(); });
+    // To the caller, NoHelper would mean this service, and not a peer of it.
+    const auto kind = error.kind() == ErrorKind::NoHelper ? ErrorKind::Failed : error.kind();
+    const auto name = std::string(errorPrefix).append(nameOf(kind));
+    guarded(
+        [&] { call.createErrorReply(sdbus::Error(name, printable(error.what(), 2048))).send(); });
 }
 
 std::string Bus::senderOf(const sdbus::Message& message) {

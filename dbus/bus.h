@@ -42,7 +42,8 @@ public:
     static Address daemonAddress();
 
     template <class... Arguments>
-    sdbus::MethodCall newCall(const Address& to, const char* method, const Arguments&... arguments) {
+    sdbus::MethodCall newCall(const Address& to, const char* method,
+                              const Arguments&... arguments) {
         sdbus::MethodCall message = emptyCall(to, method);
         (wire::write(message, arguments), ...);
         return message;

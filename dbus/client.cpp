@@ -23,10 +23,11 @@ Error explain(const Error& error) {
     }
     std::string_view cause = error.what();
     cause = cause.substr(0, cause.find_last_not_of('.') + 1);
-    return {ErrorKind::NoHelper,
-            fmt::format("The Core Shield helper is not available ({}). Install it with "
-                        "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\".",
-                        cause)};
+    return {
+        ErrorKind::NoHelper,
+        fmt::format("The Core Shield helper is not available ({}). Install it with "
+                    "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\".",
+                    cause)};
 }
 
 bool interactive(Prompt prompt) {

@@ -30,8 +30,9 @@ Client& Feed::client() {
                         .helperLeft =
                             [this] {
                                 if (subscribed_) {
-                                    onFailure({ErrorKind::NoHelper,
-                                               "The Core Shield helper has stopped. Reconnecting."});
+                                    onFailure(
+                                        {ErrorKind::NoHelper,
+                                         "The Core Shield helper has stopped. Reconnecting."});
                                 }
                             }});
         client_ = std::move(client);
@@ -102,11 +103,11 @@ void Feed::finish() {
 }
 
 void Feed::pump(int wakeFd) {
-    const auto limit = fallback_
-                           ? std::clamp(std::chrono::ceil<std::chrono::milliseconds>(nextSample_ -
-                                                                                     Clock::now()),
-                                        0ms, samplePeriod)
-                           : samplePeriod;
+    const auto limit =
+        fallback_
+            ? std::clamp(std::chrono::ceil<std::chrono::milliseconds>(nextSample_ - Clock::now()),
+                         0ms, samplePeriod)
+            : samplePeriod;
     if (client_) {
         try {
             client_->pump(limit, wakeFd);

@@ -23,7 +23,8 @@ const std::string& rowContents() {
     static const std::string contents = [] {
         std::string types;
         const T row;
-        T::fields(row, [&]<class Field>(const char*, const Field&) { types += signature<Field>(); });
+        T::fields(row,
+                  [&]<class Field>(const char*, const Field&) { types += signature<Field>(); });
         return types;
     }();
     return contents;
@@ -74,7 +75,8 @@ void write(sdbus::Message& message, const T& value) {
         message.closeStruct();
     } else if constexpr (Record<T>) {
         message.openContainer("{sv}");
-        T::fields(value, [&](const char* key, const auto& field) { writeEntry(message, key, field); });
+        T::fields(value,
+                  [&](const char* key, const auto& field) { writeEntry(message, key, field); });
         message.closeContainer();
     } else if constexpr (NamedEnum<T>) {
         message << std::string(nameOf(value));

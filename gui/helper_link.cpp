@@ -17,7 +17,7 @@ std::function<void(const Value&)> HelperLink::relay(void (HelperLink::*signal)(c
 template <class Value>
 void HelperLink::finish(const Result<Value>& result) {
     const Error* error = result.error();
-    relay(&HelperLink::changeFinished)(error != nullptr ? std::optional(*error) : std::nullopt);
+    relay (&HelperLink::changeFinished)(error != nullptr ? std::optional(*error) : std::nullopt);
 }
 
 void HelperLink::serve(const std::stop_token& stop) {
@@ -37,7 +37,7 @@ void HelperLink::serve(const std::stop_token& stop) {
             }
             feed.pump(doorbell_.fd());
         } catch (const std::exception& exception) { // Even /proc cannot be read.
-            relay(&HelperLink::linkChanged)(Error::from(exception));
+            relay (&HelperLink::linkChanged)(Error::from(exception));
             std::this_thread::sleep_for(std::chrono::seconds(1));
         }
     }
@@ -63,27 +63,29 @@ void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
 
 void HelperLink::protect(const CpuSet& cpus, Pid workload) {
     postChange([=, this](Client& client) {
-        client.protect(cpus, false, Prompt::IfNeeded, [=, this, &client](const Result<Status>& done) {
-            if (done.error() != nullptr || workload == 0) {
-                finish(done);
-                return;
-            }
-            client.admit(cpus, workload, Prompt::IfNeeded, [this](const Result<>& admitted) {
-                const Error* error = admitted.error();
-                finish(error == nullptr
-                           ? admitted
-                           : Error(ErrorKind::Failed,
-                                   tr("The cores are protected, but the workload was not admitted: %1")
-                                       .arg(error->what())
-                                       .toStdString()));
+        client.protect(
+            cpus, false, Prompt::IfNeeded, [=, this, &client](const Result<Status>& done) {
+                if (done.error() != nullptr || workload == 0) {
+                    finish(done);
+                    return;
+                }
+                client.admit(cpus, workload, Prompt::IfNeeded, [this](const Result<>& admitted) {
+                    const Error* error = admitted.error();
+                    finish(error == nullptr
+                               ? admitted
+                               : Error(ErrorKind::Failed, tr("The cores are protected, but the "
+                                                             "workload was not admitted: %1")
+                                                              .arg(error->what())
+                                                              .toStdString()));
+                });
             });
-        });
     });
 }
 
 void HelperLink::release(const CpuSet& cpus) {
     postChange([=, this](Client& client) {
-        client.release(cpus, Prompt::IfNeeded, [this](const Result<CpuSet>& done) { finish(done); });
+        client.release(cpus, Prompt::IfNeeded,
+                       [this](const Result<CpuSet>& done) { finish(done); });
     });
 }
 

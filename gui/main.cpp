@@ -41,14 +41,16 @@ Number positive(const QCommandLineParser& parser, const QString& option, Number 
 }
 
 void saveScreenshotLater(MainWindow& window, const QString& file, double seconds) {
-    QTimer::singleShot(static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, [&window, file] {
-        const bool saved = window.grab().save(file, "PNG");
-        if (!saved) {
-            std::cerr << "core-shield: "
-                      << tr("Cannot write %1. Check its folder.").arg(file).toStdString() << '\n';
-        }
-        QCoreApplication::exit(saved ? 0 : 1);
-    });
+    QTimer::singleShot(
+        static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, [&window, file] {
+            const bool saved = window.grab().save(file, "PNG");
+            if (!saved) {
+                std::cerr << "core-shield: "
+                          << tr("Cannot write %1. Check its folder.").arg(file).toStdString()
+                          << '\n';
+            }
+            QCoreApplication::exit(saved ? 0 : 1);
+        });
 }
 
 int run(int argc, char** argv) {
@@ -61,7 +63,8 @@ int run(int argc, char** argv) {
     parser.addOptions(
         {{"cpus", tr("Start with these CPUs selected, such as 3 or 2-3,6."), "LIST"},
          {"workload", tr("Measure this process's ownership and stolen time."), "PID"},
-         {"screenshot", tr("Save a PNG picture of the window, and exit. Needs no display."), "FILE"},
+         {"screenshot", tr("Save a PNG picture of the window, and exit. Needs no display."),
+          "FILE"},
          {"duration", tr("Seconds to watch before the picture (default: 10)."), "S", "10"}});
 
     // QApplication aborts without a display, so the arguments get a first look before it exists.

@@ -57,9 +57,9 @@ MainWindow::MainWindow(const Machine& machine, const CpuSet& cpus, Pid workload)
 }
 
 QBoxLayout* MainWindow::makeCharts() {
-    charts_ = {new RateChart(tr("Hard IRQs"), theme::hardIrqs, History::chartSpan),
-               new RateChart(tr("Soft IRQs"), theme::softIrqs, History::chartSpan),
-               new RateChart(tr("Context switches"), theme::otherTasks, History::chartSpan)};
+    charts_ = {new RateChart(tr("Hard IRQs"), theme::hardIrqs),
+               new RateChart(tr("Soft IRQs"), theme::softIrqs),
+               new RateChart(tr("Context switches"), theme::otherTasks)};
     auto* row = new QHBoxLayout;
     for (RateChart* chart : charts_) {
         row->addWidget(chart, 1);
@@ -69,12 +69,12 @@ QBoxLayout* MainWindow::makeCharts() {
 
 QBoxLayout* MainWindow::makeTables() {
     tasks_ = new TableCard(tr("Who ran here"), taskModel_,
-                           {"4194304", tr("Workload"), "999,999", "999 ms", "100.00%___"},
+                           {tr("Workload"), "4194304", "999,999", "99.9 ms", "100.00%__"},
                            TaskModel::Share);
     tasks_->setObjectName("tasks");
     tasks_->header().addWidget(workloadButton_);
     intruders_ = new TableCard(tr("Blocked intruders"), intruderModel_,
-                               {"4194304", tr("Trimmed"), "0-15", "0", "999,999", "00:00:00"},
+                               {tr("Trimmed"), "0-15", "4194304", "0", "99,999", "00:00:00"},
                                IntruderModel::Last);
     intruders_->setObjectName("intruders");
     intruders_->header().addWidget(unlisted_);
@@ -91,9 +91,10 @@ void MainWindow::connectParts() {
     connect(&link_, &HelperLink::changeFinished, this, &MainWindow::onChangeFinished);
     connect(&link_, &HelperLink::intrudersChanged, this, [this](const IntruderReport& report) {
         intruderModel_->apply(report);
-        unlisted_->setText(report.lostEvents == 0
-                               ? QString()
-                               : tr("%1 more attempts not listed").arg(countText(report.lostEvents)));
+        unlisted_->setText(
+            report.lostEvents == 0
+                ? QString()
+                : tr("%1 more attempts not listed").arg(countText(report.lostEvents)));
     });
 
     // A workload picked for other CPUs would be moved to these by the next Protect.
@@ -183,6 +184,7 @@ void MainWindow::onLink(const std::optional<Error>& whyNot) {
 
 void MainWindow::onChangeFinished(const std::optional<Error>& failure) {
     busy_ = false;
+    history_.restartTotals(); // The workload was off the core for a moment.
     if (failure) {
         failure_->setNotice(qt(failure->what()), tr("Dismiss"));
     }
@@ -196,7 +198,8 @@ void MainWindow::showCharts() {
     const bool hasSamples = history_.current(History::Rate::HardIrqs).has_value();
     const QString placeholder =
         hasSamples ? tr("This kernel's /proc has no count per CPU.") : tr("Waiting for samples…");
-    for (const auto rate : {History::Rate::HardIrqs, History::Rate::SoftIrqs, History::Rate::Switches}) {
+    for (const auto rate :
+         {History::Rate::HardIrqs, History::Rate::SoftIrqs, History::Rate::Switches}) {
         charts_.at(static_cast<std::size_t>(rate))
             ->setSeries(history_.series(rate), history_.current(rate), placeholder);
     }
@@ -204,22 +207,24 @@ void MainWindow::showCharts() {
 
 void MainWindow::showTotals() {
     const CpuSample total = history_.total();
-    const auto seconds = std::max(1s, std::chrono::round<std::chrono::seconds>(history_.totalCovers()));
+    const auto seconds =
+        std::max(1s, std::chrono::round<std::chrono::seconds>(history_.totalCovers()));
     const QString why = whyNoEbpf_ ? tr("/proc has no times or tasks. They need the helper's eBPF.")
                                    : tr("Waiting for samples…");
     figures_->setTotal(total, tr("in the last %1 s").arg(seconds.count()), why);
     if (total.intervalNs > 0 || !history_.current(History::Rate::HardIrqs)) {
         taskModel_->show(total); // Not between two totals, which would drop the selection.
     }
-    tasks_->setPlaceholder(total.time ? tr("No task ran here in the last %1 s.").arg(seconds.count())
-                                      : why);
+    tasks_->setPlaceholder(
+        total.time ? tr("No task ran here in the last %1 s.").arg(seconds.count()) : why);
     showWorkloadButton();
     showNotices();
 }
 
 void MainWindow::showWorkloadButton() {
     const bool canPick = selectedProgram() != nullptr;
-    workloadButton_->setText(canPick || workload_ == 0 ? tr("Use as &workload") : tr("Forget &workload"));
+    workloadButton_->setText(canPick || workload_ == 0 ? tr("Use as &workload")
+                                                       : tr("Forget &workload"));
     workloadButton_->setEnabled(canPick || workload_ != 0);
     workloadButton_->setToolTip(tr("Select a program to measure its ownership and stolen time."));
 }
@@ -236,7 +241,8 @@ void MainWindow::showProtection() {
     if (const Note* why = status_.whyUnavailable(feature::shield)) {
         intruders_->setPlaceholder(qt(why->text()));
     } else if (status_.cpus.empty()) {
-        intruders_->setPlaceholder(tr("Programs that try to get onto a protected core appear here."));
+        intruders_->setPlaceholder(
+            tr("Programs that try to get onto a protected core appear here."));
     } else if (whyNoEbpf_ && whyNoEbpf_->kind() != ErrorKind::Unsupported) {
         intruders_->setPlaceholder(tr("The list comes from the helper, which is not connected."));
     } else {

@@ -61,7 +61,8 @@ int main(int argc, char** argv) {
         }
         startLogging();
         if (geteuid() != 0) {
-            throw Error(ErrorKind::Failed, "The helper must run as root. D-Bus starts it by itself.");
+            throw Error(ErrorKind::Failed,
+                        "The helper must run as root. D-Bus starts it by itself.");
         }
         const FileDescriptor lock = lockRuntimeFolder();
         return Service(runtimeFolder).run() ? 0 : 1;

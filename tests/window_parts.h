@@ -32,7 +32,8 @@ struct WindowParts {
           workload(window.findChild<QPushButton*>("workload")),
           state(window.findChild<QLabel*>("state")),
           ownership(window.findChild<QLabel*>("ownership")),
-          notice(window.findChild<Banner*>("notice")), failure(window.findChild<Banner*>("failure")),
+          notice(window.findChild<Banner*>("notice")),
+          failure(window.findChild<Banner*>("failure")),
           cores{window.findChild<QTreeView*>("cores")},
           tasks{window.findChild<QWidget*>("tasks")->findChild<QTreeView*>()},
           intruders{window.findChild<QWidget*>("intruders")->findChild<QTreeView*>()},
@@ -43,7 +44,8 @@ struct WindowParts {
     }
 
     qsizetype fewestChartPoints() const {
-        return std::min({charts[0]->pointCount(), charts[1]->pointCount(), charts[2]->pointCount()});
+        return std::min(
+            {charts[0]->pointCount(), charts[1]->pointCount(), charts[2]->pointCount()});
     }
 
     /// 0 if none is shown.

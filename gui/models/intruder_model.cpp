@@ -8,10 +8,11 @@ namespace coreshield {
 
 IntruderModel::IntruderModel(QObject* parent)
     : RowModel({{tr("Program"), tr("Who made the request")},
-                {tr("PID"), tr("Its process ID"), true},
+
                 {tr("Outcome"), tr("Refused: the request failed. Trimmed: it got the other CPUs "
                                    "that it named. Evicted: it was there, and was moved off.")},
                 {tr("Asked for"), tr("The CPUs that it named")},
+                {tr("PID"), tr("Its process ID"), true},
                 {tr("From CPU"), tr("Where it was running at the time"), true},
                 {tr("Count"), tr("How often this happened"), true},
                 {tr("Last"), tr("When it last happened"), true}},

@@ -9,7 +9,7 @@ class IntruderModel : public RowModel<Intruder, std::uint64_t> {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, ProcessId, Result, Asked, FromCpu, Count, Last };
+    enum ColumnIndex { Name, Result, Asked, ProcessId, FromCpu, Count, Last };
 
     explicit IntruderModel(QObject* parent = nullptr);
 

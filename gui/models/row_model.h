@@ -36,7 +36,8 @@ public:
             return {};
         }
         if (role == Qt::DisplayRole || role == Qt::ToolTipRole) {
-            return role == Qt::DisplayRole ? columns_[section].title : columns_[section].explanation;
+            return role == Qt::DisplayRole ? columns_[section].title
+                                           : columns_[section].explanation;
         }
         return role == Qt::TextAlignmentRole ? alignment(section) : QVariant();
     }
@@ -88,7 +89,8 @@ protected:
 
 private:
     QVariant alignment(int column) const {
-        return (Qt::AlignVCenter | (columns_[column].numeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+        return (Qt::AlignVCenter | (columns_[column].numeric ? Qt::AlignRight : Qt::AlignLeft))
+            .toInt();
     }
 
     QList<Column> columns_;

@@ -7,8 +7,9 @@ namespace coreshield {
 
 TaskModel::TaskModel(QObject* parent)
     : RowModel({{tr("Task"), tr("The thread's name")},
-                {tr("PID"), tr("The process that it belongs to"), true},
+
                 {tr("Kind"), tr("Your workload, another program, or a kernel thread")},
+                {tr("PID"), tr("The process that it belongs to"), true},
                 {tr("Switches"), tr("How often it left the CPU"), true},
                 {tr("Run time"), tr("Without the interrupts inside it"), true},
                 {tr("Share"), tr("Of the selected CPUs' time"), true}},
@@ -20,7 +21,8 @@ void TaskModel::show(const CpuSample& total) {
 }
 
 double TaskModel::shareOf(const TaskUsage& task) const {
-    return intervalNs_ == 0 ? 0 : static_cast<double>(task.runNs) / static_cast<double>(intervalNs_);
+    return intervalNs_ == 0 ? 0
+                            : static_cast<double>(task.runNs) / static_cast<double>(intervalNs_);
 }
 
 QString TaskModel::text(const TaskUsage& task, int column) const {

@@ -10,7 +10,7 @@ class TaskModel : public RowModel<TaskUsage, std::pair<Pid, Pid>> {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, ProcessId, Kind, Switches, RunTime, Share };
+    enum ColumnIndex { Name, Kind, ProcessId, Switches, RunTime, Share };
 
     explicit TaskModel(QObject* parent = nullptr);
 

@@ -7,7 +7,8 @@ class QPushButton;
 
 namespace coreshield {
 
-/// A notice across the page, with a button if there is something to do. Hidden while it has no text.
+/// A notice across the page, with a button if there is something to do. Hidden while it has no
+/// text.
 class Banner : public QWidget {
     Q_OBJECT
 

@@ -44,7 +44,8 @@ void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QSt
     span_->setText(total.time ? span : QString());
     if (const auto ownership = total.ownership(); ownership && total.workload) {
         ownership_.value->setText(qt(formatShare(*ownership)));
-        ownership_.caption->setText(tr("ran for %1").arg(qt(formatDuration(total.workload->runNs))));
+        ownership_.caption->setText(
+            tr("ran for %1").arg(qt(formatDuration(total.workload->runNs))));
         stolen_.value->setText(qt(formatDuration(total.workload->stolenNs)));
         stolen_.caption->setText(span);
         return;

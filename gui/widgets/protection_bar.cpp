@@ -11,8 +11,8 @@ namespace coreshield {
 
 ProtectionBar::ProtectionBar(QWidget* parent)
     : QWidget(parent), title_(theme::label(theme::Text::Title)),
-      state_(theme::label(theme::Text::Heading)), explanation_(theme::label(theme::Text::Secondary)),
-      button_(new QPushButton) {
+      state_(theme::label(theme::Text::Heading)),
+      explanation_(theme::label(theme::Text::Secondary)), button_(new QPushButton) {
     state_->setObjectName("state");
     explanation_->setWordWrap(true);
     explanation_->setTextInteractionFlags(Qt::TextSelectableByMouse);

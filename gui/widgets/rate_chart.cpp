@@ -24,12 +24,21 @@ double axisTop(double highest) {
     }
 }
 
+/// Widens in steps while the history fills, so that the first seconds are not a sliver.
+double axisSpan(double seconds) {
+    for (const double span : {12, 30}) {
+        if (seconds <= span) {
+            return span;
+        }
+    }
+    return std::ceil(seconds / 60) * 60;
+}
+
 } // namespace
 
-RateChart::RateChart(const QString& title, const QColor& color, std::chrono::seconds span,
-                     QWidget* parent)
-    : Card(title, parent), view_(new QChartView), line_(new QLineSeries), rateAxis_(new QValueAxis),
-      current_(theme::label(theme::Text::Heading)),
+RateChart::RateChart(const QString& title, const QColor& color, QWidget* parent)
+    : Card(title, parent), view_(new QChartView), line_(new QLineSeries), timeAxis_(new QValueAxis),
+      rateAxis_(new QValueAxis), current_(theme::label(theme::Text::Heading)),
       placeholder_(theme::label(theme::Text::Secondary)) {
     QChart& chart = *view_->chart();
     chart.legend()->hide();
@@ -39,15 +48,13 @@ RateChart::RateChart(const QString& title, const QColor& color, std::chrono::sec
     chart.addSeries(line_);
     line_->setPen(QPen(color, 1.5, Qt::SolidLine, Qt::FlatCap, Qt::BevelJoin));
 
-    auto* timeAxis = new QValueAxis;
-    timeAxis->setRange(-static_cast<double>(span.count()), 0);
-    timeAxis->setTickCount(4);
-    timeAxis->setLabelFormat(tr("%.0f s"));
+    timeAxis_->setTickCount(4);
+    timeAxis_->setLabelFormat(tr("%.0f s"));
     rateAxis_->setTickCount(3);
     rateAxis_->setLabelFormat(QStringLiteral("%.0f"));
-    chart.addAxis(timeAxis, Qt::AlignBottom);
+    chart.addAxis(timeAxis_, Qt::AlignBottom);
     chart.addAxis(rateAxis_, Qt::AlignLeft);
-    for (QValueAxis* axis : {timeAxis, rateAxis_}) {
+    for (QValueAxis* axis : {timeAxis_, rateAxis_}) {
         axis->setLabelsFont(font());
         axis->setLabelsColor(theme::secondaryText(palette()));
         axis->setGridLineColor(theme::hairline(palette()));
@@ -57,12 +64,15 @@ RateChart::RateChart(const QString& title, const QColor& color, std::chrono::sec
     }
 
     view_->setFrameShape(QFrame::NoFrame);
+    view_->setBackgroundBrush(palette().base());
     view_->setFocusPolicy(Qt::NoFocus);
     view_->setRenderHint(QPainter::Antialiasing);
     view_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     placeholder_->setAlignment(Qt::AlignCenter);
     placeholder_->setWordWrap(true);
     placeholder_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    current_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    current_->setMinimumWidth(current_->fontMetrics().horizontalAdvance("9,999,999 /s"));
     header().addWidget(current_);
     body().addWidget(view_, 1);
     body().addWidget(placeholder_, 1);
@@ -76,10 +86,11 @@ void RateChart::setSeries(const QList<QPointF>& points, std::optional<double> cu
         highest = std::max(highest, point.y());
     }
     rateAxis_->setRange(0, axisTop(highest));
+    timeAxis_->setRange(-axisSpan(points.isEmpty() ? 0 : -points.first().x()), 0);
     line_->replace(points);
-    current_->setText(current ? tr("%1 /s").arg(countText(
-                                    static_cast<std::uint64_t>(std::llround(*current))))
-                              : QString());
+    current_->setText(
+        current ? tr("%1 /s").arg(countText(static_cast<std::uint64_t>(std::llround(*current))))
+                : QString());
     placeholder_->setText(placeholder);
     placeholder_->setVisible(points.isEmpty());
     view_->setVisible(!points.isEmpty());

@@ -2,7 +2,6 @@
 
 #include "gui/widgets/card.h"
 
-#include <chrono>
 #include <optional>
 
 class QChartView;
@@ -17,8 +16,7 @@ class RateChart : public Card {
     Q_OBJECT
 
 public:
-    RateChart(const QString& title, const QColor& color, std::chrono::seconds span,
-              QWidget* parent = nullptr);
+    RateChart(const QString& title, const QColor& color, QWidget* parent = nullptr);
 
     /// x is seconds, up to 0 for now. `placeholder` stands in for an empty chart.
     void setSeries(const QList<QPointF>& points, std::optional<double> current,
@@ -28,6 +26,7 @@ public:
 private:
     QChartView* view_;
     QLineSeries* line_;
+    QValueAxis* timeAxis_;
     QValueAxis* rateAxis_;
     QLabel* current_;
     QLabel* placeholder_;

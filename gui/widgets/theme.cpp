@@ -21,6 +21,7 @@ QColor hairline(const QPalette& palette) {
 QLabel* label(Text style, const QString& text) {
     auto* label = new QLabel(text);
     label->setTextFormat(Qt::PlainText);
+    label->setForegroundRole(QPalette::WindowText);
     QFont font = label->font();
     if (style == Text::Title || style == Text::Figure) {
         font.setPointSizeF(font.pointSizeF() * (style == Text::Title ? 1.6 : 2.4));

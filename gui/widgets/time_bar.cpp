@@ -28,7 +28,8 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
         if (total.workload) {
             add(tr("Workload"), theme::workload, own);
         }
-        add(total.workload ? tr("Other tasks") : tr("Tasks"), theme::otherTasks, time->taskNs - own);
+        add(total.workload ? tr("Other tasks") : tr("Tasks"), theme::otherTasks,
+            time->taskNs - own);
         add(tr("Hard IRQs"), theme::hardIrqs, time->hardIrqNs);
         add(tr("Soft IRQs"), theme::softIrqs, time->softIrqNs);
         add(tr("NMIs"), theme::nmis, time->nmiNs);
@@ -58,7 +59,8 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
     painter.setClipPath(outline);
     double left = 0;
     for (const Part& part : std::as_const(parts_)) {
-        painter.fillRect(QRectF(left, bar.top(), part.share * bar.width(), bar.height()), part.color);
+        painter.fillRect(QRectF(left, bar.top(), part.share * bar.width(), bar.height()),
+                         part.color);
         left += part.share * bar.width();
     }
     painter.setClipping(false);
@@ -67,7 +69,8 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
     const int column = width() / static_cast<int>(parts_.size());
     QRect cell(0, gap + barHeight + gap, column, line);
     for (const Part& part : std::as_const(parts_)) {
-        painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch, part.color);
+        painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch,
+                         part.color);
         const QRect text = cell.adjusted(swatch + 5, 0, 0, 0);
         painter.setPen(theme::secondaryText(palette()));
         painter.drawText(text, Qt::AlignVCenter, part.name);

@@ -100,11 +100,12 @@ CpuReading CpuLedger::advance(const CpuSnapshot& snapshot,
                          .softIrqNs = growth(time_.softIrqNs, total.softIrqNs),
                          .nmiNs = growth(time_.nmiNs, total.nmiNs),
                          .idleNs = growth(time_.idleNs, total.idleNs)};
-    CpuReading reading{.sample = {.intervalNs = time.totalNs(),
-                                  .contextSwitches = growth(counts_.task.switches, state.task.switches),
-                                  .time = time},
-                       .tasks = advanceTasks(snapshot, tasks),
-                       .lostEvents = growth(counts_.lost_events, state.lost_events)};
+    CpuReading reading{
+        .sample = {.intervalNs = time.totalNs(),
+                   .contextSwitches = growth(counts_.task.switches, state.task.switches),
+                   .time = time},
+        .tasks = advanceTasks(snapshot, tasks),
+        .lostEvents = growth(counts_.lost_events, state.lost_events)};
     advanceInterrupts(state, lines, reading.sample);
     for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
         if ((workloadsToRestart_ & (1U << index)) != 0) {

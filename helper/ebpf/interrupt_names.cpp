@@ -36,7 +36,8 @@ InterruptUsage nameSoftirq(std::size_t kind) {
 
 InterruptUsage nameLine(std::uint32_t irq) {
     return {.name = std::to_string(irq),
-            .description = printable(readValue(fmt::format("/sys/kernel/irq/{}/actions", irq)), 80)};
+            .description =
+                printable(readValue(fmt::format("/sys/kernel/irq/{}/actions", irq)), 80)};
 }
 
 } // namespace coreshield

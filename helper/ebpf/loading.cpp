@@ -16,8 +16,8 @@ int logLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
     if (level == LIBBPF_WARN) {
         va_list again;
         va_copy(again, arguments);
-        std::string text(static_cast<std::size_t>(std::max(0, vsnprintf(nullptr, 0, format, again))),
-                         ' ');
+        std::string text(
+            static_cast<std::size_t>(std::max(0, vsnprintf(nullptr, 0, format, again))), ' ');
         va_end(again);
         if (vsnprintf(text.data(), text.size() + 1, format, arguments) > 0) {
             // A verifier log ends with the reason.
@@ -57,7 +57,7 @@ Link attach(const bpf_program* program) {
 
 std::uint32_t pidNamespaceInode() {
     constexpr ino_t initialNamespace = 0xEFFFFFFC; // PROC_PID_INIT_INO
-    struct stat inode {};
+    struct stat inode{};
     const bool nested = stat("/proc/self/ns/pid", &inode) == 0 && inode.st_ino != initialNamespace;
     return nested ? static_cast<std::uint32_t>(inode.st_ino) : 0;
 }

@@ -263,7 +263,8 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
         }
         for (const TaskReading& task : source.tasks) {
             const bool foreign = (task.usage.tid & CS_FOREIGN_TID) != 0;
-            TaskUsage& row = target.tasks.emplace_back(foreign ? task.usage.anonymous() : task.usage);
+            TaskUsage& row =
+                target.tasks.emplace_back(foreign ? task.usage.anonymous() : task.usage);
             row.workload = (task.workloads & bit) != 0;
         }
     }

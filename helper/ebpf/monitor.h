@@ -27,13 +27,14 @@ public:
     };
 
     /// Readings that are not taken first go to the new interests.
-    void configure(const std::vector<Interest>& interests, const std::vector<Partition>& partitions);
+    void configure(const std::vector<Interest>& interests,
+                   const std::vector<Partition>& partitions);
     /// What happened since the last call.
     Reading read();
     /// One subscriber's part of the latest reading. Its rows are not tidied.
     Sample view(const Reading& reading, const Interest& interest);
 
-    const std::vector<Note>& missingSources() const { return programs_.missingSources(); }
+    const std::optional<Note>& missingSources() const { return programs_.missingSources(); }
 
 private:
     struct Watched {

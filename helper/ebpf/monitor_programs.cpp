@@ -70,8 +70,8 @@ MonitorPrograms::Table<Value> readTable(const bpf_map* map) {
     std::uint32_t bucket = 0;
     for (int result = 0; result == 0;) {
         std::uint32_t count = batchSize;
-        result = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(), values.data(),
-                                      &count, nullptr);
+        result = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(),
+                                      values.data(), &count, nullptr);
         if (result != 0 && result != -ENOENT) {
             throw Error::system("Cannot read an eBPF table", -result);
         }
@@ -80,6 +80,25 @@ MonitorPrograms::Table<Value> readTable(const bpf_map* map) {
         }
     }
     return table;
+}
+
+/// Mentions only the sources that this machine has.
+std::optional<Note> describeUnhooked(const std::set<std::string>& unhooked) {
+    std::vector<std::string> present;
+    for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
+        if (unhooked.contains(row.name)) {
+            present.push_back(row.name);
+        }
+    }
+    if (present.empty()) {
+        return std::nullopt;
+    }
+    return Note{
+        feature::interruptSource,
+        fmt::format("This kernel refuses fentry or has no hook for these interrupts, so they "
+                    "are not counted: {}.",
+                    fmt::join(present, ", ")),
+        ""};
 }
 
 struct Unmap {
@@ -106,10 +125,10 @@ struct MonitorPrograms::Kernel {
 
     void attachAll() {
         const auto& programs = skeleton->progs;
-        for (const auto* program : {programs.on_switch, programs.on_migrate, programs.on_wakeup,
-                                    programs.on_first_wakeup, programs.on_softirq_exit,
-                                    programs.on_softirq_entry, programs.on_irq_exit,
-                                    programs.on_irq_entry}) {
+        for (const auto* program :
+             {programs.on_switch, programs.on_migrate, programs.on_wakeup, programs.on_first_wakeup,
+              programs.on_softirq_exit, programs.on_softirq_entry, programs.on_irq_exit,
+              programs.on_irq_entry}) {
             links.push_back(attach(program));
         }
         std::set<std::string> unhooked;
@@ -119,29 +138,21 @@ struct MonitorPrograms::Kernel {
         for (const VectorName& vector : vectorNames) {
             bool any = false;
             for (const auto hook : split(vector.hooks)) {
-                any |= attachOptional({fmt::format("leave_{}", hook), fmt::format("enter_{}", hook)});
+                any |=
+                    attachOptional({fmt::format("leave_{}", hook), fmt::format("enter_{}", hook)});
             }
             if (!any) {
                 unhooked.insert(vector.row);
             }
         }
-        for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
-            if (unhooked.contains(row.name)) {
-                missingSources.push_back(
-                    {feature::interruptSource,
-                     fmt::format("{} ({}) are not counted: this kernel refuses fentry, or has no "
-                                 "hook for them.",
-                                 row.description, row.name),
-                     "Their time goes to what they interrupted."});
-            }
-        }
+        missingSources = describeUnhooked(unhooked);
     }
 
     std::uint32_t cpuCount = Machine::read().possible.list().back() + 1;
     Skeleton skeleton = loadWhatTheKernelAllows(cpuCount);
     std::unique_ptr<cs_cpu, Unmap> cpus;
     std::vector<Link> links;
-    std::vector<Note> missingSources;
+    std::optional<Note> missingSources;
 };
 
 MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
@@ -193,7 +204,7 @@ std::uint64_t MonitorPrograms::missedRuns() const {
     return missed;
 }
 
-const std::vector<Note>& MonitorPrograms::missingSources() const {
+const std::optional<Note>& MonitorPrograms::missingSources() const {
     return kernel_->missingSources;
 }
 

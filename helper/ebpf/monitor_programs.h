@@ -30,7 +30,7 @@ public:
     /// Events for which the kernel skipped a program, as it was already running on that CPU.
     std::uint64_t missedRuns() const;
     /// Interrupt sources that this machine has and that could not be hooked.
-    const std::vector<Note>& missingSources() const;
+    const std::optional<Note>& missingSources() const;
 
 private:
     struct Kernel;

@@ -22,7 +22,8 @@ std::string textOf(std::span<const char> field) {
 }
 
 std::string pathOf(const cs_attempt& event) {
-    const std::string_view parts(event.path, std::min<std::size_t>(event.path_bytes, sizeof(event.path)));
+    const std::string_view parts(event.path,
+                                 std::min<std::size_t>(event.path_bytes, sizeof(event.path)));
     std::string path;
     for (const auto part : split(parts, std::string_view("\0", 1))) {
         path.insert(0, "/" + printable(part));

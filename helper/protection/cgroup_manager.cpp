@@ -98,18 +98,19 @@ private:
 
 std::optional<Note> whyNoPartitions() {
     const auto because = [](const char* cause, const char* fix) {
-        return Note{feature::protection, fmt::format("Cores cannot be protected, because {}.", cause),
-                    fix};
+        return Note{feature::protection,
+                    fmt::format("Cores cannot be protected, because {}.", cause), fix};
     };
-    struct statfs mount {};
+    struct statfs mount{};
     if (statfs(cgroupFolder("/").c_str(), &mount) != 0 || mount.f_type != CGROUP2_SUPER_MAGIC) {
         return because("this machine does not use cgroup v2",
                        "Boot with systemd.unified_cgroup_hierarchy=1, or on WSL2 with "
                        "cgroup_no_v1=all.");
     }
     if (!listsCpuset("cgroup.controllers")) {
-        return because("the cpuset controller is not available",
-                       "Use a kernel with CONFIG_CPUSETS, and run the helper outside any container.");
+        return because(
+            "the cpuset controller is not available",
+            "Use a kernel with CONFIG_CPUSETS, and run the helper outside any container.");
     }
     if ((mount.f_flags & ST_RDONLY) != 0) {
         return because("/sys/fs/cgroup is read-only for the helper",

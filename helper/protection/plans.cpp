@@ -4,6 +4,7 @@
 #include "common/partition.h"
 #include "common/text.h"
 #include "helper/protection/cgroup_manager.h"
+#include "helper/protection/read_back.h"
 #include "helper/protection/systemd.h"
 
 #include <fmt/core.h>
@@ -34,10 +35,11 @@ std::optional<std::size_t> covering(const Protections& protections, const CpuSet
                                     protection.cpus.label()));
         }
         if (!protection.cpus.includes(cpus)) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("The list overlaps the protection of {0}. Stay within {1}, keep "
-                                    "clear of it, or release it first.",
-                                    protection.cpus.label(), protection.cpus.toString()));
+            throw Error(
+                ErrorKind::Conflict,
+                fmt::format("The list overlaps the protection of {0}. Stay within {1}, keep "
+                            "clear of it, or release it first.",
+                            protection.cpus.label(), protection.cpus.toString()));
         }
         return index;
     }
@@ -96,8 +98,10 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                                 "out and remove it, or reboot.",
                                 cgroupFolder(cgroup).native()));
     }
+    requireUnclaimed(cpus);
     // "root" keeps load balancing among several CPUs, but isolcpus CPUs do not allow it.
-    plan.partitionType = cpus.size() > 1 && !cpus.intersects(machine.isolated) ? "root" : "isolated";
+    plan.partitionType =
+        cpus.size() > 1 && !cpus.intersects(machine.isolated) ? "root" : "isolated";
     return plan;
 }
 
@@ -170,8 +174,9 @@ ReleasePlan planRelease(const Protections& protections, const Caller& caller, co
         released = released | protection.cpus;
         own = own && protection.owner == caller.uid;
     }
-    return {.permission = {own ? action::releaseOwn : action::releaseAny, {{"cpus", released.label()}}},
-            .cpus = released};
+    return {
+        .permission = {own ? action::releaseOwn : action::releaseAny, {{"cpus", released.label()}}},
+        .cpus = released};
 }
 
 } // namespace coreshield

@@ -15,8 +15,9 @@ namespace {
 
 void requireUnchanged(const Permission& granted, const Permission& needed) {
     if (granted != needed) {
-        throw Error(ErrorKind::Conflict, "What was asked for changed while it was being authorized, "
-                                         "so nothing was done. Try again.");
+        throw Error(ErrorKind::Conflict,
+                    "What was asked for changed while it was being authorized, "
+                    "so nothing was done. Try again.");
     }
 }
 
@@ -32,8 +33,22 @@ Path rootControllers() {
 
 } // namespace
 
-Protector::Protector(Path journalFile)
-    : file_(std::move(journalFile)), journal_(Journal::load(file_)) {}
+Protector::Protector(Path journalFile) : file_(std::move(journalFile)) {
+    try {
+        journal_ = Journal::load(file_);
+    } catch (const Error& error) {
+        unusable_ = Error(ErrorKind::Failed,
+                          fmt::format("Protection cannot be changed: {} Reboot, or install the "
+                                      "release that wrote it.",
+                                      error.what()));
+    }
+}
+
+void Protector::requireUsable() const {
+    if (unusable_) {
+        throw Error(*unusable_);
+    }
+}
 
 void Protector::protect(const Caller& caller, const ProtectRequest& request,
                         const Permission& granted) {
@@ -49,18 +64,19 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
 
     const auto before = captureMasks();
     journal_.affinities.disturbed = true;
-    Protection& protection = journal_.protections.emplace_back(
-        Protection{.cpus = request.cpus,
-                   .cgroup = Partition::cgroupFor(request.cpus),
-                   .owner = caller.uid,
-                   .persistent = !request.leased});
+    Protection& protection =
+        journal_.protections.emplace_back(Protection{.cpus = request.cpus,
+                                                     .cgroup = Partition::cgroupFor(request.cpus),
+                                                     .owner = caller.uid,
+                                                     .persistent = !request.leased});
     addLease(protection, caller);
     try {
         makePartition(protection, plan.partitionType);
         protection.established = true;
         settleMasks();
     } catch (const std::exception&) {
-        releaseWhere([&](const Protection& each) { return each.cpus == request.cpus; });
+        protection.established = false;
+        releaseWhere([](const Protection& each) { return !each.established; });
         throw;
     }
     evicted_ = evictedResidents(before, request.cpus);
@@ -81,7 +97,8 @@ void Protector::makePartition(Protection& protection, const std::string& type) {
     requireValidPartition(protection);
 }
 
-void Protector::admit(const Caller& caller, const AdmitRequest& request, const Permission& granted) {
+void Protector::admit(const Caller& caller, const AdmitRequest& request,
+                      const Permission& granted) {
     const AdmitPlan plan = planAdmit(protections(), caller, request);
     requireUnchanged(granted, plan.permission);
     Protection& protection = journal_.protections[plan.protection];
@@ -104,17 +121,18 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request, const P
 }
 
 void Protector::moveIn(Protection& protection, Pid pid, const AdmitPlan& plan) {
-    Change change{.kind = Change::Kind::Admission,
-                  .target = fmt::format("{}/coreshield-{}-{}.scope", protection.cgroup, pid,
-                                        monotonicNs()),
-                  .before = plan.home,
-                  .uid = plan.uid};
+    Change change{
+        .kind = Change::Kind::Admission,
+        .target = fmt::format("{}/coreshield-{}-{}.scope", protection.cgroup, pid, monotonicNs()),
+        .before = plan.home,
+        .uid = plan.uid};
     record(protection.changes, change);
     try {
         cgroups_->makeLeaf(change.target, pid);
         const auto stat = TaskStat::read({pid, pid});
         if (!stat || stat->startTicks != plan.startTicks) {
-            change.before.clear(); // If a stranger has its PID now, that was not the stranger's home.
+            change.before
+                .clear(); // If a stranger has its PID now, that was not the stranger's home.
             throw Error(ErrorKind::Conflict,
                         fmt::format("Process {} ended while it was being admitted.", pid));
         }
@@ -236,7 +254,8 @@ void Protector::evacuate(const std::string& cgroup, const std::string& home,
         std::map<Uid, std::vector<Pid>> homeless;
         for (const Pid pid : pids) {
             if (home.empty() || attempt([&] { moveProcess(pid, home); }).error() != nullptr) {
-                homeless[uid.value_or(TaskOwner::read(pid).value_or(TaskOwner{}).uid)].push_back(pid);
+                homeless[uid.value_or(TaskOwner::read(pid).value_or(TaskOwner{}).uid)].push_back(
+                    pid);
             }
         }
         for (const auto& [owner, group] : homeless) {

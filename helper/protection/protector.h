@@ -12,8 +12,11 @@ namespace coreshield {
 /// It blocks, so the service runs it on a thread of its own.
 class Protector {
 public:
-    /// Throws if the journal cannot be read.
     explicit Protector(Path journalFile);
+
+    /// Throws if the journal could not be read. Nothing else may be called then, so that the file
+    /// stays as it is.
+    void requireUsable() const;
 
     const Protections& protections() const { return journal_.protections; }
 
@@ -44,6 +47,7 @@ private:
 
     Path file_;
     Journal journal_;
+    std::optional<Error> unusable_;
     std::unique_ptr<CgroupManager> cgroups_ = CgroupManager::forThisMachine();
     std::vector<Intruder> evicted_;
 };

@@ -33,6 +33,20 @@ std::optional<std::string> findStray(const CpuSet& cpus) {
     return std::nullopt;
 }
 
+/// Names the top-level cgroup that stands in the way, if one does.
+Error conflict(const CpuSet& cpus, const std::string& cause) {
+    std::string wayOut = "Try other CPUs.";
+    for (const auto& name : listFolder(cgroupFolder("/"))) {
+        const Partition sibling = Partition::read("/" + name);
+        if (sibling.cgroup != Partition::cgroupFor(cpus) && sibling.requested.intersects(cpus)) {
+            wayOut = fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
+                                 printable(name), sibling.requested.label(), cpus.toString());
+        }
+    }
+    return {ErrorKind::Conflict,
+            fmt::format("{} cannot be protected: {}. {}", cpus.label(), cause, wayOut)};
+}
+
 ProtectionStatus readProtection(const Protection& protection) {
     ProtectionStatus status = judge(Partition::read(protection.cgroup), protection.cpus);
     status.owner = protection.owner;
@@ -59,22 +73,18 @@ ProtectionStatus readProtection(const Protection& protection) {
 
 } // namespace
 
+void requireUnclaimed(const CpuSet& cpus) {
+    const CpuSet free = Partition::read("/").effective;
+    if (!free.includes(cpus)) {
+        throw conflict(cpus, "another cpuset partition has " + (cpus - free).label());
+    }
+}
+
 void requireValidPartition(const Protection& protection) {
     const std::string flaw = Partition::read(protection.cgroup).flaw(protection.cpus);
-    if (flaw.empty()) {
-        return;
+    if (!flaw.empty()) {
+        throw conflict(protection.cpus, flaw);
     }
-    std::string wayOut = "Try other CPUs.";
-    for (const auto& name : listFolder(cgroupFolder("/"))) {
-        const Partition sibling = Partition::read("/" + name);
-        if (sibling.cgroup != protection.cgroup && sibling.requested.intersects(protection.cpus)) {
-            wayOut = fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
-                                 printable(name), sibling.requested.label(),
-                                 protection.cpus.toString());
-        }
-    }
-    throw Error(ErrorKind::Conflict, fmt::format("{} could not be protected: {}. {}",
-                                                 protection.cpus.label(), flaw, wayOut));
 }
 
 bool isCpusetUsedByOthers() {

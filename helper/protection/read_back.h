@@ -7,6 +7,9 @@
 
 namespace coreshield {
 
+/// Throws if another tool's partition has any of `cpus`. Even a failed attempt would break it.
+void requireUnclaimed(const CpuSet& cpus);
+
 /// Throws, naming any cgroup that stands in the way. Writing a partition's files succeeds even when
 /// the result is invalid.
 void requireValidPartition(const Protection& protection);

@@ -62,9 +62,10 @@ void Systemd::runJob(const sdbus::MethodCall& call, const std::string& unit) {
     }
     const std::string result = jobResults_.try_emplace(job, "timeout").first->second;
     if (result != "done") {
-        throw Error(ErrorKind::Failed,
-                    fmt::format("systemd's job for {0} ended as \"{1}\". See \"journalctl -u {0}\".",
-                                unit, result));
+        throw Error(
+            ErrorKind::Failed,
+            fmt::format("systemd's job for {0} ended as \"{1}\". See \"journalctl -u {0}\".", unit,
+                        result));
     }
     waitUntilApplied();
 }
@@ -75,7 +76,8 @@ void Systemd::waitUntilApplied() {
 }
 
 void Systemd::startTransient(const std::string& unit, const auto& properties) {
-    auto call = bus_.newCall(manager(), "StartTransientUnit", unit, std::string("fail"), properties);
+    auto call =
+        bus_.newCall(manager(), "StartTransientUnit", unit, std::string("fail"), properties);
     call << std::vector<sdbus::Struct<std::string, Properties>>{};
     runJob(call, unit);
 }
@@ -107,9 +109,9 @@ void Systemd::stop(const std::string& unit) {
 bool Systemd::isRestartingThisProcess() {
     const auto job = readProperty<sdbus::Struct<std::uint32_t, sdbus::ObjectPath>>(
         bus_, manager().path + "/unit/self", "org.freedesktop.systemd1.Unit", "Job");
-    return job.get<0>() != 0 && readProperty<std::string>(bus_, job.get<1>(),
-                                                          "org.freedesktop.systemd1.Job",
-                                                          "JobType") == "restart";
+    return job.get<0>() != 0 &&
+           readProperty<std::string>(bus_, job.get<1>(), "org.freedesktop.systemd1.Job",
+                                     "JobType") == "restart";
 }
 
 } // namespace coreshield

@@ -15,7 +15,8 @@ public:
 
     void startSlice(const std::string& slice, const CpuSet& memoryNodes);
     void setAllowedCpus(const std::string& unit, const CpuSet& cpus);
-    void startScope(const std::string& scope, const std::string& slice, const std::vector<Pid>& pids);
+    void startScope(const std::string& scope, const std::string& slice,
+                    const std::vector<Pid>& pids);
     void stop(const std::string& unit);
 
     /// Whether the unit of this process is stopping in order to start again.

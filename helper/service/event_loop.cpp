@@ -63,7 +63,8 @@ EventLoop::Source& EventLoop::onReadable(int fd, Callback callback) {
     Source& source = sources_.emplace_back(std::move(callback));
     check(sd_event_add_io(
         event_, &source.source_, fd, EPOLLIN,
-        [](sd_event_source*, int, std::uint32_t, void* self) { return Source::fire(self); }, &source));
+        [](sd_event_source*, int, std::uint32_t, void* self) { return Source::fire(self); },
+        &source));
     return source;
 }
 

@@ -50,8 +50,8 @@ Error refusalAfterPrompt(const Verdict& verdict) {
 
 void Gate::pass(Request request) {
     const std::string sender = Bus::senderOf(request.call);
-    const auto own = std::ranges::count(pending_, sender,
-                                        [](const auto& each) { return each.second.caller.busName; });
+    const auto own = std::ranges::count(
+        pending_, sender, [](const auto& each) { return each.second.caller.busName; });
     if (own >= maxPendingPerConnection || std::ssize(pending_) >= maxPending) {
         throw Error(ErrorKind::LimitExceeded,
                     "Too many requests are waiting for authorization. Try again shortly.");

@@ -12,7 +12,8 @@ constexpr unsigned formatVersion = 1;
 /// A PID can be used again, but hardly by a program of the same name.
 bool isRepeat(const Intruder& row, const Intruder& attempt) {
     return row.pid == attempt.pid && row.outcome == attempt.outcome && row.uid == attempt.uid &&
-           (row.executable.empty() ? row.name == attempt.name : row.executable == attempt.executable);
+           (row.executable.empty() ? row.name == attempt.name
+                                   : row.executable == attempt.executable);
 }
 
 } // namespace
@@ -60,20 +61,29 @@ void IntruderLog::count(std::uint64_t requestsForAllCpus, std::uint64_t lostEven
     changed_ = changed_ || requestsForAllCpus > 0 || lostEvents > 0;
 }
 
+void IntruderLog::pardon(Pid pid) {
+    if (std::erase_if(report_.intruders, [pid](const Intruder& row) {
+            return row.pid == pid && row.outcome == Outcome::Evicted;
+        }) > 0) {
+        changed_ = rowsRemoved_ = true;
+    }
+}
+
 void IntruderLog::clear() {
     report_ = {};
-    changed_ = cleared_ = true;
+    changed_ = rowsRemoved_ = true;
 }
 
 std::optional<IntruderReport> IntruderLog::takeNews() {
     if (!std::exchange(changed_, false)) {
         return std::nullopt;
     }
-    IntruderReport news{.complete = std::exchange(cleared_, false),
+    IntruderReport news{.complete = std::exchange(rowsRemoved_, false),
                         .requestsForAllCpus = report_.requestsForAllCpus,
                         .lostEvents = report_.lostEvents};
-    std::ranges::copy_if(report_.intruders, std::back_inserter(news.intruders),
-                         [this](const Intruder& row) { return changedIds_.contains(row.id); });
+    std::ranges::copy_if(
+        report_.intruders, std::back_inserter(news.intruders),
+        [&](const Intruder& row) { return news.complete || changedIds_.contains(row.id); });
     changedIds_.clear();
     return news;
 }

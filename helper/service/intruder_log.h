@@ -15,6 +15,8 @@ public:
 
     void add(Intruder intruder);
     void count(std::uint64_t requestsForAllCpus, std::uint64_t lostEvents);
+    /// Removes the row of a resident that was moved off only to be admitted.
+    void pardon(Pid pid);
     void clear();
 
     const IntruderReport& report() const { return report_; }
@@ -26,7 +28,7 @@ private:
     std::uint64_t lastId_ = 0;
     std::set<std::uint64_t> changedIds_;
     bool changed_ = false;
-    bool cleared_ = false;
+    bool rowsRemoved_ = false;
 };
 
 } // namespace coreshield

@@ -23,14 +23,16 @@ void Observer::Optional<Programs>::keep(bool needed, const Note& loss) {
         try {
             programs.emplace();
         } catch (const Error& error) {
-            whyNot = {loss.id, fmt::format("{}, because {}.", loss.summary, error.what()), loss.fix};
+            whyNot = {loss.id, fmt::format("{}, because {}.", loss.summary, error.what()),
+                      loss.fix};
             spdlog::warn("{}", whyNot->summary);
         }
     }
 }
 
 Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile)
-    : subscribers_(bus, [this] { return status(); }, [this] { return intruders_.report(); }),
+    : subscribers_(
+          bus, [this] { return status(); }, [this] { return intruders_.report(); }),
       timer_(loop.addTimer([this] { tick(); })), intruderFile_(std::move(intruderFile)) {
     try {
         intruders_ = IntruderLog::load(intruderFile_);
@@ -155,7 +157,8 @@ void Observer::collectIntruders() {
     }
 }
 
-/// Empty if it was no intrusion. A target that did get in, through a broken partition, is moved off.
+/// Empty if it was no intrusion. A target that did get in, through a broken partition, is moved
+/// off.
 std::optional<Outcome> Observer::settle(Attempt& attempt) const {
     Intruder& intruder = attempt.intruder;
     CpuSet forbidden = cpusOf(protections_);
@@ -200,14 +203,12 @@ void Observer::checkStatus() {
 
 Status Observer::status() const {
     Status status = readStatus(protections_);
-    for (const auto& why : {monitor_.whyNot, shield_.whyNot}) {
+    const auto& monitorGap =
+        monitor_.programs ? monitor_.programs->missingSources() : monitor_.whyNot;
+    for (const auto& why : {monitorGap, shield_.whyNot}) {
         if (why) {
             status.unavailable.push_back(*why);
         }
-    }
-    if (monitor_.programs) {
-        std::ranges::copy(monitor_.programs->missingSources(),
-                          std::back_inserter(status.unavailable));
     }
     return status;
 }

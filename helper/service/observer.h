@@ -25,6 +25,8 @@ public:
     void beginChange(bool willProtect);
     void endChange(Protections protections, const std::vector<Intruder>& evicted, bool wasProtect);
 
+    void noteAdmitted(Pid pid) { intruders_.pardon(pid); }
+
     const Protections& protections() const { return protections_; }
     Status status() const;
     IntruderReport intruders();

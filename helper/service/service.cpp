@@ -70,6 +70,7 @@ bool Service::run() {
 void Service::adopt() {
     observer_.beginChange(false);
     try {
+        protector_.requireUsable();
         protector_.endLeases([this](const std::string& name) {
             auto reply = bus_.call(bus_.newCall(Bus::daemonAddress(), "NameHasOwner", name));
             return !wire::take<bool>(reply);
@@ -131,7 +132,9 @@ void Service::protect(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
         changeFor(
             call, true,
-            [=](Protector& protector) { protector.protect(caller, {cpus.value(), leased}, granted); },
+            [=](Protector& protector) {
+                protector.protect(caller, {cpus.value(), leased}, granted);
+            },
             [=, this] { Bus::reply(call, Viewer(caller.uid).redact(observer_.status())); });
     };
     gate_.pass({call, wire::take<bool>(call), action::protect, plan, proceed});
@@ -148,7 +151,10 @@ void Service::admit(Call& call) {
         changeFor(
             call, false,
             [=](Protector& protector) { protector.admit(caller, {cpus.value(), pid}, granted); },
-            [=] { Bus::reply(call); });
+            [=, this] {
+                observer_.noteAdmitted(pid);
+                Bus::reply(call);
+            });
     };
     gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
 }
@@ -162,7 +168,9 @@ void Service::release(Call& call) {
         const auto released = std::make_shared<CpuSet>();
         changeFor(
             call, false,
-            [=](Protector& protector) { *released = protector.release(caller, cpus.value(), granted); },
+            [=](Protector& protector) {
+                *released = protector.release(caller, cpus.value(), granted);
+            },
             [=] { Bus::reply(call, *released); });
     };
     gate_.pass({call, wire::take<bool>(call), action::releaseOwn, plan, proceed});
@@ -174,7 +182,8 @@ void Service::endLeases(Call& call) {
             call, false, [=](Protector& protector) { protector.endLeasesOf(caller.busName); },
             [=] { Bus::reply(call); });
     };
-    gate_.pass({call, wire::take<bool>(call), action::releaseOwn, needs(action::releaseOwn), proceed});
+    gate_.pass(
+        {call, wire::take<bool>(call), action::releaseOwn, needs(action::releaseOwn), proceed});
 }
 
 void Service::change(bool isProtect, std::function<void(Protector&)> job, Worker::Completion done) {
@@ -186,13 +195,17 @@ void Service::change(bool isProtect, std::function<void(Protector&)> job, Worker
     observer_.beginChange(isProtect);
     worker_.post(
         [this, aftermath, job = std::move(job)] {
-            const auto outcome = attempt([&] { job(protector_); });
+            const auto outcome = attempt([&] {
+                protector_.requireUsable();
+                job(protector_);
+            });
             *aftermath = {protector_.protections(), protector_.takeEvicted()};
             outcome.value();
         },
         [=, this, done = std::move(done)](const std::optional<Error>& failure) {
             const auto observed = attempt([&] {
-                observer_.endChange(std::move(aftermath->protections), aftermath->evicted, isProtect);
+                observer_.endChange(std::move(aftermath->protections), aftermath->evicted,
+                                    isProtect);
             });
             done(failure);
             observed.value();
@@ -228,7 +241,8 @@ void Service::onCallerLeft(const std::string& busName) {
             return std::ranges::count(protection.leases, busName) > 0;
         });
     if (mayHoldLease && !stopping_) {
-        change(false, [busName](Protector& protector) { protector.endLeasesOf(busName); }, logFailure);
+        change(
+            false, [busName](Protector& protector) { protector.endLeasesOf(busName); }, logFailure);
     }
 }
 

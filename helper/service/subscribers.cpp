@@ -34,9 +34,10 @@ void Subscribers::requireRoom(const Caller& caller, const Interest& interest) co
     }
     picked.erase(0);
     if (others >= maxSubscribers || own >= maxSubscribersPerUser) {
-        throw Error(ErrorKind::LimitExceeded,
-                    fmt::format("The helper serves at most {} watchers, and {} per user. Close one.",
-                                maxSubscribers, maxSubscribersPerUser));
+        throw Error(
+            ErrorKind::LimitExceeded,
+            fmt::format("The helper serves at most {} watchers, and {} per user. Close one.",
+                        maxSubscribers, maxSubscribersPerUser));
     }
     if (picked.size() > Monitor::maxPickedWorkloads) {
         throw Error(ErrorKind::LimitExceeded,

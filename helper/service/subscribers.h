@@ -9,13 +9,14 @@ namespace coreshield {
 
 /// Sends each authorized client its own signals.
 ///
-/// The bus would queue without end for a client that has stopped reading, and in the end stop taking
-/// messages from the helper. So a ping follows every few signals, and a client that leaves it
-/// unanswered gets nothing more until it answers; then it gets what it missed, in brief.
+/// The bus would queue without end for a client that has stopped reading, and in the end stop
+/// taking messages from the helper. So a ping follows every few signals, and a client that leaves
+/// it unanswered gets nothing more until it answers; then it gets what it missed, in brief.
 class Subscribers {
 public:
     /// The two functions give the present state, for a client that has to catch up.
-    Subscribers(Bus& bus, std::function<Status()> status, std::function<IntruderReport()> intruders);
+    Subscribers(Bus& bus, std::function<Status()> status,
+                std::function<IntruderReport()> intruders);
 
     /// Throws if `caller` cannot have this subscription on top of the others.
     void requireRoom(const Caller& caller, const Interest& interest) const;

@@ -16,7 +16,7 @@ function(add_boot kernel profile part label)
 endfunction()
 
 set(main_job test_window test_scenarios test_undo test_accounting)
-set(service test_authorization test_commands test_lifecycle test_degraded)
+set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 
 add_boot(6.1 isolcpus main guest ${main_job})
 add_boot(6.12 plain main guest ${main_job})

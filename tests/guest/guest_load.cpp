@@ -2,11 +2,14 @@
 //
 //   guest-load pin LIST [NAME]   asks for the CPUs five times a second, and spins in between
 //   guest-load wake              sleeps 20 ms, works 1 ms, and so on
+//   guest-load timers            waits for 200 short timers
 //   guest-load threads           three threads that sleep
 #include "common/affinity.h"
 
+#include <array>
 #include <span>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <thread>
 #include <unistd.h>
 
@@ -18,6 +21,10 @@ namespace {
 void spinFor(std::chrono::milliseconds length) {
     const auto end = std::chrono::steady_clock::now() + length;
     while (std::chrono::steady_clock::now() < end) {
+        for (unsigned turn = 0; turn < 50'000; ++turn) {
+            asm volatile("");
+        }
+        __builtin_ia32_pause(); // QEMU runs the guest's other CPUs at this hint.
     }
 }
 
@@ -38,6 +45,16 @@ int main(int argc, char** argv) {
             std::this_thread::sleep_for(20ms);
             spinFor(1ms);
         }
+    }
+    if (mode == "timers") { // A socket's time-out is a timer that expires in a soft IRQ.
+        std::array<int, 2> ends{};
+        socketpair(AF_UNIX, SOCK_DGRAM, 0, ends.data());
+        const timeval timeout{.tv_usec = 1000};
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+        for (int round = 0; round < 200; ++round) {
+            recv(ends[0], nullptr, 0, 0);
+        }
+        return 0;
     }
     if (mode == "threads") {
         const std::jthread second(pause);

@@ -135,6 +135,8 @@ private Q_SLOTS:
         QCOMPARE(row.siblingAtColumn(IntruderModel::Result).data().toString(), "Refused");
         QCOMPARE(row.siblingAtColumn(IntruderModel::Asked).data().toString(), "3");
         QVERIFY(row.data(Qt::ToolTipRole).toString().contains("/usr/bin/taskset"));
+        QVERIFY(page.intruders.find("hog").isValid());
+        QVERIFY(!page.intruders.find("spinner").isValid());
         QTRY_VERIFY_WITH_TIMEOUT(!page.tasks.find("hog").isValid(), patienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(page.ownershipPercent() > 80, patienceMs);
         QVERIFY(window.grab().save("/tmp/window-protected.png"));

@@ -1,0 +1,6 @@
+foreach(check IN ITEMS format tidy shell python includes)
+    add_test(NAME lint-${check}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lint.sh ${check} ${PROJECT_BINARY_DIR})
+    set_tests_properties(lint-${check} PROPERTIES LABELS lint TIMEOUT 3000)
+endforeach()
+set_tests_properties(lint-tidy PROPERTIES RUN_SERIAL ON) # It takes every core itself.

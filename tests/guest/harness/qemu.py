@@ -27,7 +27,7 @@ PROFILES = {
 def command(kernel: Kernel, profile: Profile, initramfs: Path, out: Path) -> list[str]:
     """The kernel logs to out/kernel.log; the job has the second serial port, on stdio."""
     share = "local,security_model=none,multidevs=remap"
-    parameters = f"console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable {profile.parameters}"
+    parameters = f"console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable noautogroup {profile.parameters}"
     return [
         "qemu-system-x86_64",
         # With a thread per CPU, QEMU 7.2 can crash a guest whose kernel patches its own code,

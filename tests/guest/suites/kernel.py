@@ -71,13 +71,6 @@ def steer_irq(name, cpus):
     return irq
 
 
-def bpf_programs():
-    """How many eBPF links the helper holds."""
-    total = 0
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            if (folder / "comm").read_text().startswith("core-shield-hel"):
-                total += sum("link" in os.readlink(fd) for fd in (folder / "fd").iterdir())
-        except OSError:
-            pass
-    return total
+def bpf_links(pid):
+    """How many eBPF programs a process keeps attached."""
+    return sum("link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())

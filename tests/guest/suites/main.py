@@ -12,6 +12,7 @@ class Result(unittest.TextTestResult):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.passed = []
+        self.shown = set()
         self.began = 0
 
     def startTest(self, test):
@@ -20,6 +21,17 @@ class Result(unittest.TextTestResult):
 
     def getDescription(self, test):
         return test.id()
+
+    def stopTest(self, test):
+        """Shows a failure at once: a later time-out must not hide it."""
+        for _, trace in (self.failures + self.errors):
+            if trace not in self.shown:
+                self.shown.add(trace)
+                self.stream.writeln(trace)
+        super().stopTest(test)
+
+    def printErrors(self):
+        pass
 
     def addSuccess(self, test):
         self.passed.append(test.id())

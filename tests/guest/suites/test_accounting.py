@@ -44,6 +44,7 @@ class Accounting(GuestCase):
         monitor = Monitor(self, "--cpus 3")
         before = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
         run("core-shieldctl run --cpus 3 -- stress -q -c 2 -m 1 --vm-bytes 16M -t 4")
+        run("core-shieldctl run --cpus 3 -- guest-load timers")
         for _ in range(300):  # Device IRQs: this share is not cached.
             os.stat("/mnt/out/kernel.log")
         for _ in range(2):  # A backtrace of every CPU takes an NMI each.
@@ -54,7 +55,7 @@ class Accounting(GuestCase):
 
         hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
         self.assertGreater(min(hard[irq], hard["LOC"]), 250)
-        self.assertGreater(sum(soft.values()), 20)
+        self.assertGreater(sum(soft.values()), 100)
         self.assertEqual(cpu["nmis"], hard["NMI"])
         hard = {name: count for name, count in hard.items() if name not in NOT_INTERRUPTS}
         for kind, theirs in (("hard", hard), ("soft", soft)):

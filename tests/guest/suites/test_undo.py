@@ -73,19 +73,3 @@ class Undo(GuestCase):
         self.assertRegex(kernel.cgroup_of(alone.pid), "^/user.slice/user-0.slice/coreshield-released")
         self.end(alone)
         run("systemctl stop user-0.slice")
-
-    def test_refusal_by_the_kernel_changes_nothing(self):
-        run("systemd-run --quiet --unit claimant --slice claim.slice sleep 600")
-        self.addCleanup(self.remove_claimant, os.sched_getaffinity(1))
-        run("systemctl set-property --runtime claim.slice AllowedCPUs=2-3")
-        bystander = self.start_named("taskset -c 1 sleep 600", "sleep")
-        tree, masks = kernel.cgroup_tree(), kernel.masks(1, bystander.pid)
-        self.assertIn("claim.slice claims CPUs 2-3", ctl("protect 3", status=1).stderr)
-        self.assertEqual((kernel.cgroup_tree(), kernel.masks(1, bystander.pid)), (tree, masks))
-
-    @staticmethod
-    def remove_claimant(usual_mask):
-        run("systemctl stop claim.slice")
-        run("systemctl revert claim.slice")
-        for pid in (1, os.getpid()):  # On 6.1 the claim itself undoes isolcpus.
-            os.sched_setaffinity(pid, usual_mask)

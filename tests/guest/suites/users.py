@@ -10,6 +10,7 @@ import termios
 import time
 
 import kernel
+from support import wait_for
 
 
 class Session:
@@ -17,14 +18,15 @@ class Session:
 
     def __init__(self, user, local):
         self.account = pwd.getpwnam(user)
-        unit = f"session-of-{user}-{'local' if local else 'remote'}"
+        unit = f"session-of-{user}-{'local' if local else 'remote'}-{os.getpid()}"
         seat = ["-p", "TTYPath=/dev/tty1", "-E", "XDG_SEAT=seat0", "-E", "XDG_VTNR=1"]
-        subprocess.run(["systemd-run", "--quiet", "--unit", unit, "--service-type=exec",
+        subprocess.run(["systemd-run", "--quiet", "--unit", unit,
                         "-p", f"User={user}", "-p", "PAMName=guest-session",
                         *(seat if local else []), "sleep", "infinity"], check=True)
         leader = subprocess.check_output(["systemctl", "show", "--value", "-p", "MainPID", unit])
+        wait_for(lambda: kernel.name_of(int(leader)) == "sleep", "the session to open")
         self.cgroup = kernel.cgroup_of(int(leader))
-        assert "/session-" in self.cgroup and "user.slice" in self.cgroup, self.cgroup
+        assert self.cgroup.startswith("/user.slice/"), self.cgroup
 
     def enter(self):
         (kernel.CGROUPS / self.cgroup[1:] / "cgroup.procs").write_text("0")

@@ -1,0 +1,153 @@
+#!/bin/bash
+set -euo pipefail
+self=$(realpath "$0")
+cd "$(dirname "$self")/.."
+# shellcheck source=packaging/packages.sh
+source packaging/packages.sh
+
+build=build
+record=/usr/local/share/core-shield/installed-files
+
+usage() {
+    cat <<TEXT
+Usage: packaging/quickstart.sh [--shell | --uninstall]
+
+Builds and installs Core Shield, and opens its window. With no display, it watches a spinner for ten
+seconds in the terminal and saves a picture of the window. It never protects a core.
+
+  --shell      open a shell in which core-shield and core-shieldctl work, even with no system bus
+  --uninstall  release all cores, and remove what this script installed, but for Debian's packages
+TEXT
+}
+
+has_system_bus() {
+    dbus-send --system --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId &>/dev/null
+}
+
+has_systemd() {
+    [[ -d /run/systemd/system ]]
+}
+
+reload_services() {
+    if has_systemd; then
+        as_root systemctl daemon-reload
+    fi
+    if has_system_bus; then
+        as_root dbus-send --system --print-reply --dest=org.freedesktop.DBus / \
+            org.freedesktop.DBus.ReloadConfig >/dev/null
+    fi
+}
+
+build_and_install() {
+    cat <<TEXT
+This installs Core Shield under /usr/local, and one policy file each in /usr/share/dbus-1/system.d
+and /usr/share/polkit-1/actions. To remove them: packaging/quickstart.sh --uninstall
+
+TEXT
+    install_packages "${product_packages[@]}"
+    echo "Building in $build/, which takes a few minutes the first time."
+    if [[ ! -e $build/CMakeCache.txt ]]; then
+        cmake -S . -B $build -G Ninja -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null
+    fi
+    cmake --build $build --parallel "$(nproc)" | awk '!/^\[/ && !/no work to do/'
+    as_root cmake --install $build --strip >/dev/null
+    as_root install -D -m 644 $build/install_manifest.txt $record
+    as_root rm $build/install_manifest.txt # It is root's, and would stop the user's own installs.
+    reload_services
+    if has_systemd; then
+        as_root systemctl try-restart core-shield-helper.service # Protection stays in force.
+    fi
+}
+
+uninstall() {
+    if [[ ! -e $record ]]; then
+        echo "This script has installed nothing here."
+        return
+    fi
+    # Stopping the helper releases every core.
+    if has_systemd; then
+        as_root systemctl stop core-shield-helper.service
+    elif [[ -d /run/core-shield ]] && ! as_root flock --nonblock /run/core-shield true; then
+        echo "The helper is running. Run 'core-shieldctl release', close its clients, and try again." >&2
+        exit 1
+    fi
+    as_root xargs --delimiter='\n' --arg-file=$record rm -f
+    as_root rm -rf "$(dirname $record)" /usr/local/share/doc/core-shield /run/core-shield
+    reload_services
+    echo "Core Shield is removed. The Debian packages that it needed are still installed."
+}
+
+# Runs a command where it can reach the helper.
+with_bus() {
+    if has_system_bus; then
+        "$@"
+        return
+    fi
+    echo "No system bus is running, so a private one is started until this ends."
+    # sudo would drop what a window needs to find its display.
+    local name kept=()
+    for name in DISPLAY XAUTHORITY WAYLAND_DISPLAY XDG_RUNTIME_DIR PATH; do
+        if [[ -v $name ]]; then
+            kept+=("$name=${!name}")
+        fi
+    done
+    as_root packaging/private-bus.sh env "${kept[@]}" "$@"
+}
+
+# Runs as root: outside a desktop session, watching would take a password for each program.
+watch_spinner() {
+    local picture=$1 allowed cpu
+    allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+    cpu=${allowed##*[,-]}
+    core-shieldctl spin --cpus "$cpu" --duration 60 &
+    spinner=$!
+    trap 'kill $spinner' EXIT
+    QT_QPA_PLATFORM=offscreen QT_LOGGING_RULES=default.warning=false \
+        core-shield --cpus "$cpu" --workload $spinner --screenshot "$picture" &
+    local window=$!
+    echo
+    core-shieldctl monitor --cpus "$cpu" --workload $spinner --duration 10
+    wait $window
+    chown --reference=$build "$picture"
+}
+
+headless_tour() {
+    local picture=$PWD/$build/core-shield.png
+    if has_system_bus; then
+        as_root "$self" --watch-spinner "$picture"
+    else
+        echo "No system bus is running, so a private one is started until this ends."
+        as_root env -u SUDO_UID packaging/private-bus.sh "$self" --watch-spinner "$picture"
+    fi
+    cat <<TEXT
+
+A picture of the window is in $picture
+No core was protected. To see protection at work, in a throw-away virtual machine:
+
+  tests/run.sh --demo
+TEXT
+}
+
+export PATH=$PATH:/usr/local/bin
+case ${1-} in
+"")
+    build_and_install
+    if [[ -n ${DISPLAY-}${WAYLAND_DISPLAY-} ]]; then
+        with_bus core-shield
+    else
+        headless_tour
+    fi
+    ;;
+--shell)
+    build_and_install
+    echo "Try: core-shieldctl monitor --cpus 0. Leave with: exit"
+    with_bus "${SHELL:-bash}"
+    ;;
+--uninstall) uninstall ;;
+--watch-spinner) watch_spinner "$2" ;; # For headless_tour.
+-h | --help) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,112 @@
+"""core-shieldctl's commands, against the real helper."""
+
+import os
+import signal
+from pathlib import Path
+
+import kernel
+from support import GuestCase, call, ctl, report, run, wait_for
+
+
+class Run(GuestCase):
+    def test_returns_the_commands_status_and_releases(self):
+        for command, status in (("true", 0), ("sh -c 'exit 42'", 42), ("sh -c 'kill -9 $$'", 137),
+                                ("/etc/passwd", 126), ("no-such-command", 127)):
+            ctl(f"run --cpus 3 -- {command}", status=status)
+            self.assertEqual(kernel.partitions(), [])
+
+    def test_passes_a_signal_on(self):
+        runner, _ = self.start_run("3", "sleep 600", "sleep")
+        runner.terminate()
+        self.assertEqual(runner.wait(60), 128 + signal.SIGTERM)
+        self.assertEqual(kernel.partitions(), [])
+
+    def test_killed_releases_and_spares_the_command(self):
+        runner, command = self.start_run("3", "sleep 600", "sleep")
+        self.assertEqual(os.sched_getaffinity(command), {3})
+        runner.kill()
+        wait_for(lambda: not Path("/run/core-shield/journal.json").exists(), "the release")
+        self.assertEqual(kernel.partitions(), [])
+        self.assertEqual(kernel.cgroup_of(command), kernel.cgroup_of(os.getpid()))
+        self.assertEqual(os.sched_getaffinity(command), os.sched_getaffinity(0))
+
+    def test_leaves_a_protection_that_it_did_not_make(self):
+        self.assertEqual(report("protect 2-3")["cpus"], [2, 3])
+        shown = ctl("run --cpus 2 -- grep Cpus_allowed_list /proc/self/status").stdout
+        self.assertEqual(shown.split(), ["Cpus_allowed_list:", "2"])
+        self.assertEqual(report("status")["cpus"], [2, 3])
+
+    def test_shared_cores_are_released_by_the_last_to_end(self):
+        first, _ = self.start_run("3", "sleep 600", "sleep")
+        second, command = self.start_run("3", "sleep 600", "sleep")
+        first.terminate()
+        first.wait(60)
+        protection, = report("status")["protections"]
+        self.assertEqual([each["pid"] for each in protection["admitted"]], [command])
+        second.terminate()
+        second.wait(60)
+        self.assertEqual(kernel.partitions(), [])
+
+
+class Protect(GuestCase):
+    def test_bad_lists_change_nothing(self):
+        online = Path("/sys/devices/system/cpu/cpu2/online")
+        online.write_text("0")
+        self.addCleanup(online.write_text, "1")
+        tree = kernel.cgroup_tree()
+        for text, words in (("2", "CPU 2 is offline"), ("0-1,3", "no housekeeping CPU"),
+                            ("4", "0 to 3"), ("3-1", '"3-1"')):
+            self.assertIn(words, ctl(f"protect {text}", status=2).stderr)
+        # The helper does not rely on its clients for this.
+        for cpus, words in (("1 2", "CPU 2 is offline"), ("3 0 1 3", "no housekeeping CPU"),
+                            ("1 64", "has no CPU 64"), ("1 4294967295", "no CPU"), ("0", "empty")):
+            self.assertIn(words, call("Protect", f"aubb {cpus} false false", status=1).stderr)
+        self.assertEqual(kernel.cgroup_tree(), tree)
+
+    def test_last_housekeeping_cpu_is_kept(self):
+        ctl("protect 1-3")
+        self.assertIn("Leave out CPU 0", ctl("protect 0", status=2).stderr)
+        self.assertIn("Release all of 1-3", ctl("release 2", status=1).stderr)
+
+    def test_repeating_is_harmless(self):
+        self.assertEqual(report("protect 3")["cpus"], report("protect 3")["cpus"])
+        self.assertEqual(report("release")["released"], [3])
+        self.assertEqual(report("release")["released"], [])
+
+    def test_bad_processes_are_not_admitted(self):
+        threaded = self.start("guest-load threads")
+        wait_for(lambda: len(kernel.masks(threaded.pid)) == 3, "three threads")
+        self.assertIn("Protect CPU 3", call("Admit", f"auub 1 3 {threaded.pid} false", status=1).stderr)
+        ctl("protect 3")
+        for pid, words in ((0, "no process"), (4000000, "no process"), (1, "part of the system"),
+                           (2, "part of the system"), (max(kernel.masks(threaded.pid)), "is a thread")):
+            self.assertIn(words, call("Admit", f"auub 1 3 {pid} false", status=1).stderr)
+
+    def test_status_follows_the_kernel(self):
+        status = report("protect 3")
+        self.assertIn("tick", [note["id"] for note in status["remaining"]])
+        (kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition").write_text("member")
+        status = report("status")
+        self.assertEqual(status["state"], "partial")
+        self.assertIn('"member"', status["protections"][0]["problem"])
+        self.assertIn('"member"', ctl("run --cpus 3 -- true", status=1).stderr)
+
+        intruder = self.start_named("taskset -c 3 sleep 600", "sleep")
+        row = wait_for(lambda: report("intruders")["intruders"], "the intruder")[0]
+        self.assertEqual((row["pid"], row["outcome"]), (intruder.pid, "evicted"))
+        self.assertNotIn(3, os.sched_getaffinity(intruder.pid))
+
+    def test_hostile_names_stay_text(self):
+        ctl("protect 3")
+        self.start(["taskset", "-c", "2", "guest-load", "pin", "3", b"\x1b[2J)\n<b>\xe2\x82"])
+        escaped = r"\x1b[2J)\x0a<b>\xe2\x82"
+        self.assertEqual(wait_for(lambda: report("intruders")["intruders"], "it")[0]["name"], escaped)
+        for command in ("intruders", "monitor --cpus 2 --duration 1"):
+            shown = ctl(command).stdout
+            self.assertIn(escaped, shown)
+            self.assertNotIn("\x1b", shown)
+
+    def test_survives_a_daemon_reload(self):
+        ctl("protect 3")
+        run("systemctl daemon-reload")
+        self.assertEqual(report("status")["state"], "protected")

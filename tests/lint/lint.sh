@@ -1,0 +1,39 @@
+#!/bin/bash
+# Usage: lint.sh format|tidy|shell|python|includes BUILD_FOLDER
+set -euo pipefail
+build=$(realpath "$2")
+cd "$(dirname "$0")/../.."
+
+folders=(bpf cli common dbus gui helper packaging tests .ci)
+
+# Fails if there are none, so that no check passes for want of files.
+files() {
+    find "${folders[@]}" -type f \( "$@" \) | sort | grep .
+}
+
+tidy() {
+    xargs -P "$(nproc)" -n 1 clang-tidy-19 --quiet "$@" 2>&1 | { grep -v 'warnings\? generated' || true; }
+}
+
+case $1 in
+format)
+    files -name '*.cpp' -o -name '*.c' -o -name '*.h' | xargs clang-format-19 --dry-run --Werror
+    ;;
+tidy)
+    files -name '*.bpf.c' | tidy -p "$build/bpf"
+    files -name '*.cpp' | tidy -p "$build"
+    ;;
+shell)
+    files -perm -u+x | xargs grep -lE '^#!/bin/(ba|busybox )?sh' | xargs shellcheck --external-sources
+    ;;
+python)
+    files -name '*.py' | xargs flake8 --max-line-length 110
+    ;;
+includes)
+    /usr/bin/python3 tests/lint/includes.py
+    ;;
+*)
+    echo "lint.sh: There is no check called $1." >&2
+    exit 2
+    ;;
+esac

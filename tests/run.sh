@@ -1,0 +1,51 @@
+#!/bin/bash
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=packaging/packages.sh
+source packaging/packages.sh
+
+usage() {
+    cat <<TEXT
+Usage: tests/run.sh [--full] [CTEST_OPTION...]
+       tests/run.sh --demo | --shell [--kernel 6.1|6.12] [--profile NAME]
+
+Installs what is missing, builds in build-dev/ with warnings as errors, and runs the linters, the
+unit tests and the main job in a QEMU guest. This machine's kernel is never changed.
+
+  --full   also run every other guest test, on every kernel
+  --demo   show protection at work in the guest
+  --shell  open a root shell in the guest
+TEXT
+}
+
+mode=tests
+selection=(--label-exclude full)
+case ${1-} in
+-h | --help)
+    usage
+    exit
+    ;;
+--full)
+    selection=()
+    shift
+    ;;
+--demo | --shell) mode=guest ;;
+esac
+
+if [[ $mode == guest ]]; then
+    lint_packages=()
+fi
+install_packages "${product_packages[@]}" "${guest_packages[@]}" "${lint_packages[@]}"
+# The guest's kernels come from apt's lists, which a new machine may not have yet.
+if [[ -z $(apt-cache depends linux-image-6.12-amd64 2>/dev/null) ]]; then
+    as_root apt-get -qq update
+fi
+
+cmake --preset dev --log-level=WARNING >/dev/null
+cmake --build --preset dev --parallel "$(nproc)"
+
+if [[ $mode == guest ]]; then
+    exec tests/guest/boot.py "$@"
+fi
+exec ctest --test-dir build-dev --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    "${selection[@]}" "$@"

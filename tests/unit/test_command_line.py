@@ -1,0 +1,66 @@
+"""What the programs say with no helper to reach."""
+
+import json
+import os
+import subprocess
+import unittest
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+class CommandLine(unittest.TestCase):
+    def setUp(self):
+        self.assertIn("nonexistent", os.environ["DBUS_SYSTEM_BUS_ADDRESS"])
+        self.cpu = str(min(os.sched_getaffinity(0)))
+
+    def test_every_command_has_help(self):
+        for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin"):
+            done = run("core-shieldctl", command, "--help")
+            self.assertEqual(done.returncode, 0)
+            self.assertIn(f"core-shieldctl {command}", done.stdout)
+        self.assertIn("--screenshot", run("core-shield", "--help").stdout)
+
+    def test_bad_usage_names_its_cause(self):
+        watch = ["core-shieldctl", "monitor", "--cpus", self.cpu]
+        for command, words in (
+            (["core-shieldctl"], "Subcommands"),
+            (["core-shieldctl", "shield"], "shield"),
+            (["core-shieldctl", "monitor"], "--cpus"),
+            (["core-shieldctl", "protect", "-1"], '"-1"'),
+            (["core-shieldctl", "protect", ""], "empty"),
+            (["core-shieldctl", "release", ""], "empty"),
+            (["core-shieldctl", "protect", "0", "1x"], '"1x"'),
+            (["core-shieldctl", "run", "--cpus", self.cpu], "COMMAND"),
+            ([*watch, "--duration", "nan"], '"nan"'),
+            ([*watch, "--duration", "0"], "above 0"),
+            ([*watch, "--workload", "firefox"], "process ID"),
+            ([*watch, "--workload", "5000000"], "no process 5000000"),
+            (["core-shield", "--cpus", "9000"], '"9000"'),
+            (["core-shield", "--colour"], "colour"),
+        ):
+            with self.subTest(command):
+                done = run(*command)
+                self.assertEqual((done.returncode, done.stdout), (2, ""))
+                self.assertIn(words, done.stderr)
+
+    def test_monitor_falls_back_to_proc_with_the_fixed_keys(self):
+        done = run("core-shieldctl", "monitor", "--cpus", self.cpu, "--duration", "0.3", "--json")
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("no system bus", done.stderr)
+        result = json.loads(done.stdout)
+        cpu, = result["cpus"]
+        self.assertEqual((result["source"], result["lost_events"]), ("proc", 0))
+        self.assertLessEqual({"cpu", "context_switches", "hard_irqs", "soft_irqs"}, cpu.keys())
+        self.assertEqual((cpu["stolen_ns"], cpu["ownership"], cpu["tasks"]), (None, None, []))
+
+    def test_other_commands_fail_plainly(self):
+        for command in ("status", "intruders", "release"):
+            done = run("core-shieldctl", command, "--json")
+            self.assertEqual((done.returncode, done.stdout), (1, ""))
+            self.assertIn("no system bus", done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
