@@ -1,5 +1,6 @@
 #include "helper/ebpf/loading.h"
 
+#include "common/files.h"
 #include "common/text.h"
 
 #include <array>
@@ -36,6 +37,10 @@ void prepareLibbpf() {
         throw Error(ErrorKind::Unsupported,
                     "this kernel has no BTF type information (CONFIG_DEBUG_INFO_BTF)");
     }
+}
+
+bool isFtraceOff() {
+    return readValue("/proc/sys/kernel/ftrace_enabled") == "0";
 }
 
 Error refusal(int code) {

@@ -21,6 +21,9 @@ using Link = Owned<bpf_link, bpf_link__destroy>;
 /// Sends libbpf's messages to the log. Throws if the kernel has no BTF.
 void prepareLibbpf();
 
+/// With kernel.ftrace_enabled=0, fentry programs attach without complaint and never run.
+bool isFtraceOff();
+
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 

@@ -55,7 +55,7 @@ Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
         throw refusal(errno);
     }
     try {
-        return load(*types, cpuCount, true);
+        return load(*types, cpuCount, !isFtraceOff());
     } catch (const Error&) { // Some kernels take tracepoints and refuse fentry.
         return load(*types, cpuCount, false);
     }

@@ -90,6 +90,9 @@ Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
     skeleton->rodata->mask_words = static_cast<std::uint32_t>(kernel_->possible.words().size());
     skeleton->rodata->helper_pid = static_cast<std::uint32_t>(getpid());
     try {
+        if (isFtraceOff()) {
+            throw Error(ErrorKind::Unsupported, "kernel.ftrace_enabled is 0");
+        }
         if (const int failure = shield_bpf__load(skeleton.get()); failure != 0) {
             throw refusal(-failure);
         }
