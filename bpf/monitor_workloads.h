@@ -111,18 +111,25 @@ __noinline int switch_workload(__u32 cpu_number, __u32 index, const struct hando
     return 0;
 }
 
-// A queued task leaves for another CPU. The caller holds this one's run queue lock.
-__noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64 now) {
+// A task leaves for another CPU. If it is listed here it is queued here, and then the caller holds
+// this CPU's run queue lock.
+__noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) {
     struct cs_cpu* cpu = watched_cpu(cpu_number);
     if (!cpu) {
         return 0;
     }
-    step_sequence(&cpu->task.sequence);
-    if (!(cpu->task.workloads & (1U << index))) {
-        charge_wait(&cpu->workloads[index % CS_MAX_WORKLOADS], now);
+    struct cs_workload* workload = &cpu->workloads[index % CS_MAX_WORKLOADS];
+    for (__u32 cell = 0; cell < CS_MAX_WAITERS; cell++) {
+        if (workload->waiters[cell] == kernel_tid) {
+            step_sequence(&cpu->task.sequence);
+            if (!(cpu->task.workloads & (1U << index))) {
+                charge_wait(workload, bpf_ktime_get_ns());
+            }
+            remove_waiter(cpu_number, index, kernel_tid);
+            step_sequence(&cpu->task.sequence);
+            break;
+        }
     }
-    remove_waiter(cpu_number, index, kernel_tid);
-    step_sequence(&cpu->task.sequence);
     return 0;
 }
 
@@ -154,17 +161,14 @@ int BPF_PROG(on_first_wakeup, struct task_struct* task) {
 
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(on_migrate, struct task_struct* task, int destination) {
-    if (task->__state != TASK_RUNNING) { // Moved in its sleep: the wake-up will follow.
-        return 0;
-    }
     const __u32 origin = task->thread_info.cpu;
     const struct cs_cpu* cpu = watched_cpu(origin);
     const __u32 workloads = cpu ? cpu->settings.workloads : 0;
     if (workloads) {
-        const __u64 now = bpf_ktime_get_ns();
         FOR_EACH_WORKLOAD(index, workloads) {
-            withdraw_waiter(origin, index, task->pid, now);
+            withdraw_waiter(origin, index, task->pid);
         }
     }
-    return enqueue(destination, task);
+    // If it is moved in its sleep, its wake-up will list it.
+    return task->__state == TASK_RUNNING ? enqueue(destination, task) : 0;
 }

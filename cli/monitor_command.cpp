@@ -31,7 +31,7 @@ public:
         const auto start = Clock::now();
         int linesDue = 1;
         for (double seconds = 0;
-             !interrupted && seconds < options_.seconds.value_or(seconds + 1);) {
+             !interrupted && !cutShort_ && seconds < options_.seconds.value_or(seconds + 1);) {
             feed_.pump(-1);
             seconds = Seconds(Clock::now() - start).count();
             if (!options_.json && seconds >= linesDue) {
@@ -46,7 +46,7 @@ public:
         } else {
             printSummary(total_);
         }
-        return hasGap_ ? exitFailed : exitDone;
+        return cutShort_ ? exitFailed : exitDone;
     }
 
 private:
@@ -99,10 +99,9 @@ private:
     }
 
     void onLink(const std::optional<Error>& whyProc) {
-        if (started_ && whyProc && !whyProc_) {
-            hasGap_ = true;
-            warn(fmt::format("{} The summary will lack the time until it is back.",
-                             whyProc->what()));
+        if (started_ && whyProc && total_.source == Source::Ebpf) {
+            cutShort_ = true;
+            warn(fmt::format("{} The summary ends there.", whyProc->what()));
         }
         answered_ = true;
         whyProc_ = whyProc;
@@ -113,14 +112,15 @@ private:
     Feed feed_{{.sample = [this](const Sample& sample) { onSample(sample); },
                 .status = [this](const Status& status) { onStatus(status); },
                 .intruders = [](const IntruderReport&) {},
-                .link = [this](const std::optional<Error>& whyProc) { onLink(whyProc); }}};
+                .link = [this](const std::optional<Error>& whyProc) { onLink(whyProc); }},
+               Feed::Reconnect::Never};
     std::optional<Error> whyProc_;
     std::vector<Note> unavailable_;
     Sample total_;
     Sample recent_;
     bool answered_ = false;
     bool started_ = false;
-    bool hasGap_ = false;
+    bool cutShort_ = false;
 };
 
 } // namespace

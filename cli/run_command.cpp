@@ -32,6 +32,11 @@ bool commandExists(const std::string& name) {
                              }));
 }
 
+/// The terminal signals the command too, except that it tells only a session's leader of a hang-up.
+bool missedTheCommand(const siginfo_t& signal) {
+    return signal.si_code <= SI_USER || (signal.si_signo == SIGHUP && getsid(0) == getpid());
+}
+
 /// The command's process. It holds still until start(), so that it is admitted before it runs, and
 /// ends unrun if this object goes first.
 class Child {
@@ -62,8 +67,7 @@ public:
         int status = 0;
         while (waitpid(pid_, &status, WNOHANG) == 0) {
             siginfo_t signal{};
-            // What the terminal sends has reached the command already.
-            if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_code <= SI_USER) {
+            if (sigwaitinfo(&awaited, &signal) > 0 && missedTheCommand(signal)) {
                 kill(pid_, signal.si_signo);
             }
         }

@@ -21,7 +21,7 @@ public:
     void addTo(CpuSet& set) const {
         const auto [range, pattern] = cut(text_, ':');
         const auto [low, high] = cut(range, '-');
-        const bool all = range.size() == 3 && strncasecmp(range.data(), "all", 3) == 0;
+        const bool all = strcasecmp(std::string(range).c_str(), "all") == 0;
         const Cpu from = all ? 0 : cpu(low);
         const Cpu to = all ? last_ : cpu(high.value_or(low));
         if (from > to) {

@@ -46,14 +46,16 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
     };
     const auto parent = toNumber<Pid>(field(4));
     const auto flags = toNumber<std::uint32_t>(field(9));
+    const auto priority = toNumber<int>(field(18));
     const auto start = toNumber<std::uint64_t>(field(22));
     const auto cpu = toNumber<Cpu>(field(39));
-    if (!parent || !flags || !start || !cpu) {
+    if (!parent || !flags || !priority || !start || !cpu) {
         return std::nullopt;
     }
     return TaskStat{.name = printable(text.substr(open + 1, close - open - 1), 64),
                     .state = field(3).front(),
                     .parent = *parent,
+                    .priority = *priority,
                     .flags = *flags,
                     .startTicks = *start,
                     .lastCpu = *cpu};

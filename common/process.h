@@ -28,6 +28,7 @@ struct TaskStat {
     std::string name; // Already printable().
     char state = '?';
     Pid parent = 0;
+    int priority = 0; // Lower runs first; real-time ones are negative.
     std::uint32_t flags = 0;
     std::uint64_t startTicks = 0; // With the ID, this tells a task from a later one.
     Cpu lastCpu = 0;

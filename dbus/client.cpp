@@ -46,11 +46,11 @@ void Client::call(const char* method, Done<T> done, const Arguments&... argument
         if (const Error* error = answer.error()) {
             throw explain(*error);
         }
-        sdbus::MethodReply reply = answer.value();
-        helper_ = Bus::senderOf(reply);
+        helper_ = Bus::senderOf(answer.value());
         if constexpr (std::is_same_v<T, std::monostate>) {
             return T{};
         } else {
+            sdbus::MethodReply reply = answer.value();
             return wire::take<T>(reply);
         }
     };

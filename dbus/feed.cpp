@@ -15,26 +15,26 @@ constexpr auto statusPeriod = 1s;
 
 } // namespace
 
-Feed::Feed(Listener listener) : listener_(std::move(listener)) {}
+Feed::Feed(Listener listener, Reconnect reconnect)
+    : listener_(std::move(listener)), reconnect_(reconnect) {}
 
 Client& Feed::client() {
     if (!client_) {
         auto client = std::make_unique<Client>();
-        client->listen({.sample = listener_.sample,
-                        .status =
-                            [this](const Status& status) {
-                                placement_.keepOff(cpus_); // A release can widen the mask.
-                                listener_.status(status);
-                            },
-                        .intruders = listener_.intruders,
-                        .helperLeft =
-                            [this] {
-                                if (subscribed_) {
-                                    onFailure(
-                                        {ErrorKind::NoHelper,
-                                         "The Core Shield helper has stopped. Reconnecting."});
-                                }
-                            }});
+        client->listen(
+            {.sample = listener_.sample,
+             .status =
+                 [this](const Status& status) {
+                     placement_.keepOff(cpus_); // A release can widen the mask.
+                     listener_.status(status);
+                 },
+             .intruders = listener_.intruders,
+             .helperLeft =
+                 [this] {
+                     if (subscribed_) {
+                         onFailure({ErrorKind::NoHelper, "The Core Shield helper has stopped."});
+                     }
+                 }});
         client_ = std::move(client);
     }
     return *client_;
@@ -50,12 +50,16 @@ void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
 void Feed::subscribe(Prompt prompt) {
     nextRetry_.reset();
     try {
-        client().subscribe(cpus_, workload_, prompt,
-                           [this, request = ++latestRequest_](const Result<Status>& answer) {
-                               if (request == latestRequest_) {
-                                   onSubscribed(answer);
-                               }
-                           });
+        client().subscribe(
+            cpus_, workload_, prompt,
+            [this, request = ++latestRequest_](const Result<Status>& answer) {
+                if (request == latestRequest_) {
+                    onSubscribed(answer);
+                } else if (answer.error() == nullptr && !subscribed_) {
+                    nextRetry_ =
+                        Clock::now(); // Its password came after the later request had failed.
+                }
+            });
     } catch (const Error& error) {
         onFailure(error);
     }
@@ -88,7 +92,8 @@ void Feed::onFailure(const Error& error) {
         nextSample_ = Clock::now() + samplePeriod;
     }
     // The others take a person to put right, who then calls watch() again.
-    if (error.kind() == ErrorKind::NoHelper || error.kind() == ErrorKind::LimitExceeded) {
+    if (reconnect_ == Reconnect::Always &&
+        (error.kind() == ErrorKind::NoHelper || error.kind() == ErrorKind::LimitExceeded)) {
         nextRetry_ = Clock::now() + retryPeriod;
     }
     listener_.link(error);

@@ -7,7 +7,7 @@
 namespace coreshield {
 
 /// Keeps samples coming for the chosen CPUs: from the helper while it can be had, from /proc
-/// otherwise. Subscribes again when the helper restarts. Belongs to one thread.
+/// otherwise. It can subscribe again when the helper restarts. Belongs to one thread.
 class Feed {
 public:
     struct Listener {
@@ -20,7 +20,9 @@ public:
         std::function<void(const std::optional<Error>&)> link;
     };
 
-    explicit Feed(Listener listener);
+    enum class Reconnect { Never, Always };
+
+    Feed(Listener listener, Reconnect reconnect);
 
     /// Replaces what is watched. A `workload` of 0 means whatever is admitted.
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt);
@@ -41,6 +43,7 @@ private:
     void runTimers();
 
     Listener listener_;
+    Reconnect reconnect_;
     std::unique_ptr<Client> client_;
     SelfPlacement placement_;
     CpuSet cpus_;

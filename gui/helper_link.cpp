@@ -25,7 +25,8 @@ void HelperLink::serve(const std::stop_token& stop) {
     Feed feed({.sample = relay(&HelperLink::sampled),
                .status = relay(&HelperLink::statusChanged),
                .intruders = relay(&HelperLink::intrudersChanged),
-               .link = relay(&HelperLink::linkChanged)});
+               .link = relay(&HelperLink::linkChanged)},
+              Feed::Reconnect::Always);
     while (!stop.stop_requested()) {
         try {
             doorbell_.clear();

@@ -68,10 +68,15 @@ int run(int argc, char** argv) {
          {"duration", tr("Seconds to watch before the picture (default: 10)."), "S", "10"}});
 
     // QApplication aborts without a display, so the arguments get a first look before it exists.
-    parser.parse(QStringList(argv, argv + argc));
-    if (!qEnvironmentVariableIsSet("DISPLAY") && !qEnvironmentVariableIsSet("WAYLAND_DISPLAY") &&
-        !qEnvironmentVariableIsSet("QT_QPA_PLATFORM")) {
-        if (!parser.isSet("screenshot") && !parser.isSet("help") && !parser.isSet("version")) {
+    const bool understood = parser.parse(QStringList(argv, argv + argc));
+    const bool needsDisplay =
+        understood &&
+        std::ranges::none_of(std::array{"screenshot", "help", "help-all", "version"},
+                             [&](const char* option) { return parser.isSet(option); });
+    const bool hasDisplay =
+        !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY");
+    if (!hasDisplay && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
+        if (needsDisplay) {
             throw Error(ErrorKind::Failed,
                         tr("There is no display. In a terminal, use core-shieldctl monitor.")
                             .toStdString());

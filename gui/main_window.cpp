@@ -105,7 +105,10 @@ void MainWindow::connectParts() {
     connect(tasks_, &TableCard::selectionChanged, this, &MainWindow::showWorkloadButton);
     connect(tasks_, &TableCard::activated, workloadButton_, &QPushButton::click);
     connect(workloadButton_, &QPushButton::clicked, this, &MainWindow::toggleWorkload);
-    connect(notice_, &Banner::actionClicked, this, [this] { watch(Prompt::IfNeeded); });
+    connect(notice_, &Banner::actionClicked, this, [this] {
+        notice_->setEnabled(false); // Until the answer comes.
+        watch(Prompt::IfNeeded);
+    });
     connect(failure_, &Banner::actionClicked, this, [this] { failure_->setNotice({}); });
     connect(protection_, &ProtectionBar::protectClicked, this, [this] {
         beginChange();
@@ -172,6 +175,7 @@ void MainWindow::onStatus(const Status& status) {
 }
 
 void MainWindow::onLink(const std::optional<Error>& whyNot) {
+    notice_->setEnabled(true);
     if (whyNot && whyNot->kind() == ErrorKind::InvalidArgument && workload_ != 0) {
         failure_->setNotice(qt(whyNot->what()), tr("Dismiss"));
         setWorkload(0, {});

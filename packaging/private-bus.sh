@@ -7,6 +7,8 @@
 #
 # Run it as root. Under sudo, COMMAND runs as the user who called sudo.
 set -euo pipefail
+users_umask=$(umask)
+umask 022
 
 fail() {
     echo "private-bus.sh: $*" >&2
@@ -33,6 +35,7 @@ activation=$(first_of /usr/{local/,}share/dbus-1/system-services/org.coreshield.
 folder=$(mktemp -d /run/core-shield-bus.XXXXXX)
 chmod 755 "$folder"
 export DBUS_SYSTEM_BUS_ADDRESS=unix:path=$folder/socket
+usual_socket=/run/dbus/system_bus_socket
 bus_pid=""
 polkit_pid=""
 
@@ -62,6 +65,9 @@ stop() {
             await has_ended "$pid" || echo "private-bus.sh: Process $pid is still running." >&2
         fi
     done
+    if [[ $(readlink $usual_socket) == "$folder/socket" ]]; then
+        rm $usual_socket
+    fi
     rm -rf "$folder"
 }
 trap stop EXIT
@@ -103,6 +109,11 @@ await ask_bus GetNameOwner string:org.freedesktop.PolicyKit1 ||
     fail "polkitd did not start: $(cat "$folder/log")"
 
 if [[ ${SUDO_UID:-0} != 0 ]]; then
+    # polkit's password checker clears its environment, and so looks for the bus here alone.
+    mkdir -p "$(dirname $usual_socket)"
+    ln -s "$folder/socket" $usual_socket ||
+        echo "private-bus.sh: Passwords will be refused until that file is removed." >&2
+    umask "$users_umask"
     setpriv --reuid "$SUDO_UID" --regid "${SUDO_GID:?}" --init-groups \
         env HOME="$(getent passwd "$SUDO_UID" | cut -d: -f6)" USER="${SUDO_USER:?}" "$@"
 else

@@ -46,9 +46,7 @@ and /usr/share/polkit-1/actions. To remove them: packaging/quickstart.sh --unins
 TEXT
     install_packages "${product_packages[@]}"
     echo "Building in $build/, which takes a few minutes the first time."
-    if [[ ! -e $build/CMakeCache.txt ]]; then
-        cmake -S . -B $build -G Ninja -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null
-    fi
+    CMAKE_GENERATOR=Ninja cmake -S . -B $build -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null
     cmake --build $build --parallel "$(nproc)" | awk '!/^\[/ && !/no work to do/'
     as_root cmake --install $build --strip >/dev/null
     as_root install -D -m 644 $build/install_manifest.txt $record
@@ -69,6 +67,10 @@ uninstall() {
         as_root systemctl stop core-shield-helper.service
     elif [[ -d /run/core-shield ]] && ! as_root flock --nonblock /run/core-shield true; then
         echo "The helper is running. Run 'core-shieldctl release', close its clients, and try again." >&2
+        exit 1
+    fi
+    if compgen -G '/sys/fs/cgroup/coreshield_*.slice' >/dev/null; then
+        echo "A core is still protected. Run 'core-shieldctl release', and try again." >&2
         exit 1
     fi
     as_root xargs --delimiter='\n' --arg-file=$record rm -f
@@ -132,10 +134,14 @@ export PATH=$PATH:/usr/local/bin
 case ${1-} in
 "")
     build_and_install
-    if [[ -n ${DISPLAY-}${WAYLAND_DISPLAY-} ]]; then
+    if [[ -z ${DISPLAY-}${WAYLAND_DISPLAY-} ]]; then
+        headless_tour
+    elif has_system_bus || ((EUID == 0)); then
         with_bus core-shield
     else
-        headless_tour
+        echo "When the window needs a password, this terminal asks for it. Start with Unlock."
+        # shellcheck disable=SC2016
+        with_bus sh -c 'pkttyagent --process $$ & exec core-shield'
     fi
     ;;
 --shell)

@@ -57,9 +57,12 @@ TableCard::TableCard(const QString& title, QAbstractItemModel* model, const QStr
     QHeaderView& columns = *view_->header();
     columns.setStretchLastSection(false);
     columns.setSectionsMovable(false);
+
     columns.setStyleSheet(
         QStringLiteral("QHeaderView::section { background: palette(base); color: %1; border: none; "
-                       "border-bottom: 1px solid %2; padding: 3px }")
+                       "border-bottom: 1px solid %2; padding: 3px } "
+                       "QHeaderView::up-arrow, QHeaderView::down-arrow { subcontrol-position: top "
+                       "center; width: 7px; height: 5px }")
             .arg(theme::secondaryText(palette()).name(), theme::hairline(palette()).name()));
     columns.setSectionResizeMode(0, QHeaderView::Stretch);
     int width = fontMetrics().horizontalAdvance(QStringLiteral("kworker/3:1")) + 40;

@@ -161,14 +161,17 @@ std::optional<CpuSnapshot> Monitor::snapshot(Cpu cpu,
 /// A CPU that has not switched since watching began has not said what it runs, and on a tickless
 /// one that can last for ever. /proc knows, and stays right until the first switch.
 void Monitor::findFirstRunning() {
-    std::map<Cpu, ThreadId> runnable;
+    // Several can be runnable and never switch only if one of them outranks the rest.
+    std::map<Cpu, std::map<int, ThreadId>> runnable;
     for (const ThreadId thread : allThreads()) {
         if (const auto stat = TaskStat::read(thread); stat && stat->state == 'R') {
-            runnable.try_emplace(stat->lastCpu, thread);
+            runnable[stat->lastCpu].try_emplace(stat->priority, thread);
         }
     }
     for (auto& [cpu, watched] : watched_) {
-        watched.firstRunning = watched.firstRunning.value_or(runnable[cpu]);
+        const auto& byPriority = runnable[cpu];
+        watched.firstRunning = watched.firstRunning.value_or(
+            byPriority.empty() ? ThreadId{} : byPriority.begin()->second);
     }
 }
 

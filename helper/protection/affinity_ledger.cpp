@@ -9,85 +9,110 @@ using Entry = AffinityLedger::Entry;
 
 constexpr Pid initPid = 1;
 
-const Entry* find(const std::vector<Entry>& entries, Pid tid) {
+auto* find(auto& entries, Pid tid) {
     const auto found = std::ranges::lower_bound(entries, tid, {}, &Entry::tid);
     return found != entries.end() && found->tid == tid ? &*found : nullptr;
 }
 
-const Entry* find(const std::vector<Entry>& entries, const TaskMask& task) {
-    const Entry* entry = find(entries, task.id.tid);
+auto* find(auto& entries, const TaskMask& task) {
+    auto* entry = find(entries, task.id.tid);
     return entry != nullptr && entry->startTicks == task.stat.startTicks ? entry : nullptr;
 }
 
 /// Decides what each thread wants, from the ledger as it was and the masks as they are.
 class Inference {
 public:
-    Inference(const AffinityLedger& before, const std::vector<TaskMask>& tasks, CpuSet open)
-        : before_(before), init_(find(before.entries, initPid)), open_(std::move(open)) {
+    Inference(const AffinityLedger& before, const std::vector<TaskMask>& tasks,
+              const Machine& machine, const CpuSet& reserved)
+        : before_(before), machine_(machine), reserved_(reserved),
+          init_(find(before.entries, initPid)) {
         const auto init = std::ranges::find(tasks, initPid, [](auto& task) { return task.id.tid; });
         kernelResetAll_ = init_ != nullptr && init != tasks.end() && init->mask != init_->seen;
     }
 
     /// `creator` is the entry, already made, of the thread's process or of its parent.
-    CpuSet own(const TaskMask& task, const Entry* creator) const {
+    Entry entry(const TaskMask& task, const Entry* creator) const {
+        const Entry* known = find(before_.entries, task);
+        const Entry* source = known != nullptr ? known : creator;
+        Entry made{.tid = task.id.tid, .startTicks = task.stat.startTicks, .seen = task.mask};
         if (init_ == nullptr) { // Nothing has been changed yet.
-            return task.mask;
+            const CpuSet usual = machine_.possible - machine_.isolated;
+            // One that may run anywhere may also run on a CPU that comes online later.
+            made.own = task.mask.includes(usual & machine_.online) ? task.mask | usual : task.mask;
+        } else if (source != nullptr && isExplainedBy(*source, task)) {
+            made.touched = source->touched || task.admitted;
+            made.own = !made.touched && known != nullptr && wasGivenBack(*known, task)
+                           ? task.mask | (known->own & reserved_) | (known->own - machine_.online)
+                           : source->own;
+        } else {
+            made.touched = task.admitted;
+            made.own = isWide(task) || task.admitted ? init_->own : task.mask;
         }
-        // Nobody picks exactly what is left over. Such a mask means "anywhere", or was reset.
-        const bool wide = task.mask.includes(open_);
-        const bool imposed = before_.disturbed || task.admitted || (wide && kernelResetAll_);
-        if (const Entry* known = find(before_.entries, task)) {
-            if (imposed || task.mask == known->seen) {
-                return known->own;
-            }
-        } else if (creator != nullptr && (imposed || task.mask == creator->seen)) {
-            return creator->own;
-        }
-        return wide || task.admitted ? init_->own : task.mask;
+        return made;
     }
 
 private:
+    /// Few pick exactly what is left over. Such a mask means "anywhere", or was reset.
+    bool isWide(const TaskMask& task) const {
+        return task.mask.includes(machine_.online - reserved_);
+    }
+
+    /// Whether the mask is anything but a new choice by the thread's owner.
+    bool isExplainedBy(const Entry& source, const TaskMask& task) const {
+        return before_.disturbed || task.admitted || (kernelResetAll_ && isWide(task)) ||
+               task.mask == (source.seen & machine_.online);
+    }
+
+    /// Whether a release has left a narrow mask as it was, but for some of the CPUs released. The
+    /// kernel then knows better: it has a request or a cpuset that the ledger saw only trimmed.
+    bool wasGivenBack(const Entry& known, const TaskMask& task) const {
+        const CpuSet released = before_.lastReserved - reserved_;
+        return !released.empty() && !isWide(task) && task.mask - released == known.seen;
+    }
+
     const AffinityLedger& before_;
+    const Machine& machine_;
+    const CpuSet& reserved_;
     const Entry* init_;
-    CpuSet open_;
-    bool kernelResetAll_ = false; // As when a partition becomes invalid.
+    bool kernelResetAll_ = false; // As when a partition becomes invalid, or a CPU comes or goes.
 };
 
 } // namespace
 
-void AffinityLedger::capture(std::vector<TaskMask> tasks, const CpuSet& open) {
+void AffinityLedger::capture(std::vector<TaskMask> tasks, const Machine& machine,
+                             const CpuSet& reserved) {
     std::ranges::sort(tasks, {}, [](const TaskMask& task) { // Creators first.
         return std::pair(task.stat.startTicks, task.id.tid);
     });
-    const Inference inference(*this, tasks, open);
+    const Inference inference(*this, tasks, machine, reserved);
     std::map<Pid, Entry> made;
     for (const TaskMask& task : tasks) {
         const auto creator = made.find(task.id.tid != task.id.pid ? task.id.pid : task.stat.parent);
-        CpuSet own = inference.own(task, creator != made.end() ? &creator->second : nullptr);
-        made[task.id.tid] = {.tid = task.id.tid,
-                             .startTicks = task.stat.startTicks,
-                             .own = std::move(own),
-                             .seen = task.mask};
+        made[task.id.tid] =
+            inference.entry(task, creator != made.end() ? &creator->second : nullptr);
     }
+    lastReserved = reserved;
     entries.clear();
     for (auto& each : made) {
         entries.push_back(std::move(each.second));
     }
 }
 
-std::map<Pid, CpuSet> AffinityLedger::corrections(const std::vector<TaskMask>& tasks,
-                                                  const CpuSet& reserved) const {
+std::map<Pid, CpuSet> AffinityLedger::correct(const std::vector<TaskMask>& tasks,
+                                              const Machine& machine, const CpuSet& reserved) {
+    const CpuSet open = machine.online - reserved;
     const Entry* init = find(entries, initPid);
-    const CpuSet refuge = init != nullptr ? init->own - reserved : CpuSet{};
+    const CpuSet refuge = init != nullptr ? init->own : CpuSet{};
     std::map<Pid, CpuSet> masks;
     for (const TaskMask& task : tasks) {
-        const Entry* entry = find(entries, task);
+        Entry* entry = find(entries, task);
         if (entry == nullptr || task.admitted) {
             continue;
         }
-        const CpuSet wanted = reserved.includes(entry->own) ? refuge : entry->own - reserved;
-        if (!wanted.empty() && wanted != task.mask) {
+        const CpuSet wanted = (entry->own.intersects(open) ? entry->own : refuge) - reserved;
+        if (wanted.intersects(open) && (wanted & open) != task.mask) {
             masks[task.id.tid] = wanted;
+            entry->touched = true;
         }
     }
     return masks;

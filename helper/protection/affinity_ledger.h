@@ -1,12 +1,13 @@
 #pragma once
 
+#include "common/machine.h"
 #include "common/process.h"
 
 #include <map>
 
 namespace coreshield {
 
-/// A thread and its mask, at one moment.
+/// A thread and its mask, at one moment. The kernel shows online CPUs only.
 struct TaskMask {
     ThreadId id;
     TaskStat stat;
@@ -17,7 +18,8 @@ struct TaskMask {
 /// Remembers the mask that each thread would have without Core Shield.
 ///
 /// Any change to a partition makes Linux 6.1 reset every thread's mask, and makes 6.12 widen those
-/// that isolcpus had narrowed. So each change goes between capture() and corrections().
+/// that isolcpus had narrowed. So each change goes between capture() and correct(). In both,
+/// `reserved` is the CPUs that are protected at that moment.
 struct AffinityLedger {
     struct Entry {
         static void fields(auto& self, auto&& visit) {
@@ -25,30 +27,33 @@ struct AffinityLedger {
             visit("start_ticks", self.startTicks);
             visit("own", self.own);
             visit("seen", self.seen);
+            visit("touched", self.touched);
         }
 
         Pid tid = 0;
         std::uint64_t startTicks = 0;
         CpuSet own;
-        CpuSet seen; // A mask that differs from this later was set by someone else.
+        CpuSet seen;          // A mask that differs from this later was set by someone else.
+        bool touched = false; // The mask that the kernel remembers for it is the helper's.
     };
 
     static void fields(auto& self, auto&& visit) {
         visit("disturbed", self.disturbed);
+        visit("reserved", self.lastReserved);
         visit("threads", self.entries);
     }
 
-    /// Takes in new threads, and masks that their owners have changed. `open` is the online CPUs
-    /// that are not protected.
-    void capture(std::vector<TaskMask> tasks, const CpuSet& open);
+    /// Takes in new threads, and masks that their owners have changed.
+    void capture(std::vector<TaskMask> tasks, const Machine& machine, const CpuSet& reserved);
 
-    /// The masks to set, so that each captured thread is where it wants to be, less `reserved`.
-    std::map<Pid, CpuSet> corrections(const std::vector<TaskMask>& tasks,
-                                      const CpuSet& reserved) const;
+    /// The masks that the caller must set, so that each captured thread is where it wants to be.
+    std::map<Pid, CpuSet> correct(const std::vector<TaskMask>& tasks, const Machine& machine,
+                                  const CpuSet& reserved);
 
     /// Set from before a change until its corrections are made: the masks are the kernel's doing,
     /// and say nothing about what their owners want.
     bool disturbed = false;
+    CpuSet lastReserved;
     std::vector<Entry> entries; // In order of TID.
 };
 

@@ -85,6 +85,12 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                                     "CPUs.",
                                     userName(existing.owner), existing.cpus.label()));
         }
+        if (!existing.persistent && !request.leased && existing.cpus != cpus) {
+            throw Error(ErrorKind::Conflict,
+                        fmt::format("A running program holds {0} together. Protect all of {1}, or "
+                                    "wait for it to end.",
+                                    existing.cpus.label(), existing.cpus.toString()));
+        }
         return plan;
     }
     const Machine machine = Machine::read();
@@ -97,6 +103,11 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                     fmt::format("{} exists, but is not in the helper's journal. Move its programs "
                                 "out and remove it, or reboot.",
                                 cgroupFolder(cgroup).native()));
+    }
+    if (!TaskStat::read({1, 1})) {
+        throw Error(ErrorKind::Unsupported,
+                    "The helper cannot see other processes in /proc, so it could not restore their "
+                    "masks. Give it CAP_SYS_PTRACE, and no ProtectProc=.");
     }
     requireUnclaimed(cpus);
     // "root" keeps load balancing among several CPUs, but isolcpus CPUs do not allow it.

@@ -56,7 +56,10 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
     requireUnchanged(granted, plan.permission);
     if (plan.existing) {
         Protection& existing = journal_.protections[*plan.existing];
-        existing.persistent = existing.persistent || !request.leased;
+        if (!existing.persistent && !request.leased) {
+            existing.persistent = true;
+            existing.owner = caller.uid;
+        }
         addLease(existing, caller);
         save();
         return;
@@ -275,7 +278,7 @@ void Protector::evacuate(const std::string& cgroup, const std::string& home,
 
 std::vector<TaskMask> Protector::captureMasks() {
     auto tasks = readTaskMasks();
-    journal_.affinities.capture(tasks, Machine::read().online - cpusOf(protections()));
+    journal_.affinities.capture(tasks, Machine::read(), cpusOf(protections()));
     return tasks;
 }
 

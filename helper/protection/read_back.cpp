@@ -15,24 +15,6 @@ namespace {
 
 constexpr std::size_t maxListedProcesses = 64;
 
-/// A user task that is not admitted, and whose mask has one of `cpus`.
-std::optional<std::string> findStray(const CpuSet& cpus) {
-    std::vector<ThreadId> suspects;
-    for (const ThreadId thread : allThreads()) {
-        if (affinityOf(thread.tid).value_or(CpuSet{}).intersects(cpus)) {
-            suspects.push_back(thread);
-        }
-    }
-    const auto admitted = admittedThreads();
-    for (const ThreadId thread : suspects) {
-        const auto stat = admitted.contains(thread.tid) ? std::nullopt : TaskStat::read(thread);
-        if (stat && !stat->isKernelThread() && !stat->isExiting()) {
-            return fmt::format("{} (thread {})", stat->name, thread.tid);
-        }
-    }
-    return std::nullopt;
-}
-
 /// Names the top-level cgroup that stands in the way, if one does.
 Error conflict(const CpuSet& cpus, const std::string& cause) {
     std::string wayOut = "Try other CPUs.";
@@ -72,6 +54,23 @@ ProtectionStatus readProtection(const Protection& protection) {
 }
 
 } // namespace
+
+std::optional<std::string> findStray(const CpuSet& cpus) {
+    std::vector<ThreadId> suspects;
+    for (const ThreadId thread : allThreads()) {
+        if (affinityOf(thread.tid).value_or(CpuSet{}).intersects(cpus)) {
+            suspects.push_back(thread);
+        }
+    }
+    const auto admitted = admittedThreads();
+    for (const ThreadId thread : suspects) {
+        const auto stat = admitted.contains(thread.tid) ? std::nullopt : TaskStat::read(thread);
+        if (stat && !stat->isKernelThread() && !stat->isExiting()) {
+            return fmt::format("{} (thread {})", stat->name, thread.tid);
+        }
+    }
+    return std::nullopt;
+}
 
 void requireUnclaimed(const CpuSet& cpus) {
     const CpuSet free = Partition::read("/").effective;

@@ -20,7 +20,10 @@ bool isCpusetUsedByOthers();
 /// The programs that were pinned to nothing but `cpus` before those were protected.
 std::vector<Intruder> evictedResidents(const std::vector<TaskMask>& before, const CpuSet& cpus);
 
-/// Looks at every thread's mask, so it takes a while.
+/// A user task that is not admitted, and whose mask has one of `cpus`. This looks at every thread,
+/// as readStatus() does, so both take a while.
+std::optional<std::string> findStray(const CpuSet& cpus);
+
 Status readStatus(const Protections& protections);
 
 /// Quick to read, and different whenever a partition or the set of admitted processes is.

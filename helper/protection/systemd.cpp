@@ -96,10 +96,19 @@ void Systemd::setAllowedCpus(const std::string& unit, const CpuSet& cpus) {
 
 void Systemd::startScope(const std::string& scope, const std::string& slice,
                          const std::vector<Pid>& pids) {
-    startTransient(scope, Properties{property("Description", "Workload placed by Core Shield"),
-                                     property("Slice", slice), property("PIDs", pids),
-                                     property("TasksMax", UINT64_MAX),
-                                     property("CollectMode", "inactive-or-failed")});
+    Properties properties{property("Description", "Workload placed by Core Shield"),
+                          property("Slice", slice), property("PIDs", pids),
+                          property("TasksMax", UINT64_MAX),
+                          property("CollectMode", "inactive-or-failed")};
+    // Where scopes have this setting, its default ends all processes when one runs out of memory.
+    const auto hasOomPolicy = attempt([this] {
+        readProperty<std::string>(bus_, manager().path + "/unit/init_2escope",
+                                  "org.freedesktop.systemd1.Scope", "OOMPolicy");
+    });
+    if (hasOomPolicy.error() == nullptr) {
+        properties.push_back(property("OOMPolicy", "continue"));
+    }
+    startTransient(scope, properties);
 }
 
 void Systemd::stop(const std::string& unit) {

@@ -35,14 +35,14 @@ std::vector<TaskMask> readTaskMasks() {
 }
 
 void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved) {
-    const CpuSet open = Machine::read().online - reserved;
+    const Machine machine = Machine::read();
     // A thread that forks before its turn hands on the wrong mask, so look again for such children.
     std::set<Pid> corrected;
     for (int round = 0; round < 4; ++round) {
         const auto tasks = readTaskMasks();
-        ledger.capture(tasks, open);
+        ledger.capture(tasks, machine, reserved);
         const auto before = corrected.size();
-        for (const auto& [tid, mask] : ledger.corrections(tasks, reserved)) {
+        for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {
             if (corrected.insert(tid).second) {
                 setAffinity(tid, mask); // It may have ended, or its own cpuset may not allow this.
             }

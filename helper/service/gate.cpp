@@ -8,6 +8,7 @@ namespace {
 
 // The system bus lets a connection await 128 replies. These and the subscribers' pings share them.
 constexpr std::ptrdiff_t maxPending = 64;
+constexpr std::ptrdiff_t maxPendingPerUser = 32;
 constexpr std::ptrdiff_t maxPendingPerConnection = 8;
 constexpr std::ptrdiff_t maxPrompts = 32;
 constexpr std::ptrdiff_t maxPromptsPerUser = 4;
@@ -19,6 +20,11 @@ Address authority() {
 
 std::string cancellationId(std::uint64_t ticket) {
     return fmt::format("core-shield-{}", ticket);
+}
+
+Error tooManyRequests() {
+    return {ErrorKind::LimitExceeded,
+            "Too many requests are waiting for authorization. Try again shortly."};
 }
 
 struct Verdict {
@@ -53,8 +59,7 @@ void Gate::pass(Request request) {
     const auto own = std::ranges::count(
         pending_, sender, [](const auto& each) { return each.second.caller.busName; });
     if (own >= maxPendingPerConnection || std::ssize(pending_) >= maxPending) {
-        throw Error(ErrorKind::LimitExceeded,
-                    "Too many requests are waiting for authorization. Try again shortly.");
+        throw tooManyRequests();
     }
     const auto question = bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixUser", sender);
     ask(++lastTicket_, question, Bus::usualTimeout, &Gate::onCallerKnown);
@@ -86,6 +91,12 @@ void Gate::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout ti
 
 void Gate::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
     pending.caller.uid = wire::take<Uid>(reply);
+    if (pending.caller.uid != 0 &&
+        std::ranges::count(pending_, pending.caller.uid, [](const auto& each) {
+            return each.second.caller.uid;
+        }) > maxPendingPerUser) {
+        throw tooManyRequests();
+    }
     try {
         pending.permission = pending.request.plan(pending.caller);
     } catch (const std::exception& exception) {

@@ -10,7 +10,9 @@ namespace coreshield {
 namespace {
 
 constexpr std::uint64_t ticksPerStatusCheck = 10;
+constexpr std::uint64_t ticksPerStrayCheck = 50;
 constexpr std::uint64_t ticksPerSave = 50;
+constexpr std::size_t maxStepsPerConnection = 16;
 
 } // namespace
 
@@ -51,20 +53,47 @@ void Observer::check(const Caller& caller, const Interest& interest) const {
 }
 
 void Observer::subscribe(const Caller& caller, const Interest& interest,
-                         const std::function<void()>& confirm) {
-    check(caller, interest);
-    sendSamples(); // What came before belongs to the others.
-    subscribers_.add(caller, interest);
-    reconfigure();
-    confirm();
-    subscribers_.greet(caller.busName);
+                         std::function<void(const Result<>&)> done) {
+    afterNextSample(caller.busName, [=, this, done = std::move(done)] {
+        const auto outcome = attempt([&] {
+            check(caller, interest);
+            subscribers_.add(caller, interest);
+            reconfigure();
+        });
+        done(outcome);
+        if (outcome.error() == nullptr) {
+            subscribers_.greet(caller.busName);
+        }
+    });
 }
 
-void Observer::unsubscribe(const std::string& busName) {
-    if (subscribers_.contains(busName)) {
-        sendSamples();
+void Observer::unsubscribe(const std::string& busName, std::function<void()> done) {
+    if (!subscribers_.contains(busName) && !afterNextSample_.contains(busName)) {
+        done();
+        return;
+    }
+    afterNextSample(busName, [=, this, done = std::move(done)] {
         subscribers_.remove(busName);
         reconfigure();
+        done();
+    });
+}
+
+void Observer::forget(const std::string& busName) {
+    if (afterNextSample_.erase(busName) > 0 || subscribers_.contains(busName)) {
+        subscribers_.remove(busName);
+        reconfigure();
+    }
+}
+
+void Observer::afterNextSample(const std::string& busName, std::function<void()> step) {
+    if (afterNextSample_.count(busName) >= maxStepsPerConnection) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "Too many changes of subscription are waiting. Wait for their replies.");
+    }
+    afterNextSample_.emplace(busName, std::move(step));
+    if (!timer_.isRunning()) {
+        timer_.start({});
     }
 }
 
@@ -79,7 +108,6 @@ void Observer::endChange(Protections protections, const std::vector<Intruder>& e
                          bool wasProtect) {
     --changes_;
     protectsUnderWay_ -= wasProtect ? 1 : 0;
-    sendSamples();
     if (wasProtect && protections_.empty() && !protections.empty()) {
         intruders_.clear();
     }
@@ -89,7 +117,7 @@ void Observer::endChange(Protections protections, const std::vector<Intruder>& e
     }
     collectIntruders();
     reconfigure();
-    checkStatus();
+    checkStatus(false);
 }
 
 void Observer::reconfigure() {
@@ -113,19 +141,24 @@ void Observer::reconfigure() {
     if (shield_.programs) {
         shield_.programs->setCpus(cpusOf(protections_), Machine::read().online);
     }
-    if (isIdle()) {
-        timer_.stop();
-    } else if (!timer_.isRunning()) {
+    if (!timer_.isRunning()) {
         timer_.start(samplePeriod);
     }
 }
 
 void Observer::tick() {
     timer_.start(samplePeriod);
-    sendSamples();
+    const auto sent = attempt([this] { sendSamples(); });
+    for (const auto& [busName, step] : std::exchange(afterNextSample_, {})) {
+        step();
+    }
+    sent.value();
     collectIntruders();
     if (++ticks_ % ticksPerStatusCheck == 0 && changes_ == 0) {
-        checkStatus();
+        checkStatus(ticks_ % ticksPerStrayCheck == 0);
+    }
+    if (isIdle()) {
+        timer_.stop();
     }
     if (ticks_ % ticksPerSave == 0) {
         saveIntruders();
@@ -191,8 +224,11 @@ std::optional<Outcome> Observer::settle(Attempt& attempt) const {
     return std::nullopt; // It has ended or moved on; the status says that the partition is broken.
 }
 
-void Observer::checkStatus() {
-    std::string fingerprint = statusFingerprint(protections_);
+void Observer::checkStatus(bool lookForStrays) {
+    if (lookForStrays && !subscribers_.empty() && !protections_.empty()) {
+        stray_ = findStray(cpusOf(protections_));
+    }
+    std::string fingerprint = statusFingerprint(protections_) + stray_.value_or("");
     if (fingerprint != fingerprint_) {
         fingerprint_ = std::move(fingerprint);
         if (!subscribers_.empty()) {

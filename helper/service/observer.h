@@ -15,10 +15,13 @@ public:
 
     /// Throws if the subscription cannot be had. Changes nothing.
     void check(const Caller& caller, const Interest& interest) const;
-    /// Calls `confirm` before the first signal goes out.
+    /// Both take effect, and call `done`, right after the next sample. Samples cut at moments of a
+    /// watcher's choosing would be a timeline, fine enough to show keystrokes.
     void subscribe(const Caller& caller, const Interest& interest,
-                   const std::function<void()>& confirm);
-    void unsubscribe(const std::string& busName);
+                   std::function<void(const Result<>&)> done);
+    void unsubscribe(const std::string& busName, std::function<void()> done);
+    /// For a client that has left the bus.
+    void forget(const std::string& busName);
 
     /// These bracket each change of protection. Attaching interrupts every CPU, so `beginChange`
     /// does it before the cores are taken, and nothing is attached or detached while any is held.
@@ -30,7 +33,10 @@ public:
     const Protections& protections() const { return protections_; }
     Status status() const;
     IntruderReport intruders();
-    bool isIdle() const { return subscribers_.empty() && protections_.empty() && changes_ == 0; }
+    bool isIdle() const {
+        return subscribers_.empty() && afterNextSample_.empty() && protections_.empty() &&
+               changes_ == 0;
+    }
     void saveIntruders();
 
 private:
@@ -43,14 +49,16 @@ private:
         std::optional<Note> whyNot;
     };
 
+    void afterNextSample(const std::string& busName, std::function<void()> step);
     void reconfigure();
     void tick();
     void sendSamples();
     void collectIntruders();
     std::optional<Outcome> settle(Attempt& attempt) const;
-    void checkStatus();
+    void checkStatus(bool lookForStrays);
 
     Subscribers subscribers_;
+    std::multimap<std::string, std::function<void()>> afterNextSample_; // By bus name.
     EventLoop::Source& timer_;
     Path intruderFile_;
     IntruderLog intruders_;
@@ -63,6 +71,7 @@ private:
     unsigned changes_ = 0;
     unsigned protectsUnderWay_ = 0;
     std::string fingerprint_;
+    std::optional<std::string> stray_;
     std::uint64_t ticks_ = 0;
 };
 

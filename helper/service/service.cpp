@@ -12,9 +12,12 @@ namespace {
 constexpr std::chrono::seconds idleLimit{10};
 constexpr std::size_t maxQueuedChanges = 32;
 
-void logFailure(const std::optional<Error>& failure) {
-    if (failure) {
-        spdlog::error("{}", failure->what());
+/// Sends the caller the error, if `outcome` is one or `reply` throws one.
+void answer(const sdbus::MethodCall& call, const Result<>& outcome,
+            const std::function<void()>& reply) {
+    const Result<> result = outcome.error() != nullptr ? outcome : attempt(reply);
+    if (const Error* error = result.error()) {
+        Bus::refuse(call, *error);
     }
 }
 
@@ -76,7 +79,7 @@ void Service::adopt() {
             return !wire::take<bool>(reply);
         });
     } catch (const Error& error) {
-        logFailure(error);
+        spdlog::error("{}", error.what());
     }
     observer_.endChange(protector_.protections(), {}, false);
 }
@@ -84,43 +87,39 @@ void Service::adopt() {
 void Service::subscribe(Call& call) {
     const auto cpus = takeCpus(call);
     const auto workload = wire::take<Pid>(call);
-    gate_.pass({.call = call,
-                .interactive = wire::take<bool>(call),
-                .plan =
-                    [=, this](const Caller& caller) {
-                        observer_.check(caller, {cpus.value(), workload});
-                        return Permission{.action = action::watch};
-                    },
-                .proceed =
-                    [=, this](const Caller& caller, const Permission&) {
-                        observer_.subscribe(caller, {cpus.value(), workload}, [&] {
-                            Bus::reply(call, Viewer(caller.uid).redact(observer_.status()));
-                        });
-                    }});
+    const auto plan = [=, this](const Caller& caller) {
+        observer_.check(caller, {cpus.value(), workload});
+        return Permission{.action = action::watch};
+    };
+    const auto proceed = [=, this](const Caller& caller, const Permission&) {
+        observer_.subscribe(caller, {cpus.value(), workload}, [=, this](const Result<>& outcome) {
+            answer(call, outcome, [&] { replyWithStatus(call, caller); });
+        });
+    };
+    gate_.pass({call, wire::take<bool>(call), action::watch, plan, proceed});
 }
 
 /// Needs no permission: it does only what the caller could do by disconnecting.
 void Service::unsubscribe(Call& call) {
-    observer_.unsubscribe(Bus::senderOf(call));
-    Bus::reply(call);
+    observer_.unsubscribe(Bus::senderOf(call), [call] { Bus::reply(call); });
+}
+
+void Service::replyWithStatus(const Call& call, const Caller& caller) const {
+    Bus::reply(call, Viewer(caller.uid).redact(observer_.status()));
 }
 
 void Service::status(Call& call) {
-    gate_.pass({.call = call,
-                .interactive = wire::take<bool>(call),
-                .plan = needs(action::watch),
-                .proceed = [=, this](const Caller& caller, const Permission&) {
-                    Bus::reply(call, Viewer(caller.uid).redact(observer_.status()));
-                }});
+    const auto proceed = [=, this](const Caller& caller, const Permission&) {
+        replyWithStatus(call, caller);
+    };
+    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
 }
 
 void Service::intruders(Call& call) {
-    gate_.pass({.call = call,
-                .interactive = wire::take<bool>(call),
-                .plan = needs(action::watch),
-                .proceed = [=, this](const Caller& caller, const Permission&) {
-                    Bus::reply(call, Viewer(caller.uid).redact(observer_.intruders()));
-                }});
+    const auto proceed = [=, this](const Caller& caller, const Permission&) {
+        Bus::reply(call, Viewer(caller.uid).redact(observer_.intruders()));
+    };
+    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
 }
 
 void Service::protect(Call& call) {
@@ -135,7 +134,7 @@ void Service::protect(Call& call) {
             [=](Protector& protector) {
                 protector.protect(caller, {cpus.value(), leased}, granted);
             },
-            [=, this] { Bus::reply(call, Viewer(caller.uid).redact(observer_.status())); });
+            [=, this] { replyWithStatus(call, caller); });
     };
     gate_.pass({call, wire::take<bool>(call), action::protect, plan, proceed});
 }
@@ -165,6 +164,12 @@ void Service::release(Call& call) {
         return planRelease(observer_.protections(), caller, cpus.value()).permission;
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
+        // Anyone may ask, so a request that changes nothing must not take a place in the queue.
+        if (caller.uid != 0 &&
+            planRelease(observer_.protections(), caller, cpus.value()).cpus.empty()) {
+            Bus::reply(call, CpuSet{});
+            return;
+        }
         const auto released = std::make_shared<CpuSet>();
         changeFor(
             call, false,
@@ -178,12 +183,26 @@ void Service::release(Call& call) {
 
 void Service::endLeases(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        changeFor(
-            call, false, [=](Protector& protector) { protector.endLeasesOf(caller.busName); },
-            [=] { Bus::reply(call); });
+        endLeasesOf(caller.busName, [call](const Result<>& outcome) {
+            answer(call, outcome, [&] { Bus::reply(call); });
+        });
     };
     gate_.pass(
         {call, wire::take<bool>(call), action::releaseOwn, needs(action::releaseOwn), proceed});
+}
+
+void Service::endLeasesOf(const std::string& busName, const Worker::Completion& done) {
+    // A lease that is still being made shows only in `changers_`.
+    const bool mayHoldLease =
+        changers_.erase(busName) > 0 ||
+        std::ranges::any_of(observer_.protections(), [&](const Protection& protection) {
+            return std::ranges::count(protection.leases, busName) > 0;
+        });
+    if (mayHoldLease && !stopping_) {
+        change(false, [busName](Protector& protector) { protector.endLeasesOf(busName); }, done);
+    } else {
+        done(std::monostate{});
+    }
 }
 
 void Service::change(bool isProtect, std::function<void(Protector&)> job, Worker::Completion done) {
@@ -202,12 +221,15 @@ void Service::change(bool isProtect, std::function<void(Protector&)> job, Worker
             *aftermath = {protector_.protections(), protector_.takeEvicted()};
             outcome.value();
         },
-        [=, this, done = std::move(done)](const std::optional<Error>& failure) {
+        [=, this, done = std::move(done)](const Result<>& outcome) {
+            if (const Error* error = outcome.error()) {
+                spdlog::error("{}", error->what());
+            }
             const auto observed = attempt([&] {
                 observer_.endChange(std::move(aftermath->protections), aftermath->evicted,
                                     isProtect);
             });
-            done(failure);
+            done(outcome);
             observed.value();
         });
 }
@@ -221,29 +243,15 @@ void Service::changeFor(const Call& call, bool isProtect, std::function<void(Pro
         throw Error(ErrorKind::LimitExceeded, "Too many changes are queued. Try again shortly.");
     }
     changers_.insert(Bus::senderOf(call));
-    change(isProtect, std::move(job),
-           [call, reply = std::move(reply)](const std::optional<Error>& failure) {
-               logFailure(failure);
-               const Result<> outcome = failure ? Result<>(*failure) : attempt(reply);
-               if (const Error* error = outcome.error()) {
-                   Bus::refuse(call, *error);
-               }
-           });
+    change(isProtect, std::move(job), [call, reply = std::move(reply)](const Result<>& outcome) {
+        answer(call, outcome, reply);
+    });
 }
 
 void Service::onCallerLeft(const std::string& busName) {
+    endLeasesOf(busName, [](const Result<>&) {});
     gate_.forget(busName);
-    observer_.unsubscribe(busName);
-    // A lease that is still being made shows only in `changers_`.
-    const bool mayHoldLease =
-        changers_.erase(busName) > 0 ||
-        std::ranges::any_of(observer_.protections(), [&](const Protection& protection) {
-            return std::ranges::count(protection.leases, busName) > 0;
-        });
-    if (mayHoldLease && !stopping_) {
-        change(
-            false, [busName](Protector& protector) { protector.endLeasesOf(busName); }, logFailure);
-    }
+    observer_.forget(busName);
 }
 
 void Service::exitIfIdle() {
@@ -271,9 +279,8 @@ void Service::stop() {
                 protector.releaseAll();
             }
         },
-        [this](const std::optional<Error>& failure) {
-            logFailure(failure);
-            failed_ = failure.has_value();
+        [this](const Result<>& outcome) {
+            failed_ = outcome.error() != nullptr;
             loop_.quit();
         });
 }

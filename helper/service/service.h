@@ -32,6 +32,8 @@ private:
     /// The same for a call: `reply` runs on success, and a failure goes to the caller.
     void changeFor(const Call& call, bool isProtect, std::function<void(Protector&)> job,
                    std::function<void()> reply);
+    void replyWithStatus(const Call& call, const Caller& caller) const;
+    void endLeasesOf(const std::string& busName, const Worker::Completion& done);
     void adopt();
     void onCallerLeft(const std::string& busName);
     void exitIfIdle();

@@ -25,11 +25,13 @@ void Subscribers::requireRoom(const Caller& caller, const Interest& interest) co
     std::size_t others = 0;
     std::size_t own = 0;
     std::set<Pid> picked{interest.workload};
-    for (const auto& [busName, subscriber] : all_) {
-        if (busName != caller.busName) {
-            ++others;
-            own += subscriber.viewer.uid() == caller.uid ? 1U : 0U;
-            picked.insert(subscriber.interest.workload);
+    for (const auto* group : {&all_, &owing_}) {
+        for (const auto& [busName, subscriber] : *group) {
+            if (busName != caller.busName) {
+                ++others;
+                own += subscriber.viewer.uid() == caller.uid ? 1U : 0U;
+                picked.insert(subscriber.interest.workload);
+            }
         }
     }
     picked.erase(0);
@@ -47,7 +49,15 @@ void Subscribers::requireRoom(const Caller& caller, const Interest& interest) co
     }
 }
 
+void Subscribers::remove(const std::string& busName) {
+    if (auto former = all_.extract(busName); former && former.mapped().pinged) {
+        former.mapped().interest = {};
+        owing_.insert(std::move(former));
+    }
+}
+
 void Subscribers::add(const Caller& caller, Interest interest) {
+    all_.insert(owing_.extract(caller.busName));
     Subscriber& subscriber =
         all_.try_emplace(caller.busName, Subscriber{.viewer = Viewer(caller.uid)}).first->second;
     subscriber.interest = std::move(interest);
@@ -87,6 +97,7 @@ void Subscribers::greet(const std::string& busName) {
 }
 
 void Subscribers::onPingAnswered(const std::string& busName, unsigned confirmed) {
+    owing_.erase(busName);
     const auto found = all_.find(busName);
     if (found == all_.end()) {
         return;

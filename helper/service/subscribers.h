@@ -24,7 +24,7 @@ public:
     /// Sends the whole list of intruders, which later signals amend.
     void greet(const std::string& busName);
     bool contains(const std::string& busName) const { return all_.contains(busName); }
-    void remove(const std::string& busName) { all_.erase(busName); }
+    void remove(const std::string& busName);
     bool empty() const { return all_.empty(); }
     std::vector<Interest> interests() const;
 
@@ -53,6 +53,9 @@ private:
     std::function<Status()> status_;
     std::function<IntruderReport()> intruders_;
     std::map<std::string, Subscriber> all_;
+    // Former subscribers that owe the answer to a ping. Each holds one of the few replies that the
+    // bus lets the helper await, so they count against the limits.
+    std::map<std::string, Subscriber> owing_;
 };
 
 } // namespace coreshield

@@ -28,14 +28,9 @@ void Worker::work(const std::stop_token& stop) {
         const Job job = std::move(jobs_.front());
         jobs_.pop_front();
         lock.unlock();
-        std::optional<Error> failure;
-        try {
-            job();
-        } catch (const std::exception& exception) {
-            failure = Error::from(exception);
-        }
+        Result<> outcome = attempt(job);
         lock.lock();
-        outcomes_.push_back(std::move(failure));
+        outcomes_.push_back(std::move(outcome));
         finished_.ring();
     }
 }
@@ -47,12 +42,12 @@ void Worker::complete() {
         finished_.clear();
         return;
     }
-    const auto failure = std::move(outcomes_.front());
+    const auto outcome = std::move(outcomes_.front());
     outcomes_.pop_front();
     lock.unlock();
     const Completion completion = std::move(completions_.front());
     completions_.pop_front();
-    completion(failure);
+    completion(outcome);
 }
 
 } // namespace coreshield

@@ -7,7 +7,6 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <optional>
 #include <thread>
 
 namespace coreshield {
@@ -17,7 +16,7 @@ class Worker {
 public:
     using Job = std::function<void()>;
     /// Runs, and is destroyed, on the loop's thread. It gets what the job threw.
-    using Completion = std::function<void(const std::optional<Error>&)>;
+    using Completion = std::function<void(const Result<>&)>;
 
     explicit Worker(EventLoop& loop);
 
@@ -34,7 +33,7 @@ private:
 
     std::mutex mutex_; // Guards the next two.
     std::deque<Job> jobs_;
-    std::deque<std::optional<Error>> outcomes_;
+    std::deque<Result<>> outcomes_;
     std::condition_variable_any posted_;
     std::jthread thread_;
 };

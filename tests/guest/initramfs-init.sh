@@ -17,9 +17,12 @@ mkdir /scratch/upper /scratch/work
 mount -t overlay -o lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work root /new
 
 cd /new
-rm -rf .dockerenv etc/fstab etc/systemd/system etc/polkit-1/rules.d \
+rm -rf .dockerenv etc/fstab etc/systemd/system \
     usr/lib/systemd/system/*.wants usr/lib/systemd/system-generators \
     etc/passwd etc/group etc/shadow etc/gshadow etc/nsswitch.conf etc/machine-id
+# These are covered instead, since a QEMU that is not root's may not look into them.
+mount -t tmpfs -o mode=755 rules etc/polkit-1/rules.d
+mount -t tmpfs -o mode=755 rules usr/share/polkit-1/rules.d
 cp -R /payload/* .
 
 # System accounts keep the host's numbers, because they own the host's files.

@@ -11,17 +11,13 @@ files() {
     find "${folders[@]}" -type f \( "$@" \) | sort | grep .
 }
 
-tidy() {
-    xargs -P "$(nproc)" -n 1 clang-tidy-19 --quiet "$@" 2>&1 | { grep -v 'warnings\? generated' || true; }
-}
-
 case $1 in
 format)
     files -name '*.cpp' -o -name '*.c' -o -name '*.h' | xargs clang-format-19 --dry-run --Werror
     ;;
 tidy)
-    files -name '*.bpf.c' | tidy -p "$build/bpf"
-    files -name '*.cpp' | tidy -p "$build"
+    files -name '*.bpf.c' | xargs clang-tidy-19 --quiet -p "$build/bpf"
+    files -name '*.cpp' | xargs /usr/bin/python3 tests/lint/tidy.py "$build"
     ;;
 shell)
     files -perm -u+x | xargs grep -lE '^#!/bin/(ba|busybox )?sh' | xargs shellcheck --external-sources

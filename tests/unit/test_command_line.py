@@ -45,6 +45,11 @@ class CommandLine(unittest.TestCase):
                 self.assertEqual((done.returncode, done.stdout), (2, ""))
                 self.assertIn(words, done.stderr)
 
+    def test_window_without_a_display(self):
+        headless = ["env", "DISPLAY=", "WAYLAND_DISPLAY=", "QT_QPA_PLATFORM=", "core-shield"]
+        for options, status in (([], 1), (["--help"], 0), (["--help-all"], 0), (["--colour"], 2)):
+            self.assertEqual(run(*headless, *options).returncode, status, options)
+
     def test_monitor_falls_back_to_proc_with_the_fixed_keys(self):
         done = run("core-shieldctl", "monitor", "--cpus", self.cpu, "--duration", "0.3", "--json")
         self.assertEqual(done.returncode, 0)

@@ -15,18 +15,21 @@ TaskMask task(Pid pid, const char* mask, Pid parent = 1, std::uint64_t started =
             .mask = CpuSet::fromKernel(mask)};
 }
 
+Machine machine(const CpuSet& online = {0, 1, 2, 3}) {
+    return {.possible = {0, 1, 2, 3}, .online = online};
+}
+
 /// One change of protection: the masks before it, and as the kernel leaves them.
 Masks change(AffinityLedger& ledger, const std::vector<TaskMask>& before, const CpuSet& wasReserved,
-             std::vector<TaskMask> after, const CpuSet& reserved) {
-    const CpuSet online{0, 1, 2, 3};
-    ledger.capture(before, online - wasReserved);
+             std::vector<TaskMask> after, const CpuSet& reserved, const Machine& cpus = machine()) {
+    ledger.capture(before, cpus, wasReserved);
     ledger.disturbed = true;
-    ledger.capture(after, online - reserved);
-    Masks corrections = ledger.corrections(after, reserved);
+    ledger.capture(after, cpus, reserved);
+    Masks corrections = ledger.correct(after, cpus, reserved);
     for (TaskMask& each : after) {
         each.mask = corrections.contains(each.id.tid) ? corrections.at(each.id.tid) : each.mask;
     }
-    ledger.capture(after, online - reserved);
+    ledger.capture(after, cpus, reserved);
     ledger.disturbed = false;
     return corrections;
 }
@@ -87,11 +90,34 @@ private Q_SLOTS:
                  (CpuSet{0, 1}));
     }
 
+    void cpuThatComesOnlineMeanwhileIsKept() {
+        AffinityLedger ledger;
+        change(ledger, {task(1, "0-1,3", 0)}, {}, {task(1, "0-1", 0)}, {3}, machine({0, 1, 3}));
+        QCOMPARE(release(ledger, {task(1, "0-2", 0)}), Masks{});
+    }
+
+    void whatTheKernelGivesBackStays() {
+        // Born meanwhile: 20 asked for 2-3, and 21 for exactly what was left.
+        AffinityLedger ledger;
+        change(ledger, {task(1, "0-3", 0)}, {}, {task(1, "0-2", 0)}, {3});
+        QCOMPARE(change(ledger, {task(1, "0-2", 0), task(20, "2"), task(21, "0-2")}, {3},
+                        {task(1, "0-3", 0), task(20, "2-3"), task(21, "0-2")}, {}),
+                 Masks{});
+    }
+
+    void maskThatTheHelperSetIsNotMistakenForARequest() {
+        // isolcpus=2 on Linux 6.12, which remembers the correction made at protect.
+        AffinityLedger ledger;
+        change(ledger, {task(1, "0-1,3", 0)}, {}, {task(1, "0-2", 0)}, {3});
+        QCOMPARE(change(ledger, {task(1, "0-1", 0)}, {3}, {task(1, "0-1", 0)}, {}),
+                 (Masks{{1, {0, 1, 3}}}));
+    }
+
     void workloadIsLeftAloneUntilRelease() {
         AffinityLedger ledger = protectedLedger();
         std::vector tasks{task(1, "0-1", 0), task(10, "3")};
         tasks[1].admitted = true;
-        QVERIFY(ledger.corrections(tasks, {3}).empty());
+        QVERIFY(ledger.correct(tasks, machine(), {3}).empty());
         QCOMPARE(release(ledger, tasks).at(10), CpuSet{1});
     }
 };

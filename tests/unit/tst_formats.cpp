@@ -15,8 +15,8 @@ const char* const journalVersion1 =
     R"({"kind":"partition","target":"/coreshield_2.slice","before":"","uid":0},)"
     R"({"kind":"admission","target":"/coreshield_2.slice/w.scope","before":"/home","uid":1000}]}],)"
     R"("shared_changes":[{"kind":"controller","target":"","before":"","uid":0}],)"
-    R"("affinities":{"disturbed":true,"threads":[)"
-    R"({"tid":1,"start_ticks":9,"own":[0,1,2,3],"seen":[0,1]}]}})"
+    R"("affinities":{"disturbed":true,"reserved":[2,3],"threads":[)"
+    R"({"tid":1,"start_ticks":9,"own":[0,1,2,3],"seen":[0,1],"touched":true}]}})"
     "\n";
 
 const char* const intrudersVersion1 =

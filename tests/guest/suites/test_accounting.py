@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import kernel
-from support import GuestCase, Monitor, figure, run, task, wait_for
+from support import GuestCase, Monitor, figure, report, run, task, wait_for
 
 # Rows of /proc/interrupts that are part of another row, or are no interrupts.
 NOT_INTERRUPTS = {"TLB", "PMI", "MCP", "RTR", "NMI"}
@@ -142,3 +142,11 @@ class Accounting(GuestCase):
         time.sleep(0.7)
         starved = time.monotonic_ns() - began
         self.assertGreater(monitor.stop()["cpus"][0]["stolen_ns"], 0.75 * starved)
+
+    def test_silent_core_goes_to_the_task_that_runs_and_not_to_one_that_waits(self):
+        Monitor(self, "--cpus 0")  # Attaching would have to wait for CPU 3.
+        self.start_spinner()
+        hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
+        cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
+        self.end(hog)
+        self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.5 * cpu["interval_ns"])

@@ -167,3 +167,9 @@ class Authorization(GuestCase):
         run(f"mount -o remount,hidepid=2,gid={pwd.getpwnam('polkitd').pw_gid} /proc")
         self.addCleanup(run, "mount -o remount,hidepid=0 /proc")
         self.assertEqual(seen(), ("(hidden)", "", False))
+
+        # The helper itself must still see everyone, or it could not restore their masks.
+        pinned = self.start_named("taskset -c 1 sleep 600", "sleep", alice)
+        ctl("release")
+        ctl(f"monitor --cpus 1 --duration 0.1 --workload {pinned.pid}", alice)
+        self.assertEqual(os.sched_getaffinity(pinned.pid), {1})

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import kernel
+import users
 from support import GuestCase, call, ctl, report, run, wait_for
 
 
@@ -20,6 +21,20 @@ class Run(GuestCase):
         runner.terminate()
         self.assertEqual(runner.wait(60), 128 + signal.SIGTERM)
         self.assertEqual(kernel.partitions(), [])
+
+    def test_passes_a_hang_up_on(self):
+        terminal = users.Terminal(["core-shieldctl", "run", "--cpus", "3", "--", "sh", "-c",
+                                   "echo started; exec sleep 600"], lambda: None)
+        self.addCleanup(self.end, terminal.process)
+        terminal.read_until("started")
+        os.close(terminal.master)
+        self.assertEqual(terminal.process.wait(60), 128 + signal.SIGHUP)
+        self.assertEqual(kernel.partitions(), [])
+
+    def test_one_process_out_of_memory_does_not_end_the_others(self):
+        _, command = self.start_run("3", "sleep 600", "sleep")
+        scope = Path(kernel.cgroup_of(command)).name
+        self.assertEqual(run(f"systemctl show --value -p OOMPolicy {scope}").stdout, "continue\n")
 
     def test_killed_releases_and_spares_the_command(self):
         runner, command = self.start_run("3", "sleep 600", "sleep")
@@ -110,3 +125,26 @@ class Protect(GuestCase):
         ctl("protect 3")
         run("systemctl daemon-reload")
         self.assertEqual(report("status")["state"], "protected")
+
+    def test_cpuset_made_meanwhile_gets_the_cpu_back(self):
+        ctl("protect 3")
+        confined = self.start_named("systemd-run --quiet --scope -p AllowedCPUs=2-3 sleep 600", "sleep")
+        self.assertEqual(os.sched_getaffinity(confined.pid), {2})
+        ctl("release")
+        self.assertEqual(os.sched_getaffinity(confined.pid), {2, 3})
+
+    def test_cpu_that_comes_online_meanwhile_stays_usable(self):
+        online = Path("/sys/devices/system/cpu/cpu2/online")
+        online.write_text("0")
+        self.addCleanup(online.write_text, "1")
+        ctl("protect 3")
+        online.write_text("1")
+        ctl("release")
+        self.assertEqual(os.sched_getaffinity(1), {0, 1, 2, 3})
+
+    def test_lease_becomes_persistent_only_whole_and_for_its_new_owner(self):
+        self.allow("bob", "protect")
+        self.start_run("2-3", "sleep 600", "sleep", users.remote("bob"))
+        self.assertIn("Protect all of 2-3", ctl("protect 3", status=1).stderr)
+        protection, = report("protect 2-3")["protections"]
+        self.assertEqual((protection["persistent"], protection["owner_uid"]), (True, 0))

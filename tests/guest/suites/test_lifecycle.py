@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import kernel
-from support import UNIT, GuestCase, Monitor, ctl, helper_pid, report, run, wait_for
+from support import UNIT, GuestCase, Monitor, call, ctl, helper_pid, report, run, wait_for
 
 JOURNAL = Path("/run/core-shield/journal.json")
 
@@ -116,3 +117,25 @@ class Lifecycle(GuestCase):
         self.assertEqual(asleep["workload"]["run_ns"], 0)
         self.assertAlmostEqual((busy["workload"]["run_ns"] + busy["stolen_ns"]) / busy["interval_ns"],
                                1, delta=0.1)
+
+    def test_monitor_that_loses_the_helper_says_so_and_sums_up(self):
+        monitor = Monitor(self, "--cpus 3")
+        time.sleep(1)
+        run(f"systemctl stop {UNIT}")
+        output, errors = monitor.process.communicate(timeout=90)
+        self.assertEqual((monitor.process.returncode, json.loads(output)["source"]), (1, "ebpf"))
+        self.assertIn("helper has stopped", errors)
+
+    def test_coming_and_going_cuts_no_extra_samples(self):
+        steady = Monitor(self, "--cpus 3")
+        spy = self.start(["dbus-monitor", "--system", "member='Sample'"], stdout=subprocess.PIPE, text=True)
+        for _ in range(10):
+            call("Subscribe", "auub 1 3 0 false")
+        steady.stop()
+        spy.terminate()
+        ends = re.findall(r'"monotonic_ns"\s+variant\s+uint64 (\d+)', spy.stdout.read())
+        ends = sorted(set(map(int, ends)))
+        self.assertGreater(len(ends), 5)
+        # Under emulation the odd reading comes late, and so the next one early.
+        gaps = sorted(later - earlier for earlier, later in zip(ends, ends[1:]))
+        self.assertGreater(gaps[2], 50e6)

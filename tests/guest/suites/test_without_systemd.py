@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import kernel
+import users
 from support import GuestCase, ctl, report, run, task
 
 
@@ -61,6 +62,14 @@ class WithoutSystemd(GuestCase):
         self.assertEqual((task(cpu, spinner)["name"], task(cpu, spinner)["workload"]), ("spinner", True))
         self.assertGreater(task(cpu, 0)["run_ns"], 0.2 * cpu["interval_ns"])  # The outsider, unnamed.
         self.assertTrue(0.2 < cpu["ownership"] < 0.7, cpu["ownership"])
+
+    def test_user_under_sudo_can_give_a_password(self):
+        terminal = users.Terminal(
+            ["env", "SUDO_UID=2001", "SUDO_GID=2001", "SUDO_USER=alice", "private-bus.sh",
+             "core-shieldctl", "run", "--cpus", "1", "--", "id", "-un"], lambda: None)
+        self.assertEqual(terminal.answer("alice\n").finish(), 0, terminal.screen)
+        self.assertTrue(terminal.screen.rstrip().endswith("alice"), terminal.screen)
+        self.assertFalse(os.path.lexists("/run/dbus/system_bus_socket"))
 
     def test_no_bus_at_all(self):
         self.assertEqual(report("monitor --cpus 1 --duration 0.3")["source"], "proc")
