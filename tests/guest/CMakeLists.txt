@@ -1,6 +1,6 @@
 # What the guest needs besides the product. Only boot.py installs this component.
 add_executable(guest-load guest_load.cpp)
-target_link_libraries(guest-load PRIVATE coreshield_common)
+target_link_libraries(guest-load PRIVATE coreshield_dbus)
 add_qt_test_program(tst_main_job coreshield_gui util)
 install(TARGETS guest-load tst_main_job DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY suites DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)

@@ -1,15 +1,11 @@
 // Small real loads for the guest tests.
-//
-//   guest-load pin LIST [NAME]   asks for the CPUs five times a second, and spins in between
-//   guest-load wake              sleeps 20 ms, works 1 ms, and so on
-//   guest-load timers            waits for 200 short timers
-//   guest-load threads           three threads that sleep
 #include "common/affinity.h"
+#include "dbus/bus.h"
 
-#include <array>
-#include <span>
+#include <linux/io_uring.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 
@@ -18,48 +14,80 @@ using namespace std::chrono_literals;
 
 namespace {
 
+using Arguments = std::vector<std::string>;
+
 void spinFor(std::chrono::milliseconds length) {
     const auto end = std::chrono::steady_clock::now() + length;
     while (std::chrono::steady_clock::now() < end) {
         for (unsigned turn = 0; turn < 50'000; ++turn) {
             asm volatile("");
         }
+#ifdef __x86_64__
         __builtin_ia32_pause(); // QEMU runs the guest's other CPUs at this hint.
+#endif
     }
+}
+
+/// pin LIST [NAME]: asks for the CPUs five times a second, and spins in between.
+int pin(const Arguments& arguments) {
+    prctl(PR_SET_NAME, arguments.size() > 1 ? arguments[1].c_str() : "self-pinner");
+    while (true) {
+        setAffinity(0, CpuSet::fromKernel(arguments.at(0)));
+        spinFor(200ms);
+    }
+}
+
+int wakeAndWork(const Arguments& /*none*/) {
+    while (true) {
+        std::this_thread::sleep_for(20ms);
+        spinFor(1ms);
+    }
+}
+
+int sleepInThreeThreads(const Arguments& /*none*/) {
+    const std::jthread second(pause);
+    const std::jthread third(pause);
+    return pause();
+}
+
+/// Each datagram that it sends itself takes a soft IRQ on its own CPU.
+int sendDatagrams(const Arguments& /*none*/) {
+    const FileDescriptor self(socket(AF_INET, SOCK_DGRAM, 0));
+    const sockaddr_in loopback{
+        .sin_family = AF_INET, .sin_port = htons(4000), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const auto* address = reinterpret_cast<const sockaddr*>(&loopback);
+    bool good = bind(self.get(), address, sizeof(loopback)) == 0;
+    for (int round = 0; good && round < 500; ++round) {
+        good = sendto(self.get(), "", 1, 0, address, sizeof(loopback)) == 1;
+    }
+    return good ? 0 : 1;
+}
+
+/// The kernel gives an io_uring polling thread every CPU, whatever the partitions.
+int startPollingThread(const Arguments& /*none*/) {
+    io_uring_params parameters{.flags = IORING_SETUP_SQPOLL};
+    return syscall(SYS_io_uring_setup, 1, &parameters) < 0 ? 1 : pause();
+}
+
+/// Subscribes again and again, and never reads a signal or answers a ping.
+int subscribeDeafly(const Arguments& /*none*/) {
+    Bus bus;
+    for (int round = 0; round < 3; ++round) {
+        bus.call(bus.newCall(helperAddress(), "Subscribe", CpuSet{3}, Pid{0}, false));
+        std::this_thread::sleep_for(2s);
+        bus.call(bus.newCall(helperAddress(), "Unsubscribe"));
+    }
+    return 0;
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-    const std::span arguments(argv, static_cast<std::size_t>(argc));
-    const std::string_view mode = argc > 1 ? arguments[1] : "";
-    if (mode == "pin" && argc > 2) {
-        prctl(PR_SET_NAME, argc > 3 ? arguments[3] : "self-pinner");
-        while (true) {
-            setAffinity(0, CpuSet::fromKernel(arguments[2]));
-            spinFor(200ms);
-        }
-    }
-    if (mode == "wake") {
-        while (true) {
-            std::this_thread::sleep_for(20ms);
-            spinFor(1ms);
-        }
-    }
-    if (mode == "timers") { // A socket's time-out is a timer that expires in a soft IRQ.
-        std::array<int, 2> ends{};
-        socketpair(AF_UNIX, SOCK_DGRAM, 0, ends.data());
-        const timeval timeout{.tv_usec = 1000};
-        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-        for (int round = 0; round < 200; ++round) {
-            recv(ends[0], nullptr, 0, 0);
-        }
-        return 0;
-    }
-    if (mode == "threads") {
-        const std::jthread second(pause);
-        const std::jthread third(pause);
-        pause();
-    }
-    return 2;
+    const std::map<std::string, int (*)(const Arguments&)> loads{{"pin", pin},
+                                                                 {"wake", wakeAndWork},
+                                                                 {"threads", sleepInThreeThreads},
+                                                                 {"datagrams", sendDatagrams},
+                                                                 {"sqpoll", startPollingThread},
+                                                                 {"deaf", subscribeDeafly}};
+    return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});
 }

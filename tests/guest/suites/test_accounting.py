@@ -32,19 +32,16 @@ class Accounting(GuestCase):
         self.assertLessEqual(abs(ours - theirs), max(share * theirs, slack),
                              f"{what}: measured {ours}, and the kernel has {theirs}")
 
-    def reserve_cpu(self):
-        """The monitor's first and last moments cannot be matched with a read of /proc, so CPU 3 is
-        kept quiet around them."""
-        run("core-shieldctl protect 3")
-
     def test_counts_agree_with_proc(self):
-        self.reserve_cpu()
+        # The monitor's first and last moments cannot be matched with a read of /proc, so CPU 3 is
+        # kept quiet around them.
+        run("core-shieldctl protect 3")
         irq = kernel.steer_irq("virtio1-requests", "3")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
         monitor = Monitor(self, "--cpus 3")
         before = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
         run("core-shieldctl run --cpus 3 -- stress -q -c 2 -m 1 --vm-bytes 16M -t 4")
-        run("core-shieldctl run --cpus 3 -- guest-load timers")
+        run("core-shieldctl run --cpus 3 -- guest-load datagrams")
         for _ in range(300):  # Device IRQs: this share is not cached.
             os.stat("/mnt/out/kernel.log")
         for _ in range(2):  # A backtrace of every CPU takes an NMI each.
@@ -150,3 +147,15 @@ class Accounting(GuestCase):
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
         self.end(hog)
         self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.5 * cpu["interval_ns"])
+
+    def test_workload_that_moves_away_is_no_longer_waiting(self):
+        self.start_spinner()
+        leaver = self.start_spinner()
+        monitor = Monitor(self, f"--cpus 3 --workload {leaver.pid}")
+        time.sleep(0.5)
+        os.sched_setaffinity(leaver.pid, {2})
+        moved = time.monotonic_ns()
+        time.sleep(3)
+        away = time.monotonic_ns() - moved
+        cpu = monitor.stop()["cpus"][0]
+        self.assertTrue(0 < cpu["stolen_ns"] < cpu["interval_ns"] - 0.9 * away, cpu["workload"])

@@ -15,6 +15,12 @@ JOURNAL = Path("/run/core-shield/journal.json")
 
 
 class Lifecycle(GuestCase):
+    def spy_on(self, member):
+        spy = self.start(["timeout", "90", "dbus-monitor", "--system", f"member='{member}'"],
+                         stdout=subprocess.PIPE, text=True)
+        self.assertIn("NameAcquired", spy.stdout.readline())
+        return spy
+
     def test_starts_on_demand_and_exits_when_idle(self):
         run(f"systemctl stop {UNIT}")
         monitor = Monitor(self, "--cpus 3")
@@ -128,7 +134,7 @@ class Lifecycle(GuestCase):
 
     def test_coming_and_going_cuts_no_extra_samples(self):
         steady = Monitor(self, "--cpus 3")
-        spy = self.start(["dbus-monitor", "--system", "member='Sample'"], stdout=subprocess.PIPE, text=True)
+        spy = self.spy_on("Sample")
         for _ in range(10):
             call("Subscribe", "auub 1 3 0 false")
         steady.stop()
@@ -139,3 +145,17 @@ class Lifecycle(GuestCase):
         # Under emulation the odd reading comes late, and so the next one early.
         gaps = sorted(later - earlier for earlier, later in zip(ends, ends[1:]))
         self.assertGreater(gaps[2], 50e6)
+
+    def test_client_that_never_answers_is_pinged_once(self):
+        spy = self.spy_on("Ping")
+        run("guest-load deaf")
+        spy.terminate()
+        self.assertEqual(spy.stdout.read().count("path=/org/coreshield/Subscriber"), 1)
+
+    def test_subscribers_hear_of_a_stray_task(self):
+        ctl("protect 3")
+        Monitor(self, "--cpus 3")
+        spy = self.spy_on("StatusChanged")
+        self.start("guest-load sqpoll")
+        wait_for(lambda: report("status")["state"] == "partial", "the stray")
+        self.assertTrue(any("iou-sqp" in line for line in spy.stdout))
