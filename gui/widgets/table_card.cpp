@@ -36,11 +36,30 @@ public:
     }
 };
 
+/// Marks the sorted column in its heading. The style's own arrow would cover a right-aligned one.
+class SortedModel : public QSortFilterProxyModel {
+public:
+    using QSortFilterProxyModel::QSortFilterProxyModel;
+
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
+        QVariant heading = QSortFilterProxyModel::headerData(section, orientation, role);
+        if (role != Qt::DisplayRole || orientation != Qt::Horizontal || section != sortColumn()) {
+            return heading;
+        }
+        return heading.toString() + (sortOrder() == Qt::AscendingOrder ? " ▴" : " ▾");
+    }
+
+    void sort(int column, Qt::SortOrder order) override {
+        QSortFilterProxyModel::sort(column, order);
+        Q_EMIT headerDataChanged(Qt::Horizontal, 0, columnCount() - 1);
+    }
+};
+
 } // namespace
 
 TableCard::TableCard(const QString& title, QAbstractItemModel* model, const QStringList& widest,
                      int sortColumn, QWidget* parent)
-    : Card(title, parent), sorted_(new QSortFilterProxyModel(this)), view_(new QTreeView),
+    : Card(title, parent), sorted_(new SortedModel(this)), view_(new QTreeView),
       placeholder_(theme::label(theme::Text::Secondary)) {
     sorted_->setSourceModel(model);
     sorted_->setSortRole(SortRole);
@@ -58,11 +77,10 @@ TableCard::TableCard(const QString& title, QAbstractItemModel* model, const QStr
     columns.setStretchLastSection(false);
     columns.setSectionsMovable(false);
 
+    columns.setSortIndicatorShown(false);
     columns.setStyleSheet(
         QStringLiteral("QHeaderView::section { background: palette(base); color: %1; border: none; "
-                       "border-bottom: 1px solid %2; padding: 3px } "
-                       "QHeaderView::up-arrow, QHeaderView::down-arrow { subcontrol-position: top "
-                       "center; width: 7px; height: 5px }")
+                       "border-bottom: 1px solid %2; padding: 3px }")
             .arg(theme::secondaryText(palette()).name(), theme::hairline(palette()).name()));
     columns.setSectionResizeMode(0, QHeaderView::Stretch);
     int width = fontMetrics().horizontalAdvance(QStringLiteral("kworker/3:1")) + 40;

@@ -15,7 +15,8 @@ function(add_boot kernel profile part label)
     set_tests_properties(guest-${kernel}-${profile}-${part} PROPERTIES LABELS ${label} COST 1000)
 endfunction()
 
-set(main_job test_window test_scenarios test_undo test_accounting)
+set(main_job test_window test_scenarios test_undo test_accounting
+    test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 
 add_boot(6.1 isolcpus main guest ${main_job})

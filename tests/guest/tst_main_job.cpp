@@ -138,6 +138,8 @@ private Q_SLOTS:
         QVERIFY(page.intruders.find("hog").isValid());
         QVERIFY(!page.intruders.find("spinner").isValid());
         QTRY_VERIFY_WITH_TIMEOUT(!page.tasks.find("hog").isValid(), patienceMs);
+        const auto pointsBefore = page.fewestChartPoints(); // A few seconds, for the picture.
+        QTRY_VERIFY_WITH_TIMEOUT(page.fewestChartPoints() > pointsBefore + 40, patienceMs);
         QTRY_VERIFY_WITH_TIMEOUT(page.ownershipPercent() > 80, patienceMs);
         QVERIFY(window.grab().save("/tmp/window-protected.png"));
 

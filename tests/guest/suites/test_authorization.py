@@ -124,6 +124,21 @@ class Authorization(GuestCase):
         ctl("release 2", bob, status=3)
         self.assertEqual(report("release 3", bob)["cpus"], [2])
 
+    def test_workload_returns_to_a_cgroup_delegated_to_its_user(self):
+        """That is where a desktop's terminal puts programs."""
+        self.allow("bob", "protect")
+        bob = users.remote("bob")
+        home = kernel.CGROUPS / "user.slice/user-2002.slice/user@2002.service/terminal.scope"
+        home.mkdir()
+        self.addCleanup(wait_for, lambda: run(f"rmdir {home}", status=None).returncode == 0, "it to empty")
+        run(f"chown -R bob {home}")
+        own = self.start_named("sleep 600", "sleep", bob)
+        (home / "cgroup.procs").write_text(str(own.pid))
+        ctl("protect 3", bob)
+        call("Admit", f"auub 1 3 {own.pid} false", bob)
+        ctl("release", bob)
+        self.assertEqual((home / "cgroup.procs").read_text().split(), [str(own.pid)])
+
     def test_example_rule_frees_its_group(self):
         with open("/usr/local/share/doc/core-shield/examples/50-core-shield.rules") as rule:
             self.add_rule("50-core-shield.rules", rule.read().replace('Group("core-shield")', 'Group("bob")'))
