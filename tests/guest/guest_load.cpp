@@ -56,7 +56,7 @@ int sendDatagrams(const Arguments& /*none*/) {
     const sockaddr_in loopback{
         .sin_family = AF_INET, .sin_port = htons(4000), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     const auto* address = reinterpret_cast<const sockaddr*>(&loopback);
-    bool good = bind(self.get(), address, sizeof(loopback)) == 0;
+    bool good = self && bind(self.get(), address, sizeof(loopback)) == 0;
     for (int round = 0; good && round < 500; ++round) {
         good = sendto(self.get(), "", 1, 0, address, sizeof(loopback)) == 1;
     }
