@@ -38,7 +38,8 @@ reload_services() {
     fi
 }
 
-build_and_install() {
+build_and_install() (
+    umask 022 # sudo keeps a stricter one, and the bus and polkit could not read new folders.
     cat <<TEXT
 This installs Core Shield under /usr/local, and one policy file each in /usr/share/dbus-1/system.d
 and /usr/share/polkit-1/actions. To remove them: packaging/quickstart.sh --uninstall
@@ -55,7 +56,7 @@ TEXT
     if has_systemd; then
         as_root systemctl try-restart core-shield-helper.service # Protection stays in force.
     fi
-}
+)
 
 uninstall() {
     if [[ ! -e $record ]]; then
