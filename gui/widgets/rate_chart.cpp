@@ -85,7 +85,13 @@ void RateChart::setSeries(const QList<QPointF>& points, std::optional<double> cu
     for (const QPointF& point : points) {
         highest = std::max(highest, point.y());
     }
-    rateAxis_->setRange(0, axisTop(highest));
+    if (const double top = axisTop(highest); top != rateAxis_->max()) {
+        rateAxis_->setRange(0, top);
+        // Until the chart has been shown, a new range does not resize the axis, and longer labels
+        // are then cut off. Showing the axis anew does.
+        rateAxis_->hide();
+        rateAxis_->show();
+    }
     timeAxis_->setRange(-axisSpan(points.isEmpty() ? 0 : -points.first().x()), 0);
     line_->replace(points);
     current_->setText(

@@ -5,6 +5,8 @@
 #include "tests/window_parts.h"
 
 #include <QAbstractItemModelTester>
+#include <QGraphicsTextItem>
+#include <QGraphicsView>
 #include <QTextDocumentFragment>
 
 using namespace coreshield;
@@ -69,6 +71,23 @@ private Q_SLOTS:
         QCOMPARE(history.total().hardIrqs, 1000U);
         history.add(sampleAt(901, 1, Source::Proc));
         QCOMPARE(history.total().hardIrqs, 2U);
+    }
+
+    void longLabelsOfAFirstSampleAreNotCutOff() {
+        RateChart chart("Rate", Qt::black);
+        chart.setSeries({}, std::nullopt, "Waiting");
+        chart.resize(400, 200);
+        chart.show();
+        QVERIFY(QTest::qWaitForWindowExposed(&chart));
+        chart.setSeries({{0, 90'000}}, 90'000, {});
+        const auto topLabelIsWhole = [&] {
+            return std::ranges::any_of(chart.findChild<QGraphicsView*>()->items(), [](auto* item) {
+                const auto* label = qgraphicsitem_cast<QGraphicsTextItem*>(item);
+                return label && label->toPlainText() == "100000" &&
+                       label->sceneBoundingRect().left() > -2;
+            });
+        };
+        QTRY_VERIFY(topLabelIsWhole());
     }
 
     void withoutTheHelperItChartsProcAndSaysSo() {
