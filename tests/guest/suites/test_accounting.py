@@ -53,6 +53,7 @@ class Accounting(GuestCase):
         hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
         self.assertGreater(min(hard[irq], hard["LOC"]), 250)
         self.assertGreater(sum(soft.values()), 100)
+        self.assertGreater(hard["NMI"], 0)
         self.assertEqual(cpu["nmis"], hard["NMI"])
         hard = {name: count for name, count in hard.items() if name not in NOT_INTERRUPTS}
         for kind, theirs in (("hard", hard), ("soft", soft)):
