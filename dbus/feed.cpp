@@ -50,16 +50,15 @@ void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
 void Feed::subscribe(Prompt prompt) {
     nextRetry_.reset();
     try {
-        client().subscribe(
-            cpus_, workload_, prompt,
-            [this, request = ++latestRequest_](const Result<Status>& answer) {
-                if (request == latestRequest_) {
-                    onSubscribed(answer);
-                } else if (answer.error() == nullptr && !subscribed_) {
-                    nextRetry_ =
-                        Clock::now(); // Its password came after the later request had failed.
-                }
-            });
+        client().subscribe(cpus_, workload_, prompt,
+                           [this, request = ++latestRequest_](const Result<Status>& answer) {
+                               if (request == latestRequest_) {
+                                   onSubscribed(answer);
+                               } else if (answer.error() == nullptr && !subscribed_) {
+                                   // Its password came after the later request had failed.
+                                   nextRetry_ = Clock::now();
+                               }
+                           });
     } catch (const Error& error) {
         onFailure(error);
     }

@@ -8,7 +8,6 @@ namespace coreshield {
 
 IntruderModel::IntruderModel(QObject* parent)
     : RowModel({{tr("Program"), tr("Who made the request")},
-
                 {tr("Outcome"), tr("Refused: the request failed. Trimmed: it got the other CPUs "
                                    "that it named. Evicted: it was there, and was moved off.")},
                 {tr("Asked for"), tr("The CPUs that it named")},

@@ -7,7 +7,6 @@ namespace coreshield {
 
 TaskModel::TaskModel(QObject* parent)
     : RowModel({{tr("Task"), tr("The thread's name")},
-
                 {tr("Kind"), tr("Your workload, another program, or a kernel thread")},
                 {tr("PID"), tr("The process that it belongs to"), true},
                 {tr("Switches"), tr("How often it left the CPU"), true},

@@ -134,8 +134,8 @@ void Protector::moveIn(Protection& protection, Pid pid, const AdmitPlan& plan) {
         cgroups_->makeLeaf(change.target, pid);
         const auto stat = TaskStat::read({pid, pid});
         if (!stat || stat->startTicks != plan.startTicks) {
-            change.before
-                .clear(); // If a stranger has its PID now, that was not the stranger's home.
+            // If a stranger has its PID now, that was not the stranger's home.
+            change.before.clear();
             throw Error(ErrorKind::Conflict,
                         fmt::format("Process {} ended while it was being admitted.", pid));
         }
