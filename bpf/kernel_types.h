@@ -62,6 +62,7 @@ struct cgroup {
 };
 
 struct css_set {
+    struct cgroup_subsys_state* subsys[1]; // The cpuset controller comes first.
     struct cgroup* dfl_cgrp;
 };
 
@@ -118,6 +119,15 @@ struct task_struct {
     const struct cred* real_cred;
     char comm[16];
     struct css_set* cgroups;
+    __u64 self_exec_id;
+};
+
+// A system call's registers, on x86-64 and on arm64.
+struct pt_regs___saved {
+    unsigned long di;
+    unsigned long si;
+    unsigned long dx;
+    __u64 regs[3];
 };
 
 struct irqaction {

@@ -6,6 +6,7 @@
 
 enum {
     CS_MASK_WORDS = 128, // 8192 CPUs, the kernel's largest configuration.
+    CS_MAX_PARTITIONS = 1024,
     CS_UNIT_BYTES = 96,
     CS_PATH_BYTES = 256,
     CS_PATH_PART_BYTES = 96,
@@ -17,16 +18,25 @@ struct cs_party {
     char name[16];
 };
 
+// What the calls of a series have in common.
+struct cs_series {
+    __u64 exec_id;
+    __u64 protected_asked; // The mask's words, folded into one.
+    __u64 target_partition_id;
+    __u32 kernel_pid;
+    __u32 on_cpu;
+    __s32 result;
+    __u32 redirected;
+};
+
 // One call of sched_setaffinity. In the ring it is followed by the mask asked and the mask that the
 // target has afterwards, each `mask_words` long.
 struct cs_attempt {
     __u64 monotonic_ns;
-    __u64 target_partition_id;
+    struct cs_series series;
     struct cs_party caller;
     struct cs_party target;
     __u32 uid;
-    __u32 on_cpu;
-    __s32 result;
     __u32 path_bytes;
     __u32 path_complete;
     char unit[CS_UNIT_BYTES];

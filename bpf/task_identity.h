@@ -8,6 +8,7 @@
 
 // Inode of the helper's PID namespace (a container, WSL2), or 0 for the kernel's initial one.
 const volatile __u32 pid_namespace_inode;
+const volatile bool cgroup_v1;
 
 static __noinline __u32 number_in_helper_namespace(struct pid* pid) {
     const unsigned int deepest = BPF_CORE_READ(pid, level);
@@ -33,5 +34,8 @@ static __always_inline __u32 visible_pid(struct task_struct* task) {
 
 // An admitted task lives in a direct child of its partition, so this is the partition's ID.
 static __always_inline __u64 parent_cgroup_id(struct task_struct* task) {
+    if (cgroup_v1) {
+        return task->cgroups->subsys[0]->cgroup->self.parent->cgroup->kn->id;
+    }
     return task->cgroups->dfl_cgrp->self.parent->cgroup->kn->id;
 }

@@ -6,6 +6,8 @@ add_executable(core-shieldctl
     monitor_output.cpp
     password.cpp
     protection_commands.cpp
+    reports.cpp
+    rule_commands.cpp
     run_command.cpp
     spin_command.cpp
     table.cpp)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/process.h"
+#include "common/protect_options.h"
 
 namespace coreshield {
 
@@ -13,6 +14,14 @@ struct Options {
     Pid workload = 0;
     bool json = false;
     std::vector<std::string> command;
+    ProtectOptions protection;
+    bool dryRun = false;
+    bool keep = false;
+    ThreadId task;
+    std::uint32_t ruleNumber = 0;
+    std::string user;
+    std::string executable;
+    std::string thread;
 };
 
 int monitorCommand(const Options& options);
@@ -20,8 +29,14 @@ int protectCommand(const Options& options);
 int releaseCommand(const Options& options);
 int statusCommand(const Options& options);
 int intrudersCommand(const Options& options);
+int admitCommand(const Options& options);
+int allowCommand(const Options& options);
 int runCommand(const Options& options);
 int spinCommand(const Options& options);
+int listRulesCommand(const Options& options);
+int protectRuleCommand(const Options& options);
+int admitRuleCommand(const Options& options);
+int removeRuleCommand(const Options& options);
 
 /// A line on standard error, after the program's name.
 void warn(std::string_view text);

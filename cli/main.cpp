@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "common/fields.h"
 #include "common/text.h"
 
 #include <CLI/CLI.hpp>
@@ -37,20 +38,40 @@ public:
                                   "Watch CPUs live, then sum up who took their time");
         addCpus(monitor, "--cpus")->required();
         addDuration(monitor);
-        addWorkload(monitor);
-        addCpus(addReport("protect", protectCommand, "Keep other programs off CPUs until released"),
-                "LIST")
-            ->required();
+        addId(monitor, "--workload", options_.workload,
+              "Measure this process's stolen time (default: what is admitted)");
+        auto& protect =
+            addReport("protect", protectCommand, "Keep other programs off CPUs until released");
+        addCpus(protect, "LIST")->required();
+        protect.add_flag("--dry-run", options_.dryRun,
+                         "List what would change, and change nothing");
+        protect.add_flag("--keep", options_.keep,
+                         "Admit what is pinned there now, as the workload");
+        addProtectOptions(protect);
         addCpus(addReport("release", releaseCommand, "Undo the protection of LIST, or of all CPUs"),
                 "LIST");
         addReport("status", statusCommand, "Show what is protected, and what noise remains");
         addReport("intruders", intrudersCommand, "List the programs that tried a protected CPU");
 
+        auto& admit =
+            add("admit", admitCommand, "Move a running process or thread onto protected CPUs");
+        addCpus(admit, "--cpus")->required();
+        addId(admit, "--pid", options_.task.pid, "A process, with its future children");
+        addId(admit, "--tid", options_.task.tid, "One thread; the others stay on the other CPUs")
+            ->type_name("TID");
+        addId(add("allow", allowCommand, "Admit an intruder to the CPUs that it asked for"), "PID",
+              options_.task.pid, "As \"intruders\" lists it")
+            ->required()
+            ->type_name("");
+
         auto& run = add("run", runCommand, "Run a command on protected CPUs, then release them");
         addCpus(run, "--cpus")->required();
+        addProtectOptions(run);
         run.add_option("COMMAND", options_.command, "The command and its arguments, after --")
             ->required();
         run.positionals_at_end();
+
+        addRules();
 
         auto& spin = add("spin", spinCommand, "Keep a CPU busy, as a workload to try things with");
         addCpus(spin, "--cpus");
@@ -74,16 +95,60 @@ public:
     }
 
 private:
-    CLI::App& add(const char* name, Command command, const char* summary) {
-        return *app_.add_subcommand(name, summary)->callback([this, command] {
-            chosen_ = command;
-        });
+    /// The innermost command is called back first.
+    CLI::App& add(const char* name, Command command, const char* summary,
+                  CLI::App* parent = nullptr) {
+        return *(parent != nullptr ? parent : &app_)
+                    ->add_subcommand(name, summary)
+                    ->callback(
+                        [this, command] { chosen_ = chosen_ != nullptr ? chosen_ : command; });
     }
 
-    CLI::App& addReport(const char* name, Command command, const char* summary) {
-        CLI::App& app = add(name, command, summary);
-        app.add_flag("--json", options_.json, "Print one JSON document");
+    CLI::App& addReport(const char* name, Command command, const char* summary,
+                        CLI::App* parent = nullptr) {
+        CLI::App& app = add(name, command, summary, parent);
+        app.add_flag_callback(
+            "--json", [this] { options_.json = true; }, "Print one JSON document");
         return app;
+    }
+
+    void addRules() {
+        auto& rules = addReport("rules", listRulesCommand, "List or change the saved rules");
+        rules.require_subcommand(0, 1);
+        addReport("list", listRulesCommand, "List them, and say why any is not in effect", &rules);
+
+        auto& protect =
+            addReport("protect", protectRuleCommand, "Protect CPUs now and at every boot", &rules);
+        addCpus(protect, "LIST")->required();
+        addProtectOptions(protect);
+
+        auto& admit =
+            addReport("admit", admitRuleCommand,
+                      "Admit a program whenever it starts. This grants its user the CPUs", &rules);
+        addCpus(admit, "--cpus")->required();
+        admit.add_option("--user", options_.user, "Who runs it (default: you)")->type_name("USER");
+        admit.add_option("--thread", options_.thread, "Admit only the threads that take this name")
+            ->type_name("NAME");
+        admit.add_option("PROGRAM", options_.executable, "Its path, or its name in $PATH")
+            ->required()
+            ->type_name("");
+
+        addId(addReport("remove", removeRuleCommand, "Remove a rule, and release what it protected",
+                        &rules),
+              "NUMBER", options_.ruleNumber, "As \"rules\" lists it", "a rule's number")
+            ->required()
+            ->type_name("");
+    }
+
+    void addProtectOptions(CLI::App& app) {
+        for (const OptionText& text : optionTexts) {
+            const auto choose = [this, option = text.option] {
+                auto& chosen = options_.protection;
+                chosen.insert(std::ranges::lower_bound(chosen, option), option);
+            };
+            app.add_flag_callback(fmt::format("--{}", nameOf(text.option)), choose,
+                                  fmt::format("{}.\nCost: {}", text.effect, text.cost));
+        }
     }
 
     CLI::Option* addCpus(CLI::App& app, const char* name) {
@@ -109,17 +174,15 @@ private:
             ->type_name("S");
     }
 
-    void addWorkload(CLI::App& app) {
-        const auto parse = [this](const std::string& text) {
-            options_.workload = toNumber<Pid>(trimmed(text)).value_or(0);
-            if (options_.workload == 0) {
-                rejectValue("--workload", text, "a process ID");
+    static CLI::Option* addId(CLI::App& app, const char* name, std::uint32_t& id, const char* help,
+                              const char* wanted = "a process ID") {
+        const auto parse = [=, &id](const std::string& text) {
+            id = toNumber<std::uint32_t>(trimmed(text)).value_or(0);
+            if (id == 0) {
+                rejectValue(name, text, wanted);
             }
         };
-        app.add_option_function<std::string>(
-               "--workload", parse,
-               "Measure this process's stolen time (default: what is admitted)")
-            ->type_name("PID");
+        return app.add_option_function<std::string>(name, parse, help)->type_name("PID");
     }
 
     CLI::App app_{"See what disturbs a CPU core, and keep it off.", "core-shieldctl"};

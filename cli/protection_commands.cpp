@@ -1,9 +1,8 @@
 #include "cli/commands.h"
 #include "cli/password.h"
-#include "cli/table.h"
-#include "common/json.h"
+#include "cli/reports.h"
+#include "common/allowance.h"
 #include "common/kernel_status.h"
-#include "common/machine.h"
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -11,75 +10,20 @@
 namespace coreshield {
 namespace {
 
-void printJson(const Json& document) {
-    fmt::print("{}\n", document.dump(2));
+void admit(Client& client, const Resident& task) {
+    ask(client, &Client::admit, task.cpus, ThreadId{task.pid, task.tid});
 }
 
-void printNotes(const char* heading, const std::vector<Note>& notes) {
-    if (!notes.empty()) {
-        fmt::print("\n{}\n", heading);
-    }
-    for (const Note& note : notes) {
-        fmt::print("  - {}\n", note.summary);
-        if (!note.fix.empty()) {
-            fmt::print("    {}\n", note.fix);
+/// Returns whether all of them were admitted.
+bool keep(Client& client, const std::vector<Resident>& residents) {
+    bool all = true;
+    for (const Resident& resident : residents) {
+        if (const auto kept = attempt([&] { admit(client, resident); }); kept.error() != nullptr) {
+            warn(fmt::format("{} was moved off: {}", resident.label(), kept.error()->what()));
+            all = false;
         }
     }
-}
-
-void printProtection(const ProtectionStatus& protection) {
-    fmt::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
-               userName(protection.owner),
-               protection.persistent ? "released" : "the program that asked for it ends");
-    if (!protection.problem.empty()) {
-        fmt::print("  {}\n", protection.problem);
-    }
-    for (const AdmittedProcess& process : protection.admitted) {
-        fmt::print("  Workload: {} (PID {})\n", process.name, process.pid);
-    }
-    if (protection.admitted.empty()) {
-        fmt::print("  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
-                   protection.cpus.toString());
-    }
-}
-
-void printStatus(const Status& status, const Options& options) {
-    if (options.json) {
-        printJson(toJson(status));
-        return;
-    }
-    if (status.protections.empty()) {
-        fmt::print("No CPU is protected.\n");
-    }
-    std::ranges::for_each(status.protections, printProtection);
-    printNotes("Kernel noise that remains:", status.remaining);
-    printNotes("Not available on this machine:", status.unavailable);
-}
-
-void printIntruders(const IntruderReport& report) {
-    Table table({">PID", "NAME", "USER", "OUTCOME", ">COUNT", ">ON CPU", "ASKED", "HAS", "FOR"});
-    for (const Intruder& row : report.intruders) {
-        const bool forOther = row.targetPid != 0 && row.targetPid != row.pid;
-        table.add({std::to_string(row.pid), row.name, userName(row.uid),
-                   std::string(nameOf(row.outcome)), formatCount(row.count),
-                   std::to_string(row.onCpu), row.asked.toString(),
-                   row.granted.empty() ? "-" : row.granted.toString(),
-                   forOther ? fmt::format("{} ({})", row.targetName, row.targetPid)
-                            : std::string(row.targetPid == 0 ? "-" : "itself")});
-    }
-    if (report.intruders.empty()) {
-        fmt::print("No program has tried to get onto a protected CPU.\n");
-    } else {
-        table.print();
-    }
-    if (report.requestsForAllCpus > 0) {
-        fmt::print("Requests for every CPU, which are trimmed and not listed: {}\n",
-                   formatCount(report.requestsForAllCpus));
-    }
-    if (report.lostEvents > 0) {
-        fmt::print("Attempts that were blocked but found no room in this list: {}\n",
-                   formatCount(report.lostEvents));
-    }
+    return all;
 }
 
 } // namespace
@@ -88,10 +32,73 @@ int protectCommand(const Options& options) {
     const Machine machine = Machine::read();
     const CpuSet cpus = machine.parseCpus(options.cpus.value_or(""));
     machine.requireHousekeeping(cpus, {});
+    const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
+    if (options.dryRun) {
+        print(preview.value(), options.json);
+        return exitDone;
+    }
     Client client;
-    const auto status = ask<Status>(client, &Client::protect, cpus, false);
-    printStatus(status, options);
-    return status.stateOf(cpus) == State::Protected ? exitDone : exitFailed;
+    auto status = ask<Status>(client, &Client::protect, cpus, false, options.protection);
+    bool complete = true;
+    if (preview.error() == nullptr) { // Otherwise the helper knew better.
+        warnOfCosts(preview.value());
+        const auto& residents = preview.value().residents;
+        if (options.keep && !residents.empty()) {
+            complete = keep(client, residents);
+            status = ask<Status>(client, &Client::status);
+        }
+        for (const Resident& resident : options.keep ? std::vector<Resident>{} : residents) {
+            warn(fmt::format(
+                "{} was pinned there, and has been moved off. To keep it as the workload: {}",
+                resident.label(), resident.admitLine()));
+        }
+    }
+    print(status, options.json);
+    return complete && status.stateOf(cpus) == State::Protected ? exitDone : exitFailed;
+}
+
+int admitCommand(const Options& options) {
+    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
+    const auto [pid, tid] = options.task;
+    if ((pid == 0) == (tid == 0)) {
+        throw Error(ErrorKind::InvalidArgument, "Give either --pid or --tid. See --help.");
+    }
+    Client client;
+    try {
+        ask(client, &Client::admit, cpus, options.task);
+    } catch (const Error& error) {
+        const auto owner = TaskOwner::read(tid);
+        if (error.kind() != ErrorKind::Unsupported || !owner) {
+            throw;
+        }
+        throw Error(error.kind(),
+                    fmt::format("{} Run: {}", error.what(),
+                                Resident{.pid = owner->pid, .cpus = cpus}.admitLine()));
+    }
+    fmt::print("Admitted {} {} to {}.\n", tid != 0 ? "thread" : "process", tid != 0 ? tid : pid,
+               cpus.label());
+    return exitDone;
+}
+
+int allowCommand(const Options& options) {
+    Client client;
+    auto rows = ask<IntruderReport>(client, &Client::intruders).intruders;
+    std::erase_if(rows, [&](const Intruder& row) { return row.pid != options.task.pid; });
+    if (rows.empty()) {
+        throw Error(
+            ErrorKind::InvalidArgument,
+            fmt::format("Process {} is not among the intruders. Use \"core-shieldctl admit\".",
+                        options.task.pid));
+    }
+    const Intruder& latest = *std::ranges::max_element(rows, {}, &Intruder::lastUnixMs);
+    const auto allowance = Allowance::of(latest, ask<Status>(client, &Client::status));
+    if (!allowance.running) {
+        throw Error(ErrorKind::Failed, fmt::format("{} has ended. To start it there: {}",
+                                                   latest.targetName, allowance.runLine));
+    }
+    admit(client, *allowance.running);
+    fmt::print("Admitted {} to {}.\n", allowance.running->label(), allowance.running->cpus.label());
+    return exitDone;
 }
 
 int releaseCommand(const Options& options) {
@@ -119,7 +126,7 @@ int releaseCommand(const Options& options) {
 
 int statusCommand(const Options& options) {
     Client client;
-    printStatus(ask<Status>(client, &Client::status), options);
+    print(ask<Status>(client, &Client::status), options.json);
     return exitDone;
 }
 
@@ -132,7 +139,7 @@ int intrudersCommand(const Options& options) {
     if (options.json) {
         printJson(toJson(report));
     } else if (report.whyUnavailable.empty() || !report.intruders.empty()) {
-        printIntruders(report);
+        print(report);
     }
     return report.whyUnavailable.empty() ? exitDone : exitFailed;
 }

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/password.h"
+#include "cli/reports.h"
+#include "cli/search_path.h"
 #include "common/kernel_status.h"
 #include "common/machine.h"
 #include "common/text.h"
@@ -16,21 +18,6 @@ namespace {
 constexpr int exitCannotRun = 126;
 constexpr int exitNotFound = 127;
 constexpr int exitSignalBase = 128;
-
-/// Looks as execvp will, so that a typing error is caught before a password is asked for.
-bool commandExists(const std::string& name) {
-    if (name.find('/') != std::string::npos) {
-        return access(name.c_str(), F_OK) == 0;
-    }
-    const char* variable = secure_getenv("PATH");
-    const std::string folders =
-        ":" + std::string(variable != nullptr ? variable : "/bin:/usr/bin") + ":";
-    const bool hasCurrentFolder = folders.find("::") != std::string::npos;
-    return !name.empty() && ((hasCurrentFolder && access(name.c_str(), F_OK) == 0) ||
-                             std::ranges::any_of(split(folders, ":"), [&](std::string_view folder) {
-                                 return access((Path(folder) / name).c_str(), F_OK) == 0;
-                             }));
-}
 
 /// The terminal signals the command too, except that it tells only a session's leader of a hang-up.
 bool missedTheCommand(const siginfo_t& signal) {
@@ -115,7 +102,7 @@ int runCommand(const Options& options) {
     const Machine machine = Machine::read();
     const CpuSet cpus = machine.parseCpus(options.cpus.value_or(""));
     machine.requireHousekeeping(cpus, {});
-    if (!commandExists(options.command.at(0))) {
+    if (!findCommand(options.command.at(0))) { // Before a password is asked for.
         warn(fmt::format("{}: command not found.", printable(options.command[0])));
         return exitNotFound;
     }
@@ -123,11 +110,15 @@ int runCommand(const Options& options) {
     requireProtected(cpus);
     Child child(options.command);
     Client client;
-    if (!cpusOf(findPartitions()).includes(cpus)) {
-        ask<Status>(client, &Client::protect, cpus, true);
+    if (!cpusOf(findPartitions()).includes(cpus) || !options.protection.empty()) {
+        const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
+        ask<Status>(client, &Client::protect, cpus, true, options.protection);
+        if (preview.error() == nullptr) {
+            warnOfCosts(preview.value());
+        }
     }
     const auto status = attempt([&] {
-        ask(client, &Client::admit, cpus, child.pid());
+        ask(client, &Client::admit, cpus, ThreadId{child.pid()});
         const int exitStatus = child.startAndWait();
         if (statusFromKernel().stateOf(cpus) != State::Protected) {
             warn(fmt::format("The protection of {} ended before the command did.", cpus.label()));

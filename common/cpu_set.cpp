@@ -102,6 +102,37 @@ CpuSet CpuSet::fromKernel(std::string_view text) {
     return list.empty() || list == "(null)" ? CpuSet{} : parse(list, capacity - 1);
 }
 
+CpuSet CpuSet::fromHex(std::string_view text) {
+    const auto groups = split(trimmed(text), ",");
+    CpuSet set;
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        const std::string_view group = groups[groups.size() - 1 - index];
+        std::uint32_t bits = 0;
+        const auto [end, failure] = std::from_chars(group.begin(), group.end(), bits, 16);
+        if (failure != std::errc{} || end != group.end()) {
+            throw Error(ErrorKind::Failed,
+                        fmt::format("\"{}\" is no CPU mask.", printable(text, 40)));
+        }
+        for (; bits != 0; bits &= bits - 1) {
+            set.insert(static_cast<Cpu>(index * 32) + static_cast<Cpu>(std::countr_zero(bits)));
+        }
+    }
+    return set;
+}
+
+std::string CpuSet::toHex() const {
+    std::string text;
+    for (std::size_t group = words_.size() * 2; group-- > 0;) {
+        const auto bits = static_cast<std::uint32_t>(words_[group / 2] >> (group % 2 * 32));
+        if (!text.empty()) {
+            text += fmt::format(",{:08x}", bits);
+        } else if (bits != 0) { // The kernel refuses more groups than it has CPUs for.
+            text = fmt::format("{:x}", bits);
+        }
+    }
+    return text.empty() ? "0" : text;
+}
+
 CpuSet CpuSet::fromWords(std::span<const std::uint64_t> words) {
     CpuSet set;
     set.words_.assign(words.begin(), words.end());

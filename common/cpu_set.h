@@ -24,6 +24,8 @@ public:
     static CpuSet parse(std::string_view text, Cpu last);
     /// Reads a list that the kernel printed, which may be blank or "(null)".
     static CpuSet fromKernel(std::string_view text);
+    /// Reads a mask of 32-bit groups, in which "1,00000001" is CPUs 0 and 32.
+    static CpuSet fromHex(std::string_view text);
     static CpuSet fromList(std::span<const Cpu> cpus);
     static CpuSet fromWords(std::span<const std::uint64_t> words);
 
@@ -41,6 +43,7 @@ public:
     const std::vector<std::uint64_t>& words() const { return words_; }
     /// "0-2,5"
     std::string toString() const;
+    std::string toHex() const;
     /// "CPU 3" or "CPUs 0-2,5"
     std::string label() const;
 

@@ -72,7 +72,7 @@ std::string readValue(const Path& path) {
 }
 
 void writeValue(const Path& path, std::string_view value) {
-    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
+    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOFOLLOW));
     if (!file || TEMP_FAILURE_RETRY(write(file.get(), value.data(), value.size())) < 0) {
         const int code = errno;
         throw Error::system(
@@ -81,17 +81,17 @@ void writeValue(const Path& path, std::string_view value) {
     }
 }
 
-void replaceFile(const Path& path, std::string_view content) {
+void replaceFile(const Path& path, std::string_view content, mode_t mode) {
     const Path draft = path.native() + ".new";
     const FileDescriptor file(
-        open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
+        open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode));
     bool good = static_cast<bool>(file);
     while (good && !content.empty()) {
         const auto count = TEMP_FAILURE_RETRY(write(file.get(), content.data(), content.size()));
         good = count > 0;
         content.remove_prefix(good ? static_cast<std::size_t>(count) : 0);
     }
-    if (!good || rename(draft.c_str(), path.c_str()) != 0) {
+    if (!good || fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
         const int code = errno;
         unlink(draft.c_str());
         throw Error::system("Cannot write " + path.native(), code);

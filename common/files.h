@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <sys/types.h>
 #include <utility>
 #include <vector>
 
@@ -56,8 +57,8 @@ std::optional<std::string> tryReadFile(const Path& path);
 std::string readValue(const Path& path);
 /// One write to an existing control file in /proc or /sys.
 void writeValue(const Path& path, std::string_view value);
-/// Readers see the old content or the new, never a mix. Only the owner may read it.
-void replaceFile(const Path& path, std::string_view content);
+/// Readers see the old content or the new, never a mix, even after a power cut.
+void replaceFile(const Path& path, std::string_view content, mode_t mode = 0600);
 /// Empty if the folder is gone.
 std::vector<std::string> listFolder(const Path& folder);
 

@@ -7,13 +7,14 @@
 namespace coreshield {
 
 enum class Outcome {
-    Refused, // The call failed.
-    Trimmed, // The call succeeded, without the protected CPUs.
-    Evicted, // It was on a protected CPU, and was moved off.
+    Refused,    // The call failed.
+    Trimmed,    // The call succeeded, without the protected CPUs.
+    Evicted,    // It was on a protected CPU, and was moved off.
+    Redirected, // It asked for protected CPUs only, and was given the others.
 };
 
 constexpr auto namesOf(Outcome /*tag*/) {
-    return std::array{"refused", "trimmed", "evicted"};
+    return std::array{"refused", "trimmed", "evicted", "redirected"};
 }
 
 /// A process's attempts with one outcome. The details are those of the latest.

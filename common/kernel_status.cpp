@@ -1,7 +1,6 @@
 #include "common/kernel_status.h"
 
-#include "common/machine.h"
-#include "common/proc_counters.h"
+#include "common/knob.h"
 #include "common/text.h"
 
 #include <fmt/format.h>
@@ -9,30 +8,66 @@
 namespace coreshield {
 namespace {
 
-std::optional<Note> deviceIrqs(const CpuSet& cpus) {
+enum class Stay { Managed, NoVector, Pending, Other };
+
+Stay whyItStays(const Knob& irq, const CpuSet& cpus, const IrqRefusals& refusals) {
+    if (const auto refusal = refusals.find(irq.path); refusal != refusals.end()) {
+        if (refusal->second == ENOSPC) {
+            return Stay::NoVector;
+        }
+        return isManagedIrq(refusal->second) ? Stay::Managed : Stay::Other;
+    }
+    return CpuSet::fromKernel(irq.read().value_or("")).intersects(cpus) ? Stay::Other
+                                                                        : Stay::Pending;
+}
+
+Note noteOn(Stay stay, const std::string& irqs, const CpuSet& cpus) {
+    const auto because = [&](const char* reason) {
+        return fmt::format("{} can still be interrupted by {}{}.", cpus.label(), irqs, reason);
+    };
+    switch (stay) {
+    case Stay::Managed:
+        return {"device-irqs", because(", which the kernel manages and lets no one move"),
+                fmt::format("A device's queue fires for I/O begun on its own CPUs: do the I/O "
+                            "elsewhere, or boot with isolcpus=managed_irq,{}.",
+                            cpus.toString())};
+    case Stay::NoVector:
+        return {"device-irqs", because(", because the other CPUs have no interrupt vector free"),
+                "Protect fewer CPUs, or give the devices fewer queues."};
+    case Stay::Pending:
+        return {"pending-irqs", because(" once more: a move takes effect at the next interrupt"),
+                ""};
+    default:
+        return {"device-irqs", because(""),
+                "Use /proc/irq/N/smp_affinity_list, or boot with irqaffinity=."};
+    }
+}
+
+std::vector<Note> deviceIrqs(const CpuSet& cpus, const IrqRefusals& refusals) {
     constexpr std::size_t mostNamed = 8;
-    std::vector<std::string> lines;
-    for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
-        const auto targets =
-            readValue(fmt::format("/proc/irq/{}/effective_affinity_list", row.name));
-        if (CpuSet::fromKernel(targets).intersects(cpus)) {
-            lines.push_back(fmt::format("{} ({})", row.name, row.description));
+    std::map<Stay, std::vector<std::string>> groups;
+    for (const Knob& irq : findIrqs()) {
+        const Path effective = Path(irq.path).replace_filename("effective_affinity_list");
+        if (CpuSet::fromKernel(readValue(effective)).intersects(cpus)) {
+            groups[whyItStays(irq, cpus, refusals)].push_back(irq.label);
         }
     }
-    if (lines.empty()) {
-        return std::nullopt;
+    std::vector<Note> notes;
+    for (auto& [stay, labels] : groups) {
+        if (labels.size() > mostNamed) {
+            labels[mostNamed] = fmt::format("and {} more", labels.size() - mostNamed);
+            labels.resize(mostNamed + 1);
+        }
+        notes.push_back(noteOn(stay, fmt::to_string(fmt::join(labels, ", ")), cpus));
     }
-    if (lines.size() > mostNamed) {
-        lines[mostNamed] = fmt::format("and {} more", lines.size() - mostNamed);
-        lines.resize(mostNamed + 1);
-    }
-    return Note{
-        "device-irqs",
-        fmt::format("Device IRQs still go to {}: {}.", cpus.label(), fmt::join(lines, ", ")),
-        "Move them with /proc/irq/N/smp_affinity_list, or boot with irqaffinity=."};
+    return notes;
 }
 
 } // namespace
+
+bool isManagedIrq(int code) {
+    return code == EIO || code == EPERM;
+}
 
 ProtectionStatus judge(const Partition& partition, const CpuSet& cpus) {
     const std::string flaw = partition.flaw(cpus);
@@ -41,36 +76,43 @@ ProtectionStatus judge(const Partition& partition, const CpuSet& cpus) {
     }
     return {.cpus = cpus,
             .state = State::Partial,
-            .problem = fmt::format("Other programs can run on {}: {}. Release it, remove whatever "
-                                   "else claims it, and protect it again.",
-                                   cpus.label(), flaw)};
+            .problem = fmt::format("The kernel does not reserve {}: {}.", cpus.label(), flaw)};
 }
 
-std::vector<Note> remainingNoise(const CpuSet& cpus) {
+std::optional<Note> splitCore(const CpuSet& cpus) {
+    const CpuSet whole = Machine::read().wholeCores(cpus);
+    if (whole == cpus) {
+        return std::nullopt;
+    }
+    return Note{"smt-sibling",
+                fmt::format("Programs on {} share a physical core with {}, and slow it.",
+                            (whole - cpus).label(), cpus.label()),
+                fmt::format("Protect {} to have whole cores.", whole.toString())};
+}
+
+std::vector<Note> fixedNoise(const CpuSet& cpus) {
     std::vector<Note> notes;
-    if (cpus.empty()) {
-        return notes;
-    }
-    const Machine machine = Machine::read();
-    const CpuSet whole = machine.wholeCores(cpus);
-    if (whole != cpus) {
-        notes.push_back({"smt-sibling",
-                         fmt::format("A protected CPU shares its physical core with {}.",
-                                     (whole - cpus).label()),
-                         fmt::format("Protect {} to have whole cores.", whole.toString())});
-    }
-    if (auto note = deviceIrqs(cpus)) {
+    if (auto note = splitCore(cpus)) {
         notes.push_back(std::move(*note));
     }
-    if (const CpuSet ticking = cpus - machine.tickless; !ticking.empty()) {
+    if (const CpuSet ticking = cpus - Machine::read().tickless; !ticking.empty()) {
         notes.push_back({"tick",
                          fmt::format("The timer tick still interrupts {}.", ticking.label()),
                          fmt::format("Boot with nohz_full={} to stop it.", cpus.toString())});
     }
     notes.push_back({"per-cpu-threads",
-                     "Per-CPU kernel threads, such as kworker and ksoftirqd, run when the kernel "
-                     "has work there.",
-                     ""});
+                     "Per-CPU kernel threads, such as kworker and ksoftirqd, cannot move. They run "
+                     "when the kernel has work there.",
+                     "Keep I/O, timers and page faults out of the workload's loop."});
+    return notes;
+}
+
+std::vector<Note> remainingNoise(const CpuSet& cpus, const IrqRefusals& refusals) {
+    if (cpus.empty()) {
+        return {};
+    }
+    std::vector<Note> notes = deviceIrqs(cpus, refusals);
+    std::ranges::move(fixedNoise(cpus), std::back_inserter(notes));
     return notes;
 }
 

@@ -46,14 +46,13 @@ void Machine::requireOnline(const CpuSet& cpus) const {
 }
 
 void Machine::requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const {
-    // The scheduler puts nothing on an isolcpus core by itself, so such a core does not count.
-    const CpuSet housekeeping = online - isolated - taken;
-    if (cpus.includes(housekeeping)) {
+    const CpuSet left = housekeeping(taken);
+    if (cpus.includes(left)) {
         throw Error(ErrorKind::InvalidArgument,
                     fmt::format("Protecting {} would leave no housekeeping CPU for the rest of the "
                                 "system. Leave out {}{}.",
-                                cpus.label(), housekeeping.size() == 1 ? "" : "at least one of ",
-                                housekeeping.label()));
+                                cpus.label(), left.size() == 1 ? "" : "at least one of ",
+                                left.label()));
     }
 }
 

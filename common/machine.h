@@ -17,6 +17,9 @@ struct Machine {
     /// Throws unless `cpus` can be taken, besides those already `taken`, and leave the rest of the
     /// system somewhere to run.
     void requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const;
+    /// Where the rest of the system runs while `reserved` is protected. The scheduler puts nothing
+    /// on an isolcpus core by itself, so such a core does not count.
+    CpuSet housekeeping(const CpuSet& reserved) const { return online - isolated - reserved; }
     /// `cpus` and their SMT siblings.
     CpuSet wholeCores(const CpuSet& cpus) const;
 

@@ -12,62 +12,40 @@ namespace {
 // No dash: to systemd, a dash in a slice's name means nesting.
 constexpr std::string_view namePrefix = "coreshield_";
 
-std::vector<Pid> members(std::string_view cgroup, const char* file) {
-    std::vector<Pid> ids;
-    for (std::vector pending{cgroupFolder(cgroup)}; !pending.empty();) {
-        const Path folder = std::move(pending.back());
-        pending.pop_back();
-        const auto text = readValue(folder / file);
-        for (const auto word : split(text)) {
-            // A task outside this PID namespace is listed as 0.
-            if (const Pid id = toNumber<Pid>(word).value_or(0); id != 0) {
-                ids.push_back(id);
-            }
-        }
-        std::error_code failure;
-        for (std::filesystem::directory_iterator entry(folder, failure), end;
-             !failure && entry != end; entry.increment(failure)) {
-            if (std::error_code gone; entry->is_directory(gone)) {
-                pending.push_back(entry->path());
-            }
-        }
-    }
-    return ids;
-}
-
 } // namespace
-
-Path cgroupFolder(std::string_view cgroup) {
-    return std::string("/sys/fs/cgroup").append(cgroup);
-}
-
-std::vector<Pid> processesIn(std::string_view cgroup) {
-    return members(cgroup, "cgroup.procs");
-}
-
-std::vector<Pid> threadsIn(std::string_view cgroup) {
-    return members(cgroup, "cgroup.threads");
-}
 
 std::string Partition::cgroupFor(const CpuSet& cpus) {
     return fmt::format("/{}{}.slice", namePrefix, cpus.list().at(0));
 }
 
+bool Partition::contains(std::string_view cgroup) {
+    return cgroup.starts_with('/') && cgroup.substr(1).starts_with(namePrefix);
+}
+
+std::string Partition::typeFor(const CpuSet& cpus, const ProtectOptions& options,
+                               const Machine& machine) {
+    // "root" keeps load balancing among several CPUs, but isolcpus CPUs do not allow it.
+    const bool balanced = cpus.size() > 1 && !has(options, ProtectOption::Pinned) &&
+                          !cpus.intersects(machine.isolated);
+    return balanced ? "root" : "isolated";
+}
+
 Partition Partition::read(const std::string& cgroup) {
     const Path folder = cgroupFolder(cgroup);
+    const char* effective = usesCgroupV1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
     struct stat inode{};
     return {.cgroup = cgroup,
             .id = stat(folder.c_str(), &inode) == 0 ? inode.st_ino : 0,
             .type = readValue(folder / "cpuset.cpus.partition"),
             .requested = CpuSet::fromKernel(readValue(folder / "cpuset.cpus")),
-            .effective = CpuSet::fromKernel(readValue(folder / "cpuset.cpus.effective"))};
+            .effective = CpuSet::fromKernel(readValue(folder / effective))};
 }
 
 std::string Partition::flaw(const CpuSet& wanted) const {
-    if (type.empty()) {
+    if (usesCgroupV1() ? id == 0 : type.empty()) {
         return "its cpuset partition has been removed";
     }
-    if (type != "isolated" && type != "root") {
+    if (!usesCgroupV1() && type != "isolated" && type != "root") {
         return fmt::format("the kernel reports its cpuset partition as \"{}\"", type);
     }
     if (effective != wanted) {
@@ -93,6 +71,15 @@ CpuSet cpusOf(const std::vector<Partition>& partitions) {
         cpus = cpus | partition.requested;
     }
     return cpus;
+}
+
+void requireWithin(const CpuSet& cpus, const CpuSet& held) {
+    if (!held.includes(cpus)) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("The list overlaps the protection of {}. Stay within {}, keep "
+                                "clear of it, or release it first.",
+                                held.label(), held.toString()));
+    }
 }
 
 } // namespace coreshield

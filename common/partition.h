@@ -1,23 +1,24 @@
 // Core Shield's cpuset partitions, as the kernel shows them to any user.
 #pragma once
 
-#include "common/process.h"
+#include "common/cgroups.h"
+#include "common/machine.h"
+#include "common/protect_options.h"
 
 namespace coreshield {
 
-/// The folder of a cgroup, given its path as in /proc/PID/cgroup.
-Path cgroupFolder(std::string_view cgroup);
-
-/// The processes or threads in a cgroup and all below it.
-std::vector<Pid> processesIn(std::string_view cgroup);
-std::vector<Pid> threadsIn(std::string_view cgroup);
-
+/// On cgroup v1 it is an ordinary cpuset, which holds the workloads in and keeps nobody out.
 struct Partition {
     /// The top-level cgroup for a partition of `cpus`. Under systemd it is also a slice.
     static std::string cgroupFor(const CpuSet& cpus);
+    /// Whether `cgroup` is one of these, or lies inside one.
+    static bool contains(std::string_view cgroup);
+    /// What to write to cpuset.cpus.partition.
+    static std::string typeFor(const CpuSet& cpus, const ProtectOptions& options,
+                               const Machine& machine);
     static Partition read(const std::string& cgroup);
 
-    /// Why the kernel does not keep other tasks off exactly `wanted`; empty if it does.
+    /// Why it does not hold exactly `wanted`; empty if it does.
     std::string flaw(const CpuSet& wanted) const;
 
     bool operator==(const Partition&) const = default;
@@ -31,5 +32,7 @@ struct Partition {
 
 std::vector<Partition> findPartitions();
 CpuSet cpusOf(const std::vector<Partition>& partitions);
+/// Throws if `cpus` reaches beyond the protection of `held`, which it overlaps.
+void requireWithin(const CpuSet& cpus, const CpuSet& held);
 
 } // namespace coreshield

@@ -106,18 +106,37 @@ std::vector<ThreadId> threadsOf(Pid pid) {
     return threads;
 }
 
+std::vector<Pid> allProcesses() {
+    return numberedEntries("/proc");
+}
+
 std::vector<ThreadId> allThreads() {
     std::vector<ThreadId> threads;
-    for (const Pid pid : numberedEntries("/proc")) {
+    for (const Pid pid : allProcesses()) {
         std::ranges::copy(threadsOf(pid), std::back_inserter(threads));
     }
     return threads;
 }
 
-std::optional<std::string> cgroupOf(Pid pid) {
-    const auto text = tryReadFile(fmt::format("/proc/{}/cgroup", pid)).value_or("");
-    const auto path = lineAfter(text, "0::");
-    return path ? std::optional(std::string(*path)) : std::nullopt;
+std::optional<Pid> processNamed(std::string_view name) {
+    for (const Pid pid : allProcesses()) {
+        if (readValue(fmt::format("/proc/{}/comm", pid)) == name) {
+            if (const auto owner = TaskOwner::read(pid); owner && owner->uid == 0) {
+                return pid;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+bool isAlive(Pid tid, std::uint64_t startTicks) {
+    const auto stat = TaskStat::read({tid, tid});
+    return stat && stat->startTicks == startTicks;
+}
+
+std::string taskLabel(std::string_view name, ThreadId task) {
+    return task.tid == 0 ? fmt::format("{} (PID {})", name, task.pid)
+                         : fmt::format("{} (thread {} of PID {})", name, task.tid, task.pid);
 }
 
 bool procHidesOtherUsers() {
@@ -136,6 +155,14 @@ std::string userName(Uid uid) {
     std::array<char, 4096> strings{};
     getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
     return found != nullptr ? printable(found->pw_name) : std::to_string(uid);
+}
+
+std::optional<Uid> findUser(const std::string& name) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> strings{};
+    getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
+    return found != nullptr ? found->pw_uid : toNumber<Uid>(name);
 }
 
 } // namespace coreshield

@@ -47,12 +47,19 @@ Error noSuchProcess(Pid pid);
 /// The name of a running process. Throws if `pid` is none, or only a thread.
 std::string requireProcess(Pid pid);
 std::vector<ThreadId> threadsOf(Pid pid);
+std::vector<Pid> allProcesses();
 std::vector<ThreadId> allThreads();
-/// The process's cgroup v2 path, such as "/user.slice/user-1000.slice/session-2.scope".
-std::optional<std::string> cgroupOf(Pid pid);
+/// The first process that goes by `name`, and runs as root.
+std::optional<Pid> processNamed(std::string_view name);
+/// Whether the thread with this start time still runs.
+bool isAlive(Pid tid, std::uint64_t startTicks);
+/// "jackd (PID 700)", or for a TID other than 0 "audio (thread 704 of PID 700)".
+std::string taskLabel(std::string_view name, ThreadId task);
 /// Whether /proc is mounted so that users see only their own processes.
 bool procHidesOtherUsers();
 /// The account's name, or the number if it has none.
 std::string userName(Uid uid);
+/// The account with this name, or else the number that `name` spells.
+std::optional<Uid> findUser(const std::string& name);
 
 } // namespace coreshield

@@ -38,7 +38,9 @@ namespace feature {
 inline constexpr const char* monitor = "monitor";
 inline constexpr const char* interruptSource = "interrupt-source";
 inline constexpr const char* shield = "shield";
+inline constexpr const char* guard = "guard";
 inline constexpr const char* protection = "protection";
+inline constexpr const char* rules = "rules";
 } // namespace feature
 
 struct AdmittedProcess {
@@ -46,11 +48,26 @@ struct AdmittedProcess {
         visit("pid", self.pid);
         visit("uid", self.uid);
         visit("name", self.name);
+        visit("tid", self.tid);
     }
 
     Pid pid = 0;
     Uid uid = 0;
     std::string name;
+    Pid tid = 0; // 0 for the whole process.
+};
+
+/// Something that happened to a protection, and what the helper did about it.
+struct Event {
+    static void fields(auto& self, auto&& visit) {
+        visit("unix_ms", self.unixMs);
+        visit("id", self.id);
+        visit("summary", self.summary);
+    }
+
+    std::uint64_t unixMs = 0;
+    std::string id;
+    std::string summary;
 };
 
 struct ProtectionStatus {
@@ -61,6 +78,8 @@ struct ProtectionStatus {
         visit("owner_uid", self.owner);
         visit("persistent", self.persistent);
         visit("admitted", self.admitted);
+        visit("options", self.options);
+        visit("guarded", self.guarded);
     }
 
     CpuSet cpus;
@@ -69,6 +88,8 @@ struct ProtectionStatus {
     Uid owner = 0;
     bool persistent = true;
     std::vector<AdmittedProcess> admitted;
+    std::vector<std::string> options;
+    bool guarded = false; // eBPF keeps others off, as no partition does.
 };
 
 struct Status {
@@ -78,6 +99,7 @@ struct Status {
         visit("protections", self.protections);
         visit("remaining", self.remaining);
         visit("unavailable", self.unavailable);
+        visit("events", self.events);
     }
 
     void add(ProtectionStatus protection) {
@@ -108,6 +130,7 @@ struct Status {
     std::vector<ProtectionStatus> protections;
     std::vector<Note> remaining;   // Kernel noise that still reaches the protected CPUs.
     std::vector<Note> unavailable; // Features that this machine does not allow.
+    std::vector<Event> events;     // The latest, oldest first.
 };
 
 } // namespace coreshield

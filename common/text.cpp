@@ -68,6 +68,14 @@ std::string_view trimmed(std::string_view text) {
     return text.substr(0, text.find_last_not_of(whitespace) + 1);
 }
 
+std::string lowerCase(std::string_view text) {
+    std::string lower(text);
+    for (char& each : lower) {
+        each = each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
+    }
+    return lower;
+}
+
 bool isDecimal(std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }

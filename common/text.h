@@ -20,6 +20,7 @@ std::vector<std::string_view> split(std::string_view text,
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator);
 std::string_view trimmed(std::string_view text);
+std::string lowerCase(std::string_view text);
 bool isDecimal(std::string_view text);
 
 /// Empty unless all of `text` is a decimal number that fits.

@@ -98,12 +98,15 @@ void Client::intruders(Prompt prompt, Done<IntruderReport> done) {
     call("Intruders", std::move(done), interactive(prompt));
 }
 
-void Client::protect(const CpuSet& cpus, bool leased, Prompt prompt, Done<Status> done) {
-    call("Protect", std::move(done), cpus, leased, interactive(prompt));
+void Client::protect(const CpuSet& cpus, bool leased, const ProtectOptions& options, Prompt prompt,
+                     Done<Status> done) {
+    call("ProtectWith", std::move(done), cpus, leased, optionNames(options), interactive(prompt));
 }
 
-void Client::admit(const CpuSet& cpus, Pid pid, Prompt prompt, Done<> done) {
-    call("Admit", std::move(done), cpus, pid, interactive(prompt));
+void Client::admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done) {
+    const bool isThread = task.tid != 0;
+    call(isThread ? "AdmitThread" : "Admit", std::move(done), cpus, isThread ? task.tid : task.pid,
+         interactive(prompt));
 }
 
 void Client::release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done) {
@@ -112,6 +115,23 @@ void Client::release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done) {
 
 void Client::endLeases(Prompt prompt, Done<> done) {
     call("EndLeases", std::move(done), interactive(prompt));
+}
+
+void Client::rules(Prompt prompt, Done<RuleReport> done) {
+    call("Rules", std::move(done), interactive(prompt));
+}
+
+void Client::addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done) {
+    if (rule.kind == Rule::Kind::Protect) {
+        call("AddProtectRule", std::move(done), rule.cpus, rule.options, interactive(prompt));
+    } else {
+        call("AddAdmitRule", std::move(done), rule.cpus, rule.user, rule.executable, rule.thread,
+             interactive(prompt));
+    }
+}
+
+void Client::removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done) {
+    call("RemoveRule", std::move(done), number, interactive(prompt));
 }
 
 void Client::pump(std::chrono::milliseconds limit, int wakeFd) {

@@ -2,6 +2,8 @@
 
 #include "common/error.h"
 #include "common/intruder.h"
+#include "common/protect_options.h"
+#include "common/rule.h"
 #include "common/sample.h"
 #include "common/status.h"
 
@@ -42,10 +44,15 @@ public:
     void unsubscribe(Done<> done);
     void status(Prompt prompt, Done<Status> done);
     void intruders(Prompt prompt, Done<IntruderReport> done);
-    void protect(const CpuSet& cpus, bool leased, Prompt prompt, Done<Status> done);
-    void admit(const CpuSet& cpus, Pid pid, Prompt prompt, Done<> done);
+    void protect(const CpuSet& cpus, bool leased, const ProtectOptions& options, Prompt prompt,
+                 Done<Status> done);
+    /// A TID of 0 means the whole process.
+    void admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done);
     void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
     void endLeases(Prompt prompt, Done<> done);
+    void rules(Prompt prompt, Done<RuleReport> done);
+    void addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done);
+    void removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done);
 
     /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
     void pump(std::chrono::milliseconds limit, int wakeFd = -1);

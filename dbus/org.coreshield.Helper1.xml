@@ -30,11 +30,25 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>
+    <!-- The same, with any of: redirect, pinned, performance, shallow-idle, slow-vmstat. -->
+    <method name="ProtectWith">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="leased" type="b" direction="in"/>
+      <arg name="options" type="as" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
     <!-- Moves a process, and so its future children, onto protected CPUs. If they are leased, this
          connection shares the lease. -->
     <method name="Admit">
       <arg name="cpus" type="au" direction="in"/>
       <arg name="pid" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+    <!-- The same for one thread. The rest of its process stays on the other CPUs. -->
+    <method name="AdmitThread">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="tid" type="u" direction="in"/>
       <arg name="interactive" type="b" direction="in"/>
     </method>
     <!-- With no CPUs, releases everything. -->
@@ -46,6 +60,32 @@
     <!-- Gives up this connection's leases, as disconnecting would, and returns when that is done. -->
     <method name="EndLeases">
       <arg name="interactive" type="b" direction="in"/>
+    </method>
+
+    <!-- Each of these four returns the saved rules, once they have been applied. -->
+    <method name="Rules">
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+    <method name="AddProtectRule">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="options" type="as" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+    <!-- An empty thread name means the whole process. -->
+    <method name="AddAdmitRule">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="user" type="s" direction="in"/>
+      <arg name="executable" type="s" direction="in"/>
+      <arg name="thread" type="s" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+    <method name="RemoveRule">
+      <arg name="number" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
     </method>
 
     <!-- Signals go to each subscriber singly, never as broadcasts. -->

@@ -6,10 +6,14 @@ add_library(coreshield_gui STATIC
     models/history.cpp
     models/intruder_model.cpp
     models/task_model.cpp
+    protect_flow.cpp
     widgets/banner.cpp
     widgets/card.cpp
     widgets/core_list.cpp
+    widgets/event_banner.cpp
     widgets/figures_row.cpp
+    widgets/intruder_card.cpp
+    widgets/protect_dialog.cpp
     widgets/protection_bar.cpp
     widgets/rate_chart.cpp
     widgets/table_card.cpp

@@ -62,24 +62,47 @@ void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
     post([=](Feed& feed) { feed.watch(cpus, workload, prompt); });
 }
 
-void HelperLink::protect(const CpuSet& cpus, Pid workload) {
+void HelperLink::preview(const CpuSet& cpus, const ProtectOptions& options) {
+    post([=, this](Feed&) {
+        relay (&HelperLink::previewed)(attempt([&] { return Preview::of(cpus, options); }));
+    });
+}
+
+void HelperLink::protect(const CpuSet& cpus, const ProtectOptions& options,
+                         std::vector<Resident> workloads) {
+    postChange([=, this, workloads = std::move(workloads)](Client& client) {
+        client.protect(cpus, false, options, Prompt::IfNeeded,
+                       [=, this, &client](const Result<Status>& done) {
+                           if (done.error() != nullptr) {
+                               finish(done);
+                           } else {
+                               admitEach(client, workloads, std::monostate{});
+                           }
+                       });
+    });
+}
+
+void HelperLink::admitEach(Client& client, std::vector<Resident> workloads, const Result<>& soFar) {
+    const Error* error = soFar.error();
+    if (error != nullptr && (workloads.empty() || error->isAboutAuthorization())) {
+        const QString text = tr("The cores are protected, but a workload was not admitted: %1");
+        finish(Result<>(Error(ErrorKind::Failed, text.arg(error->what()).toStdString())));
+    } else if (workloads.empty()) {
+        finish(soFar);
+    } else {
+        const Resident next = workloads.front();
+        workloads.erase(workloads.begin());
+        client.admit(next.cpus, {next.pid, next.tid}, Prompt::IfNeeded,
+                     [=, this, &client](const Result<>& done) {
+                         admitEach(client, workloads, done.error() != nullptr ? done : soFar);
+                     });
+    }
+}
+
+void HelperLink::admit(const Resident& workload) {
     postChange([=, this](Client& client) {
-        client.protect(
-            cpus, false, Prompt::IfNeeded, [=, this, &client](const Result<Status>& done) {
-                if (done.error() != nullptr || workload == 0) {
-                    finish(done);
-                    return;
-                }
-                client.admit(cpus, workload, Prompt::IfNeeded, [this](const Result<>& admitted) {
-                    const Error* error = admitted.error();
-                    finish(error == nullptr
-                               ? admitted
-                               : Error(ErrorKind::Failed, tr("The cores are protected, but the "
-                                                             "workload was not admitted: %1")
-                                                              .arg(error->what())
-                                                              .toStdString()));
-                });
-            });
+        client.admit(workload.cpus, {workload.pid, workload.tid}, Prompt::IfNeeded,
+                     [this](const Result<>& done) { finish(done); });
     });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/preview.h"
 #include "dbus/feed.h"
 
 #include <QObject>
@@ -18,8 +19,11 @@ public:
     explicit HelperLink(QObject* parent = nullptr);
 
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt);
-    /// Then admits `workload`, unless that is 0.
-    void protect(const CpuSet& cpus, Pid workload);
+    void preview(const CpuSet& cpus, const ProtectOptions& options);
+    /// Then admits `workloads`.
+    void protect(const CpuSet& cpus, const ProtectOptions& options,
+                 std::vector<Resident> workloads);
+    void admit(const Resident& workload);
     void release(const CpuSet& cpus);
 
 Q_SIGNALS:
@@ -28,7 +32,8 @@ Q_SIGNALS:
     void intrudersChanged(const coreshield::IntruderReport& report);
     /// Why there are no eBPF samples; empty if there are.
     void linkChanged(const std::optional<coreshield::Error>& whyNot);
-    /// Once for each protect() and release().
+    void previewed(const coreshield::Result<coreshield::Preview>& preview);
+    /// Once for each protect(), admit() and release().
     void changeFinished(const std::optional<coreshield::Error>& failure);
 
 private:
@@ -36,6 +41,8 @@ private:
 
     void post(Command command);
     void postChange(std::function<void(Client&)> change);
+    /// Those after a failure are still tried, unless it was one of authorization.
+    void admitEach(Client& client, std::vector<Resident> workloads, const Result<>& soFar);
     void serve(const std::stop_token& stop);
     template <class Value>
     std::function<void(const Value&)> relay(void (HelperLink::*signal)(const Value&));

@@ -1,17 +1,21 @@
 #include "gui/main_window.h"
 
+#include "common/allowance.h"
 #include "gui/models/intruder_model.h"
 #include "gui/models/task_model.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/core_list.h"
+#include "gui/widgets/event_banner.h"
 #include "gui/widgets/figures_row.h"
+#include "gui/widgets/intruder_card.h"
 #include "gui/widgets/protection_bar.h"
 #include "gui/widgets/rate_chart.h"
 #include "gui/widgets/table_card.h"
 #include "gui/widgets/theme.h"
 #include "gui/wording.h"
 
-#include <QLabel>
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QPushButton>
 #include <QTimer>
 
@@ -25,13 +29,15 @@ constexpr int spacing = 10;
 } // namespace
 
 MainWindow::MainWindow(const Machine& machine, const CpuSet& cpus, Pid workload)
-    : cores_(new CoreList(machine, cpus)), protection_(new ProtectionBar),
+    : machine_(machine), cores_(new CoreList(machine, cpus)), protection_(new ProtectionBar),
       failure_(new Banner(theme::otherTasks)), notice_(new Banner(theme::caution)),
-      figures_(new FiguresRow), taskModel_(new TaskModel(this)),
-      intruderModel_(new IntruderModel(this)), workloadButton_(new QPushButton),
-      unlisted_(theme::label(theme::Text::Secondary)) {
+      events_(new EventBanner), advice_(new Banner(theme::hardIrqs)), figures_(new FiguresRow),
+      taskModel_(new TaskModel(this)), intruders_(new IntruderCard(new IntruderModel(this))),
+      workloadButton_(new QPushButton) {
     failure_->setObjectName("failure");
     notice_->setObjectName("notice");
+    events_->setObjectName("events");
+    advice_->setObjectName("advice");
     workloadButton_->setObjectName("workload");
 
     auto* page = new QVBoxLayout;
@@ -39,6 +45,8 @@ MainWindow::MainWindow(const Machine& machine, const CpuSet& cpus, Pid workload)
     page->addWidget(protection_);
     page->addWidget(failure_);
     page->addWidget(notice_);
+    page->addWidget(events_);
+    page->addWidget(advice_);
     page->addWidget(figures_);
     page->addLayout(makeCharts(), 2);
     page->addLayout(makeTables(), 3);
@@ -73,11 +81,7 @@ QBoxLayout* MainWindow::makeTables() {
                            TaskModel::Share);
     tasks_->setObjectName("tasks");
     tasks_->header().addWidget(workloadButton_);
-    intruders_ = new TableCard(tr("Blocked intruders"), intruderModel_,
-                               {tr("Trimmed"), "0-15", "4194304", "0", "99,999", "00:00:00"},
-                               IntruderModel::Last);
     intruders_->setObjectName("intruders");
-    intruders_->header().addWidget(unlisted_);
     auto* row = new QHBoxLayout;
     row->addWidget(tasks_, 1);
     row->addWidget(intruders_, 1);
@@ -89,12 +93,13 @@ void MainWindow::connectParts() {
     connect(&link_, &HelperLink::statusChanged, this, &MainWindow::onStatus);
     connect(&link_, &HelperLink::linkChanged, this, &MainWindow::onLink);
     connect(&link_, &HelperLink::changeFinished, this, &MainWindow::onChangeFinished);
-    connect(&link_, &HelperLink::intrudersChanged, this, [this](const IntruderReport& report) {
-        intruderModel_->apply(report);
-        unlisted_->setText(
-            report.lostEvents == 0
-                ? QString()
-                : tr("%1 more attempts not listed").arg(countText(report.lostEvents)));
+    connect(&link_, &HelperLink::intrudersChanged, intruders_, &IntruderCard::apply);
+    connect(&flow_, &ProtectFlow::requested, this, &MainWindow::beginChange);
+    connect(&flow_, &ProtectFlow::failed, this, &MainWindow::showFailure);
+    connect(intruders_, &IntruderCard::allowClicked, this, &MainWindow::allow);
+    connect(advice_, &Banner::actionClicked, this, [this] {
+        QGuiApplication::clipboard()->setText(runLine_);
+        advice_->setNotice({});
     });
 
     // A workload picked for other CPUs would be moved to these by the next Protect.
@@ -110,10 +115,10 @@ void MainWindow::connectParts() {
         watch(Prompt::IfNeeded);
     });
     connect(failure_, &Banner::actionClicked, this, [this] { failure_->setNotice({}); });
-    connect(protection_, &ProtectionBar::protectClicked, this, [this] {
-        beginChange();
-        link_.protect(cores_->selection(), workload_);
-    });
+    connect(protection_, &ProtectionBar::protectClicked, this,
+            [this] { protect(ProtectFlow::Ask::IfNeeded); });
+    connect(protection_, &ProtectionBar::previewClicked, this,
+            [this] { protect(ProtectFlow::Ask::Always); });
     connect(protection_, &ProtectionBar::releaseClicked, this, [this](const CpuSet& cpus) {
         beginChange();
         link_.release(cpus);
@@ -153,7 +158,31 @@ void MainWindow::toggleWorkload() {
 void MainWindow::beginChange() {
     busy_ = true;
     failure_->setNotice({});
+    advice_->setNotice({});
     showProtection();
+}
+
+void MainWindow::protect(ProtectFlow::Ask ask) {
+    flow_.start(machine_.wholeCores(cores_->selection()), workload_, ask);
+}
+
+void MainWindow::allow(const Intruder& intruder) {
+    const auto allowance = attempt([&] { return Allowance::of(intruder, status_); });
+    if (const Error* error = allowance.error()) {
+        showFailure(*error);
+    } else if (const auto& running = allowance.value().running) {
+        beginChange();
+        link_.admit(*running);
+    } else {
+        runLine_ = qt(allowance.value().runLine);
+        advice_->setNotice(tr("%1 has ended. To start it on the protected CPUs: %2")
+                               .arg(qt(intruder.targetName), runLine_),
+                           tr("&Copy command"));
+    }
+}
+
+void MainWindow::showFailure(const Error& error) {
+    failure_->setNotice(qt(error.what()), tr("Dismiss"));
 }
 
 void MainWindow::onSample(const Sample& sample) {
@@ -170,6 +199,7 @@ void MainWindow::onStatus(const Status& status) {
     }
     status_ = status;
     cores_->setStatus(status);
+    events_->setEvents(status.events);
     showProtection();
     showNotices();
 }
@@ -177,7 +207,7 @@ void MainWindow::onStatus(const Status& status) {
 void MainWindow::onLink(const std::optional<Error>& whyNot) {
     notice_->setEnabled(true);
     if (whyNot && whyNot->kind() == ErrorKind::InvalidArgument && workload_ != 0) {
-        failure_->setNotice(qt(whyNot->what()), tr("Dismiss"));
+        showFailure(*whyNot);
         setWorkload(0, {});
         return;
     }
@@ -190,7 +220,7 @@ void MainWindow::onChangeFinished(const std::optional<Error>& failure) {
     busy_ = false;
     history_.restartTotals(); // The workload was off the core for a moment.
     if (failure) {
-        failure_->setNotice(qt(failure->what()), tr("Dismiss"));
+        showFailure(*failure);
     }
     if (whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization()) {
         watch(Prompt::Never); // The password for protecting covers watching too.
@@ -240,7 +270,8 @@ void MainWindow::showProtection() {
     } else if (const Note* why = status_.whyUnavailable(feature::protection)) {
         obstacle = qt(why->text());
     }
-    protection_->setSituation({cores_->selection(), status_, workloadName_, obstacle, busy_});
+    protection_->setSituation({cores_->selection(), machine_.wholeCores(cores_->selection()),
+                               status_, workloadName_, obstacle, busy_});
 
     if (const Note* why = status_.whyUnavailable(feature::shield)) {
         intruders_->setPlaceholder(qt(why->text()));
@@ -262,7 +293,7 @@ void MainWindow::showNotices() {
                      .arg(qt(whyNoEbpf_->what()));
     }
     for (const Note& note : status_.unavailable) {
-        if (note.id == feature::interruptSource) {
+        if (note.id == feature::interruptSource || note.id == feature::rules) {
             lines << qt(note.text());
         }
     }

@@ -1,21 +1,21 @@
 #pragma once
 
 #include "common/machine.h"
-#include "gui/helper_link.h"
 #include "gui/models/history.h"
+#include "gui/protect_flow.h"
 
 #include <QMainWindow>
 
 class QBoxLayout;
-class QLabel;
 class QPushButton;
 
 namespace coreshield {
 
 class Banner;
 class CoreList;
+class EventBanner;
 class FiguresRow;
-class IntruderModel;
+class IntruderCard;
 class ProtectionBar;
 class RateChart;
 class TableCard;
@@ -38,6 +38,9 @@ private:
     void toggleWorkload();
     const TaskUsage* selectedProgram() const;
     void beginChange();
+    void protect(ProtectFlow::Ask ask);
+    void allow(const Intruder& intruder);
+    void showFailure(const Error& error);
 
     void onSample(const Sample& sample);
     void onStatus(const Status& status);
@@ -50,18 +53,20 @@ private:
     void showNotices();
     void showWorkloadButton();
 
+    Machine machine_;
     CoreList* cores_;
     ProtectionBar* protection_;
     Banner* failure_;
     Banner* notice_;
+    EventBanner* events_;
+    Banner* advice_;
     FiguresRow* figures_;
     std::array<RateChart*, 3> charts_{};
     TaskModel* taskModel_;
-    IntruderModel* intruderModel_;
+
     TableCard* tasks_ = nullptr;
-    TableCard* intruders_ = nullptr;
+    IntruderCard* intruders_;
     QPushButton* workloadButton_;
-    QLabel* unlisted_;
 
     History history_;
     Status status_;
@@ -69,7 +74,9 @@ private:
     bool busy_ = false;
     Pid workload_ = 0;
     QString workloadName_;
+    QString runLine_;
     HelperLink link_;
+    ProtectFlow flow_{link_, this};
 };
 
 } // namespace coreshield

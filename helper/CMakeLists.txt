@@ -1,4 +1,5 @@
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
+pkg_check_modules(TOML REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 
 add_library(coreshield_helper STATIC
     ebpf/cpu_ledger.cpp
@@ -6,25 +7,41 @@ add_library(coreshield_helper STATIC
     ebpf/loading.cpp
     ebpf/monitor.cpp
     ebpf/monitor_programs.cpp
+    ebpf/redirect.cpp
     ebpf/shield.cpp
+    ebpf/start_watcher.cpp
+    protection/admissions.cpp
     protection/affinity_ledger.cpp
     protection/cgroup_manager.cpp
+    protection/cgroup_moves.cpp
+    protection/irqbalance.cpp
     protection/journal.cpp
+    protection/open_journal.cpp
     protection/plans.cpp
     protection/protector.cpp
+    protection/quieting.cpp
     protection/read_back.cpp
+    protection/recovery.cpp
     protection/systemd.cpp
     protection/task_masks.cpp
+    protection/upkeep.cpp
+    rules/rule_file.cpp
+    rules/rule_matching.cpp
+    rules/rule_store.cpp
     service/event_loop.cpp
     service/gate.cpp
     service/intruder_log.cpp
     service/observer.cpp
+    service/rule_keeper.cpp
+    service/sentry.cpp
     service/service.cpp
+    service/steward.cpp
     service/subscribers.cpp
     service/viewer.cpp
     service/worker.cpp)
 target_link_libraries(coreshield_helper
-    PUBLIC coreshield_dbus coreshield_bpf PkgConfig::SYSTEMD Threads::Threads)
+    PUBLIC coreshield_dbus coreshield_bpf PkgConfig::SYSTEMD Threads::Threads
+    PRIVATE PkgConfig::TOML)
 
 add_executable(core-shield-helper main.cpp)
 target_link_libraries(core-shield-helper PRIVATE coreshield_helper)

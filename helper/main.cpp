@@ -1,3 +1,4 @@
+#include "helper/protection/recovery.h"
 #include "helper/service/service.h"
 
 #include <fcntl.h>
@@ -14,10 +15,12 @@ namespace {
 
 constexpr const char* runtimeFolder = "/run/core-shield";
 
-constexpr const char* usage = R"(Usage: core-shield-helper [--help | --version]
+constexpr const char* usage = R"(Usage: core-shield-helper [--recover | --help | --version]
 
 Core Shield's root service, org.coreshield.Helper1. D-Bus starts it on demand, and it exits when it
-has no client and protects nothing. Use core-shield or core-shieldctl to talk to it.
+has no client, protection or rule. Use core-shield or core-shieldctl to talk to it.
+
+  --recover  undo every protection and exit. It needs no bus, and no helper may be running.
 )";
 
 void startLogging() {
@@ -42,14 +45,27 @@ FileDescriptor lockRuntimeFolder() {
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
-    throw Error(ErrorKind::Conflict, "Another core-shield-helper is running. Stop it first.");
+    throw Error(ErrorKind::Conflict, "Another core-shield-helper is running. Stop it first, with "
+                                     "\"systemctl stop core-shield-helper\".");
+}
+
+int recover() {
+    const Recovery recovery = Recovery::run(Path(runtimeFolder) / "journal.json");
+    if (!recovery.warning.empty()) {
+        spdlog::warn("{}", recovery.warning);
+    }
+    fmt::print("{}\n", recovery.released.empty()
+                           ? "There was nothing to release."
+                           : fmt::format("Released {}.", recovery.released.label()));
+    return recovery.warning.empty() ? 0 : 1;
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
     try {
-        if (argc > 1) {
+        const bool recovers = argc == 2 && argv[1] == std::string_view("--recover");
+        if (argc > 1 && !recovers) {
             const std::string_view option = argv[1];
             if (argc == 2 && option == "--version") {
                 fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
@@ -62,9 +78,13 @@ int main(int argc, char** argv) {
         startLogging();
         if (geteuid() != 0) {
             throw Error(ErrorKind::Failed,
-                        "The helper must run as root. D-Bus starts it by itself.");
+                        recovers ? "Recovery must run as root. Use sudo."
+                                 : "The helper must run as root. D-Bus starts it by itself.");
         }
         const FileDescriptor lock = lockRuntimeFolder();
+        if (recovers) {
+            return recover();
+        }
         return Service(runtimeFolder).run() ? 0 : 1;
     } catch (const std::exception& exception) {
         spdlog::critical("{}", exception.what());

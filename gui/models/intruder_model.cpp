@@ -9,7 +9,8 @@ namespace coreshield {
 IntruderModel::IntruderModel(QObject* parent)
     : RowModel({{tr("Program"), tr("Who made the request")},
                 {tr("Outcome"), tr("Refused: the request failed. Trimmed: it got the other CPUs "
-                                   "that it named. Evicted: it was there, and was moved off.")},
+                                   "that it named. Evicted: it was there, and was moved off. "
+                                   "Redirected: it was given the other CPUs instead.")},
                 {tr("Asked for"), tr("The CPUs that it named")},
                 {tr("PID"), tr("Its process ID"), true},
                 {tr("From CPU"), tr("Where it was running at the time"), true},
@@ -42,7 +43,7 @@ QString IntruderModel::text(const Intruder& intruder, int column) {
     case ProcessId:
         return QString::number(intruder.pid);
     case Result:
-        return QStringList{tr("Refused"), tr("Trimmed"), tr("Evicted")}.at(
+        return QStringList{tr("Refused"), tr("Trimmed"), tr("Evicted"), tr("Redirected")}.at(
             static_cast<int>(intruder.outcome));
     case Asked:
         return qt(intruder.asked.toString());

@@ -16,6 +16,7 @@ class ProtectionBar : public QWidget {
 public:
     struct Situation {
         CpuSet selection;
+        CpuSet wholeCores; // With its SMT siblings.
         Status status;
         QString workload; // The picked process, if any.
         QString obstacle; // Why nothing can be protected, if so.
@@ -28,6 +29,7 @@ public:
 
 Q_SIGNALS:
     void protectClicked();
+    void previewClicked();
     /// With every protection that the selection touches, whole.
     void releaseClicked(const coreshield::CpuSet& cpus);
 
@@ -37,6 +39,7 @@ private:
     QLabel* title_;
     QLabel* state_;
     QLabel* explanation_;
+    QPushButton* preview_;
     QPushButton* button_;
     CpuSet held_;
 };

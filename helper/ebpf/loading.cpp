@@ -52,6 +52,18 @@ Error refusal(int code) {
             code};
 }
 
+void check(int libbpfResult) {
+    if (libbpfResult != 0) {
+        throw refusal(-libbpfResult);
+    }
+}
+
+void storeMask(std::span<__u64> mask, const CpuSet& cpus) {
+    for (std::size_t index = 0; index < mask.size(); ++index) {
+        mask[index] = index < cpus.words().size() ? cpus.words()[index] : 0;
+    }
+}
+
 Link attach(const bpf_program* program) {
     Link link(bpf_program__attach(program));
     if (!link) {

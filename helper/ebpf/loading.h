@@ -1,9 +1,10 @@
 // What loading any of the eBPF objects takes.
 #pragma once
 
-#include "common/error.h"
+#include "common/cgroups.h"
 
 #include <bpf/libbpf.h>
+#include <map>
 #include <memory>
 
 namespace coreshield {
@@ -27,10 +28,36 @@ bool isFtraceOff();
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 
-/// Throws refusal().
+/// Both throw refusal().
+void check(int libbpfResult);
 Link attach(const bpf_program* program);
 
-/// The value for `pid_namespace_inode` in bpf/task_identity.h.
 std::uint32_t pidNamespaceInode();
+
+/// Fills in the constants of bpf/task_identity.h.
+void setIdentity(auto& constants) {
+    constants.pid_namespace_inode = pidNamespaceInode();
+    constants.cgroup_v1 = usesCgroupV1();
+}
+
+void storeMask(std::span<__u64> mask, const CpuSet& cpus);
+
+/// Takes a hash map from the entries `present` to those `wanted`. Keys in both are never absent.
+template <class Key, class Value>
+void storeEntries(const bpf_map* map, std::map<Key, Value>& present,
+                  const std::map<Key, Value>& wanted) {
+    if (present == wanted) {
+        return;
+    }
+    for (const auto& [key, value] : present) {
+        if (!wanted.contains(key)) {
+            bpf_map__delete_elem(map, &key, sizeof(key), 0);
+        }
+    }
+    for (const auto& [key, value] : wanted) {
+        check(bpf_map__update_elem(map, &key, sizeof(key), &value, sizeof(value), BPF_ANY));
+    }
+    present = wanted;
+}
 
 } // namespace coreshield

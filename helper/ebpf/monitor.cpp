@@ -206,7 +206,7 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
         const auto picked = thread.pid != 0 ? pickedIndex(settings, thread.pid) : std::nullopt;
         const bool admitted =
             settings.partition_id != 0 &&
-            cgroupOf(thread.pid).value_or("").starts_with(watched.partitionCgroup + "/");
+            cgroupOf(thread.tid).value_or("").starts_with(watched.partitionCgroup + "/");
         task.workloads = (picked ? 1U << *picked : 0) | (admitted ? 1U << CS_ADMITTED_WORKLOAD : 0);
     }
     return task;

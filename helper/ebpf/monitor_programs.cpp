@@ -33,7 +33,7 @@ Skeleton load(const btf& types, std::uint32_t cpuCount, bool withFentry) {
     if (!skeleton) {
         throw refusal(errno);
     }
-    skeleton->rodata->pid_namespace_inode = pidNamespaceInode();
+    setIdentity(*skeleton->rodata);
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, skeleton->obj) {

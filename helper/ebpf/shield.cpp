@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "helper/ebpf/loading.h"
 
+#include <algorithm>
 #include <cstring>
 #include <fmt/core.h>
 #include <shield.skel.h>
@@ -41,24 +42,38 @@ Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
                          .targetPid = event.target.pid,
                          .targetTid = event.target.tid,
                          .targetName = textOf(event.target.name),
-                         .onCpu = event.on_cpu,
+                         .onCpu = event.series.on_cpu,
                          .asked = CpuSet::fromWords(masks.first(masks.size() / 2)),
                          .granted = CpuSet::fromWords(masks.last(masks.size() / 2)),
                          .firstUnixMs = unixMs,
                          .lastUnixMs = unixMs},
-            .succeeded = event.result == 0,
-            .targetPartitionId = event.target_partition_id};
+            .succeeded = event.series.result == 0,
+            .redirected = event.series.redirected != 0,
+            .targetPartitionId = event.series.target_partition_id};
 }
 
-void store(std::span<__u64> mask, const CpuSet& cpus) {
-    for (std::size_t index = 0; index < mask.size(); ++index) {
-        mask[index] = index < cpus.words().size() ? cpus.words()[index] : 0;
+struct SeriesOrder {
+    bool operator()(const cs_series& left, const cs_series& right) const {
+        static_assert(std::has_unique_object_representations_v<cs_series>);
+        return std::memcmp(&left, &right, sizeof(left)) < 0;
     }
+};
+
+enum class Guard { Lsm, Return, None };
+
+bool isBpfLsmActive() {
+    const std::string active = readValue("/sys/kernel/security/lsm");
+    return std::ranges::count(split(active, ","), "bpf") > 0;
 }
 
 } // namespace
 
 struct Shield::Kernel {
+    struct Series {
+        Attempt first;
+        std::uint64_t repeats = 0;
+    };
+
     static int onRecord(void* context, void* record, std::size_t size) noexcept {
         auto& self = *static_cast<Kernel*>(context);
         const auto* event = static_cast<const cs_attempt*>(record);
@@ -67,45 +82,90 @@ struct Shield::Kernel {
         Attempt& attempt = self.attempts.emplace_back(decode(*event, masks));
         // A mask of all ones names CPUs that do not exist.
         attempt.intruder.asked = attempt.intruder.asked & self.possible;
+        self.series[event->series].first = attempt;
         return self.attempts.size() < maxAttemptsPerHarvest ? 0 : -EAGAIN;
     }
+
+    void load(Guard guard);
+    void collectRepeats();
 
     CpuSet possible = Machine::read().possible;
     Owned<shield_bpf, shield_bpf__destroy> skeleton;
     Owned<ring_buffer, ring_buffer__free> ring;
     std::vector<Link> links;
+    std::optional<std::string> whyNoGuard;
+    std::map<std::uint64_t, std::uint8_t> partitions;
     std::vector<Attempt> attempts;
+    std::map<cs_series, Series, SeriesOrder> series;
     std::uint64_t requestsForAllCpus = 0;
     std::uint64_t lostEvents = 0;
+    std::uint64_t bypasses = 0;
 };
 
-Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
-    prepareLibbpf();
-    auto& skeleton = kernel_->skeleton;
+void Shield::Kernel::load(Guard guard) {
+    links.clear();
     skeleton.reset(shield_bpf__open());
     if (!skeleton) {
         throw refusal(errno);
     }
-    skeleton->rodata->pid_namespace_inode = pidNamespaceInode();
-    skeleton->rodata->mask_words = static_cast<std::uint32_t>(kernel_->possible.words().size());
+    setIdentity(*skeleton->rodata);
+    skeleton->rodata->mask_words = static_cast<std::uint32_t>(possible.words().size());
     skeleton->rodata->helper_pid = static_cast<std::uint32_t>(getpid());
+    const auto& programs = skeleton->progs;
+    bpf_program__set_autoload(programs.guard_as_lsm, guard == Guard::Lsm);
+    bpf_program__set_autoload(programs.guard_by_return, guard == Guard::Return);
+    bpf_program__set_autoload(programs.on_bypass, guard != Guard::None);
+    check(shield_bpf__load(skeleton.get()));
+    // The exit comes first, so that no call is noted and never cleared.
+    for (const auto* program :
+         {programs.on_result, programs.on_target, programs.guard_as_lsm, programs.guard_by_return,
+          programs.on_bypass, programs.on_request}) {
+        if (bpf_program__autoload(program)) {
+            links.push_back(attach(program));
+        }
+    }
+}
+
+/// A series ends when it has not grown since the last look. Its next call then starts a new one.
+void Shield::Kernel::collectRepeats() {
+    const bpf_map* map = skeleton->maps.repeats;
+    const auto hasEnded = [&](const cs_series& key, Series& known) {
+        std::uint64_t total = 0;
+        if (bpf_map__lookup_elem(map, &key, sizeof(key), &total, sizeof(total), 0) != 0) {
+            return true;
+        }
+        if (total <= known.repeats) {
+            bpf_map__delete_elem(map, &key, sizeof(key), 0);
+            return true;
+        }
+        Intruder& more = attempts.emplace_back(known.first).intruder;
+        more.count = total - std::exchange(known.repeats, total);
+        more.lastUnixMs = unixTimeNs() / 1'000'000;
+        return false;
+    };
+    for (auto each = series.begin(); each != series.end();) {
+        each = hasEnded(each->first, each->second) ? series.erase(each) : std::next(each);
+    }
+}
+
+Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
+    prepareLibbpf();
     try {
         if (isFtraceOff()) {
             throw Error(ErrorKind::Unsupported, "kernel.ftrace_enabled is 0");
         }
-        if (const int failure = shield_bpf__load(skeleton.get()); failure != 0) {
-            throw refusal(-failure);
-        }
-        // The exit comes first, so that no call is noted and never cleared.
-        for (const auto* program :
-             {skeleton->progs.on_result, skeleton->progs.on_target, skeleton->progs.on_request}) {
-            kernel_->links.push_back(attach(program));
+        const auto load = [this](Guard guard) { return attempt([&] { kernel_->load(guard); }); };
+        if (!isBpfLsmActive() || load(Guard::Lsm).error() != nullptr) {
+            if (const auto loaded = load(Guard::Return); loaded.error() != nullptr) {
+                kernel_->whyNoGuard = loaded.error()->what();
+                kernel_->load(Guard::None);
+            }
         }
     } catch (const Error& error) {
         throw Error(error.kind(), fmt::format("it needs fentry hooks, and {}", error.what()));
     }
-    kernel_->ring.reset(ring_buffer__new(bpf_map__fd(skeleton->maps.attempts), Kernel::onRecord,
-                                         kernel_.get(), nullptr));
+    kernel_->ring.reset(ring_buffer__new(bpf_map__fd(kernel_->skeleton->maps.attempts),
+                                         Kernel::onRecord, kernel_.get(), nullptr));
     if (!kernel_->ring) {
         throw refusal(errno);
     }
@@ -113,20 +173,42 @@ Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
 
 Shield::~Shield() = default;
 
-void Shield::setCpus(const CpuSet& protectedCpus, const CpuSet& online) {
-    store(kernel_->skeleton->bss->online_cpus, online);
-    store(kernel_->skeleton->bss->protected_cpus, protectedCpus);
+const std::optional<std::string>& Shield::whyNoGuard() const {
+    return kernel_->whyNoGuard;
+}
+
+int Shield::partitionsMap() const {
+    return bpf_map__fd(kernel_->skeleton->maps.partitions);
+}
+
+int Shield::redirectionsMap() const {
+    return bpf_map__fd(kernel_->skeleton->maps.redirections);
+}
+
+void Shield::aim(const CpuSet& protectedCpus, const CpuSet& guarded, const CpuSet& online,
+                 const std::set<std::uint64_t>& partitionIds) {
+    std::map<std::uint64_t, std::uint8_t> partitions;
+    for (const auto id : partitionIds) {
+        partitions[id] = 1;
+    }
+    storeEntries(kernel_->skeleton->maps.partitions, kernel_->partitions, partitions);
+    auto& shared = *kernel_->skeleton->bss;
+    storeMask(shared.online_cpus, online);
+    storeMask(shared.protected_cpus, protectedCpus);
+    storeMask(shared.guarded_cpus, guarded);
 }
 
 Shield::Harvest Shield::collect() {
     ring_buffer__consume(kernel_->ring.get());
+    kernel_->collectRepeats();
     const auto growth = [](std::uint64_t& reported, std::uint64_t total) {
         return total - std::exchange(reported, total);
     };
     const auto& shared = *kernel_->skeleton->bss;
     return {.attempts = std::exchange(kernel_->attempts, {}),
             .requestsForAllCpus = growth(kernel_->requestsForAllCpus, shared.requests_for_all_cpus),
-            .lostEvents = growth(kernel_->lostEvents, shared.lost_events)};
+            .lostEvents = growth(kernel_->lostEvents, shared.lost_events),
+            .bypassed = growth(kernel_->bypasses, shared.bypasses) > 0};
 }
 
 } // namespace coreshield

@@ -98,6 +98,11 @@ void AffinityLedger::capture(std::vector<TaskMask> tasks, const Machine& machine
     }
 }
 
+bool AffinityLedger::hasSeen(Pid tid, const CpuSet& mask) const {
+    const Entry* entry = find(entries, tid);
+    return entry != nullptr && entry->seen == mask;
+}
+
 std::map<Pid, CpuSet> AffinityLedger::correct(const std::vector<TaskMask>& tasks,
                                               const Machine& machine, const CpuSet& reserved) {
     const CpuSet open = machine.online - reserved;

@@ -46,6 +46,8 @@ struct AffinityLedger {
     /// Takes in new threads, and masks that their owners have changed.
     void capture(std::vector<TaskMask> tasks, const Machine& machine, const CpuSet& reserved);
 
+    bool hasSeen(Pid tid, const CpuSet& mask) const;
+
     /// The masks that the caller must set, so that each captured thread is where it wants to be.
     std::map<Pid, CpuSet> correct(const std::vector<TaskMask>& tasks, const Machine& machine,
                                   const CpuSet& reserved);

@@ -3,26 +3,40 @@
 #include "common/clock.h"
 #include "common/partition.h"
 #include "common/text.h"
+#include "helper/protection/cgroup_moves.h"
 #include "helper/protection/systemd.h"
 
 #include <fmt/core.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
-#include <unistd.h>
+#include <thread>
 
 namespace coreshield {
 namespace {
 
 bool listsCpuset(const char* rootFile) {
     const auto text = readValue(cgroupFolder("/") / rootFile);
-    const auto controllers = split(text);
-    return std::ranges::find(controllers, "cpuset") != controllers.end();
+    return std::ranges::count(split(text), "cpuset") > 0;
 }
 
 std::string unitOf(const std::string& cgroup) {
     return Path(cgroup).filename();
+}
+
+/// Under cgroup v1, systemd leaves the cpuset hierarchy alone.
+bool systemdOwnsCpusets() {
+    return Systemd::isRunning() && !usesCgroupV1();
+}
+
+void setType(const std::string& cgroup, const std::string& type) {
+    if (const Path file = cgroupFolder(cgroup) / "cpuset.cpus.partition"; exists(file)) {
+        writeValue(file, type);
+    }
+}
+
+std::string typeOf(const Protection& protection) {
+    return Partition::typeFor(protection.cpus, protection.options, Machine::read());
 }
 
 /// systemd turns the cpuset controller off again under a cgroup made behind its back. The slice is
@@ -31,6 +45,17 @@ class SystemdCgroups final : public CgroupManager {
 public:
     bool needsController() const override { return false; }
 
+    void makeLeaf(const std::string& cgroup, const std::vector<Pid>& pids) override {
+        Systemd().startScope(unitOf(cgroup), unitOf(Path(cgroup).parent_path()), pids);
+    }
+
+    void removeLeaf(const std::string& cgroup) override {
+        if (!cgroup.ends_with(".scope")) { // An empty scope goes by itself.
+            removeCgroup(cgroup);
+        }
+    }
+
+private:
     void makePartitionCgroup(const std::string& cgroup) override {
         // Naming every memory node changes nothing, but it turns the controller on.
         const auto nodes = CpuSet::fromKernel(readValue("/sys/devices/system/node/has_memory"));
@@ -41,10 +66,6 @@ public:
         Systemd().setAllowedCpus(unitOf(cgroup), cpus);
     }
 
-    void makeLeaf(const std::string& cgroup, Pid pid) override {
-        Systemd().startScope(unitOf(cgroup), unitOf(Path(cgroup).parent_path()), {pid});
-    }
-
     void shelter(const std::vector<Pid>& pids, Uid uid) override {
         Systemd().startScope(fmt::format("coreshield-released-{}.scope", monotonicNs()),
                              fmt::format("user-{}.slice", uid), pids);
@@ -52,22 +73,32 @@ public:
 
     void removePartitionCgroup(const std::string& cgroup) override {
         Systemd().stop(unitOf(cgroup));
+        removeCgroup(cgroup);
     }
 };
 
 class PlainCgroups final : public CgroupManager {
 public:
-    bool needsController() const override { return !listsCpuset("cgroup.subtree_control"); }
+    bool needsController() const override {
+        return !usesCgroupV1() && !listsCpuset("cgroup.subtree_control");
+    }
 
-    void makePartitionCgroup(const std::string& cgroup) override { make(cgroup); }
+    void makeLeaf(const std::string& cgroup, const std::vector<Pid>& pids) override {
+        makeCgroup(cgroup, Holds::Processes);
+        for (const Pid pid : pids) {
+            moveProcess(pid, cgroup);
+        }
+    }
+
+    void removeLeaf(const std::string& cgroup) override { removeCgroup(cgroup); }
+
+private:
+    void makePartitionCgroup(const std::string& cgroup) override {
+        makeCgroup(cgroup, Holds::Processes);
+    }
 
     void setCpus(const std::string& cgroup, const CpuSet& cpus) override {
         writeValue(cgroupFolder(cgroup) / "cpuset.cpus", cpus.toString());
-    }
-
-    void makeLeaf(const std::string& cgroup, Pid pid) override {
-        make(cgroup);
-        moveProcess(pid, cgroup);
     }
 
     void shelter(const std::vector<Pid>& pids, Uid /*uid*/) override {
@@ -77,39 +108,26 @@ public:
     }
 
     void removePartitionCgroup(const std::string& cgroup) override {
-        const Path folder = cgroupFolder(cgroup);
-        for (const auto& name : listFolder(folder)) {
-            rmdir((folder / name).c_str()); // Most are files. A child that stays fails the next.
+        if (systemdOwnsCpusets()) { // In a recovery.
+            Systemd::stopWithoutBus(unitOf(cgroup));
         }
-        if (rmdir(folder.c_str()) != 0 && errno != ENOENT) {
-            throw Error::system("Cannot remove a cgroup");
-        }
-    }
-
-private:
-    static void make(const std::string& cgroup) {
-        if (mkdir(cgroupFolder(cgroup).c_str(), 0755) != 0) {
-            throw Error::system("Cannot make a cgroup");
-        }
+        removeCgroup(cgroup);
     }
 };
 
 } // namespace
 
-std::optional<Note> whyNoPartitions() {
+std::optional<Note> whyNoCpusets() {
     const auto because = [](const char* cause, const char* fix) {
         return Note{feature::protection,
                     fmt::format("Cores cannot be protected, because {}.", cause), fix};
     };
     struct statfs mount{};
-    if (statfs(cgroupFolder("/").c_str(), &mount) != 0 || mount.f_type != CGROUP2_SUPER_MAGIC) {
-        return because("this machine does not use cgroup v2",
-                       "Boot with systemd.unified_cgroup_hierarchy=1, or on WSL2 with "
-                       "cgroup_no_v1=all.");
-    }
-    if (!listsCpuset("cgroup.controllers")) {
+    const bool mounted = statfs(cgroupFolder("/").c_str(), &mount) == 0;
+    if (!usesCgroupV1() &&
+        (!mounted || mount.f_type != CGROUP2_SUPER_MAGIC || !listsCpuset("cgroup.controllers"))) {
         return because(
-            "the cpuset controller is not available",
+            "the cpuset controller is not available in /sys/fs/cgroup",
             "Use a kernel with CONFIG_CPUSETS, and run the helper outside any container.");
     }
     if ((mount.f_flags & ST_RDONLY) != 0) {
@@ -120,20 +138,65 @@ std::optional<Note> whyNoPartitions() {
 }
 
 std::unique_ptr<CgroupManager> CgroupManager::forThisMachine() {
-    if (Systemd::isRunning()) {
+    if (systemdOwnsCpusets()) {
         return std::make_unique<SystemdCgroups>();
     }
     return std::make_unique<PlainCgroups>();
 }
 
-void moveProcess(Pid pid, const std::string& cgroup) {
-    try {
-        writeValue(cgroupFolder(cgroup) / "cgroup.procs", std::to_string(pid));
-    } catch (const Error& error) {
-        if (error.systemCode() != ESRCH) { // One that has ended needs no moving.
-            throw;
+std::unique_ptr<CgroupManager> CgroupManager::forRecovery() {
+    return std::make_unique<PlainCgroups>();
+}
+
+void CgroupManager::makePartition(const Protection& protection) {
+    makePartitionCgroup(protection.cgroup);
+    // The type goes first. In the other order, 6.12 refuses isolcpus CPUs, and lets a sibling
+    // cgroup break the partition later.
+    setType(protection.cgroup, typeOf(protection));
+    setCpus(protection.cgroup, protection.cpus);
+}
+
+void CgroupManager::revivePartition(const Protection& protection) {
+    setType(protection.cgroup, "member");
+    setType(protection.cgroup, typeOf(protection));
+}
+
+void CgroupManager::removePartition(const std::string& cgroup) {
+    evacuate(cgroup, {}, std::nullopt); // Stopping a slice kills what is left in it.
+    // Removing the cgroup would hand the CPUs back too, but at some later moment, and so reset
+    // the masks again after they were restored.
+    setType(cgroup, "member");
+    removePartitionCgroup(cgroup);
+}
+
+void CgroupManager::evacuate(const std::string& cgroup, const std::string& home,
+                             std::optional<Uid> uid) {
+    std::string lastFailure = "They keep starting new ones.";
+    for (int round = 0; round < 100; ++round) { // They may fork meanwhile.
+        const auto pids = processesIn(cgroup);
+        if (pids.empty()) {
+            return;
         }
+        std::map<Uid, std::vector<Pid>> homeless;
+        for (const Pid pid : pids) {
+            if (home.empty() || attempt([&] { moveProcess(pid, home); }).error() != nullptr) {
+                homeless[uid.value_or(TaskOwner::read(pid).value_or(TaskOwner{}).uid)].push_back(
+                    pid);
+            }
+        }
+        for (const auto& [owner, group] : homeless) {
+            try {
+                shelter(group, owner);
+            } catch (const Error& error) { // As when they have all just ended.
+                lastFailure = error.what();
+            }
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(round));
     }
+    throw Error(ErrorKind::Failed,
+                fmt::format("Some processes could not be moved out of {}, so it was kept. {} End "
+                            "them, and release again.",
+                            cgroup, lastFailure));
 }
 
 } // namespace coreshield

@@ -17,7 +17,8 @@ Journal Journal::load(const Path& file) {
 }
 
 void Journal::save(const Path& file) const {
-    if (protections.empty() && sharedChanges.empty() && affinities.entries.empty()) {
+    if (protections.empty() && sharedChanges.empty() && affinities.entries.empty() &&
+        splits.empty() && settings.empty() && irqbalance.pid == 0) {
         std::filesystem::remove(file);
     } else {
         saveVersioned(file, formatVersion, *this);

@@ -34,25 +34,22 @@ std::optional<std::size_t> covering(const Protections& protections, const CpuSet
                         fmt::format("The release of {} did not finish. Release it again first.",
                                     protection.cpus.label()));
         }
-        if (!protection.cpus.includes(cpus)) {
-            throw Error(
-                ErrorKind::Conflict,
-                fmt::format("The list overlaps the protection of {0}. Stay within {1}, keep "
-                            "clear of it, or release it first.",
-                            protection.cpus.label(), protection.cpus.toString()));
-        }
+        requireWithin(cpus, protection.cpus);
         return index;
     }
     return std::nullopt;
 }
 
 /// A process that is already admitted keeps the home that it first came from.
-std::string homeOf(const Protections& protections, const std::string& cgroup) {
-    for (const Protection& protection : protections) {
-        for (const Change& change : protection.changes) {
-            if (change.kind == Change::Kind::Admission && change.target == cgroup) {
-                return change.before;
-            }
+std::string homeOf(const Journal& journal, const std::string& cgroup) {
+    std::vector lists{&journal.splits};
+    for (const Protection& protection : journal.protections) {
+        lists.push_back(&protection.changes);
+    }
+    for (const auto* changes : lists) {
+        const auto found = std::ranges::find(*changes, cgroup, &Change::target);
+        if (found != changes->end() && !found->before.empty()) {
+            return found->before;
         }
     }
     return cgroup;
@@ -61,14 +58,73 @@ std::string homeOf(const Protections& protections, const std::string& cgroup) {
 /// Admission lifts the limits of the cgroup left behind. Outside the user's own slice, those were
 /// set by an administrator.
 bool isUsersOwnCgroup(const std::string& cgroup, Uid uid) {
-    return Systemd::isRunning() ? cgroup.starts_with(fmt::format("/user.slice/user-{}.slice/", uid))
-                                : cgroup == "/";
+    return Systemd::isRunning() && !usesCgroupV1()
+               ? cgroup.starts_with(fmt::format("/user.slice/user-{}.slice/", uid))
+               : cgroup == "/";
 }
+
+void requireJoinable(const Protection& existing, const Caller& caller,
+                     const ProtectRequest& request) {
+    if (!existing.persistent && existing.owner != caller.uid && caller.uid != 0) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("A program of {} holds {} until it ends. Wait, or choose other "
+                                "CPUs.",
+                                userName(existing.owner), existing.cpus.label()));
+    }
+    if (!existing.persistent && !request.leased && existing.cpus != request.cpus) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("A running program holds {0} together. Protect all of {1}, or "
+                                "wait for it to end.",
+                                existing.cpus.label(), existing.cpus.toString()));
+    }
+    if (!std::ranges::includes(existing.options, request.options)) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("The protection of {} has other options. Release it first.",
+                                existing.cpus.label()));
+    }
+}
+
+/// Who is to be admitted. The start time is read first, and checked again after the move, so that
+/// all the facts in between are known to be about one task.
+struct Candidate {
+    explicit Candidate(const AdmitRequest& request)
+        : label(fmt::format("{} {}", request.isThread ? "Thread" : "Process", request.id)) {
+        const auto itsStat = TaskStat::read({request.id, request.id});
+        if (!request.isThread) {
+            requireProcess(request.id);
+        }
+        const auto itsOwner = TaskOwner::read(request.id);
+        const auto itsCgroup = cgroupOf(request.id);
+        if (!itsStat || !itsOwner || !itsCgroup || itsStat->isExiting()) {
+            throw noSuchProcess(request.id);
+        }
+        stat = *itsStat;
+        owner = *itsOwner;
+        cgroup = *itsCgroup;
+        if (stat.isKernelThread() || owner.pid == 1 || owner.pid == static_cast<Pid>(getpid())) {
+            throw Error(ErrorKind::InvalidArgument,
+                        fmt::format("{} ({}) is part of the system, and cannot be a workload.",
+                                    label, stat.name));
+        }
+    }
+
+    std::string label;
+    TaskStat stat;
+    TaskOwner owner;
+    std::string cgroup;
+};
 
 } // namespace
 
 bool isLiveAdmission(const Change& change) {
-    return change.kind == Change::Kind::Admission && !processesIn(change.target).empty();
+    return change.admits() && !threadsIn(change.target).empty();
+}
+
+Error cannotAdmitThread(std::string_view cause) {
+    return {ErrorKind::Unsupported,
+            fmt::format("One thread alone cannot be admitted here. {} Admit its whole process "
+                        "instead.",
+                        cause)};
 }
 
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
@@ -78,24 +134,12 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
     ProtectPlan plan{.permission = {action::protect, {{"cpus", cpus.label()}}},
                      .existing = covering(protections, cpus)};
     if (plan.existing) {
-        const Protection& existing = protections[*plan.existing];
-        if (!existing.persistent && existing.owner != caller.uid && caller.uid != 0) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("A program of {} holds {} until it ends. Wait, or choose other "
-                                    "CPUs.",
-                                    userName(existing.owner), existing.cpus.label()));
-        }
-        if (!existing.persistent && !request.leased && existing.cpus != cpus) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("A running program holds {0} together. Protect all of {1}, or "
-                                    "wait for it to end.",
-                                    existing.cpus.label(), existing.cpus.toString()));
-        }
+        requireJoinable(protections[*plan.existing], caller, request);
         return plan;
     }
     const Machine machine = Machine::read();
     machine.requireHousekeeping(cpus, cpusOf(protections));
-    if (const auto why = whyNoPartitions()) {
+    if (const auto why = whyNoCpusets()) {
         throw Error(ErrorKind::Unsupported, why->text());
     }
     if (const auto cgroup = Partition::cgroupFor(cpus); Partition::read(cgroup).id != 0) {
@@ -109,65 +153,59 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                     "The helper cannot see other processes in /proc, so it could not restore their "
                     "masks. Give it CAP_SYS_PTRACE, and no ProtectProc=.");
     }
+    requireOptions(request.options, cpus);
     requireUnclaimed(cpus);
-    // "root" keeps load balancing among several CPUs, but isolcpus CPUs do not allow it.
-    plan.partitionType =
-        cpus.size() > 1 && !cpus.intersects(machine.isolated) ? "root" : "isolated";
     return plan;
 }
 
-AdmitPlan planAdmit(const Protections& protections, const Caller& caller,
-                    const AdmitRequest& request) {
+AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request) {
     requireSome(request.cpus);
-    const auto index = covering(protections, request.cpus);
+    const auto index = covering(journal.protections, request.cpus);
     if (!index) {
         throw Error(ErrorKind::Conflict, fmt::format("Protect {} before admitting a process there.",
                                                      request.cpus.label()));
     }
-    const Protection& protection = protections[*index];
-
-    // The start time is read first, and checked again after the move, so that all the facts in
-    // between are known to be about one process.
-    const Pid pid = request.pid;
-    const auto stat = TaskStat::read({pid, pid});
-    requireProcess(pid);
-    const auto owner = TaskOwner::read(pid);
-    const auto cgroup = cgroupOf(pid);
-    if (!stat || !owner || !cgroup || stat->isExiting()) {
-        throw Error(ErrorKind::InvalidArgument, fmt::format("Process {} has ended.", pid));
-    }
-    if (stat->isKernelThread() || pid == 1 || pid == static_cast<Pid>(getpid())) {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("Process {} ({}) is part of the system, and cannot be a workload.",
-                                pid, stat->name));
-    }
-    const std::string home = homeOf(protections, *cgroup);
+    const Protection& protection = journal.protections[*index];
+    const auto [label, stat, owner, cgroup] = Candidate(request);
+    const std::string home = homeOf(journal, cgroup);
     if (printable(home, home.size()) != home) {
-        throw Error(ErrorKind::Unsupported,
-                    fmt::format("Process {} is in a cgroup whose name is not text. Start it in "
-                                "another.",
-                                pid));
+        throw Error(
+            ErrorKind::Unsupported,
+            fmt::format("{} is in a cgroup whose name is not text. Start it in another.", label));
+    }
+    // Only the real root has no type. Threaded children would make any other unusable.
+    if (request.isThread && exists(cgroupFolder("/") / "cgroup.type")) {
+        throw cannotAdmitThread("The helper runs in a container's cgroup namespace.");
     }
     if (static_cast<std::size_t>(std::ranges::count_if(protection.changes, isLiveAdmission)) >=
         maxAdmissions) {
-        throw Error(ErrorKind::LimitExceeded,
-                    fmt::format("At most {} processes can be admitted to one protection. Admit a "
-                                "parent instead: its children follow it.",
-                                maxAdmissions));
+        throw Error(
+            ErrorKind::LimitExceeded,
+            fmt::format("At most {} processes or threads can be admitted to one protection. "
+                        "Admit a parent instead: its children follow it.",
+                        maxAdmissions));
     }
 
-    const bool own = protection.owner == caller.uid && owner->uid == caller.uid &&
-                     !owner->mixedUids && isUsersOwnCgroup(home, caller.uid);
+    const Change change{.kind = request.isThread ? Change::Kind::Thread : Change::Kind::Admission,
+                        .before = home,
+                        .uid = owner.uid,
+                        .pid = owner.pid,
+                        .tid = request.isThread ? request.id : 0,
+                        .startTicks = stat.startTicks,
+                        .cpus = request.cpus};
+    const auto present = std::ranges::find(protection.changes, cgroup, &Change::target);
+    const bool own = protection.owner == caller.uid && owner.uid == caller.uid &&
+                     !owner.mixedUids && isUsersOwnCgroup(home, caller.uid);
     return {.permission = {own ? action::admitOwn : action::admitAny,
                            {{"cpus", request.cpus.label()},
-                            {"pid", std::to_string(pid)},
-                            {"start_ticks", std::to_string(stat->startTicks)},
+                            {"pid", std::to_string(owner.pid)},
+                            {"start_ticks", std::to_string(stat.startTicks)},
                             {"cgroup", printable(home)}}},
             .protection = *index,
-            .startTicks = stat->startTicks,
-            .uid = owner->uid,
-            .home = home,
-            .alreadyInside = cgroup->starts_with(protection.cgroup + "/")};
+            .change = change,
+            .label = label,
+            .alreadyInside = present != protection.changes.end() && present->kind == change.kind &&
+                             (!request.isThread || present->pid == owner.pid)};
 }
 
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus) {

@@ -14,6 +14,7 @@ inline constexpr const char* admitOwn = "org.coreshield.admit-own";
 inline constexpr const char* admitAny = "org.coreshield.admit-any";
 inline constexpr const char* releaseOwn = "org.coreshield.release-own";
 inline constexpr const char* releaseAny = "org.coreshield.release-any";
+inline constexpr const char* changeRules = "org.coreshield.change-rules";
 } // namespace action
 
 struct Caller {
@@ -32,25 +33,26 @@ struct Permission {
 struct ProtectRequest {
     CpuSet cpus;
     bool leased = false;
+    ProtectOptions options;
+    bool byRule = false;
 };
 
 struct ProtectPlan {
     Permission permission;
     std::optional<std::size_t> existing; // The protection that already covers the CPUs.
-    std::string partitionType;
 };
 
 struct AdmitRequest {
     CpuSet cpus;
-    Pid pid = 0;
+    Pid id = 0;
+    bool isThread = false;
 };
 
 struct AdmitPlan {
     Permission permission;
     std::size_t protection = 0;
-    std::uint64_t startTicks = 0;
-    Uid uid = 0;
-    std::string home;           // The cgroup that release returns it to.
+    Change change;              // Without its target. `before` is where release returns it to.
+    std::string label;          // "Process 700" or "Thread 704"
     bool alreadyInside = false; // Only its mask changes.
 };
 
@@ -61,12 +63,13 @@ struct ReleasePlan {
 
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                         const ProtectRequest& request);
-AdmitPlan planAdmit(const Protections& protections, const Caller& caller,
-                    const AdmitRequest& request);
+AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request);
 /// No CPUs means all.
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
 
-/// Whether `change` is an admission whose cgroup still holds a process.
+/// Whether `change` is an admission whose cgroup still holds a task.
 bool isLiveAdmission(const Change& change);
+/// `cause` is a sentence.
+Error cannotAdmitThread(std::string_view cause);
 
 } // namespace coreshield

@@ -1,14 +1,8 @@
 #include "helper/protection/protector.h"
 
-#include "common/affinity.h"
-#include "common/clock.h"
-#include "common/machine.h"
-#include "common/partition.h"
 #include "helper/protection/read_back.h"
-#include "helper/protection/task_masks.h"
 
 #include <spdlog/spdlog.h>
-#include <thread>
 
 namespace coreshield {
 namespace {
@@ -33,26 +27,12 @@ Path rootControllers() {
 
 } // namespace
 
-Protector::Protector(Path journalFile) : file_(std::move(journalFile)) {
-    try {
-        journal_ = Journal::load(file_);
-    } catch (const Error& error) {
-        unusable_ = Error(ErrorKind::Failed,
-                          fmt::format("Protection cannot be changed: {} Reboot, or install the "
-                                      "release that wrote it.",
-                                      error.what()));
-    }
-}
-
-void Protector::requireUsable() const {
-    if (unusable_) {
-        throw Error(*unusable_);
-    }
-}
+Protector::Protector(Path journalFile, std::unique_ptr<CgroupManager> cgroups)
+    : journal_(std::move(journalFile)), cgroups_(std::move(cgroups)) {}
 
 void Protector::protect(const Caller& caller, const ProtectRequest& request,
                         const Permission& granted) {
-    const ProtectPlan plan = planProtect(protections(), caller, request);
+    const ProtectPlan plan = planProtect(journal_.protections, caller, request);
     requireUnchanged(granted, plan.permission);
     if (plan.existing) {
         Protection& existing = journal_.protections[*plan.existing];
@@ -61,99 +41,63 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
             existing.owner = caller.uid;
         }
         addLease(existing, caller);
-        save();
+        journal_.commit();
         return;
     }
 
-    const auto before = captureMasks();
+    auto residents = journal_.captureMasks();
     journal_.affinities.disturbed = true;
     Protection& protection =
         journal_.protections.emplace_back(Protection{.cpus = request.cpus,
                                                      .cgroup = Partition::cgroupFor(request.cpus),
                                                      .owner = caller.uid,
-                                                     .persistent = !request.leased});
+                                                     .persistent = !request.leased,
+                                                     .options = request.options,
+                                                     .byRule = request.byRule});
     addLease(protection, caller);
     try {
-        makePartition(protection, plan.partitionType);
+        makePartition(protection);
+        upkeep_.quiet();
         protection.established = true;
-        settleMasks();
+        journal_.settleMasks();
     } catch (const std::exception&) {
         protection.established = false;
         releaseWhere([](const Protection& each) { return !each.established; });
         throw;
     }
-    evicted_ = evictedResidents(before, request.cpus);
+    std::erase_if(residents,
+                  [&](const TaskMask& task) { return !request.cpus.includes(task.mask); });
+    upkeep_.news().evicted = evictedAmong(residents, request.cpus);
     spdlog::info("Protected {} for user {}", request.cpus.label(), caller.uid);
 }
 
-void Protector::makePartition(Protection& protection, const std::string& type) {
+void Protector::makePartition(Protection& protection) {
     if (cgroups_->needsController()) {
-        record(journal_.sharedChanges, {.kind = Change::Kind::Controller});
+        journal_.record(journal_.sharedChanges, {.kind = Change::Kind::Controller});
         writeValue(rootControllers(), "+cpuset");
     }
-    record(protection.changes, {.kind = Change::Kind::Partition, .target = protection.cgroup});
-    cgroups_->makePartitionCgroup(protection.cgroup);
-    // The type goes first. In the other order, 6.12 refuses isolcpus CPUs, and lets a sibling
-    // cgroup break the partition later.
-    writeValue(cgroupFolder(protection.cgroup) / "cpuset.cpus.partition", type);
-    cgroups_->setCpus(protection.cgroup, protection.cpus);
+    journal_.record(protection.changes,
+                    {.kind = Change::Kind::Partition, .target = protection.cgroup});
+    cgroups_->makePartition(protection);
     requireValidPartition(protection);
 }
 
 void Protector::admit(const Caller& caller, const AdmitRequest& request,
                       const Permission& granted) {
-    const AdmitPlan plan = planAdmit(protections(), caller, request);
+    const AdmitPlan plan = planAdmit(journal_, caller, request);
     requireUnchanged(granted, plan.permission);
     Protection& protection = journal_.protections[plan.protection];
     addLease(protection, caller);
-    std::erase_if(protection.changes, [](const Change& change) {
-        return change.kind == Change::Kind::Admission && !isLiveAdmission(change);
-    });
-    captureMasks();
-    save();
-    if (!plan.alreadyInside) {
-        moveIn(protection, request.pid, plan);
-    }
-    for (const ThreadId thread : threadsOf(request.pid)) {
-        if (affinityOf(thread.tid) != request.cpus) {
-            setAffinity(thread.tid, request.cpus);
-        }
-    }
-    spdlog::info("Admitted process {} to {} for user {}", request.pid, request.cpus.label(),
-                 caller.uid);
-}
-
-void Protector::moveIn(Protection& protection, Pid pid, const AdmitPlan& plan) {
-    Change change{
-        .kind = Change::Kind::Admission,
-        .target = fmt::format("{}/coreshield-{}-{}.scope", protection.cgroup, pid, monotonicNs()),
-        .before = plan.home,
-        .uid = plan.uid};
-    record(protection.changes, change);
-    try {
-        cgroups_->makeLeaf(change.target, pid);
-        const auto stat = TaskStat::read({pid, pid});
-        if (!stat || stat->startTicks != plan.startTicks) {
-            // If a stranger has its PID now, that was not the stranger's home.
-            change.before.clear();
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("Process {} ended while it was being admitted.", pid));
-        }
-        if (cgroupOf(pid) != change.target) {
-            throw Error(ErrorKind::Failed,
-                        fmt::format("Process {} could not be moved. See the system journal.", pid));
-        }
-    } catch (const std::exception&) {
-        undo(change);
-        protection.changes.pop_back();
-        journal_.affinities.disturbed = true;
-        settleMasks();
-        throw;
-    }
+    journal_.captureMasks();
+    const auto outcome = attempt([&] { admissions_.admit(protection, plan); });
+    admissions_.tidy();
+    journal_.conclude();
+    outcome.value();
+    spdlog::info("Admitted {} to {} for user {}", plan.label, request.cpus.label(), caller.uid);
 }
 
 CpuSet Protector::release(const Caller& caller, const CpuSet& cpus, const Permission& granted) {
-    const ReleasePlan plan = planRelease(protections(), caller, cpus);
+    const ReleasePlan plan = planRelease(journal_.protections, caller, cpus);
     if (!plan.cpus.empty()) { // Otherwise someone else was quicker.
         requireUnchanged(granted, plan.permission);
     }
@@ -168,11 +112,7 @@ void Protector::endLeases(const std::function<bool(const std::string&)>& hasEnde
     releaseWhere([](const Protection& each) {
         return !each.established || (!each.persistent && each.leases.empty());
     });
-    save();
-}
-
-void Protector::endLeasesOf(const std::string& busName) {
-    endLeases([&](const std::string& holder) { return holder == busName; });
+    journal_.commit();
 }
 
 void Protector::releaseAll() {
@@ -184,119 +124,47 @@ void Protector::releaseWhere(const std::function<bool(const Protection&)>& chose
     if (std::ranges::none_of(all, chosen) && !journal_.affinities.disturbed) {
         return;
     }
-    captureMasks();
-    journal_.affinities.disturbed = true;
-    std::exception_ptr failure;
+    journal_.expectDisturbance();
+    std::optional<Error> failure; // What fails stays in the journal; the rest still goes.
+    const auto step = [&](const auto& action) {
+        const auto outcome = attempt(action);
+        failure = outcome.error() != nullptr ? *outcome.error() : failure;
+        return outcome.error() == nullptr;
+    };
+    step([this] { admissions_.reclaim(); });
     for (auto each = all.begin(); each != all.end();) {
-        try {
-            if (!chosen(*each)) {
-                ++each;
-                continue;
-            }
+        const auto release = [&] {
             each->established = false;
             undoAll(each->changes);
             spdlog::info("Released {}", each->cpus.label());
-            each = all.erase(each);
-        } catch (const std::exception&) { // It stays in the journal; the others still go.
-            failure = std::current_exception();
-            ++each;
-        }
+        };
+        each = chosen(*each) && step(release) ? all.erase(each) : std::next(each);
     }
+    step([this] { admissions_.tidy(); });
+    step([this] { upkeep_.quiet(); });
     if (all.empty()) {
-        undoAll(journal_.sharedChanges);
+        step([this] { undoAll(journal_.sharedChanges); });
     }
-    settleMasks();
+    journal_.settleMasks();
     if (failure) {
-        std::rethrow_exception(failure);
+        throw Error(*failure);
     }
 }
 
 void Protector::undoAll(std::vector<Change>& changes) {
-    for (; !changes.empty(); changes.pop_back()) {
-        // A full disk must not stand in the way of an undo. Each step can be repeated.
-        try {
-            save();
-        } catch (const std::exception& exception) {
-            spdlog::warn("{}", exception.what());
-        }
+    for (; !changes.empty(); changes.pop_back()) { // Each step can be repeated.
+        journal_.tryCommit();
         undo(changes.back());
     }
 }
 
 void Protector::undo(const Change& change) {
-    switch (change.kind) {
-    case Change::Kind::Admission:
-        evacuate(change.target, change.before, change.uid);
-        break;
-    case Change::Kind::Partition:
-        evacuate(change.target, {}, std::nullopt); // Stopping a slice kills what is left in it.
-        // Removing the cgroup would hand the CPUs back too, but at some later moment, and so reset
-        // the masks again after they were restored.
-        if (!Partition::read(change.target).type.empty()) {
-            writeValue(cgroupFolder(change.target) / "cpuset.cpus.partition", "member");
-        }
-        cgroups_->removePartitionCgroup(change.target);
-        break;
-    case Change::Kind::Controller:
-        if (!isCpusetUsedByOthers()) {
-            writeValue(rootControllers(), "-cpuset");
-        }
-        break;
-    }
-}
-
-/// Empties `cgroup` into `home`, or failing that into a shelter of `uid` or of each one's owner.
-void Protector::evacuate(const std::string& cgroup, const std::string& home,
-                         std::optional<Uid> uid) {
-    std::string lastFailure = "They keep starting new ones.";
-    for (int round = 0; round < 100; ++round) { // They may fork meanwhile.
-        const auto pids = processesIn(cgroup);
-        if (pids.empty()) {
-            return;
-        }
-        std::map<Uid, std::vector<Pid>> homeless;
-        for (const Pid pid : pids) {
-            if (home.empty() || attempt([&] { moveProcess(pid, home); }).error() != nullptr) {
-                homeless[uid.value_or(TaskOwner::read(pid).value_or(TaskOwner{}).uid)].push_back(
-                    pid);
-            }
-        }
-        for (const auto& [owner, group] : homeless) {
-            try {
-                cgroups_->shelter(group, owner);
-            } catch (const Error& error) { // As when they have all just ended.
-                lastFailure = error.what();
-            }
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(round));
-    }
-    throw Error(ErrorKind::Failed,
-                fmt::format("Some processes could not be moved out of {}, so it was kept. {} End "
-                            "them, and release again.",
-                            cgroup, lastFailure));
-}
-
-std::vector<TaskMask> Protector::captureMasks() {
-    auto tasks = readTaskMasks();
-    journal_.affinities.capture(tasks, Machine::read(), cpusOf(protections()));
-    return tasks;
-}
-
-void Protector::settleMasks() {
-    restoreMasks(journal_.affinities, cpusOf(protections()));
-    if (protections().empty()) {
-        journal_.affinities = {};
-    }
-    save();
-}
-
-void Protector::record(std::vector<Change>& changes, Change change) {
-    changes.push_back(std::move(change));
-    try {
-        save();
-    } catch (const std::exception&) {
-        changes.pop_back();
-        throw;
+    if (change.kind == Change::Kind::Partition) {
+        cgroups_->removePartition(change.target);
+    } else if (change.kind != Change::Kind::Controller) {
+        admissions_.undo(change);
+    } else if (!isCpusetUsedByOthers()) {
+        writeValue(rootControllers(), "-cpuset");
     }
 }
 

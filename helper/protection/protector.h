@@ -1,10 +1,6 @@
 #pragma once
 
-#include "common/intruder.h"
-#include "helper/protection/cgroup_manager.h"
-#include "helper/protection/plans.h"
-
-#include <functional>
+#include "helper/protection/upkeep.h"
 
 namespace coreshield {
 
@@ -12,13 +8,12 @@ namespace coreshield {
 /// It blocks, so the service runs it on a thread of its own.
 class Protector {
 public:
-    explicit Protector(Path journalFile);
+    /// Throws, and leaves the file as it is, if the journal cannot be read.
+    explicit Protector(Path journalFile,
+                       std::unique_ptr<CgroupManager> cgroups = CgroupManager::forThisMachine());
 
-    /// Throws if the journal could not be read. Nothing else may be called then, so that the file
-    /// stays as it is.
-    void requireUsable() const;
-
-    const Protections& protections() const { return journal_.protections; }
+    const Journal& journal() const { return journal_; }
+    Upkeep& upkeep() { return upkeep_; }
 
     /// Each plans again, and refuses unless the plan needs exactly the permission `granted`.
     void protect(const Caller& caller, const ProtectRequest& request, const Permission& granted);
@@ -27,29 +22,18 @@ public:
 
     /// Also undoes whatever an earlier helper left half done.
     void endLeases(const std::function<bool(const std::string& busName)>& hasEnded);
-    void endLeasesOf(const std::string& busName);
+    void releaseWhere(const std::function<bool(const Protection&)>& chosen);
     void releaseAll();
 
-    /// The programs that protect() has moved off CPUs they were pinned to, since the last call.
-    std::vector<Intruder> takeEvicted() { return std::exchange(evicted_, {}); }
-
 private:
-    void makePartition(Protection& protection, const std::string& type);
-    void moveIn(Protection& protection, Pid pid, const AdmitPlan& plan);
-    void releaseWhere(const std::function<bool(const Protection&)>& chosen);
+    void makePartition(Protection& protection);
     void undoAll(std::vector<Change>& changes);
     void undo(const Change& change);
-    void evacuate(const std::string& cgroup, const std::string& home, std::optional<Uid> uid);
-    std::vector<TaskMask> captureMasks();
-    void settleMasks();
-    void record(std::vector<Change>& changes, Change change);
-    void save() const { journal_.save(file_); }
 
-    Path file_;
-    Journal journal_;
-    std::optional<Error> unusable_;
-    std::unique_ptr<CgroupManager> cgroups_ = CgroupManager::forThisMachine();
-    std::vector<Intruder> evicted_;
+    OpenJournal journal_;
+    std::unique_ptr<CgroupManager> cgroups_;
+    Admissions admissions_{journal_, *cgroups_};
+    Upkeep upkeep_{journal_, *cgroups_, admissions_};
 };
 
 } // namespace coreshield

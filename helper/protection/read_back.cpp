@@ -1,9 +1,7 @@
 #include "helper/protection/read_back.h"
 
 #include "common/affinity.h"
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/kernel_status.h"
+
 #include "common/text.h"
 #include "helper/protection/cgroup_manager.h"
 #include "helper/protection/task_masks.h"
@@ -15,45 +13,85 @@ namespace {
 
 constexpr std::size_t maxListedProcesses = 64;
 
-/// Names the top-level cgroup that stands in the way, if one does.
 Error conflict(const CpuSet& cpus, const std::string& cause) {
-    std::string wayOut = "Try other CPUs.";
-    for (const auto& name : listFolder(cgroupFolder("/"))) {
-        const Partition sibling = Partition::read("/" + name);
-        if (sibling.cgroup != Partition::cgroupFor(cpus) && sibling.requested.intersects(cpus)) {
-            wayOut = fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
-                                 printable(name), sibling.requested.label(), cpus.toString());
-        }
-    }
-    return {ErrorKind::Conflict,
-            fmt::format("{} cannot be protected: {}. {}", cpus.label(), cause, wayOut)};
+    return {ErrorKind::Conflict, fmt::format("{} cannot be protected: {}. {}", cpus.label(), cause,
+                                             rivalOf(cpus).value_or("Try other CPUs."))};
 }
 
-ProtectionStatus readProtection(const Protection& protection) {
-    ProtectionStatus status = judge(Partition::read(protection.cgroup), protection.cpus);
-    status.owner = protection.owner;
-    status.persistent = protection.persistent;
-    const auto stray = status.state == State::Protected ? findStray(protection.cpus) : std::nullopt;
-    if (stray) {
-        status.state = State::Partial;
-        status.problem = fmt::format("{} is not admitted and can still run on {}. Move it with "
-                                     "taskset, or end it.",
-                                     *stray, protection.cpus.label());
+std::vector<AdmittedProcess> listAdmitted(const Protection& protection) {
+    std::vector<AdmittedProcess> admitted;
+    const auto add = [&](Pid id, bool isThread) {
+        const auto stat =
+            admitted.size() < maxListedProcesses ? TaskStat::read({id, id}) : std::nullopt;
+        if (const auto owner = stat ? TaskOwner::read(id) : std::nullopt; stat && owner) {
+            admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? id : 0});
+        }
+    };
+    std::set<Pid> split;
+    for (const Change& change : protection.changes) {
+        if (change.kind != Change::Kind::Thread) {
+            continue;
+        }
+        for (const Pid tid : threadsIn(change.target)) {
+            if (TaskOwner::read(tid).value_or(TaskOwner{}).pid == change.pid) {
+                split.insert(change.pid);
+                add(tid, true);
+            }
+        }
     }
     for (const Pid pid : processesIn(protection.cgroup)) {
-        const auto stat = TaskStat::read({pid, pid});
-        const auto owner = TaskOwner::read(pid);
-        if (stat && owner) {
-            status.admitted.push_back({.pid = pid, .uid = owner->uid, .name = stat->name});
-        }
-        if (status.admitted.size() == maxListedProcesses) {
-            break;
+        if (!split.contains(pid)) {
+            add(pid, false);
         }
     }
-    return status;
+    return admitted;
+}
+
+/// Empty if there is none.
+std::string findProblem(const Protection& protection, const Health& health, bool guarded) {
+    const CpuSet& cpus = protection.cpus;
+    if (const CpuSet offline = cpus - Machine::read().online; !offline.empty()) {
+        return fmt::format("{} went offline. Bring it back, or release {}.", offline.label(),
+                           cpus.toString());
+    }
+    std::vector<std::string> sentences;
+    const auto trouble = std::ranges::find_if(
+        health.troubles, [&](const Trouble& each) { return each.cpus.intersects(cpus); });
+    if (auto broken = judge(Partition::read(protection.cgroup), cpus); !broken.problem.empty()) {
+        sentences.push_back(std::move(broken.problem));
+        if (guarded) {
+            sentences.emplace_back("The guard keeps other programs off meanwhile.");
+        }
+        if (auto rival = rivalOf(cpus)) {
+            sentences.push_back(std::move(*rival));
+        }
+    } else if (usesCgroupV1() && !guarded) {
+        sentences.emplace_back("The guard is not in force, so programs can get on for a second.");
+    } else if (const auto stray = findStray(cpus)) {
+        sentences.push_back(fmt::format("{} is not admitted, and has not been moved off {}. End it "
+                                        "if this lasts.",
+                                        procHidesOtherUsers() ? "A program" : *stray,
+                                        cpus.label()));
+    }
+    if (trouble != health.troubles.end()) {
+        sentences.push_back(trouble->text);
+    }
+    return fmt::to_string(fmt::join(sentences, " "));
 }
 
 } // namespace
+
+std::optional<std::string> rivalOf(const CpuSet& cpus) {
+    for (const auto& name : listFolder(cgroupFolder("/"))) {
+        const Partition sibling = Partition::read("/" + name);
+        if (!usesCgroupV1() && !Partition::contains(sibling.cgroup) &&
+            sibling.requested.intersects(cpus)) {
+            return fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
+                               printable(name), sibling.requested.label(), cpus.toString());
+        }
+    }
+    return std::nullopt;
+}
 
 std::optional<std::string> findStray(const CpuSet& cpus) {
     std::vector<ThreadId> suspects;
@@ -95,15 +133,16 @@ bool isCpusetUsedByOthers() {
     });
 }
 
-std::vector<Intruder> evictedResidents(const std::vector<TaskMask>& before, const CpuSet& cpus) {
+std::vector<Intruder> evictedAmong(const std::vector<TaskMask>& before, const CpuSet& cpus) {
     const auto unixMs = unixTimeNs() / 1'000'000;
     std::vector<Intruder> evicted;
     for (const TaskMask& task : before) {
-        if (task.stat.isKernelThread() || !cpus.includes(task.mask)) {
+        const CpuSet now = affinityOf(task.id.tid).value_or(cpus);
+        if (task.stat.isKernelThread() || now.intersects(cpus)) {
             continue;
         }
         if (const auto owner = TaskOwner::read(task.id.tid)) {
-            const Path cgroup = cgroupOf(task.id.pid).value_or("");
+            const Path cgroup = unitPathOf(task.id.pid);
             evicted.push_back({.pid = task.id.pid,
                                .name = task.stat.name,
                                .uid = owner->uid,
@@ -113,7 +152,7 @@ std::vector<Intruder> evictedResidents(const std::vector<TaskMask>& before, cons
                                .targetName = task.stat.name,
                                .onCpu = task.stat.lastCpu,
                                .asked = task.mask,
-                               .granted = affinityOf(task.id.tid).value_or(CpuSet{}),
+                               .granted = now,
                                .outcome = Outcome::Evicted,
                                .firstUnixMs = unixMs,
                                .lastUnixMs = unixMs});
@@ -122,13 +161,22 @@ std::vector<Intruder> evictedResidents(const std::vector<TaskMask>& before, cons
     return evicted;
 }
 
-Status readStatus(const Protections& protections) {
+Status readStatus(const Protections& protections, const Health& health, const CpuSet& guarded) {
     Status status;
     for (const Protection& protection : protections) {
-        status.add(readProtection(protection));
+        const bool isGuarded = guarded.includes(protection.cpus);
+        const std::string problem = findProblem(protection, health, isGuarded);
+        status.add({.cpus = protection.cpus,
+                    .state = problem.empty() ? State::Protected : State::Partial,
+                    .problem = problem,
+                    .owner = protection.owner,
+                    .persistent = protection.persistent,
+                    .admitted = listAdmitted(protection),
+                    .options = optionNames(protection.options),
+                    .guarded = isGuarded});
     }
-    status.remaining = remainingNoise(status.cpus);
-    if (auto why = whyNoPartitions()) {
+    status.remaining = remainingNoise(status.cpus, health.refusals);
+    if (auto why = whyNoCpusets()) {
         status.unavailable.push_back(std::move(*why));
     }
     return status;
@@ -139,10 +187,8 @@ std::string statusFingerprint(const Protections& protections) {
     for (const Protection& protection : protections) {
         text += fmt::format("{} {} {}", protection.cgroup, protection.persistent,
                             Partition::read(protection.cgroup).flaw(protection.cpus));
-        auto pids = processesIn(protection.cgroup);
-        pids.resize(std::min(pids.size(), maxListedProcesses));
-        for (const Pid pid : pids) {
-            text += fmt::format(" {} {}", pid, readValue(fmt::format("/proc/{}/comm", pid)));
+        for (const AdmittedProcess& each : listAdmitted(protection)) {
+            text += fmt::format(" {} {} {}", each.pid, each.tid, each.name);
         }
     }
     return text;

@@ -1,7 +1,10 @@
 #include "helper/protection/systemd.h"
 
 #include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 namespace coreshield {
 namespace {
@@ -40,6 +43,19 @@ Value readProperty(Bus& bus, const std::string& path, const std::string& interfa
 
 bool Systemd::isRunning() {
     return sd_booted() > 0;
+}
+
+void Systemd::stopWithoutBus(const std::string& unit) {
+    std::array<std::string, 3> words{"systemctl", "stop", unit};
+    const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(),
+                                         nullptr};
+    pid_t child = 0;
+    if (const int code =
+            posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ);
+        code != 0) {
+        throw Error::system("Cannot run systemctl", code);
+    }
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0)); // It prints its own complaints.
 }
 
 Systemd::Systemd() {

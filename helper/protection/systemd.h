@@ -11,6 +11,9 @@ class Systemd {
 public:
     static bool isRunning();
 
+    /// For when there may be no bus: systemctl has a socket of its own.
+    static void stopWithoutBus(const std::string& unit);
+
     Systemd();
 
     void startSlice(const std::string& slice, const CpuSet& memoryNodes);

@@ -17,13 +17,16 @@ std::set<Pid> admittedThreads() {
     return threads;
 }
 
-std::vector<TaskMask> readTaskMasks() {
+std::vector<TaskMask> readTaskMasks(const std::function<bool(Pid, const CpuSet&)>& chosen) {
     const auto self = static_cast<Pid>(getpid());
     std::vector<TaskMask> tasks;
     for (const ThreadId thread : allThreads()) {
-        auto stat = TaskStat::read(thread);
         auto mask = affinityOf(thread.tid);
-        if (thread.pid != self && stat && mask && !stat->hasFixedAffinity() && !stat->isExiting()) {
+        if (thread.pid == self || !mask || (chosen && !chosen(thread.tid, *mask))) {
+            continue;
+        }
+        auto stat = TaskStat::read(thread);
+        if (stat && !stat->hasFixedAffinity() && !stat->isExiting()) {
             tasks.push_back({.id = thread, .stat = std::move(*stat), .mask = std::move(*mask)});
         }
     }

@@ -3,6 +3,7 @@
 
 #include "helper/protection/affinity_ledger.h"
 
+#include <functional>
 #include <set>
 
 namespace coreshield {
@@ -10,8 +11,10 @@ namespace coreshield {
 /// The threads inside any of Core Shield's partitions.
 std::set<Pid> admittedThreads();
 
-/// Every thread whose mask can be set, except the helper's own.
-std::vector<TaskMask> readTaskMasks();
+/// Every thread whose mask can be set, except the helper's own. Those that `chosen` turns down cost
+/// far less.
+std::vector<TaskMask>
+readTaskMasks(const std::function<bool(Pid tid, const CpuSet& mask)>& chosen = {});
 
 /// Makes the ledger's corrections, and notes the masks that result.
 void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved);

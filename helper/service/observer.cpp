@@ -13,35 +13,14 @@ constexpr std::uint64_t ticksPerStatusCheck = 10;
 constexpr std::uint64_t ticksPerStrayCheck = 50;
 constexpr std::uint64_t ticksPerSave = 50;
 constexpr std::size_t maxStepsPerConnection = 16;
+constexpr std::size_t maxEvents = 20;
 
 } // namespace
 
-template <class Programs>
-void Observer::Optional<Programs>::keep(bool needed, const Note& loss) {
-    if (!needed) {
-        programs.reset();
-        whyNot.reset();
-    } else if (!programs && !whyNot) {
-        try {
-            programs.emplace();
-        } catch (const Error& error) {
-            whyNot = {loss.id, fmt::format("{}, because {}.", loss.summary, error.what()),
-                      loss.fix};
-            spdlog::warn("{}", whyNot->summary);
-        }
-    }
-}
-
 Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile)
     : subscribers_(
-          bus, [this] { return status(); }, [this] { return intruders_.report(); }),
-      timer_(loop.addTimer([this] { tick(); })), intruderFile_(std::move(intruderFile)) {
-    try {
-        intruders_ = IntruderLog::load(intruderFile_);
-    } catch (const Error& error) {
-        spdlog::warn("{} The list of intruders starts empty.", error.what());
-    }
-}
+          bus, [this] { return status(); }, [this] { return sentry_.report(); }),
+      timer_(loop.addTimer([this] { tick(); })), sentry_(std::move(intruderFile)) {}
 
 void Observer::check(const Caller& caller, const Interest& interest) const {
     Machine::read().requireOnline(interest.cpus);
@@ -97,27 +76,60 @@ void Observer::afterNextSample(const std::string& busName, std::function<void()>
     }
 }
 
-void Observer::beginChange(bool willProtect) {
-    collectIntruders();
-    ++changes_;
-    protectsUnderWay_ += willProtect ? 1 : 0;
+Observer::Ticket Observer::prepare(const ProtectRequest& request) {
+    const auto ticket = protectsUnderWay_.insert(protectsUnderWay_.end(), request);
+    try {
+        reconfigure();
+        sentry_.require(request);
+    } catch (const std::exception&) {
+        finish(ticket);
+        throw;
+    }
+    return ticket;
+}
+
+void Observer::finish(Ticket ticket) {
+    protectsUnderWay_.erase(ticket);
     reconfigure();
 }
 
-void Observer::endChange(Protections protections, const std::vector<Intruder>& evicted,
-                         bool wasProtect) {
-    --changes_;
-    protectsUnderWay_ -= wasProtect ? 1 : 0;
-    if (wasProtect && protections_.empty() && !protections.empty()) {
-        intruders_.clear();
-    }
-    protections_ = std::move(protections);
-    for (const Intruder& intruder : evicted) {
-        intruders_.add(intruder);
-    }
+void Observer::beginChange() {
     collectIntruders();
-    reconfigure();
-    checkStatus(false);
+    ++changes_;
+}
+
+void Observer::endChange(Aftermath aftermath) {
+    --changes_;
+    if (!protectsUnderWay_.empty() && journal_.protections.empty() &&
+        !aftermath.journal.protections.empty()) {
+        sentry_.log().clear();
+        events_.clear();
+    }
+    aftermath.news.masksChanged = true;
+    update(std::move(aftermath));
+}
+
+void Observer::update(Aftermath aftermath) {
+    News& news = aftermath.news;
+    const bool changed = news.masksChanged || !news.events.empty() ||
+                         cpusOf(journal_.protections) != cpusOf(aftermath.journal.protections);
+    journal_ = std::move(aftermath.journal);
+    health_ = std::move(aftermath.health);
+    for (Intruder& intruder : news.evicted) {
+        sentry_.log().add(std::move(intruder));
+    }
+    for (Event& event : news.events) {
+        spdlog::info("{}", event.summary);
+        events_.push_back(std::move(event));
+    }
+    if (events_.size() > maxEvents) {
+        events_.erase(events_.begin(), events_.end() - maxEvents);
+    }
+    if (changed || findPartitions() != partitions_) {
+        collectIntruders();
+        reconfigure();
+        checkStatus(stray_.has_value());
+    }
 }
 
 void Observer::reconfigure() {
@@ -129,18 +141,15 @@ void Observer::reconfigure() {
     partitions_ = findPartitions();
     placement_.keepOff(watched);
 
-    const bool protecting = !protections_.empty() || protectsUnderWay_ > 0;
+    const bool protecting = !journal_.protections.empty() || !protectsUnderWay_.empty();
     monitor_.keep(protecting || !watched.empty(),
                   {feature::monitor, "Time cannot be measured",
                    "Use a distribution's kernel, 6.1 or later, outside any container."});
-    shield_.keep(protecting, {feature::shield, "Intruders cannot be listed",
-                              "Protection holds all the same: the kernel enforces it."});
+    sentry_.aim(journal_.protections, protectsUnderWay_, partitions_);
     if (monitor_.programs) {
         monitor_.programs->configure(interests, partitions_);
     }
-    if (shield_.programs) {
-        shield_.programs->setCpus(cpusOf(protections_), Machine::read().online);
-    }
+
     if (!timer_.isRunning()) {
         timer_.start(samplePeriod);
     }
@@ -174,61 +183,32 @@ void Observer::sendSamples() {
 }
 
 void Observer::collectIntruders() {
-    if (shield_.programs) {
-        Shield::Harvest harvest = shield_.programs->collect();
-        intruders_.count(harvest.requestsForAllCpus, harvest.lostEvents);
-        for (Attempt& attempt : harvest.attempts) {
-            if (const auto outcome = settle(attempt)) {
-                attempt.intruder.outcome = *outcome;
-                intruders_.add(std::move(attempt.intruder));
-            }
+    if (sentry_.collect(changes_ > 0) && !journal_.protections.empty()) {
+        if (changes_ == 0 && findPartitions() != partitions_) {
+            reconfigure(); // A partition may have broken, and the guard cannot wait for the worker.
         }
+        alarm_();
     }
-    if (const auto news = intruders_.takeNews()) {
-        intrudersUnsaved_ = true;
+    if (const auto news = sentry_.takeNews()) {
         subscribers_.sendIntruders(*news);
     }
 }
 
-/// Empty if it was no intrusion. A target that did get in, through a broken partition, is moved
-/// off.
-std::optional<Outcome> Observer::settle(Attempt& attempt) const {
-    Intruder& intruder = attempt.intruder;
-    CpuSet forbidden = cpusOf(protections_);
-    for (const Partition& partition : partitions_) {
-        if (partition.id == attempt.targetPartitionId) {
-            forbidden = forbidden - partition.requested; // A workload may pin itself.
-        }
-    }
-    if (!intruder.asked.intersects(forbidden)) {
-        return std::nullopt;
-    }
-    if (!attempt.succeeded) {
-        return Outcome::Refused;
-    }
-    if (!intruder.granted.intersects(forbidden)) {
-        return Outcome::Trimmed;
-    }
-    if (changes_ > 0) { // The CPUs are probably being released.
-        return std::nullopt;
-    }
-    const CpuSet rest = intruder.granted - forbidden;
-    const CpuSet refuge = rest.empty() ? affinityOf(1).value_or(CpuSet{}) - forbidden : rest;
-    const auto owner = TaskOwner::read(intruder.targetTid);
-    if (owner && owner->pid == intruder.targetPid &&
-        affinityOf(intruder.targetTid) == intruder.granted &&
-        setAffinity(intruder.targetTid, refuge)) {
-        intruder.granted = refuge;
-        return Outcome::Evicted;
-    }
-    return std::nullopt; // It has ended or moved on; the status says that the partition is broken.
-}
-
 void Observer::checkStatus(bool lookForStrays) {
-    if (lookForStrays && !subscribers_.empty() && !protections_.empty()) {
-        stray_ = findStray(cpusOf(protections_));
+    const Protections& protections = journal_.protections;
+    if (lookForStrays && !subscribers_.empty()) {
+        stray_ = protections.empty() ? std::nullopt : findStray(cpusOf(protections));
     }
-    std::string fingerprint = statusFingerprint(protections_) + stray_.value_or("");
+    std::string fingerprint =
+        fmt::format("{} {} {} {} {}", statusFingerprint(protections), stray_.value_or(""),
+                    sentry_.guarded().toString(), events_.empty() ? 0 : events_.back().unixMs,
+                    health_.refusals.size());
+    for (const Trouble& trouble : health_.troubles) {
+        fingerprint += trouble.text;
+    }
+    for (const Note& problem : ruleProblems_) {
+        fingerprint += problem.summary;
+    }
     if (fingerprint != fingerprint_) {
         fingerprint_ = std::move(fingerprint);
         if (!subscribers_.empty()) {
@@ -238,28 +218,20 @@ void Observer::checkStatus(bool lookForStrays) {
 }
 
 Status Observer::status() const {
-    Status status = readStatus(protections_);
-    const auto& monitorGap =
-        monitor_.programs ? monitor_.programs->missingSources() : monitor_.whyNot;
-    for (const auto& why : {monitorGap, shield_.whyNot}) {
-        if (why) {
-            status.unavailable.push_back(*why);
-        }
+    Status status = readStatus(journal_.protections, health_, sentry_.guarded());
+    if (const auto& gap =
+            monitor_.programs ? monitor_.programs->missingSources() : monitor_.whyNot) {
+        status.unavailable.push_back(*gap);
     }
+    std::ranges::move(sentry_.unavailable(), std::back_inserter(status.unavailable));
+    std::ranges::copy(ruleProblems_, std::back_inserter(status.unavailable));
+    status.events = events_;
     return status;
 }
 
 IntruderReport Observer::intruders() {
     collectIntruders();
-    IntruderReport report = intruders_.report();
-    report.whyUnavailable = shield_.whyNot ? shield_.whyNot->text() : "";
-    return report;
-}
-
-void Observer::saveIntruders() {
-    if (std::exchange(intrudersUnsaved_, false)) {
-        intruders_.save(intruderFile_);
-    }
+    return sentry_.report();
 }
 
 } // namespace coreshield

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "common/affinity.h"
-#include "helper/ebpf/shield.h"
+#include "helper/protection/findings.h"
 #include "helper/service/event_loop.h"
-#include "helper/service/intruder_log.h"
+#include "helper/service/sentry.h"
 #include "helper/service/subscribers.h"
 
 namespace coreshield {
@@ -11,6 +11,14 @@ namespace coreshield {
 /// Keeps the eBPF programs attached while they are needed, and tells subscribers what they see.
 class Observer {
 public:
+    /// The state that a job of the worker has left.
+    struct Aftermath {
+        Journal journal; // Without its ledgers.
+        Health health;
+        News news;
+    };
+    using Ticket = std::list<ProtectRequest>::const_iterator;
+
     Observer(EventLoop& loop, Bus& bus, Path intruderFile);
 
     /// Throws if the subscription cannot be had. Changes nothing.
@@ -23,53 +31,52 @@ public:
     /// For a client that has left the bus.
     void forget(const std::string& busName);
 
-    /// These bracket each change of protection. Attaching interrupts every CPU, so `beginChange`
-    /// does it before the cores are taken, and nothing is attached or detached while any is held.
-    void beginChange(bool willProtect);
-    void endChange(Protections protections, const std::vector<Intruder>& evicted, bool wasProtect);
+    /// These bracket a request to protect. Attaching interrupts every CPU, so `prepare` does it
+    /// before the cores are taken. It throws if the request needs a program that cannot be had.
+    Ticket prepare(const ProtectRequest& request);
+    void finish(Ticket ticket);
+    /// These bracket each change of protection.
+    void beginChange();
+    void endChange(Aftermath aftermath);
+    void update(Aftermath aftermath);
+    /// `alarm` is called when a task may have got onto a protected CPU unseen.
+    void onAlarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
 
-    void noteAdmitted(Pid pid) { intruders_.pardon(pid); }
+    void noteAdmitted(Pid pid) { sentry_.log().pardon(pid); }
+    void noteRules(std::vector<Note> problems) { ruleProblems_ = std::move(problems); }
 
-    const Protections& protections() const { return protections_; }
+    const Journal& journal() const { return journal_; }
+    bool seesAll() const { return sentry_.seesAll(); }
     Status status() const;
     IntruderReport intruders();
     bool isIdle() const {
-        return subscribers_.empty() && afterNextSample_.empty() && protections_.empty() &&
+        return subscribers_.empty() && afterNextSample_.empty() && journal_.protections.empty() &&
                changes_ == 0;
     }
-    void saveIntruders();
+    void saveIntruders() { sentry_.save(); }
 
 private:
-    /// An eBPF object, or the reason that the kernel gave for not having it.
-    template <class Programs>
-    struct Optional {
-        void keep(bool needed, const Note& loss);
-
-        std::optional<Programs> programs;
-        std::optional<Note> whyNot;
-    };
-
     void afterNextSample(const std::string& busName, std::function<void()> step);
     void reconfigure();
     void tick();
     void sendSamples();
     void collectIntruders();
-    std::optional<Outcome> settle(Attempt& attempt) const;
     void checkStatus(bool lookForStrays);
 
     Subscribers subscribers_;
     std::multimap<std::string, std::function<void()>> afterNextSample_; // By bus name.
     EventLoop::Source& timer_;
-    Path intruderFile_;
-    IntruderLog intruders_;
-    bool intrudersUnsaved_ = false;
-    Optional<Monitor> monitor_;
-    Optional<Shield> shield_;
+    Loaded<Monitor> monitor_;
+    Sentry sentry_;
     SelfPlacement placement_;
-    Protections protections_;
+    Journal journal_;
+    Health health_;
+    std::vector<Event> events_;
+    std::vector<Note> ruleProblems_;
     std::vector<Partition> partitions_;
+    std::list<ProtectRequest> protectsUnderWay_;
     unsigned changes_ = 0;
-    unsigned protectsUnderWay_ = 0;
+    std::function<void()> alarm_;
     std::string fingerprint_;
     std::optional<std::string> stray_;
     std::uint64_t ticks_ = 0;

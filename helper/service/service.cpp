@@ -10,7 +10,6 @@ namespace coreshield {
 namespace {
 
 constexpr std::chrono::seconds idleLimit{10};
-constexpr std::size_t maxQueuedChanges = 32;
 
 /// Sends the caller the error, if `outcome` is one or `reply` throws one.
 void answer(const sdbus::MethodCall& call, const Result<>& outcome,
@@ -35,14 +34,18 @@ Result<CpuSet> takeCpus(sdbus::MethodCall& call) {
 
 Service::Service(const Path& runtimeFolder)
     : observer_(loop_, bus_, runtimeFolder / "intruders.json"),
-      protector_(runtimeFolder / "journal.json"),
+      steward_(loop_, observer_, runtimeFolder / "journal.json"),
       idleTimer_(loop_.addTimer([this] { exitIfIdle(); })) {}
 
 bool Service::run() {
     loop_.onSignal(SIGTERM, [this] { stop(); });
     loop_.onSignal(SIGINT, [this] { stop(); });
     bus_.onNameLost({}, [this](const std::string& name) { onCallerLeft(name); });
-    adopt();
+    steward_.adopt([this](const std::string& name) {
+        auto reply = bus_.call(bus_.newCall(Bus::daemonAddress(), "NameHasOwner", name));
+        return !wire::take<bool>(reply);
+    });
+    rules_.refresh();
 
     const auto method = [this](void (Service::*handler)(Call&)) {
         return [this, handler](Call& call) {
@@ -59,29 +62,20 @@ bool Service::run() {
                 {"Status", method(&Service::status)},
                 {"Intruders", method(&Service::intruders)},
                 {"Protect", method(&Service::protect)},
+                {"ProtectWith", method(&Service::protectWith)},
                 {"Admit", method(&Service::admit)},
+                {"AdmitThread", method(&Service::admitThread)},
                 {"Release", method(&Service::release)},
-                {"EndLeases", method(&Service::endLeases)}});
+                {"EndLeases", method(&Service::endLeases)},
+                {"Rules", method(&Service::rules)},
+                {"AddProtectRule", method(&Service::addProtectRule)},
+                {"AddAdmitRule", method(&Service::addAdmitRule)},
+                {"RemoveRule", method(&Service::removeRule)}});
     sd_notify(0, "READY=1");
     idleTimer_.start(idleLimit);
     loop_.run(bus_);
     observer_.saveIntruders();
     return !failed_;
-}
-
-/// Takes over what an earlier helper left, before any call can see it.
-void Service::adopt() {
-    observer_.beginChange(false);
-    try {
-        protector_.requireUsable();
-        protector_.endLeases([this](const std::string& name) {
-            auto reply = bus_.call(bus_.newCall(Bus::daemonAddress(), "NameHasOwner", name));
-            return !wire::take<bool>(reply);
-        });
-    } catch (const Error& error) {
-        spdlog::error("{}", error.what());
-    }
-    observer_.endChange(protector_.protections(), {}, false);
 }
 
 void Service::subscribe(Call& call) {
@@ -125,60 +119,131 @@ void Service::intruders(Call& call) {
 void Service::protect(Call& call) {
     const auto cpus = takeCpus(call);
     const auto leased = wire::take<bool>(call);
+    passProtect(call, attempt([&] { return ProtectRequest{cpus.value(), leased}; }));
+}
+
+void Service::protectWith(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto leased = wire::take<bool>(call);
+    const auto options = wire::take<std::vector<std::string>>(call);
+    passProtect(
+        call, attempt([&] { return ProtectRequest{cpus.value(), leased, parseOptions(options)}; }));
+}
+
+void Service::passProtect(Call& call, const Result<ProtectRequest>& request) {
     const auto plan = [=, this](const Caller& caller) {
-        return planProtect(observer_.protections(), caller, {cpus.value(), leased}).permission;
+        return planProtect(observer_.journal().protections, caller, request.value()).permission;
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        changeFor(
-            call, true,
-            [=](Protector& protector) {
-                protector.protect(caller, {cpus.value(), leased}, granted);
-            },
-            [=, this] { replyWithStatus(call, caller); });
+        steward_.protect(
+            request.value(),
+            [=](Protector& protector) { protector.protect(caller, request.value(), granted); },
+            accept(call, [=, this] { replyWithStatus(call, caller); }));
     };
     gate_.pass({call, wire::take<bool>(call), action::protect, plan, proceed});
 }
 
 void Service::admit(Call& call) {
+    passAdmit(call, false);
+}
+
+void Service::admitThread(Call& call) {
+    passAdmit(call, true);
+}
+
+void Service::passAdmit(Call& call, bool isThread) {
     const auto cpus = takeCpus(call);
-    const auto pid = wire::take<Pid>(call);
+    const auto id = wire::take<Pid>(call);
     const auto plan = [=, this](const Caller& caller) {
-        Viewer(caller.uid).requireVisible(pid);
-        return planAdmit(observer_.protections(), caller, {cpus.value(), pid}).permission;
+        Viewer(caller.uid).requireVisible(id);
+        return planAdmit(observer_.journal(), caller, {cpus.value(), id, isThread}).permission;
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        changeFor(
-            call, false,
-            [=](Protector& protector) { protector.admit(caller, {cpus.value(), pid}, granted); },
-            [=, this] {
-                observer_.noteAdmitted(pid);
+        steward_.change(
+            [=](Protector& protector) {
+                protector.admit(caller, {cpus.value(), id, isThread}, granted);
+            },
+            accept(call, [=, this] {
+                observer_.noteAdmitted(TaskOwner::read(id).value_or(TaskOwner{id}).pid);
                 Bus::reply(call);
-            });
+            }));
     };
     gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
 }
 
 void Service::release(Call& call) {
     const auto cpus = takeCpus(call);
-    const auto plan = [=, this](const Caller& caller) {
-        return planRelease(observer_.protections(), caller, cpus.value()).permission;
+    const auto planFor = [=, this](const Caller& caller) {
+        return planRelease(observer_.journal().protections, caller, cpus.value());
     };
+    const auto plan = [=](const Caller& caller) { return planFor(caller).permission; };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
         // Anyone may ask, so a request that changes nothing must not take a place in the queue.
-        if (caller.uid != 0 &&
-            planRelease(observer_.protections(), caller, cpus.value()).cpus.empty()) {
+        if (caller.uid != 0 && planFor(caller).cpus.empty()) {
             Bus::reply(call, CpuSet{});
             return;
         }
         const auto released = std::make_shared<CpuSet>();
-        changeFor(
-            call, false,
+        steward_.change(
             [=](Protector& protector) {
                 *released = protector.release(caller, cpus.value(), granted);
             },
-            [=] { Bus::reply(call, *released); });
+            accept(call, [=] { Bus::reply(call, *released); }));
     };
     gate_.pass({call, wire::take<bool>(call), action::releaseOwn, plan, proceed});
+}
+
+void Service::rules(Call& call) {
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        rules_.refresh();
+        rules_.whenApplied([=, this] { Bus::reply(call, rules_.report()); });
+    };
+    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
+}
+
+void Service::addProtectRule(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto options = wire::take<std::vector<std::string>>(call);
+    passAddRule(call, attempt([&] {
+                    return Rule{.cpus = cpus.value(),
+                                .options = optionNames(parseOptions(options))};
+                }));
+}
+
+void Service::addAdmitRule(Call& call) {
+    const auto cpus = takeCpus(call);
+    Rule rule{.kind = Rule::Kind::Admit};
+    call >> rule.user >> rule.executable >> rule.thread;
+    passAddRule(call, attempt([&] {
+                    rule.cpus = cpus.value();
+                    return rule;
+                }));
+}
+
+void Service::passAddRule(Call& call, const Result<Rule>& rule) {
+    const auto plan = [=](const Caller&) {
+        requireWellFormed(rule.value());
+        return Permission{action::changeRules,
+                          {{"change", "add the rule: " + rule.value().describe()}}};
+    };
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        rules_.add(rule.value(), accept(call, [=, this] { Bus::reply(call, rules_.report()); }));
+    };
+    gate_.pass({call, wire::take<bool>(call), action::changeRules, plan, proceed});
+}
+
+void Service::removeRule(Call& call) {
+    const auto number = wire::take<std::uint32_t>(call);
+    const auto rule = std::make_shared<Rule>(); // The numbers may shift during the prompt.
+    const auto plan = [=, this](const Caller&) {
+        *rule = rules_.numbered(number);
+        return Permission{action::changeRules,
+                          {{"change", "remove the rule: " + rule->describe()}}};
+    };
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        rules_.remove(*rule, accept(call, [=, this] { Bus::reply(call, rules_.report()); }));
+    };
+    gate_.pass({call, wire::take<bool>(call), action::changeRules, plan, proceed});
 }
 
 void Service::endLeases(Call& call) {
@@ -195,57 +260,28 @@ void Service::endLeasesOf(const std::string& busName, const Worker::Completion& 
     // A lease that is still being made shows only in `changers_`.
     const bool mayHoldLease =
         changers_.erase(busName) > 0 ||
-        std::ranges::any_of(observer_.protections(), [&](const Protection& protection) {
+        std::ranges::any_of(observer_.journal().protections, [&](const Protection& protection) {
             return std::ranges::count(protection.leases, busName) > 0;
         });
     if (mayHoldLease && !stopping_) {
-        change(false, [busName](Protector& protector) { protector.endLeasesOf(busName); }, done);
+        steward_.change(
+            [busName](Protector& protector) {
+                protector.endLeases([&](const std::string& holder) { return holder == busName; });
+            },
+            done);
     } else {
         done(std::monostate{});
     }
 }
 
-void Service::change(bool isProtect, std::function<void(Protector&)> job, Worker::Completion done) {
-    struct Aftermath {
-        Protections protections;
-        std::vector<Intruder> evicted;
-    };
-    const auto aftermath = std::make_shared<Aftermath>();
-    observer_.beginChange(isProtect);
-    worker_.post(
-        [this, aftermath, job = std::move(job)] {
-            const auto outcome = attempt([&] {
-                protector_.requireUsable();
-                job(protector_);
-            });
-            *aftermath = {protector_.protections(), protector_.takeEvicted()};
-            outcome.value();
-        },
-        [=, this, done = std::move(done)](const Result<>& outcome) {
-            if (const Error* error = outcome.error()) {
-                spdlog::error("{}", error->what());
-            }
-            const auto observed = attempt([&] {
-                observer_.endChange(std::move(aftermath->protections), aftermath->evicted,
-                                    isProtect);
-            });
-            done(outcome);
-            observed.value();
-        });
-}
-
-void Service::changeFor(const Call& call, bool isProtect, std::function<void(Protector&)> job,
-                        std::function<void()> reply) {
+Worker::Completion Service::accept(const Call& call, std::function<void()> reply) {
     if (stopping_) {
         throw Error(ErrorKind::Failed, "The helper is being stopped. Nothing was changed.");
     }
-    if (worker_.backlog() >= maxQueuedChanges) {
-        throw Error(ErrorKind::LimitExceeded, "Too many changes are queued. Try again shortly.");
-    }
+    steward_.requireRoom();
     changers_.insert(Bus::senderOf(call));
-    change(isProtect, std::move(job), [call, reply = std::move(reply)](const Result<>& outcome) {
-        answer(call, outcome, reply);
-    });
+    return
+        [call, reply = std::move(reply)](const Result<>& outcome) { answer(call, outcome, reply); };
 }
 
 void Service::onCallerLeft(const std::string& busName) {
@@ -255,10 +291,10 @@ void Service::onCallerLeft(const std::string& busName) {
 }
 
 void Service::exitIfIdle() {
-    if (!observer_.isIdle() || !gate_.isIdle()) {
+    if (!observer_.isIdle() || !gate_.isIdle() || !rules_.isIdle()) {
         idleTimer_.start(idleLimit);
     } else if (!stopping_) {
-        spdlog::info("Exiting: no client and no protection");
+        spdlog::info("Exiting: no client, protection or rule");
         leaveBus();
         loop_.quit();
     }
@@ -270,8 +306,8 @@ void Service::stop() {
         return;
     }
     leaveBus();
-    change(
-        false,
+    rules_.stop();
+    steward_.change(
         [](Protector& protector) {
             const auto restarting =
                 attempt([] { return Systemd::isRunning() && Systemd().isRestartingThisProcess(); });

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "helper/protection/protector.h"
 #include "helper/service/gate.h"
-#include "helper/service/observer.h"
-#include "helper/service/worker.h"
+#include "helper/service/rule_keeper.h"
 
 namespace coreshield {
 
@@ -23,18 +21,27 @@ private:
     void status(Call& call);
     void intruders(Call& call);
     void protect(Call& call);
+    void protectWith(Call& call);
     void admit(Call& call);
+    void admitThread(Call& call);
     void release(Call& call);
     void endLeases(Call& call);
+    void rules(Call& call);
+    void addProtectRule(Call& call);
+    void addAdmitRule(Call& call);
+    void removeRule(Call& call);
 
-    /// Runs `job` on the worker, then updates the observer, then calls `done`.
-    void change(bool isProtect, std::function<void(Protector&)> job, Worker::Completion done);
-    /// The same for a call: `reply` runs on success, and a failure goes to the caller.
-    void changeFor(const Call& call, bool isProtect, std::function<void(Protector&)> job,
-                   std::function<void()> reply);
+    /// These take a request whose arguments have been read, but for the last: "interactive".
+    void passProtect(Call& call, const Result<ProtectRequest>& request);
+    void passAdmit(Call& call, bool isThread);
+    void passAddRule(Call& call, const Result<Rule>& rule);
+
+    /// Throws if a change cannot be queued. The result runs `reply`, or sends the caller the
+    /// failure.
+    Worker::Completion accept(const Call& call, std::function<void()> reply);
     void replyWithStatus(const Call& call, const Caller& caller) const;
     void endLeasesOf(const std::string& busName, const Worker::Completion& done);
-    void adopt();
+
     void onCallerLeft(const std::string& busName);
     void exitIfIdle();
     void stop();
@@ -44,8 +51,8 @@ private:
     Bus bus_;
     Gate gate_{bus_};
     Observer observer_;
-    Protector protector_; // Only jobs touch it.
-    Worker worker_{loop_};
+    Steward steward_;
+    RuleKeeper rules_{loop_, observer_, steward_};
     EventLoop::Source& idleTimer_;
     std::set<std::string> changers_; // Connections that have asked for a change.
     bool stopping_ = false;

@@ -14,6 +14,7 @@ LIBRARIES = {
     "sdbus-c++": r"sdbus-c\+\+/",
     "libsystemd": r"systemd/",
     "CLI11": r"CLI/",
+    "toml++": r"toml\+\+/",
     "Qt Charts": r"QtCharts|QChart|Q\w+(Series|Axis)$",
     "Qt": r"Q[A-Zt]",
 }
@@ -24,6 +25,7 @@ ALLOWED = {
     "dbus": {"common", "spdlog", "sdbus-c++"},
     "helper": {"common", "dbus", "bpf", "spdlog", "libsystemd"},
     "helper/ebpf": {"libbpf"},
+    "helper/rules/rule_file.cpp": {"toml++"},
     "cli": {"common", "dbus", "spdlog", "CLI11"},
     "gui": {"common", "dbus", "Qt"},
     "gui/widgets/rate_chart.cpp": {"Qt Charts"},

@@ -1,7 +1,9 @@
 // What other programs and later releases rely on. The literals here are released: add, never edit.
+#include "common/json.h"
 #include "common/sample.h"
 #include "dbus/wire.h"
 #include "helper/protection/journal.h"
+#include "helper/rules/rule_file.h"
 #include "helper/service/intruder_log.h"
 #include "tests/unit/support.h"
 
@@ -19,6 +21,19 @@ const char* const journalVersion1 =
     R"({"tid":1,"start_ticks":9,"own":[0,1,2,3],"seen":[0,1],"touched":true}]}})"
     "\n";
 
+const char* const journalVersion2 =
+    R"({"version":2,"protections":[{"cpus":[3],"cgroup":"/coreshield_3.slice","owner_uid":0,)"
+    R"("persistent":true,"leases":[],"established":true,"changes":[)"
+    R"({"kind":"thread","target":"/coreshield_3.slice/t","before":"/home","uid":1000,"pid":70,)"
+    R"("tid":71,"start_ticks":5,"cpus":[3]}],"options":["redirect","slow-vmstat"],"by_rule":true}],)"
+    R"("shared_changes":[],"affinities":{"disturbed":false,"reserved":[3],"threads":[]},)"
+    R"("splits":[{"kind":"split","target":"/coreshield-split-70","before":"/home","uid":1000,)"
+    R"("pid":70,"tid":0,"start_ticks":4,"cpus":[]}],)"
+    R"("settings":[{"knob":{"kind":"irq","path":"/proc/irq/9/smp_affinity_list","label":"IRQ 9",)"
+    R"("cpus":[]},"own":"0-3","seen":"0-3","written":"0-2","pending":true,"refusal":28}],)"
+    R"("irqbalance":{"pid":80,"own":[1],"told":[1,3]}})"
+    "\n";
+
 const char* const intrudersVersion1 =
     R"({"version":1,"intruders":[{"id":4,"pid":50,"name":"taskset","uid":1000,)"
     R"("executable":"/usr/bin/taskset","unit":"a.scope","target_pid":51,"target_tid":52,)"
@@ -26,6 +41,17 @@ const char* const intrudersVersion1 =
     R"("first_unix_ms":7,"last_unix_ms":8}],"complete":true,"requests_for_all_cpus":9,)"
     R"("lost_events":10,"why_unavailable":""})"
     "\n";
+
+const char* const rulesVersion1 = R"(version = 1
+[[protect]]
+cpus = "2-3"
+options = ["redirect", "pinned", "performance", "shallow-idle", "slow-vmstat"]
+[[admit]]
+cpus = "3"
+user = "alice"
+executable = "/usr/bin/jackd"
+thread = "audio"
+)";
 
 } // namespace
 
@@ -38,9 +64,28 @@ private Q_SLOTS:
         root.write("journal", journalVersion1);
         root.write("intruders", intrudersVersion1);
         Journal::load(root.path() / "journal").save(root.path() / "copy");
-        QCOMPARE(readFile(root.path() / "copy"), journalVersion1);
+        for (const Json& step : Json::diff(Json::parse(journalVersion1),
+                                           Json::parse(readFile(root.path() / "copy")))) {
+            QVERIFY2(step["op"] == "add" || step["path"] == "/version", step.dump().c_str());
+        }
         IntruderLog::load(root.path() / "intruders").save(root.path() / "copy");
         QCOMPARE(readFile(root.path() / "copy"), intrudersVersion1);
+    }
+
+    void version1RulesOpenWhole() {
+        const auto rules = parseRules(rulesVersion1);
+        QCOMPARE(rules.size(), 2U);
+        QCOMPARE(rules[0].describe(),
+                 "protect CPUs 2-3, with redirect, pinned, performance, shallow-idle, slow-vmstat");
+        QCOMPARE(rules[1].describe(),
+                 "admit the threads \"audio\" of /usr/bin/jackd, run by alice, to CPU 3");
+    }
+
+    void version2JournalOpensWhole() {
+        const FakeRoot root;
+        root.write("journal", journalVersion2);
+        Journal::load(root.path() / "journal").save(root.path() / "copy");
+        QCOMPARE(readFile(root.path() / "copy"), journalVersion2);
     }
 
     void newerOrBrokenJournalIsRefusedByName() {
@@ -49,14 +94,15 @@ private Q_SLOTS:
             root.write("journal", content);
             return errorOf([&] { Journal::load(root.path() / "journal"); });
         };
-        QVERIFY(load(R"({"version":2})").contains("version 2, from a newer"));
+        QVERIFY(load(R"({"version":99})").contains("version 99, from a newer"));
         for (const char* broken : {"", "[]", "{}", R"({"version":1,"protections":{}})",
                                    R"({"version":1,"shared_changes":[{"kind":"?"}]})"}) {
             QVERIFY2(load(broken).contains("journal is damaged"), broken);
         }
         Dice dice;
         for (int round = 0; round < 500; ++round) {
-            const QString error = load(dice.damaged(journalVersion1));
+            const QString error =
+                load(dice.damaged(round % 2 == 0 ? journalVersion1 : journalVersion2));
             QVERIFY2(error.isEmpty() || error.contains("journal "), qPrintable(error));
         }
     }

@@ -1,0 +1,133 @@
+#include "cli/reports.h"
+
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "common/text.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+namespace coreshield {
+namespace {
+
+void printNotes(const char* heading, const std::vector<Note>& notes) {
+    if (!notes.empty()) {
+        fmt::print("\n{}\n", heading);
+    }
+    for (const Note& note : notes) {
+        fmt::print("  - {}\n", note.summary);
+        if (!note.fix.empty()) {
+            fmt::print("    {}\n", note.fix);
+        }
+    }
+}
+
+void printProtection(const ProtectionStatus& protection) {
+    fmt::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
+               userName(protection.owner),
+               protection.persistent ? "released" : "the program that asked for it ends");
+    if (!protection.options.empty()) {
+        fmt::print("  Options: {}\n", fmt::join(protection.options, ", "));
+    }
+    if (protection.guarded && protection.problem.empty()) {
+        fmt::print("  The eBPF guard keeps other programs off, as cgroup v1 has no partitions.\n");
+    }
+    if (!protection.problem.empty()) {
+        fmt::print("  {}\n", protection.problem);
+    }
+    for (const AdmittedProcess& process : protection.admitted) {
+        fmt::print("  Workload: {}\n", taskLabel(process.name, {process.pid, process.tid}));
+    }
+    if (protection.admitted.empty()) {
+        fmt::print("  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
+                   protection.cpus.toString());
+    }
+}
+
+} // namespace
+
+void printJson(const Json& document) {
+    fmt::print("{}\n", document.dump(2));
+}
+
+void print(const Status& status) {
+    if (status.protections.empty()) {
+        fmt::print("No CPU is protected.\n");
+    }
+    std::ranges::for_each(status.protections, printProtection);
+    std::vector<Note> events;
+    for (const Event& event : status.events) {
+        const auto time = fmt::localtime(static_cast<std::time_t>(event.unixMs / 1000));
+        events.push_back({event.id, fmt::format("{:%b %d %H:%M:%S}  {}", time, event.summary)});
+    }
+    printNotes("What has happened:", events);
+    printNotes("Kernel noise that remains:", status.remaining);
+    printNotes("Not available:", status.unavailable);
+}
+
+void print(const Preview& preview) {
+    if (preview.changes.empty()) {
+        fmt::print("Nothing would change: {} already {} protection.\n", preview.cpus.label(),
+                   preview.cpus.size() == 1 ? "has" : "have");
+        return;
+    }
+    fmt::print("Nothing has been changed.\n");
+    printNotes("Protecting would:", preview.changes);
+    printNotes("Warnings:", preview.warnings);
+    std::vector<Note> residents;
+    for (const Resident& resident : preview.residents) {
+        residents.push_back({.summary = resident.label()});
+    }
+    printNotes("Pinned there now, and moved off unless you add --keep:", residents);
+    printNotes("Kernel noise that would remain:", preview.remaining);
+}
+
+void print(const IntruderReport& report) {
+    Table table({">PID", "NAME", "USER", "OUTCOME", ">COUNT", ">ON CPU", "ASKED", "HAS", "FOR"});
+    for (const Intruder& row : report.intruders) {
+        const bool forOther = row.targetPid != 0 && row.targetPid != row.pid;
+        table.add({std::to_string(row.pid), row.name, userName(row.uid),
+                   std::string(nameOf(row.outcome)), formatCount(row.count),
+                   std::to_string(row.onCpu), row.asked.toString(),
+                   row.granted.empty() ? "-" : row.granted.toString(),
+                   forOther ? fmt::format("{} ({})", row.targetName, row.targetPid)
+                            : std::string(row.targetPid == 0 ? "-" : "itself")});
+    }
+    if (report.intruders.empty()) {
+        fmt::print("No program has tried to get onto a protected CPU.\n");
+    } else {
+        table.print();
+    }
+    if (report.requestsForAllCpus > 0) {
+        fmt::print("Requests for every CPU, which are trimmed and not listed: {}\n",
+                   formatCount(report.requestsForAllCpus));
+    }
+    if (report.lostEvents > 0) {
+        fmt::print("Attempts that were blocked but found no room in this list: {}\n",
+                   formatCount(report.lostEvents));
+    }
+}
+
+void print(const RuleReport& report) {
+    if (report.rules.empty()) {
+        fmt::print("There are no saved rules. See \"core-shieldctl rules --help\".\n");
+    }
+    for (const Rule& rule : report.rules) {
+        fmt::print("{:>2}  {}\n", rule.number, rule.describe());
+        if (!rule.problem.empty()) {
+            fmt::print("    Not in effect. {}\n", rule.problem);
+        }
+    }
+}
+
+void warnOfCosts(const Preview& preview) {
+    if (const auto split = std::ranges::find(preview.remaining, "smt-sibling", &Note::id);
+        split != preview.remaining.end()) {
+        warn(split->text());
+    }
+    for (const Note& warning : preview.warnings) {
+        warn(warning.text());
+    }
+}
+
+} // namespace coreshield

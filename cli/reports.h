@@ -1,0 +1,28 @@
+// What the commands print on standard output.
+#pragma once
+
+#include "common/intruder.h"
+#include "common/json.h"
+#include "common/preview.h"
+#include "common/rule.h"
+
+namespace coreshield {
+
+void printJson(const Json& document);
+void print(const Status& status);
+void print(const Preview& preview);
+void print(const IntruderReport& report);
+void print(const RuleReport& report);
+
+void print(const Record auto& report, bool asJson) {
+    if (asJson) {
+        printJson(toJson(report));
+    } else {
+        print(report);
+    }
+}
+
+/// On standard error: a split core, and the services, containers and VMs that lose the CPUs.
+void warnOfCosts(const Preview& preview);
+
+} // namespace coreshield

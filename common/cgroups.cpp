@@ -1,0 +1,102 @@
+#include "common/cgroups.h"
+
+#include "common/text.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <set>
+#include <sys/vfs.h>
+
+namespace coreshield {
+namespace {
+
+constexpr const char* unifiedRoot = "/sys/fs/cgroup";
+constexpr const char* cpusetRoot = "/sys/fs/cgroup/cpuset";
+
+/// The path in the hierarchy that lists `controller`. The unified one lists none.
+std::optional<std::string> pathIn(Pid tid, std::string_view controller) {
+    const auto text = tryReadFile(fmt::format("/proc/{}/cgroup", tid)).value_or("");
+    for (const auto line : split(text, "\n")) {
+        const auto [controllers, path] = cut(cut(line, ':').second.value_or(""), ':');
+        const auto names = split(controllers, ",");
+        if (path && (names.empty() ? controller.empty() : std::ranges::count(names, controller))) {
+            return std::string(*path);
+        }
+    }
+    return std::nullopt;
+}
+
+std::vector<Pid> members(std::string_view cgroup, const char* file) {
+    std::vector<Pid> ids;
+    for (const auto& each : cgroupsFrom(cgroup)) {
+        const auto text = readValue(cgroupFolder(each) / file);
+        for (const auto word : split(text)) {
+            // A task outside this PID namespace is listed as 0.
+            if (const Pid id = toNumber<Pid>(word).value_or(0); id != 0) {
+                ids.push_back(id);
+            }
+        }
+    }
+    return ids;
+}
+
+} // namespace
+
+bool usesCgroupV1() {
+    static const bool mounted = [] {
+        struct statfs mount{};
+        return statfs(cpusetRoot, &mount) == 0 && mount.f_type == CGROUP_SUPER_MAGIC;
+    }();
+    return mounted;
+}
+
+Path cgroupFolder(std::string_view cgroup) {
+    return std::string(usesCgroupV1() ? cpusetRoot : unifiedRoot).append(cgroup);
+}
+
+std::optional<std::string> cgroupOf(Pid tid) {
+    return pathIn(tid, usesCgroupV1() ? "cpuset" : "");
+}
+
+std::string unitPathOf(Pid tid) {
+    return pathIn(tid, usesCgroupV1() ? "name=systemd" : "").value_or("");
+}
+
+bool takesSingleThreads(std::string_view cgroup) {
+    return usesCgroupV1() || readValue(cgroupFolder(cgroup) / "cgroup.type") == "threaded";
+}
+
+std::vector<std::string> cgroupsFrom(std::string_view cgroup) {
+    std::vector<std::string> found{std::string(cgroup)};
+    for (std::size_t index = 0; index < found.size(); ++index) {
+        const Path parent = found[index];
+        std::error_code failure;
+        for (std::filesystem::directory_iterator entry(cgroupFolder(parent.native()), failure), end;
+             !failure && entry != end; entry.increment(failure)) {
+            if (std::error_code gone; entry->is_directory(gone)) {
+                found.push_back(parent / entry->path().filename());
+            }
+        }
+    }
+    return found;
+}
+
+std::vector<Pid> threadsIn(std::string_view cgroup) {
+    return members(cgroup, usesCgroupV1() ? "tasks" : "cgroup.threads");
+}
+
+std::vector<Pid> processesIn(std::string_view cgroup) {
+    if (!takesSingleThreads(cgroup)) {
+        return members(cgroup, "cgroup.procs");
+    }
+    std::set<Pid> pids; // A threaded cgroup lists no processes.
+    for (const Pid tid : threadsIn(cgroup)) {
+        if (const auto owner = TaskOwner::read(tid)) {
+            pids.insert(owner->pid);
+        }
+    }
+    return {pids.begin(), pids.end()};
+}
+
+} // namespace coreshield

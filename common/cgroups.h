@@ -1,0 +1,27 @@
+// The cgroup hierarchy that has the cpuset controller: the unified one, or cgroup v1's own.
+// A cgroup is named by its path there, as in /proc/PID/cgroup.
+#pragma once
+
+#include "common/process.h"
+
+namespace coreshield {
+
+bool usesCgroupV1();
+Path cgroupFolder(std::string_view cgroup);
+
+/// The cgroup of a thread, or of a process's first thread.
+std::optional<std::string> cgroupOf(Pid tid);
+/// The path that systemd gave it, such as "/system.slice/cron.service", under either version.
+std::string unitPathOf(Pid tid);
+
+/// Whether the threads of one process can be inside and outside it at once.
+bool takesSingleThreads(std::string_view cgroup);
+
+/// `cgroup` and all below it, parents first.
+std::vector<std::string> cgroupsFrom(std::string_view cgroup);
+/// The threads in a cgroup and all below it.
+std::vector<Pid> threadsIn(std::string_view cgroup);
+/// The processes that have a thread there.
+std::vector<Pid> processesIn(std::string_view cgroup);
+
+} // namespace coreshield

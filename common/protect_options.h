@@ -1,0 +1,48 @@
+// What a protection can do on request, each at a cost.
+#pragma once
+
+#include "common/cpu_set.h"
+#include "common/files.h"
+
+#include <array>
+
+namespace coreshield {
+
+enum class ProtectOption { Redirect, Pinned, Performance, ShallowIdle, SlowVmstat };
+
+/// These are also the command line's flags, and the words in the rules file and on the bus.
+constexpr auto namesOf(ProtectOption /*tag*/) {
+    return std::array{"redirect", "pinned", "performance", "shallow-idle", "slow-vmstat"};
+}
+
+/// In rising order, each once.
+using ProtectOptions = std::vector<ProtectOption>;
+
+struct OptionText {
+    ProtectOption option;
+    const char* effect;
+    const char* cost;
+};
+
+inline constexpr std::array optionTexts{
+    OptionText{ProtectOption::Redirect, "Let requests for these CPUs succeed, on the others",
+               "The caller is not told, and its mask is rewritten in its memory during the call."},
+    OptionText{ProtectOption::Pinned, "Do not balance load among these CPUs",
+               "Threads stay where they are, even if they share a CPU while another idles."},
+    OptionText{ProtectOption::Performance, "Use the performance governor",
+               "More power and heat, also on CPUs that share the frequency."},
+    OptionText{ProtectOption::ShallowIdle, "Keep out of deep idle states",
+               "More power while idle, and less turbo for the other cores."},
+    OptionText{ProtectOption::SlowVmstat, "Gather memory statistics every 2 minutes",
+               "The whole machine's memory counters lag by as much."}};
+
+bool has(const ProtectOptions& options, ProtectOption option);
+std::vector<std::string> optionNames(const ProtectOptions& options);
+/// Takes any letter case, and _ for -. Throws, listing the options, if a name is none.
+ProtectOptions parseOptions(const std::vector<std::string>& names);
+
+/// Why this machine cannot give `cpus` the option, if it cannot. `root` is where /sys is found.
+std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus, const Path& root = "/");
+void requireOptions(const ProtectOptions& options, const CpuSet& cpus);
+
+} // namespace coreshield

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "common/status.h"
+#include "gui/widgets/banner.h"
+
+namespace coreshield {
+
+/// The latest things that happened to the protections, until they are dismissed.
+class EventBanner : public Banner {
+    Q_OBJECT
+
+public:
+    explicit EventBanner(QWidget* parent = nullptr);
+
+    void setEvents(const std::vector<Event>& events);
+
+private:
+    std::uint64_t latestMs_ = 0;
+    std::uint64_t dismissedMs_ = 0;
+};
+
+} // namespace coreshield

@@ -1,0 +1,170 @@
+#include "gui/widgets/protect_dialog.h"
+
+#include "common/fields.h"
+#include "gui/widgets/banner.h"
+#include "gui/widgets/card.h"
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QCheckBox>
+#include <QDialogButtonBox>
+#include <QLabel>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QStyle>
+
+namespace coreshield {
+namespace {
+
+constexpr int gap = 7;
+
+QLabel* paragraph(theme::Text style, const QString& text) {
+    QLabel* label = theme::label(style, text);
+    label->setWordWrap(true);
+    return label;
+}
+
+QVBoxLayout* addList(QBoxLayout& column, const QString& title) {
+    auto* card = new Card(title);
+    auto* list = new QVBoxLayout;
+    list->setSpacing(0);
+    card->body().addLayout(list);
+    column.addWidget(card);
+    return list;
+}
+
+void fill(QVBoxLayout& list, const std::vector<Note>& notes) {
+    while (const std::unique_ptr<QLayoutItem> item{list.takeAt(0)}) {
+        delete item->widget();
+    }
+    for (const Note& note : notes) {
+        list.addSpacing(list.count() > 0 ? gap : 0);
+        list.addWidget(paragraph(theme::Text::Body, qt(note.summary)));
+        if (!note.fix.empty()) {
+            list.addWidget(paragraph(theme::Text::Secondary, qt(note.fix)));
+        }
+    }
+}
+
+} // namespace
+
+ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
+    : QDialog(parent), warnings_(new Banner(theme::caution)),
+      residentCard_(new Card(tr("Pinned here now"))) {
+    setWindowTitle(tr("Protect %1").arg(cpusText(cpus)));
+    warnings_->setObjectName("warnings");
+    residentCard_->body().addWidget(
+        paragraph(theme::Text::Secondary,
+                  tr("Tick what is to stay, as the workload. The rest is moved off.")));
+    residentCard_->hide();
+
+    auto* effects = new QVBoxLayout;
+    changes_ = addList(*effects, tr("What changes until you release"));
+    remaining_ = addList(*effects, tr("Noise that remains"));
+    effects->addStretch();
+    auto* choices = new QVBoxLayout;
+    choices->addWidget(residentCard_);
+    choices->addWidget(makeOptions(cpus));
+    choices->addStretch();
+
+    auto* page = new QWidget;
+    auto* grid = new QGridLayout(page);
+    grid->setContentsMargins({});
+    grid->setSpacing(10);
+    grid->addWidget(warnings_, 0, 0, 1, 2);
+    grid->addLayout(effects, 1, 0);
+    grid->addLayout(choices, 1, 1);
+    grid->setColumnStretch(0, 1);
+    grid->setColumnStretch(1, 1);
+    grid->setRowStretch(1, 1);
+    auto* scroller = new QScrollArea;
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setWidgetResizable(true);
+    scroller->setWidget(page);
+
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+    QPushButton* protect =
+        buttons->addButton(tr("&Protect %1").arg(cpusText(cpus)), QDialogButtonBox::AcceptRole);
+    protect->setObjectName("confirm");
+    protect->setDefault(true);
+    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+
+    auto* layout = new QVBoxLayout(this);
+    layout->addWidget(scroller);
+    layout->addWidget(buttons);
+    resize(fontMetrics().averageCharWidth() * 150, fontMetrics().height() * 40);
+}
+
+Card* ProtectDialog::makeOptions(const CpuSet& cpus) {
+    auto* card = new Card(tr("Options"));
+    auto* list = new QVBoxLayout;
+    list->setSpacing(0);
+    card->body().addLayout(list);
+    const int indent = style()->pixelMetric(QStyle::PM_IndicatorWidth) +
+                       style()->pixelMetric(QStyle::PM_CheckBoxLabelSpacing);
+    for (const OptionText& text : optionTexts) {
+        if (text.option == ProtectOption::Pinned && cpus.size() == 1) {
+            continue;
+        }
+        const auto why = whyNot(text.option, cpus);
+        auto* box = new QCheckBox(tr(text.effect));
+        box->setObjectName(qt(std::string(nameOf(text.option))));
+        box->setEnabled(!why);
+        connect(box, &QCheckBox::toggled, this, &ProtectDialog::optionsChanged);
+        QLabel* cost = paragraph(theme::Text::Secondary,
+                                 why ? tr("Not available: %1.").arg(qt(*why)) : tr(text.cost));
+        cost->setContentsMargins(indent, 0, 0, 0);
+        box->setAccessibleDescription(cost->text());
+        list->addSpacing(list->count() > 0 ? gap : 0);
+        list->addWidget(box);
+        list->addWidget(cost);
+        options_.emplace_back(text.option, box);
+    }
+    return card;
+}
+
+void ProtectDialog::setPreview(const Preview& preview) {
+    QStringList warnings;
+    for (const Note& warning : preview.warnings) {
+        warnings << qt(warning.text());
+    }
+    warnings_->setNotice(warnings.join(u'\n'));
+    fill(*changes_, preview.changes);
+    fill(*remaining_, preview.remaining);
+    if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
+        showResidents(preview.residents);
+    }
+}
+
+void ProtectDialog::showResidents(const std::vector<Resident>& residents) {
+    for (const Resident& resident : residents) {
+        auto* box = new QCheckBox(qt(resident.label()).replace(u'&', QStringLiteral("&&")));
+        box->setObjectName(QStringLiteral("resident-%1").arg(resident.pid));
+        residentCard_->body().addWidget(box);
+        residentCard_->show();
+        residents_.emplace_back(resident, box);
+    }
+}
+
+ProtectOptions ProtectDialog::options() const {
+    ProtectOptions chosen;
+    for (const auto& [option, box] : options_) {
+        if (box->isChecked()) {
+            chosen.push_back(option);
+        }
+    }
+    return chosen;
+}
+
+std::vector<Resident> ProtectDialog::kept() const {
+    std::vector<Resident> chosen;
+    for (const auto& [resident, box] : residents_) {
+        if (box->isChecked()) {
+            chosen.push_back(resident);
+        }
+    }
+    return chosen;
+}
+
+} // namespace coreshield

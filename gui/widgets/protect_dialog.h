@@ -1,0 +1,42 @@
+#pragma once
+
+#include "common/preview.h"
+
+#include <QDialog>
+
+class QCheckBox;
+class QVBoxLayout;
+
+namespace coreshield {
+
+class Banner;
+class Card;
+
+/// What protecting would change and whom it would move, and the options that it can have.
+class ProtectDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    ProtectDialog(const CpuSet& cpus, QWidget* parent);
+
+    void setPreview(const Preview& preview);
+    ProtectOptions options() const;
+    /// The residents that are to be admitted.
+    std::vector<Resident> kept() const;
+
+Q_SIGNALS:
+    void optionsChanged();
+
+private:
+    Card* makeOptions(const CpuSet& cpus);
+    void showResidents(const std::vector<Resident>& residents);
+
+    Banner* warnings_;
+    Card* residentCard_;
+    QVBoxLayout* changes_;
+    QVBoxLayout* remaining_;
+    std::vector<std::pair<ProtectOption, QCheckBox*>> options_;
+    std::vector<std::pair<Resident, QCheckBox*>> residents_;
+};
+
+} // namespace coreshield

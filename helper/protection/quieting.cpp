@@ -1,0 +1,162 @@
+#include "helper/protection/quieting.h"
+
+#include <fmt/format.h>
+
+namespace coreshield {
+namespace {
+
+std::string some(const std::vector<std::string>& labels) {
+    return labels.size() == 1 ? labels.front()
+                              : fmt::format("{} and {} more", labels.front(), labels.size() - 1);
+}
+
+std::string suspectFor(const Knob& knob) {
+    const bool isIrq = knob.kind == Knob::Kind::Irq;
+    for (const char* tool : isIrq ? std::vector{"irqbalance", "tuned"}
+                                  : std::vector{"tuned", "power-profiles-", "auto-cpufreq"}) {
+        if (processNamed(tool)) {
+            return fmt::format("Another program, probably {},", tool);
+        }
+    }
+    return "Another program";
+}
+
+void write(Setting& setting) {
+    const auto outcome = attempt([&] { setting.knob.write(setting.written); });
+    setting.refusal = outcome.error() != nullptr ? outcome.error()->systemCode() : 0;
+    setting.seen = setting.knob.read().value_or(setting.seen);
+    setting.pending = false;
+}
+
+} // namespace
+
+void Quieting::apply(const Wishes& wishes, News& news) {
+    const Machine machine = Machine::read(root_);
+    reserved_ = wishes.reserved;
+    const auto newcomers = takeInKnobs(wishes);
+    std::vector<Setting*> due;
+    for (Setting& setting : ledger_) {
+        if (needsWrite(setting, wishes, machine)) {
+            due.push_back(&setting);
+        }
+    }
+    if (!due.empty() || !newcomers.empty()) {
+        // A full disk must not stand in the way of an undo.
+        if (const auto saved = attempt(commit_); !reserved_.empty()) {
+            saved.value();
+        }
+    }
+    std::vector<std::string> moved;
+    std::vector<std::string> repaired;
+    for (Setting* setting : due) {
+        write(*setting);
+        const Knob& knob = setting->knob;
+        const bool wasContested = contested_.erase(knob.path) > 0;
+        const bool isNew = knob.kind <= Knob::Kind::Cpuset && newcomers.contains(knob.path);
+        if (setting->refusal == 0 && (wasContested || isNew)) {
+            (wasContested ? repaired : moved).push_back(knob.label);
+        }
+    }
+    if (!moved.empty()) {
+        news.tell("newcomer", fmt::format("Moved {} off {}.", some(moved), reserved_.label()));
+    }
+    if (!repaired.empty()) {
+        news.tell("setting", fmt::format("Another program changed {}. That has been corrected.",
+                                         some(repaired)));
+    }
+    if (reserved_.empty()) {
+        ledger_.clear();
+        contested_.clear();
+        backoff_.forget();
+    } else if (!due.empty()) {
+        commit_();
+    }
+}
+
+std::set<std::string> Quieting::takeInKnobs(const Wishes& wishes) {
+    if (ledger_.empty() && wishes.reserved.empty()) {
+        return {};
+    }
+    std::set<std::string> known;
+    std::erase_if(ledger_, [&](const Setting& setting) {
+        const bool gone = !std::filesystem::exists(setting.knob.path);
+        if (gone) {
+            contested_.erase(setting.knob.path);
+        } else {
+            known.insert(setting.knob.path);
+        }
+        return gone;
+    });
+    const auto usual = std::ranges::find(ledger_, Knob::Kind::IrqDefault,
+                                         [](const Setting& each) { return each.knob.kind; });
+    const Setting irqDefault = usual != ledger_.end() ? *usual : Setting{};
+    std::set<std::string> newcomers;
+    for (const Knob& knob : findKnobs(wishes, root_)) {
+        const auto now = known.contains(knob.path) ? std::nullopt : knob.read();
+        if (!now) {
+            continue;
+        }
+        const bool inherited = knob.kind == Knob::Kind::Irq && *now == irqDefault.seen;
+        ledger_.push_back({.knob = knob, .own = inherited ? irqDefault.own : *now, .seen = *now});
+        if (!known.empty()) {
+            newcomers.insert(knob.path);
+        }
+    }
+    return newcomers;
+}
+
+bool Quieting::needsWrite(Setting& setting, const Wishes& wishes, const Machine& machine) {
+    const std::string& path = setting.knob.path;
+    const auto now = setting.knob.read();
+    if (!now) {
+        return false;
+    }
+    if (*now != setting.seen && !(setting.pending && *now == setting.written)) {
+        setting = {.knob = setting.knob, .own = *now};
+        contested_.insert(path);
+    }
+    setting.seen = *now;
+    const std::string wanted = setting.knob.wanted(setting.own, wishes, machine);
+    if (wanted == *now) {
+        contested_.erase(path);
+        setting.written = wanted;
+        setting.pending = false;
+        setting.refusal = 0;
+        return false;
+    }
+    const bool mayWorkNow =
+        setting.pending || setting.refusal == ENOSPC || setting.refusal == EBUSY;
+    if ((wanted == setting.written && !mayWorkNow) ||
+        (contested_.contains(path) && !backoff_.allows(path))) {
+        return false;
+    }
+    setting.written = wanted;
+    setting.pending = true;
+    return true;
+}
+
+void Quieting::report(Health& health) const {
+    for (const Setting& setting : ledger_) {
+        const Knob& knob = setting.knob;
+        const CpuSet cpus = knob.holdsMask()    ? CpuSet::fromKernel(setting.seen)
+                            : knob.cpus.empty() ? reserved_
+                                                : knob.cpus;
+        if (contested_.contains(knob.path)) {
+            health.troubles.push_back(
+                {cpus,
+                 fmt::format("{} keeps changing {}, {}. Stop that program, or have it avoid "
+                             "{}.",
+                             suspectFor(knob), knob.label, Backoff::policy, reserved_.label())});
+        } else if (setting.refusal != 0 && knob.kind == Knob::Kind::Irq) {
+            health.refusals[knob.path] = setting.refusal;
+        } else if (setting.refusal != 0) {
+            health.troubles.push_back(
+                {cpus,
+                 fmt::format("{} Check that the helper may write {}.",
+                             Error::system("Cannot change " + knob.label, setting.refusal).what(),
+                             knob.path)});
+        }
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "helper/protection/backoff.h"
+#include "helper/protection/findings.h"
+#include "helper/protection/journal.h"
+
+#include <functional>
+#include <set>
+
+namespace coreshield {
+
+/// Keeps each knob at the value that the protections want, and remembers the one to go back to.
+/// Whatever someone else sets meanwhile becomes the value to go back to.
+class Quieting {
+public:
+    /// `commit` saves `ledger`. `root` is where /proc and /sys are found.
+    Quieting(std::vector<Setting>& ledger, std::function<void()> commit, Path root = "/")
+        : ledger_(ledger), commit_(std::move(commit)), root_(std::move(root)) {}
+
+    /// Writes what differs. With no CPU reserved, that undoes everything and empties the ledger.
+    void apply(const Wishes& wishes, News& news);
+    void report(Health& health) const;
+
+private:
+    /// Returns the paths of the knobs that appeared after quieting began.
+    std::set<std::string> takeInKnobs(const Wishes& wishes);
+    bool needsWrite(Setting& setting, const Wishes& wishes, const Machine& machine);
+
+    std::vector<Setting>& ledger_;
+    std::function<void()> commit_;
+    Path root_;
+    CpuSet reserved_;
+    Backoff backoff_;
+    std::set<std::string> contested_; // Set by someone else, to a value that disturbs.
+};
+
+} // namespace coreshield

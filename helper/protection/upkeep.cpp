@@ -1,0 +1,194 @@
+#include "helper/protection/upkeep.h"
+
+#include "common/affinity.h"
+#include "helper/protection/read_back.h"
+#include "helper/protection/task_masks.h"
+
+#include <spdlog/spdlog.h>
+
+namespace coreshield {
+namespace {
+
+std::string countResumes() {
+    return readValue("/sys/power/suspend_stats/success");
+}
+
+std::string flawOf(const Protection& protection) {
+    return Partition::read(protection.cgroup).flaw(protection.cpus);
+}
+
+/// Empty for a partition that holds.
+std::string causeOf(const Protection& protection) {
+    const std::string flaw = protection.established ? flawOf(protection) : "";
+    return flaw.empty() ? flaw : flaw + rivalOf(protection.cpus).value_or("");
+}
+
+} // namespace
+
+Upkeep::Upkeep(OpenJournal& journal, CgroupManager& cgroups, Admissions& admissions)
+    : journal_(journal), cgroups_(cgroups), admissions_(admissions),
+      quieting_(journal.settings, [&journal] { journal.commit(); }), irqbalance_(journal),
+      online_(Machine::read().online), resumes_(countResumes()) {}
+
+void Upkeep::run(Depth depth) {
+    if (journal_.protections.empty()) {
+        return;
+    }
+    const bool machineChanged = noticeMachine();
+    tendAdmissions();
+    const bool partitionChanged = std::ranges::any_of(journal_.protections, [this](auto& each) {
+        return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
+    });
+    if (depth == Depth::Quick && !machineChanged && !partitionChanged) {
+        return;
+    }
+    const auto strays = evictStrays();
+    quiet();
+    for (Protection& protection : journal_.protections) {
+        tendPartition(protection);
+    }
+    std::ranges::move(evictedAmong(strays, cpusOf(journal_.protections)),
+                      std::back_inserter(news_.evicted));
+}
+
+bool Upkeep::noticeMachine() {
+    const auto told = news_.events.size();
+    const CpuSet before = std::exchange(online_, Machine::read().online);
+    for (const auto& [cpus, change] : {std::pair(before - online_, "went offline"),
+                                       std::pair(online_ - before, "came online")}) {
+        if (!cpus.empty()) {
+            news_.tell("hotplug", fmt::format("{} {}, so all masks and settings were checked.",
+                                              cpus.label(), change));
+        }
+    }
+    if (const std::string resumes = countResumes(); std::exchange(resumes_, resumes) != resumes) {
+        news_.tell("resume",
+                   "The machine woke from sleep, so all masks and settings were checked.");
+    }
+    if (news_.events.size() == told) {
+        return false;
+    }
+    journal_.settleMasks(); // Linux 6.1 has reset them all.
+    news_.masksChanged = true;
+    return true;
+}
+
+void Upkeep::tendAdmissions() {
+    const bool reclaimed = admissions_.reclaim();
+    if (reclaimed) {
+        news_.tell("reexec",
+                   "systemd restarted, and took workloads off their CPUs. They are back.");
+    }
+    if (admissions_.tidy() || journal_.affinities.disturbed) {
+        journal_.conclude();
+    }
+}
+
+std::vector<TaskMask> Upkeep::evictStrays() {
+    const CpuSet reserved = cpusOf(journal_.protections);
+    const CpuSet usual = affinityOf(1).value_or(CpuSet{});
+    // A pinning that is new to the ledger counts too: the kernel may wipe it at any moment.
+    auto suspects = readTaskMasks([&](Pid tid, const CpuSet& mask) {
+        return mask.intersects(reserved) ||
+               (mask != usual && !journal_.affinities.hasSeen(tid, mask));
+    });
+    std::erase_if(suspects, [](const TaskMask& task) { return task.admitted; });
+    if (suspects.empty()) {
+        return {};
+    }
+    journal_.settleMasks();
+    news_.masksChanged = true;
+    // If the kernel has widened everyone, only those who are pinned there have asked for it.
+    std::erase_if(suspects, [&](const TaskMask& task) {
+        return usual.intersects(reserved) ? !reserved.includes(task.mask)
+                                          : !task.mask.intersects(reserved);
+    });
+    return suspects;
+}
+
+void Upkeep::quiet() {
+    Wishes wishes;
+    for (const Protection& protection : journal_.protections) {
+        wishes.add(protection.cpus, protection.options);
+        if (!flawOf(protection).empty()) {
+            wishes.unpartitioned = wishes.unpartitioned | protection.cpus;
+        }
+    }
+    irqbalance_.apply(wishes.reserved, news_);
+    quieting_.apply(wishes, news_);
+    if (wishes.reserved.empty()) {
+        backoff_.forget();
+    }
+    const auto isReleased = [this](const auto& each) {
+        return std::ranges::count(journal_.protections, each.first, &Protection::cgroup) == 0;
+    };
+    std::erase_if(hopeless_, isReleased);
+    std::erase_if(resting_, isReleased);
+    std::erase_if(rivals_, isReleased);
+}
+
+void Upkeep::tendPartition(Protection& protection) {
+    const std::string cause = causeOf(protection);
+    std::string& hopeless = hopeless_[protection.cgroup];
+    resting_.erase(protection.cgroup);
+    const auto rival = rivalOf(protection.cpus);
+    if (std::exchange(rivals_[protection.cgroup], rival) != rival && rival && cause.empty()) {
+        news_.tell("rival", fmt::format("{} The kernel keeps {} reserved all the same.", *rival,
+                                        protection.cpus.label()));
+    }
+    if (cause.empty() || cause == hopeless || !online_.includes(protection.cpus)) {
+        hopeless = cause;
+        return;
+    }
+    const std::string cpus = protection.cpus.label();
+    if (!backoff_.allows(protection.cgroup)) {
+        resting_[protection.cgroup] = {
+            protection.cpus,
+            fmt::format("Another program keeps breaking the partition, {}. Stop "
+                        "whatever writes to {}.",
+                        Backoff::policy, cgroupFolder(protection.cgroup).native())};
+        return;
+    }
+    const std::string flaw = flawOf(protection);
+    repair(protection, rival.has_value());
+    hopeless = causeOf(protection);
+    news_.tell("partition",
+               hopeless.empty()
+                   ? fmt::format("The protection of {} was repaired: {}.", cpus, flaw)
+                   : fmt::format("The partition of {} broke, and cannot be repaired. {}", cpus,
+                                 rival.value_or("Release and protect again.")));
+}
+
+void Upkeep::repair(Protection& protection, bool hasRival) {
+    journal_.expectDisturbance();
+    const auto outcome = attempt([&] {
+        // Making it anew is surer, but takes the workloads off their CPUs for a moment.
+        const bool inUse = !threadsIn(protection.cgroup).empty();
+        if (inUse || hasRival) {
+            CgroupManager::revivePartition(protection);
+        }
+        if (!hasRival && !flawOf(protection).empty()) {
+            admissions_.whileEmpty(protection, [&] {
+                cgroups_.removePartition(protection.cgroup);
+                cgroups_.makePartition(protection);
+            });
+        }
+    });
+    if (const Error* error = outcome.error()) {
+        spdlog::error("{}", error->what());
+    }
+    journal_.settleMasks();
+    news_.masksChanged = true;
+}
+
+Health Upkeep::health() const {
+    Health health;
+    for (const auto& [cgroup, trouble] : resting_) {
+        health.troubles.push_back(trouble);
+    }
+    irqbalance_.report(health);
+    quieting_.report(health);
+    return health;
+}
+
+} // namespace coreshield

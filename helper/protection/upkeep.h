@@ -1,0 +1,49 @@
+#pragma once
+
+#include "helper/protection/admissions.h"
+#include "helper/protection/irqbalance.h"
+#include "helper/protection/quieting.h"
+
+namespace coreshield {
+
+enum class Depth {
+    Quick,    // Reads a few files, and goes on only if one shows a change.
+    Thorough, // Also looks at every thread and every knob.
+};
+
+/// Brings the machine back to what the journal says, and notes what that took.
+class Upkeep {
+public:
+    Upkeep(OpenJournal& journal, CgroupManager& cgroups, Admissions& admissions);
+
+    void run(Depth depth);
+    /// Sets all knobs as the present protections want them.
+    void quiet();
+
+    Health health() const;
+    News& news() { return news_; }
+
+private:
+    bool noticeMachine();
+    void tendAdmissions();
+    /// Returns those to list as intruders, should they be off the CPUs in the end.
+    std::vector<TaskMask> evictStrays();
+    void tendPartition(Protection& protection);
+    void repair(Protection& protection, bool hasRival);
+
+    OpenJournal& journal_;
+    CgroupManager& cgroups_;
+    Admissions& admissions_;
+    Quieting quieting_;
+    Irqbalance irqbalance_;
+    Backoff backoff_;
+    News news_;
+    CpuSet online_;
+    std::string resumes_;
+    // All by cgroup. A repair that has failed is tried again only when the cause has changed.
+    std::map<std::string, std::string> hopeless_;
+    std::map<std::string, Trouble> resting_;
+    std::map<std::string, std::optional<std::string>> rivals_;
+};
+
+} // namespace coreshield

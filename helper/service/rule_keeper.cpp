@@ -1,0 +1,258 @@
+#include "helper/service/rule_keeper.h"
+
+#include "helper/rules/rule_matching.h"
+
+namespace coreshield {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* lastGoodFile = "/var/lib/core-shield/last-good-rules.toml";
+constexpr std::size_t maxStartsAtOnce = 1024; // Beyond this, looking at every process is cheaper.
+
+/// A rule speaks for root, who owns the file.
+const Caller& root() {
+    static const Caller caller;
+    return caller;
+}
+
+bool isAdmit(const Rule& rule) {
+    return rule.kind == Rule::Kind::Admit;
+}
+
+bool contains(const std::vector<Rule>& rules, const Rule& rule) {
+    return std::ranges::any_of(rules, [&](const Rule& each) { return each.isSame(rule); });
+}
+
+} // namespace
+
+RuleKeeper::RuleKeeper(EventLoop& loop, Observer& observer, Steward& steward)
+    : observer_(observer), steward_(steward), store_(rulesFile, lastGoodFile),
+      timer_(loop.addTimer([this] { tick(); })) {}
+
+void RuleKeeper::refresh() {
+    if (stopped_ || !store_.reload()) {
+        return;
+    }
+    const auto before = std::exchange(rules_, store_.rules());
+    if (!store_.problem().empty()) {
+        spdlog::error("{}", store_.problem());
+    }
+    watchStarts(); // Attaching interrupts every CPU, so it goes before any is protected.
+    releaseAbandoned();
+    for (const Rule& rule : std::vector(rules_)) {
+        // One that was released by hand stays so. One that failed gets another chance.
+        const auto old =
+            std::ranges::find_if(before, [&](auto& each) { return each.isSame(rule); });
+        if (!isAdmit(rule) && (old == before.end() || !old->problem.empty())) {
+            protect(rule);
+        }
+    }
+    admit({});
+    timer_.start(samplePeriod);
+}
+
+void RuleKeeper::releaseAbandoned() {
+    const auto isAbandoned = [rules = rules_](const Protection& protection) {
+        return protection.byRule && !contains(rules, {.cpus = protection.cpus,
+                                                      .options = optionNames(protection.options)});
+    };
+    // A protection may still be on its way through the queue.
+    if (jobs_ > 0 || std::ranges::any_of(observer_.journal().protections, isAbandoned)) {
+        steward_.change([=](Protector& protector) { protector.releaseWhere(isAbandoned); },
+                        [](const Result<>&) {});
+    }
+}
+
+void RuleKeeper::protect(const Rule& rule) {
+    const ProtectRequest request{
+        .cpus = rule.cpus, .options = parseOptions(rule.options), .byRule = true};
+    const auto done = [this, rule](const Result<>& outcome) {
+        --jobs_;
+        noteProblem(rule, outcome.error() != nullptr ? outcome.error()->what() : "");
+    };
+    ++jobs_;
+    const auto queued = attempt([&] {
+        steward_.protect(
+            request,
+            [request](Protector& protector) {
+                const auto plan = planProtect(protector.journal().protections, root(), request);
+                protector.protect(root(), request, plan.permission);
+            },
+            done);
+    });
+    if (queued.error() != nullptr) {
+        done(queued);
+    }
+}
+
+void RuleKeeper::watchStarts() {
+    std::set<Uid> users;
+    std::set<Uid> namers;
+    for (const Rule& rule : rules_) {
+        if (const auto uid = isAdmit(rule) ? findUser(rule.user) : std::nullopt) {
+            users.insert(*uid);
+            if (!rule.thread.empty()) {
+                namers.insert(*uid);
+            }
+        }
+    }
+    starts_.keep(std::ranges::any_of(rules_, isAdmit),
+                 {feature::rules, "Program starts cannot be seen as they happen",
+                  "Rules admit them within a second."});
+    if (starts_.programs) {
+        starts_.programs->watch(users, namers);
+    }
+    std::vector<Note> notes;
+    if (!store_.problem().empty()) {
+        notes.push_back({feature::rules, store_.problem(), "The last good rules stay in force."});
+    }
+    if (starts_.whyNot) {
+        notes.push_back(*starts_.whyNot);
+    }
+    observer_.noteRules(std::move(notes));
+}
+
+void RuleKeeper::tick() {
+    const bool admits = std::ranges::any_of(rules_, isAdmit);
+    timer_.start(admits ? samplePeriod : 1s);
+    if (starts_.programs) {
+        started_.merge(starts_.programs->collect());
+    }
+    // A start can be missed: a thread takes its name just after the event, and the ring can fill.
+    // So a look at every process follows any start.
+    scanDue_ = scanDue_ || !started_.empty() || starts_.whyNot;
+    const bool isWholeSecond = !admits || ++ticks_ % (1s / samplePeriod) == 0;
+    if (isWholeSecond) {
+        refresh();
+    }
+    if (started_.size() > maxStartsAtOnce) {
+        started_.clear();
+    }
+    if (admitting_) {
+        return;
+    }
+    if ((isWholeSecond && scanDue_) || lastingCpus() != scannedFor_) {
+        admit({});
+    } else if (!started_.empty()) {
+        admit(std::exchange(started_, {}));
+    }
+}
+
+void RuleKeeper::admit(std::set<Pid> pids) {
+    if (pids.empty()) {
+        started_.clear();
+        scanDue_ = false;
+        scannedFor_ = lastingCpus();
+    }
+    if (std::ranges::none_of(rules_, isAdmit)) {
+        return;
+    }
+    const auto failures = std::make_shared<std::vector<Rule>>();
+    const auto job = [rules = rules_, pids = std::move(pids), failures](Protector& protector) {
+        const auto candidates =
+            pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
+        for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
+            const auto outcome = attempt([&] {
+                const auto plan = planAdmit(protector.journal(), root(), match.request);
+                if (plan.change.startTicks == match.startTicks) {
+                    protector.admit(root(), match.request, plan.permission);
+                }
+            });
+            const bool failed =
+                outcome.error() != nullptr && isAlive(match.request.id, match.startTicks);
+            failures->emplace_back(match.rule).problem = failed ? outcome.error()->what() : "";
+        }
+    };
+    admitting_ = true;
+    ++jobs_;
+    steward_.amend(job, [this, failures](const Result<>&) {
+        admitting_ = false;
+        --jobs_;
+        for (const Rule& rule : *failures) {
+            noteProblem(rule, rule.problem);
+        }
+    });
+}
+
+void RuleKeeper::noteProblem(const Rule& rule, const std::string& problem) {
+    for (Rule& each : rules_) {
+        if (each.isSame(rule) && std::exchange(each.problem, problem) != problem &&
+            !problem.empty()) {
+            spdlog::warn("Rule {}: {}", each.number, problem);
+        }
+    }
+}
+
+CpuSet RuleKeeper::lastingCpus() const {
+    CpuSet cpus;
+    for (const Protection& protection : observer_.journal().protections) {
+        cpus = protection.persistent ? cpus | protection.cpus : cpus;
+    }
+    return cpus;
+}
+
+std::string RuleKeeper::problemOf(const Rule& rule) const {
+    if (const auto usable = attempt([&] { requireUsable(rule); }); usable.error() != nullptr) {
+        return usable.error()->what();
+    }
+    if (!rule.problem.empty() && (isAdmit(rule) || !lastingCpus().includes(rule.cpus))) {
+        return rule.problem;
+    }
+    if (lastingProtection(observer_.journal(), rule.cpus) != nullptr) {
+        return {};
+    }
+    return isAdmit(rule) ? fmt::format("It waits for a protection of {}.", rule.cpus.label())
+                         : "It was released by hand, and applies again when the helper restarts.";
+}
+
+RuleReport RuleKeeper::report() const {
+    RuleReport report{rules_, store_.problem()};
+    for (Rule& rule : report.rules) {
+        rule.problem = problemOf(rule);
+    }
+    return report;
+}
+
+Rule RuleKeeper::numbered(std::uint32_t number) {
+    refresh();
+    if (number == 0 || number > rules_.size()) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("There is no rule {}. See \"core-shieldctl rules\".", number));
+    }
+    return rules_[number - 1];
+}
+
+void RuleKeeper::add(const Rule& rule, const Worker::Completion& done) {
+    edit(
+        [rule] {
+            requireUsable(rule);
+            RuleStore::edit(rulesFile, [&](auto text) { return withRule(text, rule); });
+        },
+        done);
+}
+
+void RuleKeeper::remove(const Rule& rule, const Worker::Completion& done) {
+    edit([rule] { RuleStore::edit(rulesFile, [&](auto text) { return withoutRule(text, rule); }); },
+         done);
+}
+
+void RuleKeeper::edit(Worker::Job job, const Worker::Completion& done) {
+    ++jobs_;
+    steward_.runAside(std::move(job), [this, done](const Result<>& outcome) {
+        --jobs_;
+        refresh();
+        whenApplied([=] { done(outcome); });
+    });
+}
+
+void RuleKeeper::whenApplied(std::function<void()> done) {
+    steward_.runAside([] {}, [done = std::move(done)](const Result<>&) { done(); });
+}
+
+void RuleKeeper::stop() {
+    stopped_ = true;
+    timer_.stop();
+}
+
+} // namespace coreshield

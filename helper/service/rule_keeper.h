@@ -1,0 +1,55 @@
+#pragma once
+
+#include "helper/ebpf/start_watcher.h"
+#include "helper/rules/rule_store.h"
+#include "helper/service/steward.h"
+
+namespace coreshield {
+
+/// Keeps the saved rules in effect, and follows edits of their file.
+class RuleKeeper {
+public:
+    RuleKeeper(EventLoop& loop, Observer& observer, Steward& steward);
+
+    /// Reads the file if it has changed, and queues what that calls for.
+    void refresh();
+    /// Calls `done` once all that is queued now has been carried out.
+    void whenApplied(std::function<void()> done);
+    /// Both edit the file, apply the result, and call `done`.
+    void add(const Rule& rule, const Worker::Completion& done);
+    void remove(const Rule& rule, const Worker::Completion& done);
+
+    /// Throws if there is no such rule.
+    Rule numbered(std::uint32_t number);
+    RuleReport report() const;
+    bool isIdle() const { return rules_.empty() && jobs_ == 0; }
+    void stop();
+
+private:
+    void edit(Worker::Job job, const Worker::Completion& done);
+    void releaseAbandoned();
+    void protect(const Rule& rule);
+    void watchStarts();
+    void tick();
+    /// With no PIDs, looks at every process.
+    void admit(std::set<Pid> pids);
+    void noteProblem(const Rule& rule, const std::string& problem);
+    std::string problemOf(const Rule& rule) const;
+    CpuSet lastingCpus() const;
+
+    Observer& observer_;
+    Steward& steward_;
+    RuleStore store_;
+    std::vector<Rule> rules_; // `problem` holds the latest failure.
+    Loaded<StartWatcher> starts_;
+    EventLoop::Source& timer_;
+    std::set<Pid> started_;
+    CpuSet scannedFor_; // The lasting CPUs at the last look at every process.
+    bool scanDue_ = false;
+    bool admitting_ = false;
+    bool stopped_ = false;
+    unsigned jobs_ = 0;
+    unsigned ticks_ = 0;
+};
+
+} // namespace coreshield
