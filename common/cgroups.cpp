@@ -13,6 +13,19 @@ namespace {
 
 constexpr const char* unifiedRoot = "/sys/fs/cgroup";
 constexpr const char* cpusetRoot = "/sys/fs/cgroup/cpuset";
+constexpr const char* hybridRoot = "/sys/fs/cgroup/unified";
+
+bool isMounted(const char* folder, long magic) {
+    struct statfs mount{};
+    return statfs(folder, &mount) == 0 && mount.f_type == magic;
+}
+
+std::string_view rootFolder() {
+    static const char* const folder = isMounted(cpusetRoot, CGROUP_SUPER_MAGIC)    ? cpusetRoot
+                                      : isMounted(hybridRoot, CGROUP2_SUPER_MAGIC) ? hybridRoot
+                                                                                   : unifiedRoot;
+    return folder;
+}
 
 /// The path in the hierarchy that lists `controller`. The unified one lists none.
 std::optional<std::string> pathIn(Pid tid, std::string_view controller) {
@@ -44,15 +57,15 @@ std::vector<Pid> members(std::string_view cgroup, const char* file) {
 } // namespace
 
 bool usesCgroupV1() {
-    static const bool mounted = [] {
-        struct statfs mount{};
-        return statfs(cpusetRoot, &mount) == 0 && mount.f_type == CGROUP_SUPER_MAGIC;
-    }();
-    return mounted;
+    return rootFolder() == cpusetRoot;
+}
+
+bool usesOneHierarchy() {
+    return rootFolder() == unifiedRoot;
 }
 
 Path cgroupFolder(std::string_view cgroup) {
-    return std::string(usesCgroupV1() ? cpusetRoot : unifiedRoot).append(cgroup);
+    return std::string(rootFolder()).append(cgroup);
 }
 
 std::optional<std::string> cgroupOf(Pid tid) {
@@ -60,24 +73,29 @@ std::optional<std::string> cgroupOf(Pid tid) {
 }
 
 std::string unitPathOf(Pid tid) {
-    return pathIn(tid, usesCgroupV1() ? "name=systemd" : "").value_or("");
+    return pathIn(tid, usesOneHierarchy() ? "" : "name=systemd").value_or("");
 }
 
 bool takesSingleThreads(std::string_view cgroup) {
     return usesCgroupV1() || readValue(cgroupFolder(cgroup) / "cgroup.type") == "threaded";
 }
 
+std::vector<std::string> childrenOf(std::string_view cgroup) {
+    std::vector<std::string> children;
+    std::error_code failure;
+    for (std::filesystem::directory_iterator entry(cgroupFolder(cgroup), failure), end;
+         !failure && entry != end; entry.increment(failure)) {
+        if (std::error_code gone; entry->is_directory(gone)) {
+            children.push_back(Path(cgroup) / entry->path().filename());
+        }
+    }
+    return children;
+}
+
 std::vector<std::string> cgroupsFrom(std::string_view cgroup) {
     std::vector<std::string> found{std::string(cgroup)};
     for (std::size_t index = 0; index < found.size(); ++index) {
-        const Path parent = found[index];
-        std::error_code failure;
-        for (std::filesystem::directory_iterator entry(cgroupFolder(parent.native()), failure), end;
-             !failure && entry != end; entry.increment(failure)) {
-            if (std::error_code gone; entry->is_directory(gone)) {
-                found.push_back(parent / entry->path().filename());
-            }
-        }
+        std::ranges::move(childrenOf(found[index]), std::back_inserter(found));
     }
     return found;
 }

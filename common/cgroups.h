@@ -7,6 +7,8 @@
 namespace coreshield {
 
 bool usesCgroupV1();
+/// False also where cgroup v1 has the other controllers, and leaves cpusets to a second mount.
+bool usesOneHierarchy();
 Path cgroupFolder(std::string_view cgroup);
 
 /// The cgroup of a thread, or of a process's first thread.
@@ -17,6 +19,7 @@ std::string unitPathOf(Pid tid);
 /// Whether the threads of one process can be inside and outside it at once.
 bool takesSingleThreads(std::string_view cgroup);
 
+std::vector<std::string> childrenOf(std::string_view cgroup);
 /// `cgroup` and all below it, parents first.
 std::vector<std::string> cgroupsFrom(std::string_view cgroup);
 /// The threads in a cgroup and all below it.

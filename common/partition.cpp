@@ -12,6 +12,16 @@ namespace {
 // No dash: to systemd, a dash in a slice's name means nesting.
 constexpr std::string_view namePrefix = "coreshield_";
 
+/// When a partition's last CPU comes back online, Linux 6.1 calls it valid, and yet gives that CPU
+/// to its siblings too.
+bool isSharedWithSibling(const Partition& partition) {
+    return !usesCgroupV1() && std::ranges::any_of(childrenOf("/"), [&](const std::string& sibling) {
+        const auto cpus = readValue(cgroupFolder(sibling) / "cpuset.cpus.effective");
+        return sibling != partition.cgroup &&
+               CpuSet::fromKernel(cpus).intersects(partition.effective);
+    });
+}
+
 } // namespace
 
 std::string Partition::cgroupFor(const CpuSet& cpus) {
@@ -52,14 +62,14 @@ std::string Partition::flaw(const CpuSet& wanted) const {
         return fmt::format("its cpuset partition holds {}",
                            effective.empty() ? "no CPU" : effective.label());
     }
-    return {};
+    return isSharedWithSibling(*this) ? "the kernel gives its CPUs to other cgroups too" : "";
 }
 
 std::vector<Partition> findPartitions() {
     std::vector<Partition> partitions;
-    for (const auto& name : listFolder(cgroupFolder("/"))) {
-        if (name.starts_with(namePrefix)) {
-            partitions.push_back(Partition::read("/" + name));
+    for (const std::string& cgroup : childrenOf("/")) {
+        if (Partition::contains(cgroup)) {
+            partitions.push_back(Partition::read(cgroup));
         }
     }
     return partitions;

@@ -55,6 +55,7 @@ TEXT
     reload_services
     if has_systemd; then
         as_root systemctl try-restart core-shield-helper.service # Protection stays in force.
+        as_root systemctl start core-shield-rules.path core-shield-rules.service
     fi
 )
 
@@ -65,19 +66,22 @@ uninstall() {
     fi
     # Stopping the helper releases every core.
     if has_systemd; then
-        as_root systemctl stop core-shield-helper.service
+        as_root systemctl stop core-shield-rules.path core-shield-helper.service
     elif [[ -d /run/core-shield ]] && ! as_root flock --nonblock /run/core-shield true; then
         echo "The helper is running. Run 'core-shieldctl release', close its clients, and try again." >&2
         exit 1
     fi
-    if compgen -G '/sys/fs/cgroup/coreshield_*.slice' >/dev/null; then
+    if [[ -n $(find /sys/fs/cgroup -maxdepth 2 -name 'coreshield_*.slice') ]]; then
         echo "A core is still protected. Run 'core-shieldctl release', and try again." >&2
         exit 1
     fi
     as_root xargs --delimiter='\n' --arg-file=$record rm -f
-    as_root rm -rf "$(dirname $record)" /usr/local/share/doc/core-shield /run/core-shield
+    as_root rm -rf "$(dirname $record)" /usr/local/share/doc/core-shield /{run,var/lib}/core-shield
     reload_services
     echo "Core Shield is removed. The Debian packages that it needed are still installed."
+    if [[ -e /etc/core-shield/rules.toml ]]; then
+        echo "Your saved rules are kept, in /etc/core-shield."
+    fi
 }
 
 # Runs a command where it can reach the helper.

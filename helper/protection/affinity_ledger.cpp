@@ -27,7 +27,8 @@ public:
         : before_(before), machine_(machine), reserved_(reserved),
           init_(find(before.entries, initPid)) {
         const auto init = std::ranges::find(tasks, initPid, [](auto& task) { return task.id.tid; });
-        kernelResetAll_ = init_ != nullptr && init != tasks.end() && init->mask != init_->seen;
+        kernelResetAll_ = before.mayBeReset ||
+                          (init_ != nullptr && init != tasks.end() && init->mask != init_->seen);
     }
 
     /// `creator` is the entry, already made, of the thread's process or of its parent.

@@ -55,6 +55,8 @@ struct AffinityLedger {
     /// Set from before a change until its corrections are made: the masks are the kernel's doing,
     /// and say nothing about what their owners want.
     bool disturbed = false;
+    /// Set while the kernel may have reset all masks of its own accord. It is not saved.
+    bool mayBeReset = false;
     CpuSet lastReserved;
     std::vector<Entry> entries; // In order of TID.
 };

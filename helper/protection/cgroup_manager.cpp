@@ -24,9 +24,9 @@ std::string unitOf(const std::string& cgroup) {
     return Path(cgroup).filename();
 }
 
-/// Under cgroup v1, systemd leaves the cpuset hierarchy alone.
+/// With several hierarchies, systemd leaves cpusets alone.
 bool systemdOwnsCpusets() {
-    return Systemd::isRunning() && !usesCgroupV1();
+    return Systemd::isRunning() && usesOneHierarchy();
 }
 
 void setType(const std::string& cgroup, const std::string& type) {

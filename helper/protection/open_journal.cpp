@@ -24,7 +24,8 @@ void OpenJournal::record(std::vector<Change>& changes, Change change) const {
 
 std::vector<TaskMask> OpenJournal::captureMasks() {
     auto tasks = readTaskMasks();
-    affinities.capture(tasks, Machine::read(), cpusOf(protections));
+    const CpuSet reserved = cpusOf(protections);
+    affinities.capture(tasks, machineForLedger(reserved), reserved);
     return tasks;
 }
 

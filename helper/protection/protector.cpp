@@ -67,7 +67,7 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
     }
     std::erase_if(residents,
                   [&](const TaskMask& task) { return !request.cpus.includes(task.mask); });
-    upkeep_.news().evicted = evictedAmong(residents, request.cpus);
+    upkeep_.news().evicted = evictedAmong(describeStrays(residents), request.cpus);
     spdlog::info("Protected {} for user {}", request.cpus.label(), caller.uid);
 }
 

@@ -82,12 +82,13 @@ std::string findProblem(const Protection& protection, const Health& health, bool
 } // namespace
 
 std::optional<std::string> rivalOf(const CpuSet& cpus) {
-    for (const auto& name : listFolder(cgroupFolder("/"))) {
-        const Partition sibling = Partition::read("/" + name);
+    for (const std::string& cgroup : childrenOf("/")) {
+        const Partition sibling = Partition::read(cgroup);
         if (!usesCgroupV1() && !Partition::contains(sibling.cgroup) &&
             sibling.requested.intersects(cpus)) {
             return fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
-                               printable(name), sibling.requested.label(), cpus.toString());
+                               printable(cgroup.substr(1)), sibling.requested.label(),
+                               cpus.toString());
         }
     }
     return std::nullopt;
@@ -125,23 +126,19 @@ void requireValidPartition(const Protection& protection) {
 }
 
 bool isCpusetUsedByOthers() {
-    return std::ranges::any_of(listFolder(cgroupFolder("/")), [](const std::string& name) {
-        const Path folder = cgroupFolder("/" + name);
+    return std::ranges::any_of(childrenOf("/"), [](const std::string& cgroup) {
+        const Path folder = cgroupFolder(cgroup);
         return !readValue(folder / "cpuset.cpus").empty() ||
                !readValue(folder / "cpuset.mems").empty() ||
                readValue(folder / "cgroup.subtree_control").find("cpuset") != std::string::npos;
     });
 }
 
-std::vector<Intruder> evictedAmong(const std::vector<TaskMask>& before, const CpuSet& cpus) {
+std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
     const auto unixMs = unixTimeNs() / 1'000'000;
     std::vector<Intruder> evicted;
-    for (const TaskMask& task : before) {
-        const CpuSet now = affinityOf(task.id.tid).value_or(cpus);
-        if (task.stat.isKernelThread() || now.intersects(cpus)) {
-            continue;
-        }
-        if (const auto owner = TaskOwner::read(task.id.tid)) {
+    for (const TaskMask& task : tasks) {
+        if (const auto owner = TaskOwner::read(task.id.tid); owner && !task.stat.isKernelThread()) {
             const Path cgroup = unitPathOf(task.id.pid);
             evicted.push_back({.pid = task.id.pid,
                                .name = task.stat.name,
@@ -152,13 +149,21 @@ std::vector<Intruder> evictedAmong(const std::vector<TaskMask>& before, const Cp
                                .targetName = task.stat.name,
                                .onCpu = task.stat.lastCpu,
                                .asked = task.mask,
-                               .granted = now,
+
                                .outcome = Outcome::Evicted,
                                .firstUnixMs = unixMs,
                                .lastUnixMs = unixMs});
         }
     }
     return evicted;
+}
+
+std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& cpus) {
+    for (Intruder& stray : strays) {
+        stray.granted = affinityOf(stray.targetTid).value_or(CpuSet{});
+    }
+    std::erase_if(strays, [&](const Intruder& stray) { return stray.granted.intersects(cpus); });
+    return strays;
 }
 
 Status readStatus(const Protections& protections, const Health& health, const CpuSet& guarded) {

@@ -19,8 +19,10 @@ void requireValidPartition(const Protection& protection);
 /// Whether a top-level cgroup has come to rely on the cpuset controller.
 bool isCpusetUsedByOthers();
 
-/// Those user tasks of `before` that can no longer run on `cpus`.
-std::vector<Intruder> evictedAmong(const std::vector<TaskMask>& before, const CpuSet& cpus);
+/// Rows for the user tasks among `tasks`, which are about to be moved.
+std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks);
+/// Those of `strays` that can no longer run on `cpus`.
+std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& cpus);
 
 /// A user task that is not admitted, and whose mask has one of `cpus`. This looks at every thread,
 /// as readStatus() does, so both take a while.

@@ -42,8 +42,8 @@ Recovery Recovery::run(const Path& journalFile) {
     Protector(journalFile, CgroupManager::forRecovery()).releaseAll();
 
     const auto cgroups = CgroupManager::forRecovery();
-    for (const std::string& name : listFolder(cgroupFolder("/"))) {
-        if (const std::string cgroup = "/" + name; cgroup.starts_with(outsidePrefix)) {
+    for (const std::string& cgroup : childrenOf("/")) {
+        if (cgroup.starts_with(outsidePrefix)) {
             cgroups->evacuate(cgroup, {}, std::nullopt);
             cgroups->removeLeaf(cgroup);
         }

@@ -37,8 +37,16 @@ std::vector<TaskMask> readTaskMasks(const std::function<bool(Pid, const CpuSet&)
     return tasks;
 }
 
+Machine machineForLedger(const CpuSet& reserved) {
+    Machine machine = Machine::read();
+    if (const CpuSet shared = Partition::read("/").effective; !shared.empty()) {
+        machine.online = machine.online & (shared | reserved);
+    }
+    return machine;
+}
+
 void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved) {
-    const Machine machine = Machine::read();
+    const Machine machine = machineForLedger(reserved);
     // A thread that forks before its turn hands on the wrong mask, so look again for such children.
     std::set<Pid> corrected;
     for (int round = 0; round < 4; ++round) {

@@ -16,6 +16,10 @@ std::set<Pid> admittedThreads();
 std::vector<TaskMask>
 readTaskMasks(const std::function<bool(Pid tid, const CpuSet& mask)>& chosen = {});
 
+/// The machine as a ledger must see it. A CPU that some other partition holds is as good as
+/// offline.
+Machine machineForLedger(const CpuSet& reserved);
+
 /// Makes the ledger's corrections, and notes the masks that result.
 void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved);
 

@@ -65,10 +65,17 @@ bool Upkeep::noticeMachine() {
         news_.tell("resume",
                    "The machine woke from sleep, so all masks and settings were checked.");
     }
-    if (news_.events.size() == told) {
+    const auto now = Backoff::Clock::now();
+    if (news_.events.size() != told) {
+        journal_.affinities.mayBeReset = true;
+        unsettledUntil_ =
+            now + std::chrono::seconds(2); // Linux 6.1 resets all masks, a moment later.
+    }
+    if (!journal_.affinities.mayBeReset) {
         return false;
     }
-    journal_.settleMasks(); // Linux 6.1 has reset them all.
+    journal_.settleMasks();
+    journal_.affinities.mayBeReset = now < unsettledUntil_;
     news_.masksChanged = true;
     return true;
 }
@@ -84,7 +91,7 @@ void Upkeep::tendAdmissions() {
     }
 }
 
-std::vector<TaskMask> Upkeep::evictStrays() {
+std::vector<Intruder> Upkeep::evictStrays() {
     const CpuSet reserved = cpusOf(journal_.protections);
     const CpuSet usual = affinityOf(1).value_or(CpuSet{});
     // A pinning that is new to the ledger counts too: the kernel may wipe it at any moment.
@@ -96,17 +103,22 @@ std::vector<TaskMask> Upkeep::evictStrays() {
     if (suspects.empty()) {
         return {};
     }
-    journal_.settleMasks();
-    news_.masksChanged = true;
     // If the kernel has widened everyone, only those who are pinned there have asked for it.
     std::erase_if(suspects, [&](const TaskMask& task) {
         return usual.intersects(reserved) ? !reserved.includes(task.mask)
                                           : !task.mask.intersects(reserved);
     });
-    return suspects;
+    auto strays = describeStrays(suspects);
+    journal_.settleMasks();
+    news_.masksChanged = true;
+    return strays;
 }
 
 void Upkeep::quiet() {
+    if (journal_.settings.empty()) { // What happened before protection began is no news.
+        online_ = Machine::read().online;
+        resumes_ = countResumes();
+    }
     Wishes wishes;
     for (const Protection& protection : journal_.protections) {
         wishes.add(protection.cpus, protection.options);

@@ -27,7 +27,7 @@ private:
     bool noticeMachine();
     void tendAdmissions();
     /// Returns those to list as intruders, should they be off the CPUs in the end.
-    std::vector<TaskMask> evictStrays();
+    std::vector<Intruder> evictStrays();
     void tendPartition(Protection& protection);
     void repair(Protection& protection, bool hasRival);
 
@@ -40,6 +40,7 @@ private:
     News news_;
     CpuSet online_;
     std::string resumes_;
+    Backoff::Clock::time_point unsettledUntil_;
     // All by cgroup. A repair that has failed is tried again only when the cause has changed.
     std::map<std::string, std::string> hopeless_;
     std::map<std::string, Trouble> resting_;

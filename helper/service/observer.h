@@ -42,7 +42,9 @@ public:
     /// `alarm` is called when a task may have got onto a protected CPU unseen.
     void onAlarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
 
-    void noteAdmitted(Pid pid) { sentry_.log().pardon(pid); }
+    void noteAdmitted(Pid tid) {
+        sentry_.log().pardon(TaskOwner::read(tid).value_or(TaskOwner{tid}).pid);
+    }
     void noteRules(std::vector<Note> problems) { ruleProblems_ = std::move(problems); }
 
     const Journal& journal() const { return journal_; }

@@ -148,8 +148,8 @@ void RuleKeeper::admit(std::set<Pid> pids) {
     if (std::ranges::none_of(rules_, isAdmit)) {
         return;
     }
-    const auto failures = std::make_shared<std::vector<Rule>>();
-    const auto job = [rules = rules_, pids = std::move(pids), failures](Protector& protector) {
+    const auto tried = std::make_shared<std::vector<Match>>();
+    const auto job = [rules = rules_, pids = std::move(pids), tried](Protector& protector) {
         const auto candidates =
             pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
         for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
@@ -161,16 +161,19 @@ void RuleKeeper::admit(std::set<Pid> pids) {
             });
             const bool failed =
                 outcome.error() != nullptr && isAlive(match.request.id, match.startTicks);
-            failures->emplace_back(match.rule).problem = failed ? outcome.error()->what() : "";
+            tried->emplace_back(match).rule.problem = failed ? outcome.error()->what() : "";
         }
     };
     admitting_ = true;
     ++jobs_;
-    steward_.amend(job, [this, failures](const Result<>&) {
+    steward_.amend(job, [this, tried](const Result<>&) {
         admitting_ = false;
         --jobs_;
-        for (const Rule& rule : *failures) {
-            noteProblem(rule, rule.problem);
+        for (const Match& match : *tried) {
+            noteProblem(match.rule, match.rule.problem);
+            if (match.rule.problem.empty()) {
+                observer_.noteAdmitted(match.request.id);
+            }
         }
     });
 }

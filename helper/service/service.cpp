@@ -164,7 +164,7 @@ void Service::passAdmit(Call& call, bool isThread) {
                 protector.admit(caller, {cpus.value(), id, isThread}, granted);
             },
             accept(call, [=, this] {
-                observer_.noteAdmitted(TaskOwner::read(id).value_or(TaskOwner{id}).pid);
+                observer_.noteAdmitted(id);
                 Bus::reply(call);
             }));
     };

@@ -1,9 +1,13 @@
 # What the guest needs besides the product. Only boot.py installs this component.
 add_executable(guest-load guest_load.cpp)
 target_link_libraries(guest-load PRIVATE coreshield_dbus)
+add_executable(guest-routes guest_routes.cpp)
+target_link_libraries(guest-routes PRIVATE coreshield_common)
 add_qt_test_program(tst_main_job coreshield_gui util)
-install(TARGETS guest-load tst_main_job DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
+install(TARGETS guest-load guest-routes tst_main_job
+        DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY suites DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/protection.md DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/packaging/private-bus.sh
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 
@@ -16,8 +20,11 @@ function(add_boot kernel profile part label)
 endfunction()
 
 set(main_job test_window test_scenarios test_undo test_accounting
-    test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method)
+    test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
+    test_routes.Routes.test_each_is_stopped_or_evicted
+    test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
+set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
 add_boot(6.1 isolcpus main guest ${main_job})
 add_boot(6.12 plain main guest ${main_job})
@@ -25,6 +32,16 @@ add_boot(6.1 plain main full ${main_job})
 add_boot(6.12 isolcpus main full ${main_job})
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
+    add_boot(${kernel} plain features full ${features})
+    add_boot(${kernel} plain kills full test_crashes.Kills)
+    add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery)
+    add_boot(${kernel} isolcpus kills full test_crashes.Kills.test_protect test_crashes.Kills.test_release
+             test_repair)
+    add_boot(${kernel} lockdown routes full test_routes test_intruders.Redirect)
+    add_boot(${kernel} nobpflsm routes full test_routes test_repair.Repair.test_slice_that_claims_the_core)
+    add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery)
+    add_boot(${kernel} hardware main full test_quieting.Hardware
+             test_window.Window.test_asks_whom_to_keep_and_allows_an_intruder)
     add_boot(${kernel} nosystemd main full test_without_systemd)
 endforeach()
 

@@ -2,10 +2,8 @@
 #include "common/affinity.h"
 #include "dbus/bus.h"
 
-#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 
@@ -63,10 +61,21 @@ int sendDatagrams(const Arguments& /*none*/) {
     return good ? 0 : 1;
 }
 
-/// The kernel gives an io_uring polling thread every CPU, whatever the partitions.
-int startPollingThread(const Arguments& /*none*/) {
-    io_uring_params parameters{.flags = IORING_SETUP_SQPOLL};
-    return syscall(SYS_io_uring_setup, 1, &parameters) < 0 ? 1 : pause();
+/// pair [SECONDS]: a second thread calls itself "hot" after that long, and wakes now and then.
+int startPair(const Arguments& arguments) {
+    const std::jthread hot([&] {
+        std::this_thread::sleep_for(
+            std::chrono::seconds(arguments.empty() ? 0 : std::stoi(arguments[0])));
+        prctl(PR_SET_NAME, "hot");
+        wakeAndWork({});
+    });
+    return pause();
+}
+
+int askWithoutEnd(const Arguments& /*none*/) {
+    while (true) {
+        setAffinity(0, {3});
+    }
 }
 
 /// Subscribes again and again, and never reads a signal or answers a ping.
@@ -87,7 +96,8 @@ int main(int argc, char** argv) {
                                                                  {"wake", wakeAndWork},
                                                                  {"threads", sleepInThreeThreads},
                                                                  {"datagrams", sendDatagrams},
-                                                                 {"sqpoll", startPollingThread},
+                                                                 {"pair", startPair},
+                                                                 {"storm", askWithoutEnd},
                                                                  {"deaf", subscribeDeafly}};
     return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});
 }

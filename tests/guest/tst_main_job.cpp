@@ -7,6 +7,8 @@
 #include "gui/models/task_model.h"
 #include "tests/window_parts.h"
 
+#include <QCheckBox>
+#include <QDialog>
 #include <QProcess>
 #include <QTest>
 #include <csignal>
@@ -81,6 +83,11 @@ public:
 
     Pid pid() const { return static_cast<Pid>(processId()); }
 };
+
+bool showsText(const QWidget& widget, const char* text) {
+    return std::ranges::any_of(widget.findChildren<QLabel*>(),
+                               [&](const QLabel* label) { return label->text().contains(text); });
+}
 
 State kernelState() {
     return statusFromKernel().stateOf({3});
@@ -172,6 +179,51 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(page.notice->text(), "", patienceMs);
         QTRY_COMPARE_WITH_TIMEOUT(page.state->text(), "Protected", patienceMs);
         QCOMPARE(agent.prompts(), 2);
+    }
+
+    void asksWhomToKeepAndAllowsAnIntruder() {
+        const Load resident("guest-load pin 3 resident");
+        const Load other("guest-load pin 3 other");
+        MainWindow window(Machine::read(), {3});
+        const WindowParts page(window);
+        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("resident").isValid() &&
+                                     page.tasks.find("other").isValid(),
+                                 patienceMs);
+
+        QTest::mouseClick(page.button, Qt::LeftButton);
+        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<QDialog*>() != nullptr, patienceMs);
+        auto* dialog = window.findChild<QDialog*>();
+        QVERIFY(dialog->findChild<Banner*>("warnings")->text().contains("pinned.service"));
+        dialog->findChild<QCheckBox*>(QString("resident-%1").arg(resident.pid()))->click();
+        dialog->findChild<QCheckBox*>("redirect")->click();
+        QTRY_VERIFY_WITH_TIMEOUT(showsText(*dialog, "succeed, on the others."), patienceMs);
+        QVERIFY(dialog->grab().save("/tmp/window-preview.png"));
+        QCOMPARE(kernelState(), State::Unprotected);
+        dialog->findChild<QPushButton*>("confirm")->click();
+        QTRY_VERIFY_WITH_TIMEOUT(page.state->text() == "Protected" && page.button->isEnabled(),
+                                 patienceMs);
+        QCOMPARE(affinityOf(resident.pid()), CpuSet{3});
+        QCOMPARE(statusFromKernel().cpus, Machine::read().wholeCores({3}));
+
+        const auto allow = [&](const char* name) {
+            QTRY_VERIFY_WITH_TIMEOUT(page.intruders.find(name).isValid(), patienceMs);
+            page.intruders.click(page.intruders.find(name));
+            QTest::mouseClick(window.findChild<QPushButton*>("allow"), Qt::LeftButton);
+        };
+        allow("other");
+        QTRY_VERIFY_WITH_TIMEOUT(affinityOf(other.pid()) == CpuSet{3} && page.button->isEnabled(),
+                                 patienceMs);
+        QCOMPARE(QProcess::execute("taskset", {"-c", "3", "true"}), 0);
+        allow("taskset");
+        QCOMPARE(page.intruders.find("taskset").siblingAtColumn(IntruderModel::Result).data(),
+                 "Redirected");
+        QVERIFY(window.findChild<Banner*>("advice")->text().contains("run --cpus 3 -- COMMAND"));
+
+        qInfo("Ready for the partition to be broken");
+        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<Banner*>("events")->text().contains("repaired"),
+                                 patienceMs);
+        QTRY_COMPARE_WITH_TIMEOUT(page.state->text(), "Protected", patienceMs);
+        QVERIFY(window.grab().save("/tmp/window-repaired.png"));
     }
 
     void reconnectsWhenTheHelperRestarts() {

@@ -16,7 +16,8 @@ class CommandLine(unittest.TestCase):
         self.cpu = str(min(os.sched_getaffinity(0)))
 
     def test_every_command_has_help(self):
-        for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin"):
+        for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin", "admit",
+                        "allow", "rules"):
             done = run("core-shieldctl", command, "--help")
             self.assertEqual(done.returncode, 0)
             self.assertIn(f"core-shieldctl {command}", done.stdout)
@@ -33,6 +34,9 @@ class CommandLine(unittest.TestCase):
             (["core-shieldctl", "release", ""], "empty"),
             (["core-shieldctl", "protect", "0", "1x"], '"1x"'),
             (["core-shieldctl", "run", "--cpus", self.cpu], "COMMAND"),
+            (["core-shieldctl", "admit", "--cpus", self.cpu], "--pid or --tid"),
+            (["core-shieldctl", "allow", "firefox"], "process ID"),
+            (["core-shieldctl", "rules", "remove", "0"], "rule's number"),
             ([*watch, "--duration", "nan"], '"nan"'),
             ([*watch, "--duration", "0"], "above 0"),
             ([*watch, "--workload", "firefox"], "process ID"),
@@ -61,7 +65,7 @@ class CommandLine(unittest.TestCase):
         self.assertEqual((cpu["stolen_ns"], cpu["ownership"], cpu["tasks"]), (None, None, []))
 
     def test_other_commands_fail_plainly(self):
-        for command in ("status", "intruders", "release"):
+        for command in ("status", "intruders", "release", "rules"):
             done = run("core-shieldctl", command, "--json")
             self.assertEqual((done.returncode, done.stdout), (1, ""))
             self.assertIn("no system bus", done.stderr)

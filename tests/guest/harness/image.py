@@ -22,6 +22,8 @@ def build(kernel: Kernel, build_dir: Path, job: str, target: Path) -> None:
         shutil.copy(GUEST_SOURCES / "initramfs-init.sh", root / "init")
         _add_modules(kernel, root / "modules")
         _add_payload(build_dir, job, root / "payload")
+        # A test loads this one itself, for a device that appears late.
+        _copy_module(kernel.modules(["virtio_blk"])[-1], root / "payload/opt/guest/virtio_blk.ko")
         subprocess.run(["chmod", "-R", "a+rX,go-w", root], check=True)
         names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
         with open(target, "wb") as image:
@@ -34,10 +36,12 @@ def build(kernel: Kernel, build_dir: Path, job: str, target: Path) -> None:
 def _add_modules(kernel: Kernel, folder: Path) -> None:
     folder.mkdir()
     for order, module in enumerate(kernel.modules(MODULES)):
-        data = module.read_bytes()
-        (folder / f"{order:02}.ko").write_bytes(
-            lzma.decompress(data) if module.suffix == ".xz" else data
-        )
+        _copy_module(module, folder / f"{order:02}.ko")
+
+
+def _copy_module(module: Path, target: Path) -> None:
+    data = module.read_bytes()
+    target.write_bytes(lzma.decompress(data) if module.suffix == ".xz" else data)
 
 
 def _add_payload(build_dir: Path, job: str, folder: Path) -> None:

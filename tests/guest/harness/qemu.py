@@ -11,12 +11,22 @@ class Profile:
     summary: str
     cpus: int = 4
     parameters: str = ""
+    threads: int = 1  # Per core.
+    devices: tuple[str, ...] = ()
 
 
 PROFILES = {
     "plain": Profile("4 CPUs, systemd, no boot parameters"),
     "isolcpus": Profile(
         "4 CPUs, systemd, CPU 3 isolated at boot", parameters="isolcpus=3 nohz_full=3 rcu_nocbs=3"
+    ),
+    "lockdown": Profile("as plain, but as if under Secure Boot", parameters="lockdown=integrity"),
+    "nobpflsm": Profile("as plain, without the BPF LSM", parameters="lsm=lockdown,capability,yama"),
+    "cgroupv1": Profile("as plain, on cgroup v1", parameters="systemd.unified_cgroup_hierarchy=0"),
+    "hardware": Profile(
+        "2 cores of 2 threads, and a disk with a queue per CPU", threads=2,
+        devices=("-blockdev", "null-co,node-name=disk,read-zeroes=on",
+                 "-device", "virtio-blk-pci,drive=disk,num-queues=4"),
     ),
     "nosystemd": Profile(
         "2 CPUs, no systemd and no system bus", cpus=2, parameters="guest_init=/opt/guest/bare-init"
@@ -27,21 +37,23 @@ PROFILES = {
 def command(kernel: Kernel, profile: Profile, initramfs: Path, out: Path) -> list[str]:
     """The kernel logs to out/kernel.log; the job has the second serial port, on stdio."""
     share = "local,security_model=none,multidevs=remap"
-    parameters = f"console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable noautogroup {profile.parameters}"
+    parameters = "console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable noautogroup ia32_emulation=1"
+    vendor = ",vendor=GenuineIntel" if profile.threads > 1 else ""  # QEMU has no SMT for its default.
     return [
         "qemu-system-x86_64",
         # With a thread per CPU, QEMU 7.2 can crash a guest whose kernel patches its own code,
         # which attaching eBPF does. KVM is not used: it can exist and still not boot.
         "-accel", "tcg,thread=single",
-        "-cpu", "qemu64,+rdtscp",
-        "-smp", str(profile.cpus),
+        "-cpu", f"qemu64,+rdtscp{vendor}",
+        "-smp", f"{profile.cpus},threads={profile.threads}",
         "-m", "2048",
         "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
         "-serial", f"file:{out / 'kernel.log'}",
         "-chardev", "stdio,id=job,signal=off", "-serial", "chardev:job",
         "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
         "-virtfs", f"{share},mount_tag=out,path={out}",
+        *profile.devices,
         "-kernel", str(kernel.image),
         "-initrd", str(initramfs),
-        "-append", parameters,
+        "-append", f"{parameters} {profile.parameters}",
     ]

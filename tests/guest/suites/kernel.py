@@ -1,14 +1,26 @@
 """The kernel's own account of things, read without any of the product's code."""
 
+import contextlib
 import os
+import re
+import time
 from pathlib import Path
 
-CGROUPS = Path("/sys/fs/cgroup")
+V1 = Path("/sys/fs/cgroup/cpuset/tasks").exists()
+HYBRID = Path("/sys/fs/cgroup/unified").exists()
+CGROUPS = Path("/sys/fs/cgroup", "cpuset" if V1 else "unified" if HYBRID else "")
 ISOLATED = "isolcpus=3" in Path("/proc/cmdline").read_text()
+LOCKDOWN = "lockdown=integrity" in Path("/proc/cmdline").read_text()
+SMT = Path("/sys/devices/system/cpu/smt/active").read_text() == "1\n"
+SERIES = re.match(r"\d+\.\d+", os.uname().release)[0]
+FIXED_SETTINGS = ["/proc/irq/default_smp_affinity", "/sys/devices/virtual/workqueue/cpumask",
+                  "/proc/sys/kernel/watchdog_cpumask", "/proc/sys/vm/stat_interval",
+                  "/sys/devices/system/cpu/cpu3/power/pm_qos_resume_latency_us"]
+PF_KTHREAD, PF_NO_SETAFFINITY = 0x00200000, 0x04000000
 
 
 def cgroup_of(pid):
-    return Path(f"/proc/{pid}/cgroup").read_text().strip().removeprefix("0::")
+    return re.search(r":cpuset:(.*)" if V1 else r"0::(.*)", Path(f"/proc/{pid}/cgroup").read_text())[1]
 
 
 def name_of(pid):
@@ -59,8 +71,80 @@ def switches(pid):
     return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
 
 
+def stat_of(tid):
+    """The fields of /proc/TID/stat, from the third on."""
+    return Path(f"/proc/{tid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
 def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0].decode()
+    return stat_of(pid)[0]
+
+
+def last_cpu(tid):
+    return int(stat_of(tid)[36])
+
+
+def wait_for_thread(pid, name):
+    for _ in range(900):
+        for tid in masks(pid):
+            if name_of(tid) == name:
+                return tid
+        time.sleep(0.1)
+    raise AssertionError(f"process {pid} has no thread called {name}")
+
+
+def each_process(read):
+    """What `read` gives for every process that lasts long enough."""
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            yield read(int(name))
+
+
+def movable_kernel_threads():
+    flags = dict(each_process(lambda pid: (pid, int(stat_of(pid)[6]))))
+    return [pid for pid in flags if flags[pid] & (PF_KTHREAD | PF_NO_SETAFFINITY) == PF_KTHREAD]
+
+
+def cpus_in(text):
+    spans = [list(map(int, span.split("-"))) for span in text.split(",")]
+    return {cpu for span in spans for cpu in range(span[0], span[-1] + 1)}
+
+
+def setting_files():
+    handled = re.findall(r"^ *(\d+):", Path("/proc/interrupts").read_text(), re.MULTILINE)
+    return FIXED_SETTINGS + [f"/proc/irq/{irq}/smp_affinity_list" for irq in handled]
+
+
+def settings():
+    return {path: Path(path).read_text().strip() for path in setting_files()}
+
+
+def is_fixed(irq_file):
+    """The timer's IRQ and a device's queues take no mask."""
+    handler = Path(f"/sys/kernel/irq/{Path(irq_file).parent.name}/actions").read_text()
+    return handler == "timer\n" or "-req." in handler
+
+
+def snapshot():
+    """All that a release must leave as it was."""
+    def threads(pid):
+        if name_of(pid) == "core-shield-hel" or int(stat_of(pid)[6]) & PF_NO_SETAFFINITY:
+            return []
+        return [(tid, mask, cgroup_of(tid)) for tid, mask in masks(pid).items()]
+
+    tasks = [task for each in each_process(threads) for task in each]
+    return {"cgroups": cgroup_tree(), "settings": settings(),
+            "masks": {tid: mask for tid, mask, _ in tasks}, "homes": {tid: home for tid, _, home in tasks}}
+
+
+def restore(before):
+    """For after a test that has itself changed what a snapshot holds."""
+    for path, value in before["settings"].items():
+        if Path(path).read_text().strip() != value:
+            Path(path).write_text(value)
+    for tid, mask in before["masks"].items():
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(tid, mask)
 
 
 def steer_irq(name, cpus):

@@ -14,6 +14,7 @@ import kernel
 UNIT = "core-shield-helper.service"
 HELPER = ["org.coreshield.Helper1", "/org/coreshield/Helper1", "org.coreshield.Helper1"]
 STRESS = "stress -q -c 5 -i 2 -m 1 --vm-bytes 128M"
+JOURNAL = Path("/run/core-shield/journal.json")
 RULES = Path("/etc/polkit-1/rules.d")
 
 
@@ -37,6 +38,10 @@ def report(arguments, user=None):
 
 def call(method, arguments, user=None, status=0):
     return run(["busctl", "--timeout=100", "call", *HELPER, method, *arguments.split()], user, status)
+
+
+def events():
+    return [event["id"] for event in report("status")["events"]]
 
 
 def helper_pid():
@@ -91,6 +96,17 @@ class GuestCase(unittest.TestCase):
             ctl("release")
         self.assertEqual(kernel.partitions(), [])
 
+    def assertRestored(self, before):
+        """Tasks that have come or gone since the snapshot do not count."""
+        now = kernel.snapshot()
+        changes = {
+            (part, key): (before[part].get(key), now[part].get(key))
+            for part in now for key in before[part].keys() | now[part].keys()
+            if before[part].get(key) != now[part].get(key)
+            and (part in ("cgroups", "settings") or key in before[part] and key in now[part])
+        }
+        self.assertEqual(changes, {})
+
     def start(self, command, user=None, **options):
         """A background process. It and its children are killed after the test."""
         words = shlex.split(command) if isinstance(command, str) else command
@@ -113,6 +129,12 @@ class GuestCase(unittest.TestCase):
         wait_for(lambda: kernel.name_of(process.pid) == name, f"{name} to start")
         return process
 
+    def start_pair(self, user=None):
+        """A process of two threads. The second is `hot`."""
+        pair = self.start("guest-load pair", user)
+        pair.hot = kernel.wait_for_thread(pair.pid, "hot")
+        return pair
+
     def start_spinner(self, cpu=3):
         spinner = self.start_named(f"core-shieldctl spin --cpus {cpu}", "spinner")
         wait_for(lambda: os.sched_getaffinity(spinner.pid) == {cpu}, "the spinner to pin itself")
@@ -127,6 +149,11 @@ class GuestCase(unittest.TestCase):
             return [pid for pid in kernel.children_of(runner.pid) if kernel.name_of(pid) == name]
 
         return runner, wait_for(started, f"{name} to start")[0]
+
+    def add_pinned_service(self):
+        unit = Path("/run/systemd/system/pinned.service")
+        unit.write_text("[Service]\nExecStart=sleep 600\nCPUAffinity=3\n")
+        self.addCleanup(unit.unlink)
 
     def allow(self, user, *actions):
         """A polkit rule that spares `user` the password, for this test."""

@@ -43,6 +43,7 @@ class Accounting(GuestCase):
         run("core-shieldctl run --cpus 3 -- stress -q -c 2 -m 1 --vm-bytes 16M -t 4")
         run("core-shieldctl run --cpus 3 -- guest-load datagrams")
         for _ in range(300):  # Device IRQs: this share is not cached.
+            Path(f"/proc/irq/{irq}/smp_affinity_list").write_text("3")  # The helper takes it off.
             os.stat("/mnt/out/kernel.log")
         for _ in range(2):  # A backtrace of every CPU takes an NMI each.
             Path("/proc/sysrq-trigger").write_text("l")

@@ -97,20 +97,6 @@ class Protect(GuestCase):
                            (2, "part of the system"), (max(kernel.masks(threaded.pid)), "is a thread")):
             self.assertIn(words, call("Admit", f"auub 1 3 {pid} false", status=1).stderr)
 
-    def test_status_follows_the_kernel(self):
-        status = report("protect 3")
-        self.assertIn("tick", [note["id"] for note in status["remaining"]])
-        (kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition").write_text("member")
-        status = report("status")
-        self.assertEqual(status["state"], "partial")
-        self.assertIn('"member"', status["protections"][0]["problem"])
-        self.assertIn('"member"', ctl("run --cpus 3 -- true", status=1).stderr)
-
-        intruder = self.start_named("taskset -c 3 sleep 600", "sleep")
-        row = wait_for(lambda: report("intruders")["intruders"], "the intruder")[0]
-        self.assertEqual((row["pid"], row["outcome"]), (intruder.pid, "evicted"))
-        self.assertNotIn(3, os.sched_getaffinity(intruder.pid))
-
     def test_hostile_names_stay_text(self):
         ctl("protect 3")
         self.start(["taskset", "-c", "2", "guest-load", "pin", "3", b"\x1b[2J)\n<b>\xe2\x82"])
@@ -120,11 +106,6 @@ class Protect(GuestCase):
             shown = ctl(command).stdout
             self.assertIn(escaped, shown)
             self.assertNotIn("\x1b", shown)
-
-    def test_survives_a_daemon_reload(self):
-        ctl("protect 3")
-        run("systemctl daemon-reload")
-        self.assertEqual(report("status")["state"], "protected")
 
     def test_cpuset_made_meanwhile_gets_the_cpu_back(self):
         ctl("protect 3")

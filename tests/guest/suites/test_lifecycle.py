@@ -6,12 +6,9 @@ import re
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import kernel
-from support import UNIT, GuestCase, Monitor, call, ctl, helper_pid, report, run, wait_for
-
-JOURNAL = Path("/run/core-shield/journal.json")
+from support import JOURNAL, UNIT, GuestCase, Monitor, call, ctl, helper_pid, report, run, wait_for
 
 
 class Lifecycle(GuestCase):
@@ -75,21 +72,6 @@ class Lifecycle(GuestCase):
         wait_for(lambda: not JOURNAL.exists(), "the release")
         self.assertEqual(kernel.partitions(), [])
 
-    def test_half_made_protection_is_rolled_back(self):
-        bystander = self.start_named("taskset -c 1 sleep 600", "sleep")
-        report("status")
-        helper, tree = helper_pid(), kernel.cgroup_tree()
-        systemd_is_asked = kernel.CGROUPS / "coreshield_3.slice"
-        client = self.start("core-shieldctl protect 3", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while not systemd_is_asked.exists():
-            self.assertIsNone(client.poll())
-        os.kill(helper, signal.SIGKILL)
-        if json.loads(JOURNAL.read_text())["protections"][0]["established"]:
-            self.skipTest("the helper finished before it could be killed")
-        self.assertEqual(client.wait(60), 1)
-        wait_for(lambda: not JOURNAL.exists(), "the roll-back")
-        self.assertEqual((kernel.cgroup_tree(), os.sched_getaffinity(bystander.pid)), (tree, {1}))
-
     def test_journal_from_a_newer_release_is_left_alone(self):
         run(f"systemctl stop {UNIT}")
         JOURNAL.parent.mkdir(exist_ok=True)
@@ -152,10 +134,9 @@ class Lifecycle(GuestCase):
         spy.terminate()
         self.assertEqual(spy.stdout.read().count("path=/org/coreshield/Subscriber"), 1)
 
-    def test_subscribers_hear_of_a_stray_task(self):
+    def test_subscribers_hear_of_a_repair(self):
         ctl("protect 3")
         Monitor(self, "--cpus 3")
         spy = self.spy_on("StatusChanged")
-        self.start("guest-load sqpoll")
-        wait_for(lambda: report("status")["state"] == "partial", "the stray")
-        self.assertTrue(any("iou-sqp" in line for line in spy.stdout))
+        (kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition").write_text("member")
+        self.assertTrue(any("was repaired" in line for line in spy.stdout))

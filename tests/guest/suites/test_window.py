@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import kernel
 import users
 from support import GuestCase, helper_pid
 
@@ -20,6 +21,8 @@ class Window(GuestCase):
             output += line
             if "Ready for the helper to be killed" in line:
                 os.kill(helper_pid(), signal.SIGKILL)
+            if "Ready for the partition to be broken" in line:
+                (kernel.CGROUPS / kernel.partitions()[0] / "cpuset.cpus.partition").write_text("member")
         for picture in Path("/tmp").glob("window-*.png"):
             shutil.copyfile(picture, Path("/mnt/out") / picture.name)
         self.assertEqual(test.wait(), 0, output)
@@ -30,6 +33,11 @@ class Window(GuestCase):
 
     def test_remote_session_charts_proc_until_unlocked(self):
         self.qt_test("remoteSessionChartsProcUntilUnlocked", users.remote("alice"))
+
+    def test_asks_whom_to_keep_and_allows_an_intruder(self):
+        self.add_pinned_service()
+        self.allow("alice", "protect")
+        self.qt_test("asksWhomToKeepAndAllowsAnIntruder", users.local("alice"))
 
     def test_reconnects_when_the_helper_restarts(self):
         self.qt_test("reconnectsWhenTheHelperRestarts", users.local("alice"))

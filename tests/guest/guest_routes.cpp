@@ -1,0 +1,164 @@
+// guest-routes ROUTE SECONDS: tries one way onto CPU 3, and prints what came of it: "stopped",
+// "evicted MILLISECONDS", or "open" if it is still there after SECONDS.
+#include "common/affinity.h"
+#include "common/cgroups.h"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <fmt/core.h>
+#include <linux/io_uring.h>
+#include <map>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <thread>
+#include <unistd.h>
+
+using namespace coreshield;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+namespace {
+
+constexpr Cpu core = 3;
+constexpr std::uint64_t coreBit = 1U << core;
+
+/// Each returns the process whose threads are to be watched, or 0 for this one.
+using Route = Pid (*)();
+
+void ask(const void* mask) {
+    syscall(SYS_sched_setaffinity, 0, sizeof(coreBit), mask);
+}
+
+std::uint64_t* lowPageWithMask() {
+#ifdef __x86_64__
+    constexpr int low = MAP_32BIT;
+#else
+    constexpr int low = 0;
+#endif
+    auto* page = static_cast<std::uint64_t*>(
+        mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | low, -1, 0));
+    *page = coreBit;
+    return page;
+}
+
+template <std::uint64_t Mask>
+Pid askFor() {
+    std::uint64_t mask = Mask;
+    ask(&mask);
+    return 0;
+}
+
+Pid askFromReadOnlyMemory() {
+    std::uint64_t* page = lowPageWithMask();
+    mprotect(page, 4096, PROT_READ);
+    ask(page);
+    return 0;
+}
+
+Pid askWhileRewriting() {
+    std::atomic<std::uint64_t> mask = coreBit;
+    const std::jthread writer([&mask](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+            mask = coreBit;
+            std::this_thread::yield();
+        }
+    });
+    for (int round = 0; round < 300 && affinityOf(0) != CpuSet{core}; ++round) {
+        ask(&mask);
+    }
+    return 0;
+}
+
+Pid askAs32Bit() {
+#ifdef __x86_64__
+    long result = 241; // sched_setaffinity on i386.
+    asm volatile("int $0x80"
+                 : "+a"(result)
+                 : "b"(0), "c"(4), "d"(lowPageWithMask())
+                 : "memory", "r8", "r9", "r10", "r11");
+#endif
+    return 0;
+}
+
+Pid askForAnother() {
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        _exit(pause());
+    }
+    setAffinity(static_cast<Pid>(child), {core});
+    return static_cast<Pid>(child);
+}
+
+template <unsigned Flags>
+Pid startPoller() {
+    io_uring_params parameters{.flags = IORING_SETUP_SQPOLL | Flags, .sq_thread_cpu = core};
+    if (syscall(SYS_io_uring_setup, 1, &parameters) < 0 && errno != EINVAL) {
+        throw Error::system("Cannot use io_uring");
+    }
+    return 0;
+}
+
+Pid enterNewCpuset() {
+    const Path folder = cgroupFolder("/route");
+    std::filesystem::create_directory(folder);
+    if (usesCgroupV1()) {
+        writeValue(folder / "cpuset.mems", "0");
+    }
+    // The kernel may refuse the CPU, or ignore it.
+    if (attempt([&] { writeValue(folder / "cpuset.cpus", "3"); }).error() == nullptr) {
+        writeValue(folder / "cgroup.procs", "0");
+    }
+    return 0;
+}
+
+bool canRunThere(Pid pid) {
+    return std::ranges::any_of(threadsOf(pid), [](ThreadId thread) {
+        return affinityOf(thread.tid).value_or(CpuSet{}).contains(core);
+    });
+}
+
+std::string watch(Pid pid, std::chrono::seconds patience) {
+    const auto start = Clock::now();
+    // An io_uring thread takes its mask when it first runs.
+    while (!canRunThere(pid)) {
+        if (Clock::now() - start > 300ms) {
+            return "stopped";
+        }
+        std::this_thread::sleep_for(2ms);
+    }
+    while (canRunThere(pid)) {
+        if (Clock::now() - start > patience) {
+            return "open";
+        }
+        std::this_thread::sleep_for(10ms);
+    }
+    return fmt::format("evicted {}", (Clock::now() - start) / 1ms);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const std::map<std::string, Route> routes{
+        {"only", askFor<coreBit>},        {"mixed", askFor < coreBit | 2 > },
+        {"all", askFor<~0ULL>},           {"read-only", askFromReadOnlyMemory},
+        {"rewritten", askWhileRewriting}, {"32-bit", askAs32Bit},
+        {"other", askForAnother},         {"sq-aff", startPoller<IORING_SETUP_SQ_AFF>},
+        {"sqpoll", startPoller<0>},       {"cgroup", enterNewCpuset}};
+    const auto outcome = attempt([&] {
+        const std::vector<std::string> arguments(argv, argv + argc);
+        if (arguments.at(1) != "sqpoll") { // On 6.12 its thread keeps within a mask once asked for.
+            setAffinity(0, {0, 1});
+        }
+        const Pid watched = routes.at(arguments.at(1))();
+        return watch(watched != 0 ? watched : static_cast<Pid>(getpid()),
+                     std::chrono::seconds(std::stoi(arguments.at(2))));
+    });
+    return std::puts(outcome.error() != nullptr ? outcome.error()->what()
+                                                : outcome.value().c_str()) < 0 ||
+                   outcome.error() != nullptr
+               ? 1
+               : 0;
+}

@@ -1,0 +1,109 @@
+"""Running processes and single threads get onto protected cores, and home again."""
+
+import os
+import unittest
+
+import kernel
+import users
+from support import GuestCase, ctl, report, run, wait_for
+
+
+def admitted():
+    return {(each["pid"], each["tid"]) for held in report("status")["protections"] for each in held["admitted"]}
+
+
+class Admission(GuestCase):
+    def test_one_thread_on_the_core_and_the_other_off(self):
+        run("systemd-run --quiet --unit pair guest-load pair")
+        self.addCleanup(run, "systemctl stop pair")
+        pid = int(run("systemctl show --value -p MainPID pair").stdout)
+        hot = kernel.wait_for_thread(pid, "hot")
+        before = kernel.snapshot()
+        ctl("protect 3")
+        ctl(f"admit --cpus 3 --tid {hot}")
+        self.assertEqual(kernel.masks(pid), {pid: {0, 1, 2}, hot: {3}})
+        wait_for(lambda: kernel.last_cpu(hot) == 3, "the thread to run there")
+        self.assertEqual((report("status")["state"], admitted()), ("protected", {(pid, hot)}))
+        run(f"taskset -pc 3 {pid}", status=1)
+        self.assertGreater(report("monitor --cpus 3 --duration 1")["cpus"][0]["workload"]["run_ns"], 0)
+
+        for verb in ("daemon-reload", "daemon-reexec"):
+            run(f"systemctl {verb}")
+            wait_for(lambda: kernel.masks(pid) == {pid: {0, 1, 2}, hot: {3}}, f"the thread, after {verb}")
+        ctl("release")
+        self.assertEqual(run("systemctl is-active pair").stdout, "active\n")
+        self.assertEqual(kernel.masks(pid), {tid: before["masks"][tid] for tid in (pid, hot)})
+        self.assertEqual(kernel.cgroup_of(hot), kernel.cgroup_of(pid))
+        self.assertEqual(kernel.partitions(), [])
+
+    def test_threads_and_processes_share_a_protection(self):
+        first, second = self.start_pair(), self.start_pair()
+        whole = self.start_named("taskset -c 1 sleep 600", "sleep").pid
+        before = kernel.snapshot()
+        ctl("protect 2-3")
+        ctl(f"admit --cpus 2-3 --pid {whole}")
+        run(f"taskset -pc 2 {whole}")
+        ctl(f"admit --cpus 3 --tid {first.hot}")
+        ctl(f"admit --cpus 2 --tid {second.hot}")
+        self.assertEqual(ctl("run --cpus 3 -- grep Cpus_allowed_list /proc/self/status").stdout.split()[1], "3")
+        self.assertEqual(kernel.masks(whole, first.pid, second.pid),
+                         {whole: {2}, first.pid: {0, 1}, first.hot: {3}, second.pid: {0, 1}, second.hot: {2}})
+        ctl(f"admit --cpus 2 --pid {second.pid}")
+        self.assertEqual(admitted(), {(whole, 0), (first.pid, first.hot), (second.pid, 0)})
+        ctl("release")
+        self.assertRestored(before)
+
+    def test_two_threads_hold_two_protections(self):
+        pair = self.start_pair()
+        before = kernel.snapshot()
+        for cpu, tid in ((2, pair.pid), (3, pair.hot)):
+            ctl(f"protect {cpu}")
+            ctl(f"admit --cpus {cpu} --tid {tid}")
+        ctl("release 2")
+        self.assertEqual(kernel.masks(pair.pid), {pair.pid: {0, 1, 2}, pair.hot: {3}})
+        ctl("release 3")
+        self.assertRestored(before)
+
+    def test_resident_is_offered_and_can_be_kept(self):
+        resident = self.start_named("taskset -c 3 sleep 600", "sleep").pid
+        pair = self.start_pair()
+        os.sched_setaffinity(pair.hot, {3})
+        offers = ctl("protect 3").stderr
+        for words in (f"admit --cpus 3 --pid {resident}", f"admit --cpus 3 --tid {pair.hot}"):
+            self.assertIn(words, offers)
+        ctl("release")
+        ctl("protect 3 --keep")
+        self.assertEqual(kernel.masks(resident, pair.pid), {resident: {3}, pair.pid: {0, 1, 2}, pair.hot: {3}})
+        self.assertEqual(report("intruders")["intruders"], [])
+
+    @unittest.skipIf(kernel.V1 or kernel.ISOLATED, "such CPUs cannot be given the choice")
+    def test_several_cores_are_balanced_unless_pinned(self):
+        for options, wanted in (("", "root"), ("--pinned", "isolated")):
+            ctl(f"protect 2-3 {options}")
+            self.assertEqual((kernel.CGROUPS / "coreshield_2.slice/cpuset.cpus.partition").read_text(),
+                             wanted + "\n")
+            if not options:
+                _, parent = self.start_run("2-3", "sh -c 'core-shieldctl spin | core-shieldctl spin'", "sh")
+                wait_for(lambda: set(map(kernel.last_cpu, kernel.children_of(parent))) == {2, 3}, "a spread")
+            ctl("release")
+
+    @unittest.skipIf(kernel.HYBRID, "sessions are set up for cgroup v2")
+    def test_users_hold_their_own_cores_only(self):
+        alice, bob = users.remote("alice"), users.remote("bob")
+        hers, his = self.start_pair(alice), self.start_pair(bob)
+        for name in ("alice", "bob"):
+            self.allow(name, "protect", "admit-own", "watch")
+        for cpu, user, pair in ((2, alice, hers), (3, bob, his)):
+            ctl(f"protect {cpu}", user)
+            ctl(f"admit --cpus {cpu} --tid {pair.hot}", user)
+        for request in (f"admit --cpus 2 --tid {his.pid}", f"admit --cpus 3 --tid {hers.pid}", "release 2"):
+            ctl(request, bob, status=3)
+        self.assertEqual(admitted(), {(hers.pid, hers.hot), (his.pid, his.hot)})
+
+    def test_bad_requests(self):
+        pair = self.start_pair()
+        self.assertIn("Protect CPU 3 before", ctl(f"admit --cpus 3 --pid {pair.pid}", status=1).stderr)
+        ctl("protect 3")
+        for request, words in ((f"--pid {pair.hot}", "is a thread"), ("--tid 4000000", "no process"),
+                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "either"), ("", "either")):
+            self.assertIn(words, ctl(f"admit --cpus 3 {request}", status=2).stderr)

@@ -1,0 +1,128 @@
+"""However the helper ends, everything can be undone."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import kernel
+from support import JOURNAL, UNIT, GuestCase, ctl, figure, helper_pid, report, run, wait_for
+
+PROTECT = "protect 3 --shallow-idle --slow-vmstat"
+RECOVER = "/usr/local/libexec/core-shield-helper --recover"
+
+
+class Bystanders(GuestCase):
+    def setUp(self):
+        super().setUp()
+        for cpus in ("1", "1,3", "3"):
+            self.sleeper = self.start_named(f"taskset -c {cpus} sleep 6000", "sleep").pid
+        self.pair = self.start_pair()
+        os.sched_setaffinity(self.pair.pid, {2})
+        self.before = kernel.snapshot()
+
+    def protect_and_admit(self):
+        ctl(PROTECT)
+        ctl(f"admit --cpus 3 --pid {self.sleeper}")
+        ctl(f"admit --cpus 3 --tid {self.pair.hot}")
+
+    def assertUndone(self, newborn):
+        self.assertRestored(self.before)
+        self.assertEqual(os.sched_getaffinity(newborn.pid), self.before["masks"][os.getpid()])
+        self.assertFalse(JOURNAL.exists())
+        self.end(newborn)
+
+
+class Kills(Bystanders):
+    """strace kills the helper as it is about to make its first change, then its second, and so on."""
+
+    def setUp(self):
+        # eBPF programs end with the helper, and loading them anew would take most of the time.
+        self.configure_helper("RestartSec=0\nTemporaryFileSystem=/sys/kernel/btf")
+        super().setUp()
+
+    def killed_at(self, call, number, command):
+        report("status")
+        helper = helper_pid()
+        files = [f"{JOURNAL}.new", *kernel.setting_files(), kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
+                 kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition",
+                 kernel.CGROUPS / kernel.cgroup_of(os.getpid())[1:] / "cgroup.procs"]
+        only = [f"--trace-path={Path(file).resolve()}" for file in files] if call == "write" else []
+        tracer = self.start(["strace", "-o", "/dev/null", "-p", str(max(kernel.masks(helper))), *only,
+                             f"--trace={call}", f"--inject={call}:signal=KILL:when={number}"],
+                            stderr=subprocess.PIPE, text=True)
+        self.assertIn("attached", tracer.stderr.readline())
+        finished = ctl(command, status=None).returncode == 0
+        tracer.terminate()
+        tracer.wait()
+        if not finished:
+            wait_for(lambda: helper_pid() not in (0, helper), "a new helper")
+        return not finished
+
+    def kill_at_every_step(self, command, prepare):
+        steps = {}
+        for call in ("write", "sendmsg", "rmdir", "sched_setaffinity"):
+            for number in range(1, 4 if call == "sched_setaffinity" else 200):  # Those are all alike.
+                prepare()
+                with self.subTest(call=call, number=number):
+                    killed = self.killed_at(call, number, command)
+                    newborn = self.start_named("sleep 600", "sleep")
+                    self.assertIn(report("status")["state"], ("protected", "unprotected"))
+                    ctl("release")
+                    self.assertUndone(newborn)
+                if not killed:
+                    break
+                steps[call] = number
+        figure(f"killed before each of: {steps}")
+        self.assertGreater(steps["write"], 5)
+
+    def test_protect(self):
+        self.kill_at_every_step(PROTECT, lambda: None)
+
+    def test_admit(self):
+        def prepare():
+            ctl("protect 3")
+            ctl(f"admit --cpus 3 --pid {self.sleeper}")
+
+        self.kill_at_every_step(f"admit --cpus 3 --tid {self.pair.hot}", prepare)
+
+    def test_release(self):
+        self.kill_at_every_step("release", self.protect_and_admit)
+
+
+class Cycles(Bystanders):
+    def test_fifty(self):
+        for _ in range(50):
+            ctl(PROTECT)
+            newborn = self.start_named("sleep 600", "sleep")
+            ctl("release")
+            self.assertUndone(newborn)
+
+
+class Recovery(Bystanders):
+    def crash(self):
+        self.configure_helper("Restart=no")
+        self.protect_and_admit()
+        self.assertIn("Stop it first", run(RECOVER, status=1).stderr)
+        os.kill(helper_pid(), signal.SIGKILL)
+        wait_for(lambda: helper_pid() == 0, "the helper's end")
+
+    def test_undoes_everything_with_no_bus(self):
+        self.crash()
+        newborn = self.start_named("sleep 600", "sleep")
+        hidden = ["unshare", "--mount", "sh", "-c", f"mount -t tmpfs none /run/dbus && exec {RECOVER}"]
+        self.assertEqual(run(hidden).stdout, "Released CPU 3.\n")
+        self.assertUndone(newborn)
+        self.assertEqual(run(RECOVER).stdout, "There was nothing to release.\n")
+        ctl("protect 3")
+
+    def test_damaged_journal_is_kept_and_the_core_is_freed(self):
+        self.crash()
+        self.addCleanup(kernel.restore, self.before)
+        JOURNAL.write_text("{")
+        self.assertIn("--recover", ctl("release", status=1).stderr)
+        run(f"systemctl stop {UNIT}")
+        self.assertIn("journal.json.damaged", run(RECOVER, status=1).stderr)
+        self.assertEqual((kernel.partitions(), Path(f"{JOURNAL}.damaged").read_text()), ([], "{"))
+        self.assertEqual(kernel.name_of(self.sleeper), "sleep")
+        run("taskset -c 3 true")
