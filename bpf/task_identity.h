@@ -8,7 +8,7 @@
 
 // Inode of the helper's PID namespace (a container, WSL2), or 0 for the kernel's initial one.
 const volatile __u32 pid_namespace_inode;
-const volatile bool cgroup_v1;
+const volatile __u32 cgroup_v1;
 
 static __noinline __u32 number_in_helper_namespace(struct pid* pid) {
     const unsigned int deepest = BPF_CORE_READ(pid, level);

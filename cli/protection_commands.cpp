@@ -11,7 +11,26 @@ namespace coreshield {
 namespace {
 
 void admit(Client& client, const Resident& task) {
+    const Path unit = unitPathOf(task.tid != 0 ? task.tid : task.pid);
     ask(client, &Client::admit, task.cpus, ThreadId{task.pid, task.tid});
+    if (unit.extension() == ".service" && usesOneHierarchy()) {
+        warn(fmt::format("It has left {}, whose limits no longer apply. Stopping that service now "
+                         "ends only its main process.",
+                         printable(unit.filename().native())));
+    }
+}
+
+void warnIfLeased(Client& client, const CpuSet& cpus) {
+    const auto status =
+        attempt([&] { return client.await<Status>(&Client::status, Prompt::Never); });
+    for (const auto& each :
+         status.error() == nullptr ? status.value().protections : std::vector<ProtectionStatus>{}) {
+        if (!each.persistent && each.cpus.intersects(cpus)) {
+            warn(fmt::format("The protection ends with the \"run\" that made it. To keep it: "
+                             "core-shieldctl protect {}",
+                             each.cpus.toString()));
+        }
+    }
 }
 
 /// Returns whether all of them were admitted.
@@ -41,8 +60,18 @@ int protectCommand(const Options& options) {
     auto status = ask<Status>(client, &Client::protect, cpus, false, options.protection);
     bool complete = true;
     if (preview.error() == nullptr) { // Otherwise the helper knew better.
-        warnOfCosts(preview.value());
         const auto& residents = preview.value().residents;
+        Preview costs = preview.value();
+        for (const Resident& resident : options.keep ? residents : std::vector<Resident>{}) {
+            std::erase_if(costs.warnings, [&](const Note& note) {
+                return note.summary.find(fmt::format("(PID {})", resident.pid)) !=
+                       std::string::npos;
+            });
+        }
+        warnOfCosts(costs);
+        if (options.keep && residents.empty()) {
+            warn("Nothing is pinned there, so nothing was kept. Use \"core-shieldctl admit\".");
+        }
         if (options.keep && !residents.empty()) {
             complete = keep(client, residents);
             status = ask<Status>(client, &Client::status);
@@ -65,7 +94,7 @@ int admitCommand(const Options& options) {
     }
     Client client;
     try {
-        ask(client, &Client::admit, cpus, options.task);
+        admit(client, {.pid = pid, .tid = tid, .cpus = cpus});
     } catch (const Error& error) {
         const auto owner = TaskOwner::read(tid);
         if (error.kind() != ErrorKind::Unsupported || !owner) {
@@ -75,6 +104,7 @@ int admitCommand(const Options& options) {
                     fmt::format("{} Run: {}", error.what(),
                                 Resident{.pid = owner->pid, .cpus = cpus}.admitLine()));
     }
+    warnIfLeased(client, cpus);
     fmt::print("Admitted {} {} to {}.\n", tid != 0 ? "thread" : "process", tid != 0 ? tid : pid,
                cpus.label());
     return exitDone;

@@ -62,19 +62,21 @@ void print(const Status& status) {
     }
     printNotes("What has happened:", events);
     printNotes("Kernel noise that remains:", status.remaining);
-    printNotes("Not available:", status.unavailable);
+    printNotes("Not working:", status.unavailable);
 }
 
 void print(const Preview& preview) {
     if (preview.changes.empty()) {
         fmt::print("Nothing would change: {} already {} protection.\n", preview.cpus.label(),
                    preview.cpus.size() == 1 ? "has" : "have");
+        printNotes("Warnings:", preview.warnings);
         return;
     }
     fmt::print("Nothing has been changed.\n");
     printNotes("Protecting would:", preview.changes);
     printNotes("Warnings:", preview.warnings);
     std::vector<Note> residents;
+    residents.reserve(preview.residents.size());
     for (const Resident& resident : preview.residents) {
         residents.push_back({.summary = resident.label()});
     }

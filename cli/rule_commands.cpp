@@ -44,7 +44,7 @@ int admitRuleCommand(const Options& options) {
     const auto file = findCommand(options.executable);
     if (!file) {
         throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("There is no program {}. Give its full path.",
+                    fmt::format("There is no program {}. Check its name or path.",
                                 printable(options.executable)));
     }
     // Links stay as they are, so that the rule follows one that an upgrade repoints.

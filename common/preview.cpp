@@ -72,6 +72,10 @@ Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
         const auto held = std::ranges::find_if(
             status.protections, [&](const auto& each) { return each.cpus.intersects(cpus); });
         requireWithin(cpus, held->cpus);
+        if (!options.empty()) {
+            preview.warnings.push_back({"options", "A protection takes no further options.",
+                                        "Unless it has these already, release it first."});
+        }
         return preview;
     }
     machine.requireHousekeeping(cpus, status.cpus);

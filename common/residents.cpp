@@ -58,7 +58,7 @@ void warnOfTenant(Warnings& warnings, Pid pid, const CpuSet& mask, const CpuSet&
     const Path unit = unitPathOf(pid);
     const std::string name = TaskStat::read({pid, pid}).value_or(TaskStat{}).name;
     const std::string kind(kindOfTenant(unit.native(), name));
-    if (kind.empty()) {
+    if (kind.empty() || name.starts_with("core-shield")) { // Those only keep off what is watched.
         return;
     }
     warnings.try_emplace(
@@ -67,8 +67,8 @@ void warnOfTenant(Warnings& warnings, Pid pid, const CpuSet& mask, const CpuSet&
              fmt::format("{}, {} {}, is pinned to {} and loses {}.", taskLabel(name, {pid, 0}),
                          kind == "vm" ? "a VM in" : "in the " + kind,
                          printable(unit.filename().native(), 60), mask.label(),
-                         cpus.includes(mask) ? "all of that" : (mask & cpus).label()),
-             "Keep it as the workload, or choose other CPUs."});
+                         (mask & cpus).label()),
+             "Admit it as the workload, or choose other CPUs."});
 }
 
 } // namespace

@@ -15,6 +15,7 @@ add_library(coreshield_helper STATIC
     protection/cgroup_manager.cpp
     protection/cgroup_moves.cpp
     protection/irqbalance.cpp
+    protection/irqbalance_socket.cpp
     protection/journal.cpp
     protection/open_journal.cpp
     protection/plans.cpp

@@ -37,13 +37,32 @@ void fill(QVBoxLayout& list, const std::vector<Note>& notes) {
     while (const std::unique_ptr<QLayoutItem> item{list.takeAt(0)}) {
         delete item->widget();
     }
+    const auto add = [&](theme::Text style, const std::string& text) {
+        QLabel* label = paragraph(style, qt(text));
+        list.addWidget(label);
+        label->show(); // Left to the layout, the list would be blank for a frame.
+    };
     for (const Note& note : notes) {
         list.addSpacing(list.count() > 0 ? gap : 0);
-        list.addWidget(paragraph(theme::Text::Body, qt(note.summary)));
+        add(theme::Text::Body, note.summary);
         if (!note.fix.empty()) {
-            list.addWidget(paragraph(theme::Text::Secondary, qt(note.fix)));
+            add(theme::Text::Secondary, note.fix);
         }
     }
+}
+
+/// A machine can have hundreds of IRQs. They go last, as one paragraph.
+std::vector<Note> withIrqsTogether(std::vector<Note> changes) {
+    Note irqs{.summary = ProtectDialog::tr("Move the IRQs that can go there.").toStdString()};
+    for (const Note& change : changes) {
+        if (change.id == "irq") {
+            irqs.fix += change.summary.substr(change.summary.find(' ') + 1) + " ";
+        }
+    }
+    if (std::erase_if(changes, [](const Note& change) { return change.id == "irq"; }) > 0) {
+        changes.push_back(std::move(irqs));
+    }
+    return changes;
 }
 
 } // namespace
@@ -69,7 +88,7 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
 
     auto* page = new QWidget;
     auto* grid = new QGridLayout(page);
-    grid->setContentsMargins({});
+    grid->setContentsMargins(0, 0, gap, 0);
     grid->setSpacing(10);
     grid->addWidget(warnings_, 0, 0, 1, 2);
     grid->addLayout(effects, 1, 0);
@@ -93,7 +112,7 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
     auto* layout = new QVBoxLayout(this);
     layout->addWidget(scroller);
     layout->addWidget(buttons);
-    resize(fontMetrics().averageCharWidth() * 150, fontMetrics().height() * 40);
+    resize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42);
 }
 
 Card* ProtectDialog::makeOptions(const CpuSet& cpus) {
@@ -129,8 +148,8 @@ void ProtectDialog::setPreview(const Preview& preview) {
     for (const Note& warning : preview.warnings) {
         warnings << qt(warning.text());
     }
-    warnings_->setNotice(warnings.join(u'\n'));
-    fill(*changes_, preview.changes);
+    warnings_->setNotice(warnings.join(QStringLiteral("\n\n")));
+    fill(*changes_, withIrqsTogether(preview.changes));
     fill(*remaining_, preview.remaining);
     if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
         showResidents(preview.residents);

@@ -37,7 +37,7 @@ std::uint32_t pidNamespaceInode();
 /// Fills in the constants of bpf/task_identity.h.
 void setIdentity(auto& constants) {
     constants.pid_namespace_inode = pidNamespaceInode();
-    constants.cgroup_v1 = usesCgroupV1();
+    constants.cgroup_v1 = usesCgroupV1() ? 1 : 0;
 }
 
 void storeMask(std::span<__u64> mask, const CpuSet& cpus);

@@ -29,11 +29,6 @@ Pid subjectOf(const Change& change) {
     return change.tid != 0 ? change.tid : change.pid;
 }
 
-bool isTakenByInit(const Change& change) {
-    return change.pid != 0 && cgroupOf(subjectOf(change)) == initScope &&
-           isAlive(subjectOf(change), change.startTicks) && takesSingleThreads(change.target);
-}
-
 bool descendsFrom(Pid pid, Pid ancestor) {
     while (pid > 1 && pid != ancestor) {
         pid = TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
@@ -41,8 +36,17 @@ bool descendsFrom(Pid pid, Pid ancestor) {
     return pid == ancestor;
 }
 
-bool isSpent(const Change& change) {
-    return change.admits() && !isLiveAdmission(change) && !isTakenByInit(change);
+bool isParked(const Change& change) {
+    return change.target.starts_with(outsidePrefix) && isLiveAdmission(change);
+}
+
+Pid processOf(Pid tid) {
+    return TaskOwner::read(tid).value_or(TaskOwner{}).pid;
+}
+
+/// A thread keeps the mask that it `had`, if that lay within what it was given.
+void giveBack(Pid tid, const CpuSet& had, const CpuSet& given) {
+    setAffinity(tid, !had.empty() && given.includes(had) ? had : given);
 }
 
 void setMasks(const Change& change) {
@@ -61,6 +65,7 @@ void Admissions::admit(Protection& protection, const AdmitPlan& plan) {
         moveIn(protection, plan);
     }
     setMasks(plan.change);
+    reclaim(); // It notes who is where.
 }
 
 void Admissions::moveIn(Protection& protection, const AdmitPlan& plan) {
@@ -135,7 +140,7 @@ void Admissions::undo(const Change& change) {
     // The process may have other threads admitted elsewhere, so these go back singly.
     if (split != nullptr || (change.kind == Kind::Thread && usesCgroupV1())) {
         for (const Pid tid : threadsIn(change.target)) {
-            if (TaskOwner::read(tid).value_or(TaskOwner{}).pid == change.pid) {
+            if (processOf(tid) == change.pid) {
                 (void)attempt(
                     [&] { moveThread(tid, split != nullptr ? split->target : change.before); });
             }
@@ -159,10 +164,14 @@ bool Admissions::tidy() {
         }
     };
     for (Protection& protection : journal_.protections) {
-        undoWhere(protection.changes, isSpent);
+        undoWhere(protection.changes, [this](const Change& change) { return isSpent(change); });
     }
     undoWhere(journal_.splits, [this](const Change& split) { return !isNeeded(split); });
     return found;
+}
+
+bool Admissions::isSpent(const Change& change) const {
+    return change.admits() && !isLiveAdmission(change) && takenFrom(change).empty();
 }
 
 bool Admissions::isNeeded(const Change& split) const {
@@ -177,43 +186,56 @@ void Admissions::whileEmpty(Protection& protection, const std::function<void()>&
         masks[tid] = affinityOf(tid).value_or(CpuSet{});
     }
     // Each workload waits in a cgroup of its own, so that its children born meanwhile stay with it.
-    std::vector<Change> parked;
-    Result<> outcome = attempt([&] {
-        const Holds holds =
-            takesSingleThreads(protection.cgroup) ? Holds::Threads : Holds::Processes;
+    const auto outcome = attempt([&] {
         for (Change change : std::vector(protection.changes)) {
-            if (isLiveAdmission(change)) {
+            if (isLiveAdmission(change) && !isParked(change)) {
                 const auto leaf = std::exchange(change.target, outsideFor("parked", change.pid));
                 journal_.record(protection.changes, change);
-                makeCgroup(change.target, holds);
-                parked.push_back(change);
+                makeCgroup(change.target,
+                           takesSingleThreads(leaf) ? Holds::Threads : Holds::Processes);
                 moveAll(leaf, change.target);
             }
         }
         step();
     });
-    for (const Change& change : parked) {
-        if (auto back = attempt([&] { putBack(protection, change); }); back.error() != nullptr) {
-            undo(change);
-            outcome = outcome.error() != nullptr ? outcome : back;
-        }
-    }
-    for (const Pid tid : threadsIn(protection.cgroup)) {
-        if (masks.contains(tid) && protection.cpus.includes(masks[tid])) {
-            setAffinity(tid, masks[tid]);
-        }
-    }
-    tidy();
+    unpark(protection, masks);
     outcome.value();
 }
 
-void Admissions::putBack(Protection& protection, const Change& parked) {
+void Admissions::unpark(Protection& protection, const std::map<Pid, CpuSet>& masks) {
+    std::vector<Change> parked;
+    std::ranges::copy_if(protection.changes, std::back_inserter(parked), isParked);
+    // Threads go first, while the partition is empty and can still become threaded.
+    std::ranges::stable_partition(parked,
+                                  [](const Change& each) { return each.kind == Kind::Thread; });
+    std::optional<Error> failure;
+    for (const Change& change : parked) {
+        journal_.expectDisturbance();
+        if (const auto back = attempt([&] { putBack(protection, change, masks); });
+            back.error() != nullptr) {
+            undo(change);
+            failure = Error(ErrorKind::Failed,
+                            fmt::format("A workload has lost {}, and must be admitted again. {}",
+                                        protection.cpus.label(), back.error()->what()));
+        }
+    }
+    if (!parked.empty()) {
+        reclaim();
+        tidy();
+    }
+    if (failure) {
+        throw Error(*failure);
+    }
+}
+
+void Admissions::putBack(Protection& protection, const Change& parked,
+                         const std::map<Pid, CpuSet>& masks) {
+    if (parked.kind == Kind::Thread && !takesSingleThreads(protection.cgroup)) {
+        makeThreaded(protection.cgroup);
+    }
     const auto pids = processesIn(parked.target);
     if (pids.empty()) {
         return;
-    }
-    if (parked.kind == Kind::Thread && !takesSingleThreads(protection.cgroup)) {
-        makeThreaded(protection.cgroup);
     }
     Change change = parked;
     change.target = leafFor(protection, subjectOf(change));
@@ -224,31 +246,65 @@ void Admissions::putBack(Protection& protection, const Change& parked) {
         cgroups_.makeLeaf(change.target, pids);
     }
     moveAll(parked.target, change.target);
+    for (const Pid tid : threadsIn(change.target)) { // Version 1 of the journal has no masks.
+        giveBack(tid, masks.contains(tid) ? masks.at(tid) : CpuSet{},
+                 change.cpus.empty() ? protection.cpus : change.cpus);
+    }
+}
+
+std::vector<Pid> Admissions::takenFrom(const Change& change) const {
+    if (change.pid == 0 || !usesOneHierarchy() || !takesSingleThreads(change.target)) {
+        return {};
+    }
+    std::vector<Pid> taken = threadsIn(initScope);
+    std::erase_if(taken, [&](Pid tid) {
+        if (const auto member = members_.find(tid); member != members_.end()) {
+            return member->second.cgroup != change.target;
+        }
+        const bool related = change.kind == Kind::Thread ? tid == change.tid
+                                                         : descendsFrom(processOf(tid), change.pid);
+        return !related || !isAlive(subjectOf(change), change.startTicks);
+    });
+    return taken;
 }
 
 bool Admissions::reclaim() {
-    std::vector<Change> taken;
-    std::ranges::copy_if(allChanges(), std::back_inserter(taken), isTakenByInit);
+    auto changes = allChanges();
     // The youngest go first, since one may descend from another. Threads follow their process.
-    std::ranges::stable_sort(taken, std::greater{}, [](const Change& change) {
+    std::ranges::stable_sort(changes, std::greater{}, [](const Change& change) {
         return std::pair(change.kind != Kind::Thread, change.startTicks);
     });
-    for (const Change& change : taken) {
-        journal_.expectDisturbance();
-        if (change.kind == Kind::Thread) {
-            moveThread(change.tid, change.target);
-        } else {
-            for (const Pid pid : processesIn(initScope)) {
-                if (descendsFrom(pid, change.pid)) {
-                    moveProcess(pid, change.target);
-                }
+    std::vector<std::vector<Pid>> taken(changes.size());
+    std::ranges::transform(changes, taken.begin(),
+                           [this](const Change& each) { return takenFrom(each); });
+    bool found = false;
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+        const Change& change = changes[index];
+        for (const Pid tid : taken[index]) {
+            found = true;
+            journal_.expectDisturbance();
+            if (cgroupOf(tid) == initScope) {
+                moveProcess(tid, change.target);
+            } else if (change.kind == Kind::Thread) {
+                moveThread(tid, change.target);
+            }
+            if (change.admits() && cgroupOf(tid) == change.target) {
+                giveBack(tid, members_[tid].mask, change.cpus);
             }
         }
-        if (change.admits()) {
-            setMasks(change);
+    }
+    std::map<Pid, Member> members;
+    for (const Change& change : changes) {
+        const bool threaded = change.pid != 0 && takesSingleThreads(change.target);
+        for (const Pid tid : threaded ? threadsIn(change.target) : std::vector<Pid>{}) {
+            members[tid] = {change.target, affinityOf(tid).value_or(CpuSet{})};
         }
     }
-    return !taken.empty();
+    for (const Pid tid : members_.empty() ? std::vector<Pid>{} : threadsIn(initScope)) {
+        members.insert(members_.extract(tid)); // It was taken just now.
+    }
+    members_ = std::move(members);
+    return found;
 }
 
 const Change* Admissions::splitOf(Pid pid) const {

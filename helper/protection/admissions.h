@@ -27,19 +27,29 @@ public:
     bool tidy();
     /// Runs `step` with the workloads outside the partition, and puts them back.
     void whileEmpty(Protection& protection, const std::function<void()>& step);
+    /// Finishes a whileEmpty() that a crash has cut short.
+    void unpark(Protection& protection, const std::map<Pid, CpuSet>& masks = {});
     /// Puts back what "systemctl daemon-reexec" has taken out of threaded cgroups, and says whether
-    /// there was any.
+    /// there was any. It knows best where that was if it is called often.
     bool reclaim();
 
 private:
     void moveIn(Protection& protection, const AdmitPlan& plan);
     void allowThreads(Protection& protection);
     void split(const AdmitPlan& plan);
-    void putBack(Protection& protection, const Change& parked);
+    void putBack(Protection& protection, const Change& parked, const std::map<Pid, CpuSet>& masks);
+    std::vector<Pid> takenFrom(const Change& change) const;
+    bool isSpent(const Change& change) const;
     bool isNeeded(const Change& split) const;
     const Change* splitOf(Pid pid) const;
     std::vector<Change> allChanges() const;
 
+    struct Member {
+        std::string cgroup;
+        CpuSet mask;
+    };
+
+    std::map<Pid, Member> members_; // Of threaded cgroups, at the last reclaim().
     OpenJournal& journal_;
     CgroupManager& cgroups_;
 };

@@ -19,6 +19,11 @@ public:
     /// Counts a repair, if it may be made.
     bool allows(const std::string& thing, Clock::time_point now = Clock::now()) {
         using namespace std::chrono_literals;
+        std::erase_if(things_, [&](const auto& each) {
+            const History& past = each.second;
+            return now >= past.restsUntil &&
+                   (past.repairs.empty() || now - past.repairs.back() > 1min);
+        });
         auto& [repairs, restsUntil] = things_[thing];
         std::erase_if(repairs, [&](Clock::time_point repair) { return now - repair > 1min; });
         if (now >= restsUntil && repairs.size() >= 3) {

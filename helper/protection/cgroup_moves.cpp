@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#include <algorithm>
 #include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
@@ -52,11 +53,12 @@ void makeThreaded(const std::string& cgroup) {
 }
 
 void removeCgroup(const std::string& cgroup) {
-    const auto tree = cgroupsFrom(cgroup);
-    for (auto each = tree.rbegin(); each != tree.rend(); ++each) {
+    auto tree = cgroupsFrom(cgroup);
+    std::ranges::reverse(tree);
+    for (const std::string& each : tree) {
         insist([&] {
-            if (rmdir(cgroupFolder(*each).c_str()) != 0 && errno != ENOENT) {
-                throw Error::system("Cannot remove the cgroup " + printable(*each));
+            if (rmdir(cgroupFolder(each).c_str()) != 0 && errno != ENOENT) {
+                throw Error::system("Cannot remove the cgroup " + printable(each));
             }
         });
     }

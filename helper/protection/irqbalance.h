@@ -2,17 +2,10 @@
 
 #include "helper/protection/backoff.h"
 #include "helper/protection/findings.h"
+#include "helper/protection/irqbalance_socket.h"
 #include "helper/protection/open_journal.h"
 
 namespace coreshield {
-
-/// What irqbalance answers to "setup".
-struct IrqbalanceSetup {
-    static std::optional<IrqbalanceSetup> parse(std::string_view reply);
-
-    std::chrono::seconds interval{};
-    CpuSet banned;
-};
 
 /// Has irqbalance, which ignores cpusets, avoid the protected CPUs. It forgets that on a restart.
 class Irqbalance {
@@ -24,12 +17,18 @@ public:
     void report(Health& health) const;
 
 private:
-    void steer(Pid pid, const CpuSet& reserved, News& news);
+    /// Finds out which bans it has, if that is not known or someone else may have changed them.
+    void learn();
+    void tell(const CpuSet& reserved, News& news);
+    bool isRecent(std::uint64_t sinceNs) const;
 
     OpenJournal& journal_;
-    Ban lifted_; // It goes on showing a ban until its next round.
-    std::optional<Backoff::Clock::time_point> toldAt_;
+    Pid pid_ = 0;
+    std::chrono::seconds interval_{10};
+    FileDescriptor question_; // One that it has yet to answer.
+    std::uint64_t askedNs_ = 0;
     Backoff backoff_;
+    bool isNew_ = false;
     bool contested_ = false;
     bool wasSteering_ = false;
     std::optional<Trouble> trouble_;

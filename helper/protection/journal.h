@@ -98,11 +98,15 @@ struct Ban {
         visit("pid", self.pid);
         visit("own", self.own);
         visit("told", self.told);
+        visit("told_ns", self.toldNs);
+        visit("pending", self.pending);
     }
 
     Pid pid = 0;
     CpuSet own;
     CpuSet told;
+    std::uint64_t toldNs = 0; // Monotonic. It shows its old bans until its next round.
+    bool pending = false;     // It may not have heard.
 };
 
 struct Journal {
@@ -119,6 +123,11 @@ struct Journal {
 
     /// An absent file is an empty journal. Throws if it is damaged or from a newer release.
     static Journal load(const Path& file);
+    /// Whether something is left of a release.
+    bool owesUndo() const {
+        return affinities.disturbed || irqbalance.pending ||
+               (protections.empty() && !settings.empty());
+    }
     /// An empty journal leaves no file.
     void save(const Path& file) const;
 

@@ -77,7 +77,9 @@ void requireJoinable(const Protection& existing, const Caller& caller,
                                 "wait for it to end.",
                                 existing.cpus.label(), existing.cpus.toString()));
     }
-    if (!std::ranges::includes(existing.options, request.options)) {
+    if (isRevision(existing, request)) {
+        requireOptions(request.options, request.cpus);
+    } else if (!std::ranges::includes(existing.options, request.options)) {
         throw Error(ErrorKind::Conflict,
                     fmt::format("The protection of {} has other options. Release it first.",
                                 existing.cpus.label()));
@@ -90,10 +92,13 @@ struct Candidate {
     explicit Candidate(const AdmitRequest& request)
         : label(fmt::format("{} {}", request.isThread ? "Thread" : "Process", request.id)) {
         const auto itsStat = TaskStat::read({request.id, request.id});
-        if (!request.isThread) {
-            requireProcess(request.id);
-        }
         const auto itsOwner = TaskOwner::read(request.id);
+        if (!request.isThread && itsOwner && itsOwner->pid != request.id) {
+            throw Error(
+                ErrorKind::InvalidArgument,
+                fmt::format("{} is a thread. Admit it as one (--tid), or name its process, {}.",
+                            request.id, itsOwner->pid));
+        }
         const auto itsCgroup = cgroupOf(request.id);
         if (!itsStat || !itsOwner || !itsCgroup || itsStat->isExiting()) {
             throw noSuchProcess(request.id);
@@ -115,6 +120,10 @@ struct Candidate {
 };
 
 } // namespace
+
+bool isRevision(const Protection& existing, const ProtectRequest& request) {
+    return request.byRule && existing.byRule && existing.cpus == request.cpus;
+}
 
 bool isLiveAdmission(const Change& change) {
     return change.admits() && !threadsIn(change.target).empty();
@@ -204,7 +213,8 @@ AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitReq
             .protection = *index,
             .change = change,
             .label = label,
-            .alreadyInside = present != protection.changes.end() && present->kind == change.kind &&
+            .alreadyInside = Partition::contains(cgroup) && present != protection.changes.end() &&
+                             present->kind == change.kind &&
                              (!request.isThread || present->pid == owner.pid)};
 }
 

@@ -67,6 +67,8 @@ AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitReq
 /// No CPUs means all.
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
 
+/// Whether `request` comes from the rule that made `existing`, and so replaces its options.
+bool isRevision(const Protection& existing, const ProtectRequest& request);
 /// Whether `change` is an admission whose cgroup still holds a task.
 bool isLiveAdmission(const Change& change);
 /// `cause` is a sentence.

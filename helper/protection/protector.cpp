@@ -39,9 +39,18 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
         if (!existing.persistent && !request.leased) {
             existing.persistent = true;
             existing.owner = caller.uid;
+            existing.byRule = request.byRule;
         }
         addLease(existing, caller);
-        journal_.commit();
+        if (isRevision(existing, request) && existing.options != request.options) {
+            journal_.expectDisturbance();
+            const auto old = std::exchange(existing.options, request.options);
+            if (has(old, ProtectOption::Pinned) != has(existing.options, ProtectOption::Pinned)) {
+                CgroupManager::revivePartition(existing);
+            }
+            upkeep_.quiet();
+        }
+        journal_.conclude();
         return;
     }
 
@@ -62,7 +71,8 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
         journal_.settleMasks();
     } catch (const std::exception&) {
         protection.established = false;
-        releaseWhere([](const Protection& each) { return !each.established; });
+        (void)attempt(
+            [this] { releaseWhere([](const Protection& each) { return !each.established; }); });
         throw;
     }
     std::erase_if(residents,
@@ -109,10 +119,10 @@ void Protector::endLeases(const std::function<bool(const std::string&)>& hasEnde
     for (Protection& protection : journal_.protections) {
         std::erase_if(protection.leases, hasEnded);
     }
+    journal_.tryCommit();
     releaseWhere([](const Protection& each) {
         return !each.established || (!each.persistent && each.leases.empty());
     });
-    journal_.commit();
 }
 
 void Protector::releaseAll() {
@@ -121,7 +131,7 @@ void Protector::releaseAll() {
 
 void Protector::releaseWhere(const std::function<bool(const Protection&)>& chosen) {
     Protections& all = journal_.protections;
-    if (std::ranges::none_of(all, chosen) && !journal_.affinities.disturbed) {
+    if (std::ranges::none_of(all, chosen) && !journal_.owesUndo()) {
         return;
     }
     journal_.expectDisturbance();
@@ -148,6 +158,9 @@ void Protector::releaseWhere(const std::function<bool(const Protection&)>& chose
     journal_.settleMasks();
     if (failure) {
         throw Error(*failure);
+    }
+    if (const auto left = upkeep_.health().troubles; all.empty() && !left.empty()) {
+        throw Error(ErrorKind::Failed, "The cores are released, but " + left.front().text);
     }
 }
 

@@ -21,6 +21,11 @@ std::string suspectFor(const Knob& knob) {
     return "Another program";
 }
 
+bool isUndone(const Setting& setting) {
+    return setting.seen == setting.own ||
+           (setting.written == setting.own && setting.refusal == 0 && !setting.pending);
+}
+
 void write(Setting& setting) {
     const auto outcome = attempt([&] { setting.knob.write(setting.written); });
     setting.refusal = outcome.error() != nullptr ? outcome.error()->systemCode() : 0;
@@ -32,7 +37,7 @@ void write(Setting& setting) {
 
 void Quieting::apply(const Wishes& wishes, News& news) {
     const Machine machine = Machine::read(root_);
-    reserved_ = wishes.reserved;
+    const bool wasQuieting = !std::exchange(reserved_, wishes.reserved).empty();
     const auto newcomers = takeInKnobs(wishes);
     std::vector<Setting*> due;
     for (Setting& setting : ledger_) {
@@ -52,7 +57,8 @@ void Quieting::apply(const Wishes& wishes, News& news) {
         write(*setting);
         const Knob& knob = setting->knob;
         const bool wasContested = contested_.erase(knob.path) > 0;
-        const bool isNew = knob.kind <= Knob::Kind::Cpuset && newcomers.contains(knob.path);
+        const bool isNew =
+            wasQuieting && knob.kind <= Knob::Kind::Cpuset && newcomers.contains(knob.path);
         if (setting->refusal == 0 && (wasContested || isNew)) {
             (wasContested ? repaired : moved).push_back(knob.label);
         }
@@ -65,7 +71,7 @@ void Quieting::apply(const Wishes& wishes, News& news) {
                                          some(repaired)));
     }
     if (reserved_.empty()) {
-        ledger_.clear();
+        std::erase_if(ledger_, isUndone);
         contested_.clear();
         backoff_.forget();
     } else if (!due.empty()) {
@@ -98,9 +104,7 @@ std::set<std::string> Quieting::takeInKnobs(const Wishes& wishes) {
         }
         const bool inherited = knob.kind == Knob::Kind::Irq && *now == irqDefault.seen;
         ledger_.push_back({.knob = knob, .own = inherited ? irqDefault.own : *now, .seen = *now});
-        if (!known.empty()) {
-            newcomers.insert(knob.path);
-        }
+        newcomers.insert(knob.path);
     }
     return newcomers;
 }
@@ -124,8 +128,8 @@ bool Quieting::needsWrite(Setting& setting, const Wishes& wishes, const Machine&
         setting.refusal = 0;
         return false;
     }
-    const bool mayWorkNow =
-        setting.pending || setting.refusal == ENOSPC || setting.refusal == EBUSY;
+    const bool mayWorkNow = setting.pending || reserved_.empty() || setting.refusal == ENOSPC ||
+                            setting.refusal == EBUSY;
     if ((wanted == setting.written && !mayWorkNow) ||
         (contested_.contains(path) && !backoff_.allows(path))) {
         return false;
@@ -141,7 +145,12 @@ void Quieting::report(Health& health) const {
         const CpuSet cpus = knob.holdsMask()    ? CpuSet::fromKernel(setting.seen)
                             : knob.cpus.empty() ? reserved_
                                                 : knob.cpus;
-        if (contested_.contains(knob.path)) {
+        if (reserved_.empty()) {
+            health.troubles.push_back(
+                {cpus, fmt::format("{} is still {}, and not {} as before. The helper tries again "
+                                   "when it next starts.",
+                                   knob.path, setting.seen, setting.own)});
+        } else if (contested_.contains(knob.path)) {
             health.troubles.push_back(
                 {cpus,
                  fmt::format("{} keeps changing {}, {}. Stop that program, or have it avoid "

@@ -17,12 +17,13 @@ public:
     Quieting(std::vector<Setting>& ledger, std::function<void()> commit, Path root = "/")
         : ledger_(ledger), commit_(std::move(commit)), root_(std::move(root)) {}
 
-    /// Writes what differs. With no CPU reserved, that undoes everything and empties the ledger.
+    /// Writes what differs. With no CPU reserved, that undoes everything; the ledger then keeps,
+    /// and report() names, only what could not be put back.
     void apply(const Wishes& wishes, News& news);
     void report(Health& health) const;
 
 private:
-    /// Returns the paths of the knobs that appeared after quieting began.
+    /// Returns the paths of the knobs that are new to the ledger.
     std::set<std::string> takeInKnobs(const Wishes& wishes);
     bool needsWrite(Setting& setting, const Wishes& wishes, const Machine& machine);
 

@@ -180,6 +180,7 @@ Status readStatus(const Protections& protections, const Health& health, const Cp
                     .options = optionNames(protection.options),
                     .guarded = isGuarded});
     }
+    std::ranges::sort(status.protections, {}, [](const auto& each) { return each.cpus.list(); });
     status.remaining = remainingNoise(status.cpus, health.refusals);
     if (auto why = whyNoCpusets()) {
         status.unavailable.push_back(std::move(*why));

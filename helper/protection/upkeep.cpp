@@ -4,7 +4,7 @@
 #include "helper/protection/read_back.h"
 #include "helper/protection/task_masks.h"
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
 
 namespace coreshield {
 namespace {
@@ -34,21 +34,36 @@ void Upkeep::run(Depth depth) {
     if (journal_.protections.empty()) {
         return;
     }
-    const bool machineChanged = noticeMachine();
-    tendAdmissions();
-    const bool partitionChanged = std::ranges::any_of(journal_.protections, [this](auto& each) {
-        return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
-    });
-    if (depth == Depth::Quick && !machineChanged && !partitionChanged) {
+    const auto earlier = std::exchange(failures_, {});
+    bool due = depth == Depth::Thorough || !earlier.empty();
+    tryStage([&] { due = noticeMachine() || due; });
+    tryStage([this] { tendAdmissions(); });
+    due = due || std::ranges::any_of(journal_.protections, [this](const Protection& each) {
+              return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
+          });
+    if (!due) {
         return;
     }
-    const auto strays = evictStrays();
-    quiet();
+    std::vector<Intruder> strays;
+    tryStage([&] { strays = evictStrays(); });
+    tryStage([this] { quiet(); });
     for (Protection& protection : journal_.protections) {
-        tendPartition(protection);
+        tryStage([&] { tendPartition(protection); });
     }
     std::ranges::move(evictedAmong(strays, cpusOf(journal_.protections)),
                       std::back_inserter(news_.evicted));
+}
+
+void Upkeep::tryOnce(const std::function<void()>& step) {
+    if (const auto outcome = attempt(step); outcome.error() != nullptr) {
+        news_.tell("partition", outcome.error()->what());
+    }
+}
+
+void Upkeep::tryStage(const std::function<void()>& stage) {
+    if (const auto outcome = attempt(stage); outcome.error() != nullptr) {
+        failures_.push_back({cpusOf(journal_.protections), outcome.error()->what()});
+    }
 }
 
 bool Upkeep::noticeMachine() {
@@ -86,6 +101,11 @@ void Upkeep::tendAdmissions() {
         news_.tell("reexec",
                    "systemd restarted, and took workloads off their CPUs. They are back.");
     }
+    for (Protection& protection : journal_.protections) {
+        if (protection.established && flawOf(protection).empty()) {
+            tryOnce([&] { admissions_.unpark(protection); });
+        }
+    }
     if (admissions_.tidy() || journal_.affinities.disturbed) {
         journal_.conclude();
     }
@@ -115,7 +135,9 @@ std::vector<Intruder> Upkeep::evictStrays() {
 }
 
 void Upkeep::quiet() {
-    if (journal_.settings.empty()) { // What happened before protection began is no news.
+    if (!std::exchange(
+            protecting_,
+            !journal_.protections.empty())) { // What happened before protection began is no news.
         online_ = Machine::read().online;
         resumes_ = countResumes();
     }
@@ -129,6 +151,7 @@ void Upkeep::quiet() {
     irqbalance_.apply(wishes.reserved, news_);
     quieting_.apply(wishes, news_);
     if (wishes.reserved.empty()) {
+        failures_.clear();
         backoff_.forget();
     }
     const auto isReleased = [this](const auto& each) {
@@ -166,14 +189,14 @@ void Upkeep::tendPartition(Protection& protection) {
     hopeless = causeOf(protection);
     news_.tell("partition",
                hopeless.empty()
-                   ? fmt::format("The protection of {} was repaired: {}.", cpus, flaw)
+                   ? fmt::format("The protection of {} broke ({}), and was repaired.", cpus, flaw)
                    : fmt::format("The partition of {} broke, and cannot be repaired. {}", cpus,
                                  rival.value_or("Release and protect again.")));
 }
 
 void Upkeep::repair(Protection& protection, bool hasRival) {
     journal_.expectDisturbance();
-    const auto outcome = attempt([&] {
+    tryOnce([&] {
         // Making it anew is surer, but takes the workloads off their CPUs for a moment.
         const bool inUse = !threadsIn(protection.cgroup).empty();
         if (inUse || hasRival) {
@@ -186,15 +209,13 @@ void Upkeep::repair(Protection& protection, bool hasRival) {
             });
         }
     });
-    if (const Error* error = outcome.error()) {
-        spdlog::error("{}", error->what());
-    }
+
     journal_.settleMasks();
     news_.masksChanged = true;
 }
 
 Health Upkeep::health() const {
-    Health health;
+    Health health{.troubles = failures_};
     for (const auto& [cgroup, trouble] : resting_) {
         health.troubles.push_back(trouble);
     }

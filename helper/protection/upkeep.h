@@ -24,6 +24,10 @@ public:
     News& news() { return news_; }
 
 private:
+    /// A stage that fails is tried again in each round, and makes the state partial meanwhile.
+    void tryStage(const std::function<void()>& stage);
+    /// A step that fails is only told of.
+    void tryOnce(const std::function<void()>& step);
     bool noticeMachine();
     void tendAdmissions();
     /// Returns those to list as intruders, should they be off the CPUs in the end.
@@ -38,6 +42,8 @@ private:
     Irqbalance irqbalance_;
     Backoff backoff_;
     News news_;
+    std::vector<Trouble> failures_;
+    bool protecting_ = false;
     CpuSet online_;
     std::string resumes_;
     Backoff::Clock::time_point unsettledUntil_;

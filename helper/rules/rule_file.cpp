@@ -16,9 +16,10 @@ constexpr std::int64_t formatVersion = 1;
 constexpr std::size_t maxThreadName = 15; // The kernel keeps no more.
 constexpr std::size_t maxPath = 1024;
 
-constexpr std::string_view preamble = "# Core Shield's saved rules. \"core-shieldctl rules\" lists "
-                                      "and changes them, and so may you.\n"
-                                      "# An [[admit]] rule grants its user those CPUs.\n";
+constexpr std::string_view preamble =
+    "# Core Shield's saved rules. \"core-shieldctl rules\" lists "
+    "and changes them, and so may you.\n"
+    "# An [[admit]] rule grants its user the protection that holds its CPUs.\n";
 
 /// A rule, and the lines that it takes up, counted from 1.
 struct Placed {
@@ -120,8 +121,11 @@ toml::table parseToml(std::string_view text) {
     try {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {
+        const bool looksLikeRange =
+            error.description().find("parsing date") != std::string_view::npos;
         reject(fmt::format("line {}: {}.", std::max(error.source().begin.line, 1U),
-                           printable(error.description(), 200)));
+                           looksLikeRange ? "A range of CPUs needs quotes, as in \"2-3\""
+                                          : printable(error.description(), 200)));
     }
 }
 

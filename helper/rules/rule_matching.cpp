@@ -11,14 +11,16 @@
 namespace coreshield {
 namespace {
 
-using FileId = std::pair<dev_t, ino_t>;
+using FileId = std::tuple<std::uint32_t, std::uint32_t, std::uint64_t>;
 
+/// It asks no file server, which might not answer.
 std::optional<FileId> identify(const Path& path) {
-    struct stat inode{};
-    if (stat(path.c_str(), &inode) != 0 || !S_ISREG(inode.st_mode)) {
+    struct statx inode{};
+    if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &inode) != 0 ||
+        !S_ISREG(inode.stx_mode)) {
         return std::nullopt;
     }
-    return FileId(inode.st_dev, inode.st_ino);
+    return FileId(inode.stx_dev_major, inode.stx_dev_minor, inode.stx_ino);
 }
 
 bool isScript(const Path& path) {
@@ -82,12 +84,26 @@ void requireUsable(const Rule& rule) {
             fmt::format("There is no user \"{}\". Give an account's name or number.", rule.user));
     }
     if (!identify(rule.executable)) {
-        reject(fmt::format("There is no file {}. Give the program's full path.", rule.executable));
+        reject(fmt::format("There is no program at {}. Check the path.", rule.executable));
     }
     if (isScript(rule.executable)) {
         reject(fmt::format("{} is a script, and the kernel runs its interpreter instead. Name the "
-                           "program that it starts, or use \"core-shieldctl run\".",
+                           "program that it execs, or use \"core-shieldctl run\".",
                            rule.executable));
+    }
+}
+
+void requireNoOverlap(const Rule& rule, std::span<const Rule> earlier) {
+    for (const Rule& other : earlier) {
+        const bool overlaps = rule.kind == Rule::Kind::Protect
+                                  ? other.cpus.intersects(rule.cpus)
+                                  : std::tie(other.user, other.executable, other.thread) ==
+                                        std::tie(rule.user, rule.executable, rule.thread);
+        if (other.kind == rule.kind && overlaps && !other.isSame(rule)) {
+            throw Error(ErrorKind::Conflict,
+                        fmt::format("It overlaps rule {} ({}). Remove or change that first.",
+                                    other.number, other.describe()));
+        }
     }
 }
 
@@ -103,17 +119,17 @@ std::vector<Match> findMatches(const std::vector<Rule>& rules, const Journal& jo
     const auto resolved = resolve(rules, journal);
     std::vector<Match> matches;
     for (const Pid pid : resolved.empty() ? std::vector<Pid>{} : candidates) {
-        const auto runs = [pid] { return identify(fmt::format("/proc/{}/exe", pid)); };
-        if (std::ranges::count(resolved, runs(), &Resolved::file) == 0) {
-            continue;
-        }
         // The start time first, so that the rest is known to be about the same process.
         const auto stat = TaskStat::read({pid, pid});
-        const auto owner = TaskOwner::read(pid);
-        const auto file = runs();
+        const auto owner = stat && !stat->isKernelThread() ? TaskOwner::read(pid) : std::nullopt;
+        if (!stat || !owner || owner->mixedUids ||
+            std::ranges::count(resolved, owner->uid, &Resolved::uid) == 0) {
+            continue;
+        }
+        const auto file = identify(fmt::format("/proc/{}/exe", pid));
         bool byThreads = false;
         for (const auto& [rule, uid, wanted] : resolved) {
-            if (!stat || !owner || owner->uid != uid || owner->mixedUids || file != wanted) {
+            if (owner->uid != uid || file != wanted) {
                 continue;
             }
             if (!rule->thread.empty()) {

@@ -15,6 +15,9 @@ struct Match {
 /// Throws, saying what to do, if `rule` cannot apply on this machine as it is now.
 void requireUsable(const Rule& rule);
 
+/// Throws if one of the `earlier` rules has already spoken for the CPUs, or for the program.
+void requireNoOverlap(const Rule& rule, std::span<const Rule> earlier);
+
 /// The protection that covers `cpus` and lasts until it is released.
 const Protection* lastingProtection(const Journal& journal, const CpuSet& cpus);
 

@@ -72,6 +72,11 @@ bool RuleStore::reload() {
     return true;
 }
 
+bool RuleStore::isBlank() const {
+    struct stat inode{};
+    return stat(file_.c_str(), &inode) != 0 || inode.st_size == 0;
+}
+
 void RuleStore::keepCopy(const std::string& text) const {
     const auto kept = attempt([&] {
         if (rules_.empty()) {

@@ -15,6 +15,8 @@ public:
 
     /// Returns whether the file has changed since the last call.
     bool reload();
+    /// Whether it is gone or empty, as it is for a moment while an editor saves.
+    bool isBlank() const;
     const std::vector<Rule>& rules() const { return rules_; }
     /// Names the file and the line. Empty if the file is good.
     const std::string& problem() const { return problem_; }

@@ -62,9 +62,8 @@ void IntruderLog::count(std::uint64_t requestsForAllCpus, std::uint64_t lostEven
 }
 
 void IntruderLog::pardon(Pid pid) {
-    if (std::erase_if(report_.intruders, [pid](const Intruder& row) {
-            return row.pid == pid && row.outcome == Outcome::Evicted;
-        }) > 0) {
+    if (std::erase_if(report_.intruders,
+                      [pid](const Intruder& row) { return row.targetPid == pid; }) > 0) {
         changed_ = rowsRemoved_ = true;
     }
 }

@@ -15,7 +15,7 @@ public:
 
     void add(Intruder intruder);
     void count(std::uint64_t requestsForAllCpus, std::uint64_t lostEvents);
-    /// Removes the row of a resident that was moved off only to be admitted.
+    /// Removes the rows about a process that has now been admitted.
     void pardon(Pid pid);
     void clear();
 

@@ -10,6 +10,10 @@ using namespace std::chrono_literals;
 constexpr const char* lastGoodFile = "/var/lib/core-shield/last-good-rules.toml";
 constexpr std::size_t maxStartsAtOnce = 1024; // Beyond this, looking at every process is cheaper.
 
+constexpr unsigned maxReviews = 8;
+constexpr auto sweepPeriod = 5s;
+constexpr unsigned maxBlankSeconds = 5;
+
 /// A rule speaks for root, who owns the file.
 const Caller& root() {
     static const Caller caller;
@@ -20,8 +24,13 @@ bool isAdmit(const Rule& rule) {
     return rule.kind == Rule::Kind::Admit;
 }
 
-bool contains(const std::vector<Rule>& rules, const Rule& rule) {
-    return std::ranges::any_of(rules, [&](const Rule& each) { return each.isSame(rule); });
+/// Why `rule`, which is one of `rules`, cannot apply as things are. Empty if it can.
+std::string obstacleTo(const Rule& rule, std::span<const Rule> rules) {
+    const auto outcome = attempt([&] {
+        requireNoOverlap(rule, rules.first(rule.number - 1));
+        requireUsable(rule);
+    });
+    return outcome.error() != nullptr ? outcome.error()->what() : "";
 }
 
 } // namespace
@@ -52,15 +61,39 @@ void RuleKeeper::refresh() {
     timer_.start(samplePeriod);
 }
 
+/// A protection outlives a mistaken edit of its rule.
 void RuleKeeper::releaseAbandoned() {
-    const auto isAbandoned = [rules = rules_](const Protection& protection) {
-        return protection.byRule && !contains(rules, {.cpus = protection.cpus,
-                                                      .options = optionNames(protection.options)});
+    std::vector<CpuSet> wanted;
+    CpuSet mistaken;
+    for (const Rule& rule : rules_) {
+        if (!isAdmit(rule) && attempt([&] { requireUsable(rule); }).error() != nullptr) {
+            mistaken = mistaken | rule.cpus;
+        } else if (!isAdmit(rule)) {
+            wanted.push_back(rule.cpus);
+        }
+    }
+    const auto isAbandoned = [wanted, mistaken](const Protection& protection) {
+        return protection.byRule && std::ranges::count(wanted, protection.cpus) == 0 &&
+               !protection.cpus.intersects(mistaken);
     };
-    // A protection may still be on its way through the queue.
+    // One may still be on its way through the queue.
     if (jobs_ > 0 || std::ranges::any_of(observer_.journal().protections, isAbandoned)) {
         steward_.change([=](Protector& protector) { protector.releaseWhere(isAbandoned); },
                         [](const Result<>&) {});
+    }
+}
+
+void RuleKeeper::retryProtecting() {
+    std::vector<Rule> failed;
+    std::string now = cpusOf(observer_.journal().protections).toString();
+    for (const Rule& rule : rules_) {
+        if (!isAdmit(rule) && !rule.problem.empty() && obstacleTo(rule, rules_).empty()) {
+            failed.push_back(rule);
+            now += " " + rule.describe();
+        }
+    }
+    if (std::exchange(circumstances_, now) != now) {
+        std::ranges::for_each(failed, [this](const Rule& rule) { protect(rule); });
     }
 }
 
@@ -73,6 +106,9 @@ void RuleKeeper::protect(const Rule& rule) {
     };
     ++jobs_;
     const auto queued = attempt([&] {
+        if (const std::string obstacle = obstacleTo(rule, rules_); !obstacle.empty()) {
+            throw Error(ErrorKind::Conflict, obstacle);
+        }
         steward_.protect(
             request,
             [request](Protector& protector) {
@@ -103,9 +139,21 @@ void RuleKeeper::watchStarts() {
     if (starts_.programs) {
         starts_.programs->watch(users, namers);
     }
+    publishProblems();
+}
+
+void RuleKeeper::publishProblems() {
     std::vector<Note> notes;
     if (!store_.problem().empty()) {
         notes.push_back({feature::rules, store_.problem(), "The last good rules stay in force."});
+    }
+    for (const Rule& rule : rules_) {
+        if (!rule.problem.empty()) {
+            notes.push_back(
+                {feature::rules,
+                 fmt::format("Rule {} ({}) is not in effect.", rule.number, rule.describe()),
+                 rule.problem});
+        }
     }
     if (starts_.whyNot) {
         notes.push_back(*starts_.whyNot);
@@ -124,7 +172,17 @@ void RuleKeeper::tick() {
     scanDue_ = scanDue_ || !started_.empty() || starts_.whyNot;
     const bool isWholeSecond = !admits || ++ticks_ % (1s / samplePeriod) == 0;
     if (isWholeSecond) {
-        refresh();
+        blankSeconds_ = store_.isBlank() ? blankSeconds_ + 1 : 0;
+        if (blankSeconds_ == 0 || blankSeconds_ > maxBlankSeconds) {
+            refresh();
+        }
+        retryProtecting();
+    }
+    // No event tells of a new account, or of a daemon that starts as root and then becomes its
+    // user.
+    if (admits && ticks_ % (sweepPeriod / samplePeriod) == 0) {
+        watchStarts();
+        scanDue_ = true;
     }
     if (started_.size() > maxStartsAtOnce) {
         started_.clear();
@@ -149,11 +207,24 @@ void RuleKeeper::admit(std::set<Pid> pids) {
         return;
     }
     const auto tried = std::make_shared<std::vector<Match>>();
-    const auto job = [rules = rules_, pids = std::move(pids), tried](Protector& protector) {
+    const auto job = [rules = rules_, pids = std::move(pids), tried,
+                      backoff = backoff_](Protector& protector) {
+        for (const Rule& rule : pids.empty() ? rules : std::vector<Rule>{}) {
+            if (isAdmit(rule)) {
+                tried->push_back({rule});
+                tried->back().rule.problem = obstacleTo(rule, rules);
+            }
+        }
         const auto candidates =
             pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
         for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
             const auto outcome = attempt([&] {
+                if (!backoff->allows(fmt::format("{} {}", match.request.id, match.startTicks))) {
+                    throw Error(
+                        ErrorKind::Conflict,
+                        fmt::format("Task {} does not stay admitted, {}. See the system journal.",
+                                    match.request.id, Backoff::policy));
+                }
                 const auto plan = planAdmit(protector.journal(), root(), match.request);
                 if (plan.change.startTicks == match.startTicks) {
                     protector.admit(root(), match.request, plan.permission);
@@ -169,11 +240,15 @@ void RuleKeeper::admit(std::set<Pid> pids) {
     steward_.amend(job, [this, tried](const Result<>&) {
         admitting_ = false;
         --jobs_;
+        std::map<std::uint32_t, Rule> latest;
         for (const Match& match : *tried) {
-            noteProblem(match.rule, match.rule.problem);
-            if (match.rule.problem.empty()) {
+            latest[match.rule.number] = match.rule;
+            if (match.rule.problem.empty() && match.request.id != 0) {
                 observer_.noteAdmitted(match.request.id);
             }
+        }
+        for (const auto& [number, rule] : latest) {
+            noteProblem(rule, rule.problem);
         }
     });
 }
@@ -185,6 +260,7 @@ void RuleKeeper::noteProblem(const Rule& rule, const std::string& problem) {
             spdlog::warn("Rule {}: {}", each.number, problem);
         }
     }
+    publishProblems();
 }
 
 CpuSet RuleKeeper::lastingCpus() const {
@@ -196,25 +272,35 @@ CpuSet RuleKeeper::lastingCpus() const {
 }
 
 std::string RuleKeeper::problemOf(const Rule& rule) const {
-    if (const auto usable = attempt([&] { requireUsable(rule); }); usable.error() != nullptr) {
-        return usable.error()->what();
-    }
-    if (!rule.problem.empty() && (isAdmit(rule) || !lastingCpus().includes(rule.cpus))) {
+    if (!rule.problem.empty()) {
         return rule.problem;
     }
     if (lastingProtection(observer_.journal(), rule.cpus) != nullptr) {
         return {};
     }
     return isAdmit(rule) ? fmt::format("It waits for a protection of {}.", rule.cpus.label())
-                         : "It was released by hand, and applies again when the helper restarts.";
+                         : "It was released by hand. Add it again, or restart the helper.";
 }
 
-RuleReport RuleKeeper::report() const {
-    RuleReport report{rules_, store_.problem()};
-    for (Rule& rule : report.rules) {
-        rule.problem = problemOf(rule);
+void RuleKeeper::review(const Worker::Completion& done) {
+    if (reviews_ >= maxReviews) {
+        throw Error(ErrorKind::LimitExceeded, "Too many listings are waiting. Try again shortly.");
     }
-    return report;
+    makeReport(std::monostate{}, done);
+}
+
+void RuleKeeper::makeReport(const Result<>& outcome, const Worker::Completion& done) {
+    refresh();
+    ++reviews_;
+    steward_.runAside([] {},
+                      [=, this](const Result<>&) {
+                          --reviews_;
+                          report_ = {rules_, store_.problem()};
+                          for (Rule& rule : report_.rules) {
+                              rule.problem = problemOf(rule);
+                          }
+                          done(outcome);
+                      });
 }
 
 Rule RuleKeeper::numbered(std::uint32_t number) {
@@ -227,6 +313,13 @@ Rule RuleKeeper::numbered(std::uint32_t number) {
 }
 
 void RuleKeeper::add(const Rule& rule, const Worker::Completion& done) {
+    refresh();
+    requireNoOverlap(rule, rules_);
+    if (const auto same =
+            std::ranges::find_if(rules_, [&](auto& each) { return each.isSame(rule); });
+        same != rules_.end() && !isAdmit(rule)) {
+        protect(Rule(*same)); // It may have been released by hand.
+    }
     edit(
         [rule] {
             requireUsable(rule);
@@ -244,13 +337,8 @@ void RuleKeeper::edit(Worker::Job job, const Worker::Completion& done) {
     ++jobs_;
     steward_.runAside(std::move(job), [this, done](const Result<>& outcome) {
         --jobs_;
-        refresh();
-        whenApplied([=] { done(outcome); });
+        makeReport(outcome, done);
     });
-}
-
-void RuleKeeper::whenApplied(std::function<void()> done) {
-    steward_.runAside([] {}, [done = std::move(done)](const Result<>&) { done(); });
 }
 
 void RuleKeeper::stop() {

@@ -13,26 +13,29 @@ public:
 
     /// Reads the file if it has changed, and queues what that calls for.
     void refresh();
-    /// Calls `done` once all that is queued now has been carried out.
-    void whenApplied(std::function<void()> done);
-    /// Both edit the file, apply the result, and call `done`.
+    /// Each of these has `report()` up to date when it calls `done`: all that was queued has been
+    /// carried out. The first throws if too many wait already.
+    void review(const Worker::Completion& done);
     void add(const Rule& rule, const Worker::Completion& done);
     void remove(const Rule& rule, const Worker::Completion& done);
 
     /// Throws if there is no such rule.
     Rule numbered(std::uint32_t number);
-    RuleReport report() const;
+    const RuleReport& report() const { return report_; }
     bool isIdle() const { return rules_.empty() && jobs_ == 0; }
     void stop();
 
 private:
     void edit(Worker::Job job, const Worker::Completion& done);
+    void makeReport(const Result<>& outcome, const Worker::Completion& done);
     void releaseAbandoned();
+    void retryProtecting();
     void protect(const Rule& rule);
     void watchStarts();
     void tick();
     /// With no PIDs, looks at every process.
     void admit(std::set<Pid> pids);
+    void publishProblems();
     void noteProblem(const Rule& rule, const std::string& problem);
     std::string problemOf(const Rule& rule) const;
     CpuSet lastingCpus() const;
@@ -41,6 +44,9 @@ private:
     Steward& steward_;
     RuleStore store_;
     std::vector<Rule> rules_; // `problem` holds the latest failure.
+    RuleReport report_;
+    std::string circumstances_; // What decided whether the protect rules could apply.
+    std::shared_ptr<Backoff> backoff_ = std::make_shared<Backoff>(); // Only jobs touch it.
     Loaded<StartWatcher> starts_;
     EventLoop::Source& timer_;
     std::set<Pid> started_;
@@ -49,7 +55,9 @@ private:
     bool admitting_ = false;
     bool stopped_ = false;
     unsigned jobs_ = 0;
+    unsigned reviews_ = 0;
     unsigned ticks_ = 0;
+    unsigned blankSeconds_ = 0;
 };
 
 } // namespace coreshield

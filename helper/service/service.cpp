@@ -195,8 +195,7 @@ void Service::release(Call& call) {
 
 void Service::rules(Call& call) {
     const auto proceed = [=, this](const Caller&, const Permission&) {
-        rules_.refresh();
-        rules_.whenApplied([=, this] { Bus::reply(call, rules_.report()); });
+        rules_.review([=, this](const Result<>&) { Bus::reply(call, rules_.report()); });
     };
     gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
 }

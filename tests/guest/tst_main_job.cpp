@@ -193,7 +193,7 @@ private Q_SLOTS:
         QTest::mouseClick(page.button, Qt::LeftButton);
         QTRY_VERIFY_WITH_TIMEOUT(window.findChild<QDialog*>() != nullptr, patienceMs);
         auto* dialog = window.findChild<QDialog*>();
-        QVERIFY(dialog->findChild<Banner*>("warnings")->text().contains("pinned.service"));
+        QVERIFY(dialog->findChild<Banner*>("warnings")->text().startsWith("The service pinned"));
         dialog->findChild<QCheckBox*>(QString("resident-%1").arg(resident.pid()))->click();
         dialog->findChild<QCheckBox*>("redirect")->click();
         QTRY_VERIFY_WITH_TIMEOUT(showsText(*dialog, "succeed, on the others."), patienceMs);

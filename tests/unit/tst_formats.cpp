@@ -31,7 +31,7 @@ const char* const journalVersion2 =
     R"("pid":70,"tid":0,"start_ticks":4,"cpus":[]}],)"
     R"("settings":[{"knob":{"kind":"irq","path":"/proc/irq/9/smp_affinity_list","label":"IRQ 9",)"
     R"("cpus":[]},"own":"0-3","seen":"0-3","written":"0-2","pending":true,"refusal":28}],)"
-    R"("irqbalance":{"pid":80,"own":[1],"told":[1,3]}})"
+    R"("irqbalance":{"pid":80,"own":[1],"told":[1,3],"told_ns":6,"pending":true}})"
     "\n";
 
 const char* const intrudersVersion1 =

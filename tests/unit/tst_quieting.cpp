@@ -1,5 +1,5 @@
 // Quieting on a folder that stands in for /proc and /sys. Only here is there a cpufreq to test.
-#include "helper/protection/irqbalance.h"
+#include "helper/protection/irqbalance_socket.h"
 #include "helper/protection/quieting.h"
 #include "tests/unit/support.h"
 
@@ -87,6 +87,20 @@ private Q_SLOTS:
         bench.ledger = bench.commits.front();
         bench.apply({});
         QCOMPARE(bench.changed(), Files{});
+    }
+
+    void settingThatCannotBePutBackIsKeptForLater() {
+        Bench bench;
+        bench.apply({3}, {ProtectOption::Performance});
+        bench.root.write(governor, ""); // As while its CPU is offline.
+        bench.apply({});
+        Health health;
+        bench.quieting.report(health);
+        QCOMPARE(health.troubles.size(), 1U);
+        bench.root.write(governor, "performance");
+        bench.apply({});
+        QCOMPARE(bench.changed(), Files{});
+        QVERIFY(bench.ledger.empty());
     }
 
     void othersValueIsTheOneToGoBackTo() {

@@ -1,15 +1,17 @@
 """Running processes and single threads get onto protected cores, and home again."""
 
 import os
+import subprocess
 import unittest
 
 import kernel
 import users
-from support import GuestCase, ctl, report, run, wait_for
+from support import GuestCase, ctl, events, report, run, wait_for
 
 
 def admitted():
-    return {(each["pid"], each["tid"]) for held in report("status")["protections"] for each in held["admitted"]}
+    protections = report("status")["protections"]
+    return {(each["pid"], each["tid"]) for held in protections for each in held["admitted"]}
 
 
 class Admission(GuestCase):
@@ -45,13 +47,37 @@ class Admission(GuestCase):
         run(f"taskset -pc 2 {whole}")
         ctl(f"admit --cpus 3 --tid {first.hot}")
         ctl(f"admit --cpus 2 --tid {second.hot}")
-        self.assertEqual(ctl("run --cpus 3 -- grep Cpus_allowed_list /proc/self/status").stdout.split()[1], "3")
+        self.assertIn("\t3\n", ctl("run --cpus 3 -- grep Cpus_allowed_list /proc/self/status").stdout)
         self.assertEqual(kernel.masks(whole, first.pid, second.pid),
                          {whole: {2}, first.pid: {0, 1}, first.hot: {3}, second.pid: {0, 1}, second.hot: {2}})
         ctl(f"admit --cpus 2 --pid {second.pid}")
         self.assertEqual(admitted(), {(whole, 0), (first.pid, first.hot), (second.pid, 0)})
         ctl("release")
         self.assertRestored(before)
+
+    def test_orphans_and_pinning_survive_a_reexec_and_a_new_partition(self):
+        pair = self.start_pair()
+        shell = self.start(["sh", "-c", "read x; (sleep 600 & echo $!); exec taskset -c 2 sleep 600"],
+                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        home = kernel.cgroup_of(shell.pid)
+        ctl("protect 2-3")
+        ctl(f"admit --cpus 2-3 --pid {shell.pid}")
+        ctl(f"admit --cpus 3 --tid {pair.hot}")
+        shell.stdin.close()
+        orphan = int(shell.stdout.readline())
+        wait_for(lambda: kernel.name_of(shell.pid) == "sleep", "it to pin itself")
+        ctl(f"admit --cpus 3 --tid {pair.hot}")  # The helper has now seen them all.
+        wanted = {shell.pid: {2}, orphan: {2, 3}, pair.pid: {0, 1}, pair.hot: {3}}
+
+        run("systemctl daemon-reexec")
+        wait_for(lambda: kernel.masks(shell.pid, orphan, pair.pid) == wanted, "all to be back")
+        if not kernel.HYBRID:
+            run("systemctl set-property --runtime coreshield_2.slice AllowedCPUs=1-3")
+            wait_for(lambda: "partition" in events(), "the repair")
+            self.assertEqual(admitted(), {(shell.pid, 0), (orphan, 0), (pair.pid, pair.hot)})
+            self.assertEqual(kernel.masks(pair.pid), {pair.pid: {0, 1}, pair.hot: {3}})
+        ctl("release")
+        self.assertEqual(kernel.cgroup_of(orphan), home)
 
     def test_two_threads_hold_two_protections(self):
         pair = self.start_pair()
@@ -73,7 +99,8 @@ class Admission(GuestCase):
             self.assertIn(words, offers)
         ctl("release")
         ctl("protect 3 --keep")
-        self.assertEqual(kernel.masks(resident, pair.pid), {resident: {3}, pair.pid: {0, 1, 2}, pair.hot: {3}})
+        self.assertEqual(kernel.masks(resident, pair.pid),
+                         {resident: {3}, pair.pid: {0, 1, 2}, pair.hot: {3}})
         self.assertEqual(report("intruders")["intruders"], [])
 
     @unittest.skipIf(kernel.V1 or kernel.ISOLATED, "such CPUs cannot be given the choice")
@@ -105,5 +132,5 @@ class Admission(GuestCase):
         self.assertIn("Protect CPU 3 before", ctl(f"admit --cpus 3 --pid {pair.pid}", status=1).stderr)
         ctl("protect 3")
         for request, words in ((f"--pid {pair.hot}", "is a thread"), ("--tid 4000000", "no process"),
-                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "either"), ("", "either")):
+                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "either")):
             self.assertIn(words, ctl(f"admit --cpus 3 {request}", status=2).stderr)

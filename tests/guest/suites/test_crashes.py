@@ -59,7 +59,7 @@ class Kills(Bystanders):
             wait_for(lambda: helper_pid() not in (0, helper), "a new helper")
         return not finished
 
-    def kill_at_every_step(self, command, prepare):
+    def kill_at_every_step(self, command, prepare, survives=lambda: True):
         steps = {}
         for call in ("write", "sendmsg", "rmdir", "sched_setaffinity"):
             for number in range(1, 4 if call == "sched_setaffinity" else 200):  # Those are all alike.
@@ -68,6 +68,7 @@ class Kills(Bystanders):
                     killed = self.killed_at(call, number, command)
                     newborn = self.start_named("sleep 600", "sleep")
                     self.assertIn(report("status")["state"], ("protected", "unprotected"))
+                    self.assertTrue(survives())
                     ctl("release")
                     self.assertUndone(newborn)
                 if not killed:
@@ -84,7 +85,8 @@ class Kills(Bystanders):
             ctl("protect 3")
             ctl(f"admit --cpus 3 --pid {self.sleeper}")
 
-        self.kill_at_every_step(f"admit --cpus 3 --tid {self.pair.hot}", prepare)
+        self.kill_at_every_step(f"admit --cpus 3 --tid {self.pair.hot}", prepare,
+                                lambda: os.sched_getaffinity(self.sleeper) == {3})
 
     def test_release(self):
         self.kill_at_every_step("release", self.protect_and_admit)

@@ -33,7 +33,7 @@ class Redirect(GuestCase):
         self.end(stress)
 
         self.assertEqual(run(["python3", "-c", ASK]).stdout, "0 8 [0, 1, 2]\n")
-        self.assertEqual(run(["core-shieldctl", "run", "--cpus", "3", "python3", "-c", ASK]).stdout, "0 8 [3]\n")
+        self.assertEqual(ctl(f"run --cpus 3 -- python3 -c '{ASK}'").stdout, "0 8 [3]\n")
         for route in ("read-only", "rewritten", "32-bit", "other"):
             self.assertEqual(run(f"guest-routes {route} 1").stdout, "stopped\n", route)
         ctl("release")
@@ -72,5 +72,5 @@ class Intruders(GuestCase):
         wait_for(lambda: rows_of(pinner.pid), "its row")
         self.assertIn("core-shieldctl run --cpus 3 -- COMMAND", ctl(f"allow {ended.pid}", status=1).stderr)
         self.assertIn("Admitted self-pinner", ctl(f"allow {pinner.pid}").stdout)
-        self.assertEqual(os.sched_getaffinity(pinner.pid), {3})
+        self.assertEqual((os.sched_getaffinity(pinner.pid), rows_of(pinner.pid)), ({3}, []))
         self.assertIn("not among the intruders", ctl("allow 1", status=2).stderr)

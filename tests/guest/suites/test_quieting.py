@@ -1,18 +1,21 @@
 """IRQs, workqueues, kernel threads and the watchdog leave a protected core, and come back."""
 
+import os
+import signal
 import socket
+import threading
 import time
 import unittest
 from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, ctl, events, report, run, wait_for
+from support import JOURNAL, UNIT, GuestCase, ctl, events, report, run, wait_for
 
 
 def irqs_on_core():
     return [path for path, value in kernel.settings().items()
-            if path.endswith("smp_affinity_list") and 3 in kernel.cpus_in(value) and not kernel.is_fixed(path)]
+            if path.endswith("_list") and 3 in kernel.cpus_in(value) and not kernel.is_fixed(path)]
 
 
 class Quieting(GuestCase):
@@ -79,7 +82,8 @@ class Irqbalance(GuestCase):
     def setUp(self):
         super().setUp()
         self.addCleanup(kernel.restore, kernel.snapshot())
-        self.addCleanup(run, "systemctl stop irqbalance")
+        self.addCleanup(JOURNAL.unlink, missing_ok=True)  # It remembers the lifted ban.
+        self.addCleanup(run, f"systemctl stop irqbalance {UNIT}")
         run("systemctl start irqbalance")
 
     @staticmethod
@@ -98,13 +102,19 @@ class Irqbalance(GuestCase):
         ctl("protect 3")
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:
-            self.assertEqual(irqs_on_core(), [])
+            self.assertEqual((irqs_on_core(), report("status")["state"]), ([], "protected"))
             time.sleep(0.5)
-        self.assertEqual((self.banned(), report("status")["state"], events()), (8, "protected", []))
+        self.assertEqual((self.banned(), events()), (8, []))
 
         run("systemctl restart irqbalance")
         wait_for(lambda: "irqbalance" in events() and self.banned() == 8, "the new one to be told")
         wait_for(lambda: not irqs_on_core(), "the IRQs to be off")
+        run(f"systemctl stop {UNIT}")  # The next helper sees a ban that has been lifted already.
+        ctl("protect 3")
+
+        pid = int(run("systemctl show --value -p MainPID irqbalance").stdout)
+        os.kill(pid, signal.SIGSTOP)
+        threading.Timer(5, os.kill, (pid, signal.SIGCONT)).start()
         ctl("release")
         wait_for(lambda: self.banned() == 0, "the ban to end")
 

@@ -10,9 +10,10 @@ from support import GuestCase, ctl, figure, helper_pid, report, run, wait_for
 
 MANUAL = Path("/opt/guest/protection.md")
 ROUTES = {
-    "only": "A mask of only", "mixed": "A mixed mask", "all": "A mask of every", "read-only": "A mask in read",
-    "rewritten": "A mask that another", "32-bit": "A 32-bit", "other": "Setting another",
-    "sq-aff": "io_uring with `SQ_AFF`", "sqpoll": "io_uring with plain", "cgroup": "A new top-level",
+    "only": "A mask of only", "mixed": "A mixed mask", "all": "A mask of every",
+    "read-only": "A mask in read", "rewritten": "A mask that another", "32-bit": "A 32-bit",
+    "other": "Setting another", "sq-aff": "io_uring with `SQ_AFF`", "sqpoll": "io_uring with plain",
+    "cgroup": "A new top-level",
 }
 
 
@@ -50,12 +51,14 @@ class Routes(GuestCase):
     def test_each_is_stopped_or_evicted(self):
         ctl("protect 3")
         _, workload = self.start_run("3", "sleep 600", "sleep")
-        outcomes = self.try_all(60, lambda: wait_for(lambda: report("status")["state"] == "protected", "calm"))
+        outcomes = self.try_all(3, lambda: wait_for(lambda: report("status")["state"] == "protected", "calm"))
         self.assertEqual(outcomes, promised("cgroup v1" if kernel.V1 else "cgroup v2"))
         self.assertNotIn("open", outcomes.values())
         self.assertEqual(os.sched_getaffinity(workload), {3})
         evicted = [row for row in report("intruders")["intruders"] if row["outcome"] == "evicted"]
         self.assertEqual(len(evicted), list(outcomes.values()).count("evicted"), evicted)
+        for _ in range(2):  # The sweep every five seconds could not catch both, so eBPF must.
+            self.assertIn("evicted", run("guest-routes sqpoll 3").stdout)
 
     def test_frozen_helper(self):
         ctl("protect 3")

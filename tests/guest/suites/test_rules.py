@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+import time
 from pathlib import Path
 
 import kernel
@@ -64,6 +66,50 @@ class Rules(GuestCase):
         hot = kernel.wait_for_thread(pair.pid, "hot")
         wait_for(lambda: is_admitted(hot), "the thread")
         self.assertEqual((os.sched_getaffinity(pair.pid), is_admitted(stranger.hot)), ({0, 1, 2}, False))
+
+    def test_daemon_that_becomes_its_user_is_admitted(self):
+        ctl("rules protect 3")
+        ctl(f"rules admit --cpus 3 --user bob {sys.executable}")
+        daemon = self.start([sys.executable, "-c", "import os, time; os.setuid(2002); time.sleep(600)"])
+        wait_for(lambda: is_admitted(daemon.pid), "the daemon")
+
+    def test_protect_rules_follow_what_stands_in_their_way(self):
+        switch = Path("/sys/devices/system/cpu/cpu3/online")
+        self.addCleanup(kernel.restore, kernel.snapshot())
+        self.addCleanup(switch.write_text, "1")
+        switch.write_text("0")
+        FILE.parent.mkdir(exist_ok=True)
+        FILE.write_text('version = 1\n[[protect]]\ncpus = "2-3"\n[[protect]]\ncpus = 3\n')
+        self.assertIn("offline", ctl("rules").stdout)
+        switch.write_text("1")
+        wait_for(lambda: report("status")["cpus"] == [2, 3], "the rule to be tried again")
+        ctl("rules remove 1")
+        self.assertEqual(report("status")["cpus"], [3])
+        ctl("rules remove 1")
+
+        self.start_run("3", "sleep 600", "sleep")
+        ctl("rules protect 3")
+        ctl("rules remove 1")
+        self.assertEqual(kernel.partitions(), [])
+
+    def test_workload_outlives_edits_of_its_protection(self):
+        FILE.parent.mkdir(exist_ok=True)
+        FILE.write_text(PROTECT)
+        ctl("rules")
+        workload = self.start_named("sleep 600", "sleep").pid
+        ctl(f"admit --cpus 3 --pid {workload}")
+        FILE.write_text(PROTECT.replace('"3"', '"3-33"'))
+        wait_for(lambda: "Rule 1 (protect CPUs 3-33) is not in effect" in ctl("status").stdout, "the note")
+        FILE.write_text("")  # A slow editor.
+        time.sleep(2)
+        FILE.write_text(PROTECT + 'options = "slow-vmstat"')
+        wait_for(lambda: kernel.settings()["/proc/sys/vm/stat_interval"] == "120", "the option")
+        self.assertTrue(is_admitted(workload))
+
+        self.assertIn("overlaps rule 1", ctl("rules protect 2-3", status=1).stderr)
+        ctl("release")
+        self.assertIn("released by hand", ctl("rules").stdout)
+        self.assertEqual(report("rules protect 3 --slow-vmstat")["rules"][0]["problem"], "")
 
     def test_rules_apply_at_boot_and_when_the_file_is_written(self):
         wanted = Path("/usr/local/lib/systemd/system/multi-user.target.wants")
