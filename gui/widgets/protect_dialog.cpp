@@ -51,16 +51,20 @@ void fill(QVBoxLayout& list, const std::vector<Note>& notes) {
     }
 }
 
-/// A machine can have hundreds of IRQs. They go last, as one paragraph.
+/// A machine can have hundreds of IRQs. Those that make the same move go together, last.
 std::vector<Note> withIrqsTogether(std::vector<Note> changes) {
-    Note irqs{.summary = ProtectDialog::tr("Move the IRQs that can go there.").toStdString()};
+    std::map<QString, QStringList> moves;
     for (const Note& change : changes) {
-        if (change.id == "irq") {
-            irqs.fix += change.summary.substr(change.summary.find(' ') + 1) + " ";
+        if (const QString text = qt(change.summary); change.id == "irq") {
+            const auto move = text.lastIndexOf(u" from ");
+            moves[text.mid(move)] << text.left(move).section(u' ', 2);
         }
     }
-    if (std::erase_if(changes, [](const Note& change) { return change.id == "irq"; }) > 0) {
-        changes.push_back(std::move(irqs));
+    std::erase_if(changes, [](const Note& change) { return change.id == "irq"; });
+    for (const auto& [move, irqs] : moves) {
+        const QString what = irqs.size() == 1 ? ProtectDialog::tr("Move 1 IRQ")
+                                              : ProtectDialog::tr("Move %1 IRQs").arg(irqs.size());
+        changes.push_back({"irq", (what + move).toStdString(), irqs.join(u", ").toStdString()});
     }
     return changes;
 }
