@@ -101,7 +101,7 @@ void Feed::onFailure(const Error& error) {
 void Feed::finish() {
     if (fallback_) {
         listener_.sample(fallback_->sample(cpus_));
-    } else if (subscribed_) {
+    } else if (std::exchange(subscribed_, false)) { // From here on the helper is free to exit.
         client().await(&Client::unsubscribe);
     }
 }

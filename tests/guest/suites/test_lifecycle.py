@@ -114,6 +114,18 @@ class Lifecycle(GuestCase):
         self.assertEqual((monitor.process.returncode, json.loads(output)["source"]), (1, "ebpf"))
         self.assertIn("helper has stopped", errors)
 
+    def test_helper_that_exits_after_the_last_sample_is_no_failure(self):
+        monitor, spy, helper = Monitor(self, "--cpus 3"), self.spy_on("Unsubscribe"), helper_pid()
+        os.kill(helper, signal.SIGSTOP)
+        monitor.process.send_signal(signal.SIGINT)
+        self.assertTrue(any("member=Unsubscribe" in line for line in spy.stdout))
+        monitor.process.send_signal(signal.SIGSTOP)
+        os.kill(helper, signal.SIGCONT)
+        wait_for(lambda: helper_pid() == 0, "the helper to exit")
+        monitor.process.send_signal(signal.SIGCONT)
+        self.assertNotIn("has stopped", monitor.process.communicate(timeout=90)[1])
+        self.assertEqual(monitor.process.returncode, 0)
+
     def test_coming_and_going_cuts_no_extra_samples(self):
         steady = Monitor(self, "--cpus 3")
         spy = self.spy_on("Sample")
