@@ -149,7 +149,9 @@ int main(int argc, char** argv) {
         {"sqpoll", startPoller<0>},       {"cgroup", enterNewCpuset}};
     const auto outcome = attempt([&] {
         const std::vector<std::string> arguments(argv, argv + argc);
-        if (arguments.at(1) != "sqpoll") { // On 6.12 its thread keeps within a mask once asked for.
+        if (arguments.at(1) == "sqpoll") {
+            askFor<~0ULL>(); // On 6.12 its thread keeps within the mask last asked for.
+        } else {
             setAffinity(0, {0, 1});
         }
         const Pid watched = routes.at(arguments.at(1))();
