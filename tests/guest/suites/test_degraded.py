@@ -14,6 +14,7 @@ def unavailable(status):
 
 class Degraded(GuestCase):
     def assertCountsFromProc(self, reason):
+        self.start_named("taskset -c 0 guest-load wake", "guest-load")  # An idle CPU may count nothing.
         result = report(WATCH)
         cpu = result["cpus"][0]
         self.assertEqual((result["source"], cpu["stolen_ns"], cpu["tasks"]), ("proc", None, []))
