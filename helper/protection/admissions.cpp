@@ -253,7 +253,7 @@ void Admissions::putBack(Protection& protection, const Change& parked,
 }
 
 std::vector<Pid> Admissions::takenFrom(const Change& change) const {
-    if (change.pid == 0 || !usesOneHierarchy() || !takesSingleThreads(change.target)) {
+    if (change.pid == 0 || usesCgroupV1() || !takesSingleThreads(change.target)) {
         return {};
     }
     std::vector<Pid> taken = threadsIn(initScope);

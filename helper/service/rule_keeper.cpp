@@ -33,6 +33,37 @@ std::string obstacleTo(const Rule& rule, std::span<const Rule> rules) {
     return outcome.error() != nullptr ? outcome.error()->what() : "";
 }
 
+void admitMatch(Protector& protector, Backoff& backoff, const Match& match) {
+    if (!backoff.allows(fmt::format("{} {}", match.request.id, match.startTicks))) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("Task {} does not stay admitted, {}. See the system journal.",
+                                match.request.id, Backoff::policy));
+    }
+    const auto plan = planAdmit(protector.journal(), root(), match.request);
+    if (plan.change.startTicks == match.startTicks) {
+        protector.admit(root(), match.request, plan.permission);
+    }
+}
+
+/// Returns each try, with its rule's problem. With no PIDs, it also checks each rule itself.
+std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
+                                const std::vector<Rule>& rules, const std::set<Pid>& pids) {
+    std::vector<Match> tried;
+    for (const Rule& rule : rules) {
+        if (pids.empty() && isAdmit(rule)) {
+            tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
+        }
+    }
+    const auto candidates = pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
+    for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
+        const auto outcome = attempt([&] { admitMatch(protector, backoff, match); });
+        const bool failed =
+            outcome.error() != nullptr && isAlive(match.request.id, match.startTicks);
+        tried.emplace_back(match).rule.problem = failed ? outcome.error()->what() : "";
+    }
+    return tried;
+}
+
 } // namespace
 
 RuleKeeper::RuleKeeper(EventLoop& loop, Observer& observer, Steward& steward)
@@ -209,31 +240,7 @@ void RuleKeeper::admit(std::set<Pid> pids) {
     const auto tried = std::make_shared<std::vector<Match>>();
     const auto job = [rules = rules_, pids = std::move(pids), tried,
                       backoff = backoff_](Protector& protector) {
-        for (const Rule& rule : pids.empty() ? rules : std::vector<Rule>{}) {
-            if (isAdmit(rule)) {
-                tried->push_back({rule});
-                tried->back().rule.problem = obstacleTo(rule, rules);
-            }
-        }
-        const auto candidates =
-            pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
-        for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
-            const auto outcome = attempt([&] {
-                if (!backoff->allows(fmt::format("{} {}", match.request.id, match.startTicks))) {
-                    throw Error(
-                        ErrorKind::Conflict,
-                        fmt::format("Task {} does not stay admitted, {}. See the system journal.",
-                                    match.request.id, Backoff::policy));
-                }
-                const auto plan = planAdmit(protector.journal(), root(), match.request);
-                if (plan.change.startTicks == match.startTicks) {
-                    protector.admit(root(), match.request, plan.permission);
-                }
-            });
-            const bool failed =
-                outcome.error() != nullptr && isAlive(match.request.id, match.startTicks);
-            tried->emplace_back(match).rule.problem = failed ? outcome.error()->what() : "";
-        }
+        *tried = admitMatches(protector, *backoff, rules, pids);
     };
     admitting_ = true;
     ++jobs_;

@@ -56,11 +56,10 @@ class Repair(GuestCase):
         self.assertWhole()
 
     def test_partition_is_repaired_but_not_fought_over(self):
-        for _ in range(3):
+        for count in (1, 2, 3):
             PARTITION.write_text("member")
-            wait_for(lambda: PARTITION.read_text() == "isolated\n", "the repair")
+            wait_for(lambda: events().count("partition") == count, "the repair")
             self.assertWhole()
-        wait_for(lambda: events().count("partition") == 3, "the news")
         PARTITION.write_text("member")
         wait_for(lambda: "keeps breaking" in report("status")["protections"][0]["problem"], "a back-off")
         self.assertEqual((state(), PARTITION.read_text()), ("partial", "member\n"))
