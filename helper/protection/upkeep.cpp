@@ -38,18 +38,23 @@ void Upkeep::run(Depth depth) {
     bool due = depth == Depth::Thorough || !earlier.empty();
     tryStage([&] { due = noticeMachine() || due; });
     tryStage([this] { tendAdmissions(); });
-    due = due || std::ranges::any_of(journal_.protections, [this](const Protection& each) {
-              return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
-          });
-    if (!due) {
+    const bool partitionChanged =
+        std::ranges::any_of(journal_.protections, [this](const Protection& each) {
+            return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
+        });
+    if (!due && !partitionChanged) {
         return;
     }
+    // A partition that breaks widens masks, and not always that of PID 1.
+    bool& mayBeReset = journal_.affinities.mayBeReset;
+    const bool wasSuspected = std::exchange(mayBeReset, mayBeReset || partitionChanged);
     std::vector<Intruder> strays;
     tryStage([&] { strays = evictStrays(); });
     tryStage([this] { quiet(); });
     for (Protection& protection : journal_.protections) {
         tryStage([&] { tendPartition(protection); });
     }
+    mayBeReset = wasSuspected;
     std::ranges::move(evictedAmong(strays, cpusOf(journal_.protections)),
                       std::back_inserter(news_.evicted));
 }
