@@ -34,10 +34,11 @@ class Accounting(GuestCase):
 
     def test_counts_agree_with_proc(self):
         # The monitor's first and last moments cannot be matched with a read of /proc, so CPU 3 is
-        # kept quiet around them.
+        # kept quiet around them, and whatever still comes then widens the allowance.
         run("core-shieldctl protect 3")
         irq = kernel.steer_irq("virtio1-requests", "3")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
+        earliest = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
         monitor = Monitor(self, "--cpus 3")
         before = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
         run("core-shieldctl run --cpus 3 -- stress -q -c 2 -m 1 --vm-bytes 16M -t 4")
@@ -51,6 +52,11 @@ class Accounting(GuestCase):
         after = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
         cpu = monitor.stop()["cpus"][0]
 
+        edges = {}
+        for index, name in enumerate(("interrupts", "softirqs")):
+            last = growth(after[index], kernel.counts(f"/proc/{name}", 3))
+            first = growth(earliest[index], before[index])
+            edges.update({row: first[row] + last[row] for row in last})
         hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
         self.assertGreater(min(hard[irq], hard["LOC"]), 250)
         self.assertGreater(sum(soft.values()), 100)
@@ -60,9 +66,10 @@ class Accounting(GuestCase):
         for kind, theirs in (("hard", hard), ("soft", soft)):
             ours = {row["name"]: row["count"] for row in cpu[f"{kind}_irq_sources"]}
             figure(f"{kind} IRQs: {cpu[f'{kind}_irqs']}, and {sum(theirs.values())} in /proc")
-            self.assertWithin(cpu[f"{kind}_irqs"], sum(theirs.values()), 0.01, 5, kind)
+            self.assertWithin(cpu[f"{kind}_irqs"], sum(theirs.values()), 0.01,
+                              5 + sum(edges[name] for name in theirs), kind)
             for name in ours.keys() | theirs.keys():
-                self.assertWithin(ours.get(name, 0), theirs[name], 0.01, 5, name)
+                self.assertWithin(ours.get(name, 0), theirs[name], 0.01, 5 + edges[name], name)
         self.assertIn("virtio1-requests", [row["description"] for row in cpu["hard_irq_sources"]])
 
     def test_run_time_agrees_with_schedstat(self):
