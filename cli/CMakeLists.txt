@@ -1,6 +1,7 @@
 find_package(CLI11 2.1 REQUIRED)
 
 add_executable(core-shieldctl
+    lab_command.cpp
     main.cpp
     monitor_command.cpp
     monitor_output.cpp

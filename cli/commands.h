@@ -22,6 +22,7 @@ struct Options {
     std::string user;
     std::string executable;
     std::string thread;
+    std::optional<std::string> page;
 };
 
 int monitorCommand(const Options& options);
@@ -33,6 +34,7 @@ int admitCommand(const Options& options);
 int allowCommand(const Options& options);
 int runCommand(const Options& options);
 int spinCommand(const Options& options);
+int labCommand(const Options& options);
 int listRulesCommand(const Options& options);
 int protectRuleCommand(const Options& options);
 int admitRuleCommand(const Options& options);

@@ -73,6 +73,13 @@ public:
 
         addRules();
 
+        auto& lab = addReport("lab", labCommand,
+                              "Measure a spinner alone, among rivals, and shielded from them");
+        addCpus(lab, "--cpus")->description("The one CPU to use (default: the recommended one)");
+        addDuration(lab)->description("Seconds for each of the three steps, 2 to 30 (default: 10)");
+        lab.add_option("--html", options_.page, "Also save the result as one HTML page")
+            ->type_name("FILE");
+
         auto& spin = add("spin", spinCommand, "Keep a CPU busy, as a workload to try things with");
         addCpus(spin, "--cpus");
         addDuration(spin);
@@ -162,15 +169,16 @@ private:
                               : option->expected(1, -1)->allow_extra_args();
     }
 
-    void addDuration(CLI::App& app) {
+    CLI::Option* addDuration(CLI::App& app) {
         const auto parse = [this](const std::string& text) {
             options_.seconds = toNumber<double>(trimmed(text)).value_or(0);
             if (!(options_.seconds > 0 && options_.seconds <= 1e9)) {
                 rejectValue("--duration", text, "a number of seconds above 0, such as 10 or 0.5");
             }
         };
-        app.add_option_function<std::string>("--duration", parse,
-                                             "Stop after this many seconds (default: at Ctrl-C)")
+        return app
+            .add_option_function<std::string>("--duration", parse,
+                                              "Stop after this many seconds (default: at Ctrl-C)")
             ->type_name("S");
     }
 

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "cli/search_path.h"
 #include "common/machine.h"
+#include "common/search_path.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,10 @@
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "cli/search_path.h"
+#include "common/held_command.h"
 #include "common/kernel_status.h"
 #include "common/machine.h"
+#include "common/search_path.h"
 #include "common/text.h"
 
 #include <csignal>
@@ -24,61 +25,31 @@ bool missedTheCommand(const siginfo_t& signal) {
     return signal.si_code <= SI_USER || (signal.si_signo == SIGHUP && getsid(0) == getpid());
 }
 
-/// The command's process. It holds still until start(), so that it is admitted before it runs, and
-/// ends unrun if this object goes first.
-class Child {
-public:
-    explicit Child(std::vector<std::string> command) : go_(Pipe::open()), pid_(fork()) {
-        if (pid_ < 0) {
-            throw Error::system("Cannot start a process");
-        }
-        if (pid_ == 0) {
-            becomeCommand(command);
+/// Passes signals on until the command ends, and returns its exit status.
+int startAndWait(HeldCommand& command) {
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+        sigaddset(&awaited, signal);
+    }
+    pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+    (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would discard the exit status.
+    try {
+        command.start();
+    } catch (const Error& error) {
+        warn(error.what());
+        return error.systemCode() == ENOENT ? exitNotFound : exitCannotRun;
+    }
+    const auto pid = static_cast<pid_t>(command.pid());
+    int status = 0;
+    while (waitpid(pid, &status, WNOHANG) == 0) {
+        siginfo_t signal{};
+        if (sigwaitinfo(&awaited, &signal) > 0 && missedTheCommand(signal)) {
+            kill(pid, signal.si_signo);
         }
     }
-
-    Pid pid() const { return static_cast<Pid>(pid_); }
-
-    /// Passes signals on until the command ends, and returns its exit status.
-    int startAndWait() {
-        sigset_t awaited;
-        sigemptyset(&awaited);
-        for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-            sigaddset(&awaited, signal);
-        }
-        pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-        (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would discard the exit status.
-        if (write(go_.writer.get(), "!", 1) != 1) {
-            throw Error::system("Cannot start the command");
-        }
-        int status = 0;
-        while (waitpid(pid_, &status, WNOHANG) == 0) {
-            siginfo_t signal{};
-            if (sigwaitinfo(&awaited, &signal) > 0 && missedTheCommand(signal)) {
-                kill(pid_, signal.si_signo);
-            }
-        }
-        return WIFEXITED(status) ? WEXITSTATUS(status) : exitSignalBase + WTERMSIG(status);
-    }
-
-private:
-    [[noreturn]] void becomeCommand(std::vector<std::string>& command) {
-        go_.writer = {};
-        char byte = 0;
-        if (TEMP_FAILURE_RETRY(read(go_.reader.get(), &byte, 1)) != 1) {
-            _exit(exitFailed);
-        }
-        std::vector<char*> arguments(command.size() + 1);
-        std::ranges::transform(command, arguments.begin(), [](auto& word) { return word.data(); });
-        execvp(arguments[0], arguments.data());
-        const int code = errno;
-        warn(Error::system("Cannot run " + printable(command[0]), code).what());
-        _exit(code == ENOENT ? exitNotFound : exitCannotRun);
-    }
-
-    Pipe go_;
-    pid_t pid_;
-};
+    return WIFEXITED(status) ? WEXITSTATUS(status) : exitSignalBase + WTERMSIG(status);
+}
 
 void endLeases(Client& client) {
     const auto outcome = attempt([&] { client.await(&Client::endLeases, Prompt::Never); });
@@ -108,7 +79,7 @@ int runCommand(const Options& options) {
     }
 
     requireProtected(cpus);
-    Child child(options.command);
+    HeldCommand child(options.command, HeldCommand::Ties::Inherited);
     Client client;
     if (!cpusOf(findPartitions()).includes(cpus) || !options.protection.empty()) {
         const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
@@ -119,7 +90,7 @@ int runCommand(const Options& options) {
     }
     const auto status = attempt([&] {
         ask(client, &Client::admit, cpus, ThreadId{child.pid()});
-        const int exitStatus = child.startAndWait();
+        const int exitStatus = startAndWait(child);
         if (statusFromKernel().stateOf(cpus) != State::Protected) {
             warn(fmt::format("The protection of {} ended before the command did.", cpus.label()));
         }

@@ -1,27 +1,13 @@
 #include "cli/commands.h"
 #include "common/affinity.h"
 #include "common/machine.h"
+#include "common/spin.h"
 
 #include <chrono>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 
 namespace coreshield {
-namespace {
-
-/// About a millisecond without reading the clock, which on some machines takes a system call.
-void spinBriefly() {
-    for (unsigned round = 0; round < 64; ++round) {
-        for (unsigned turn = 0; turn < 50'000; ++turn) {
-            asm volatile(""); // Keeps the loop.
-        }
-#ifdef __x86_64__
-        __builtin_ia32_pause(); // An emulator runs the guest's other CPUs at this hint.
-#endif
-    }
-}
-
-} // namespace
 
 int spinCommand(const Options& options) {
     prctl(PR_SET_NAME, "spinner");
@@ -39,7 +25,9 @@ int spinCommand(const Options& options) {
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
     while (!options.seconds || elapsed() < *options.seconds) {
-        spinBriefly();
+        for (int round = 0; round < 64; ++round) { // The clock is read only between these.
+            spinBriefly();
+        }
     }
     return exitDone;
 }

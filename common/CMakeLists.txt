@@ -8,17 +8,26 @@ add_library(coreshield_common STATIC
     cpu_set.cpp
     error.cpp
     files.cpp
+    held_command.cpp
     kernel_status.cpp
     knob.cpp
+    lab/findings.cpp
+    lab/lesson.cpp
+    lab/loads.cpp
+    lab/page.cpp
     machine.cpp
+    noise.cpp
     partition.cpp
     preview.cpp
     proc_counters.cpp
     proc_sampler.cpp
     process.cpp
     protect_options.cpp
+    recommendation.cpp
     residents.cpp
     rule.cpp
     sample.cpp
-    text.cpp)
+    text.cpp
+    topology.cpp
+    translation.cpp)
 target_link_libraries(coreshield_common PUBLIC spdlog::spdlog nlohmann_json::nlohmann_json)

@@ -30,7 +30,7 @@ std::string commandOf(const Intruder& intruder) {
     });
     const bool launcher = path.ends_with("/taskset") || path.ends_with("/numactl") ||
                           path.ends_with("/systemd") || intruder.targetPid != intruder.pid;
-    return path.starts_with('/') && plain && !launcher ? path : "COMMAND";
+    return path.starts_with('/') && plain && !launcher ? path : "";
 }
 
 } // namespace
@@ -46,8 +46,10 @@ Allowance Allowance::of(const Intruder& intruder, const Status& status) {
     const ThreadId target{intruder.targetPid, intruder.targetTid};
     const auto stat = TaskStat::read(target);
     if (!stat || stat->isExiting() || !startedBy(*stat, intruder.lastUnixMs)) {
+        const std::string program = commandOf(intruder);
         return {.runLine = fmt::format("core-shieldctl run --cpus {} -- {}", cpus.toString(),
-                                       commandOf(intruder))};
+                                       program.empty() ? "COMMAND" : program),
+                .program = program};
     }
     const Pid tid = target.tid != target.pid ? target.tid : 0;
     return {.running = Resident{target.pid, tid, stat->name, cpus}};

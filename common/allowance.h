@@ -14,6 +14,8 @@ struct Allowance {
     std::optional<Resident> running;
     /// Otherwise, how to start it there. Command lines are never collected, so it has no arguments.
     std::string runLine;
+    /// The program in that line; empty if it only launched another.
+    std::string program;
 };
 
 } // namespace coreshield

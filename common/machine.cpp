@@ -65,4 +65,9 @@ CpuSet Machine::wholeCores(const CpuSet& cpus) const {
     return whole;
 }
 
+CpuSet Machine::protectable(const CpuSet& cpus, const CpuSet& taken) const {
+    const CpuSet whole = cpus | ((wholeCores(cpus) & online) - taken);
+    return housekeeping(whole | taken).empty() ? cpus : whole;
+}
+
 } // namespace coreshield

@@ -22,6 +22,9 @@ struct Machine {
     CpuSet housekeeping(const CpuSet& reserved) const { return online - isolated - reserved; }
     /// `cpus` and their SMT siblings.
     CpuSet wholeCores(const CpuSet& cpus) const;
+    /// The whole cores, unless those and the `taken` would leave the system no CPU: a small VM can
+    /// be the two threads of one core.
+    CpuSet protectable(const CpuSet& cpus, const CpuSet& taken) const;
 
     Path folder;
     CpuSet possible;

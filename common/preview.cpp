@@ -46,18 +46,19 @@ Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machin
             pinned ? textOf(ProtectOption::Pinned).cost : ""};
 }
 
-void addSettings(std::vector<Note>& changes, const Wishes& wishes, const Machine& machine) {
+void addSettings(Preview& preview, const Wishes& wishes, const Machine& machine) {
     for (const Knob& knob : findKnobs(wishes)) {
         const auto now = knob.read();
         if (!now) {
             continue;
         }
         if (const std::string wanted = knob.wanted(*now, wishes, machine); wanted != *now) {
-            changes.push_back({std::string(nameOf(knob.kind)),
-                               fmt::format("{} {} from {} to {}.",
-                                           knob.kind == Knob::Kind::Irq ? "Move" : "Change",
-                                           knob.label, *now, wanted),
-                               costOf(knob.kind)});
+            preview.settings.push_back({knob, *now, wanted});
+            preview.changes.push_back({std::string(nameOf(knob.kind)),
+                                       fmt::format("{} {} from {} to {}.",
+                                                   knob.kind == Knob::Kind::Irq ? "Move" : "Change",
+                                                   knob.label, *now, wanted),
+                                       costOf(knob.kind)});
         }
     }
 }
@@ -99,7 +100,7 @@ Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
     }
     Wishes wishes{.reserved = status.cpus};
     wishes.add(cpus, options);
-    addSettings(changes, wishes, machine);
+    addSettings(preview, wishes, machine);
     return preview;
 }
 

@@ -1,11 +1,17 @@
 // What protecting some CPUs would do. It takes no privilege, and changes nothing.
 #pragma once
 
-#include "common/protect_options.h"
+#include "common/knob.h"
 #include "common/residents.h"
 #include "common/status.h"
 
 namespace coreshield {
+
+struct SettingChange {
+    Knob knob;
+    std::string from;
+    std::string to;
+};
 
 struct Preview {
     static void fields(auto& self, auto&& visit) {
@@ -26,6 +32,7 @@ struct Preview {
     std::vector<Note> warnings;
     std::vector<Resident> residents;
     std::vector<Note> remaining;
+    std::vector<SettingChange> settings; // Those of `changes` that are kernel settings.
 };
 
 } // namespace coreshield

@@ -81,4 +81,19 @@ std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat) {
     return switches;
 }
 
+std::map<Cpu, CpuTicks> parseCpuTicks(std::string_view stat) {
+    std::map<Cpu, CpuTicks> ticks;
+    for (const auto line : split(stat, "\n")) {
+        const auto words = line.starts_with("cpu") ? split(line) : std::vector<std::string_view>{};
+        const auto field = [&](std::size_t index) {
+            return toNumber<std::uint64_t>(words[index]).value_or(0);
+        };
+        if (const auto cpu = words.size() > 8 ? toNumber<Cpu>(words[0].substr(3)) : std::nullopt) {
+            ticks[*cpu] = {.busy = field(1) + field(2) + field(3) + field(6) + field(7),
+                           .idle = field(4) + field(5) + field(8)};
+        }
+    }
+    return ticks;
+}
+
 } // namespace coreshield

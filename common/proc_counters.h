@@ -28,4 +28,12 @@ bool countsInterrupts(std::string_view rowName);
 /// From /proc/schedstat: how often each CPU switched to a task. Switches to idle are not counted.
 std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat);
 
+struct CpuTicks {
+    std::uint64_t busy = 0;
+    std::uint64_t idle = 0; // With I/O wait, and what a hypervisor took.
+};
+
+/// From /proc/stat.
+std::map<Cpu, CpuTicks> parseCpuTicks(std::string_view stat);
+
 } // namespace coreshield

@@ -17,28 +17,43 @@ std::optional<std::size_t> columnOf(const CounterTable& table, Cpu cpu) {
 }
 
 /// Rows and columns come and go with devices and CPUs, so both are matched by name.
-std::vector<InterruptUsage> growth(const CounterTable& before, const CounterTable& after, Cpu cpu) {
-    const auto oldColumn = columnOf(before, cpu);
-    const auto newColumn = columnOf(after, cpu);
+class Growth {
+public:
+    Growth(const CounterTable& before, const CounterTable& after) : before_(before), after_(after) {
+        std::unordered_map<std::string_view, const CounterTable::Row*> byName;
+        for (const auto& row : before.rows) {
+            byName[row.name] = &row;
+        }
+        for (const auto& row : after.rows) {
+            if (const auto old = byName.find(row.name);
+                old != byName.end() && countsInterrupts(row.name)) {
+                pairs_.emplace_back(old->second, &row);
+            }
+        }
+    }
+
+    std::vector<InterruptUsage> on(Cpu cpu) const;
+
+private:
+    const CounterTable& before_;
+    const CounterTable& after_;
+    std::vector<std::pair<const CounterTable::Row*, const CounterTable::Row*>> pairs_;
+};
+
+std::vector<InterruptUsage> Growth::on(Cpu cpu) const {
+    const auto oldColumn = columnOf(before_, cpu);
+    const auto newColumn = columnOf(after_, cpu);
     if (!oldColumn || !newColumn) {
         return {};
     }
-    std::unordered_map<std::string_view, std::uint32_t> oldCounts;
-    for (const auto& row : before.rows) {
-        oldCounts[row.name] = row.counts[*oldColumn];
-    }
     std::vector<InterruptUsage> rows;
-    for (const auto& row : after.rows) {
-        const auto old = oldCounts.find(row.name);
-        if (old == oldCounts.end() || !countsInterrupts(row.name)) {
-            continue;
-        }
+    for (const auto& [old, row] : pairs_) {
         // Unsigned subtraction bridges a wrap. A step of half the range is no wrap: the line was
         // freed and handed out again, and has started from zero.
-        const std::uint32_t step = row.counts[*newColumn] - old->second;
-        const std::uint32_t count = step < (1U << 31) ? step : row.counts[*newColumn];
+        const std::uint32_t step = row->counts[*newColumn] - old->counts[*oldColumn];
+        const std::uint32_t count = step < (1U << 31) ? step : row->counts[*newColumn];
         if (count > 0) {
-            rows.push_back({.name = row.name, .description = row.description, .count = count});
+            rows.push_back({.name = row->name, .description = row->description, .count = count});
         }
     }
     return rows;
@@ -57,10 +72,12 @@ ProcSampler::Reading ProcSampler::read() const {
 
 Sample ProcSampler::sample(const CpuSet& cpus) {
     const Reading before = std::exchange(last_, read());
+    const Growth hard(before.interrupts, last_.interrupts);
+    const Growth soft(before.softirqs, last_.softirqs);
     Sample sample{.source = Source::Proc, .monotonicNs = last_.monotonicNs};
     for (const Cpu cpu : cpus.list()) {
         CpuSample one{.cpu = cpu, .intervalNs = last_.monotonicNs - before.monotonicNs};
-        for (auto& row : growth(before.interrupts, last_.interrupts, cpu)) {
+        for (auto& row : hard.on(cpu)) {
             if (row.name == "NMI") {
                 one.nmis = row.count;
             } else {
@@ -68,7 +85,7 @@ Sample ProcSampler::sample(const CpuSet& cpus) {
                 one.hardSources.push_back(std::move(row));
             }
         }
-        one.softSources = growth(before.softirqs, last_.softirqs, cpu);
+        one.softSources = soft.on(cpu);
         for (const auto& row : one.softSources) {
             one.softIrqs += row.count;
         }

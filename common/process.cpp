@@ -58,7 +58,10 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
                     .priority = *priority,
                     .flags = *flags,
                     .startTicks = *start,
-                    .lastCpu = *cpu};
+                    .lastCpu = *cpu,
+                    .cpuTicks = toNumber<std::uint64_t>(field(14)).value_or(0) +
+                                toNumber<std::uint64_t>(field(15)).value_or(0),
+                    .threads = toNumber<std::uint32_t>(field(20)).value_or(0)};
 }
 
 std::optional<TaskStat> TaskStat::read(ThreadId thread) {

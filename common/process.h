@@ -32,6 +32,8 @@ struct TaskStat {
     std::uint32_t flags = 0;
     std::uint64_t startTicks = 0; // With the ID, this tells a task from a later one.
     Cpu lastCpu = 0;
+    std::uint64_t cpuTicks = 0; // Its own, in user and kernel mode.
+    std::uint32_t threads = 0;
 };
 
 struct TaskOwner {

@@ -3,6 +3,7 @@
 
 #include "common/cpu_set.h"
 #include "common/files.h"
+#include "common/translation.h"
 
 #include <array>
 
@@ -25,16 +26,26 @@ struct OptionText {
 };
 
 inline constexpr std::array optionTexts{
-    OptionText{ProtectOption::Redirect, "Let requests for these CPUs succeed, on the others",
-               "The caller is not told, and its mask is rewritten in its memory during the call."},
-    OptionText{ProtectOption::Pinned, "Do not balance load among these CPUs",
-               "Threads stay where they are, even if they share a CPU while another idles."},
-    OptionText{ProtectOption::Performance, "Use the performance governor",
-               "More power and heat, also on CPUs that share the frequency."},
-    OptionText{ProtectOption::ShallowIdle, "Keep out of deep idle states",
-               "More power while idle, and less turbo for the other cores."},
-    OptionText{ProtectOption::SlowVmstat, "Gather memory statistics every 2 minutes",
-               "The whole machine's memory counters lag by as much."}};
+    OptionText{
+        ProtectOption::Redirect,
+        CORE_SHIELD_TEXT("options", "Let requests for these CPUs succeed, on the others"),
+        CORE_SHIELD_TEXT(
+            "options",
+            "The caller is not told, and its mask is rewritten in its memory during the call.")},
+    OptionText{ProtectOption::Pinned,
+               CORE_SHIELD_TEXT("options", "Do not balance load among these CPUs"),
+               CORE_SHIELD_TEXT(
+                   "options",
+                   "Threads stay where they are, even if they share a CPU while another idles.")},
+    OptionText{
+        ProtectOption::Performance, CORE_SHIELD_TEXT("options", "Use the performance governor"),
+        CORE_SHIELD_TEXT("options", "More power and heat, also on CPUs that share the frequency.")},
+    OptionText{
+        ProtectOption::ShallowIdle, CORE_SHIELD_TEXT("options", "Keep out of deep idle states"),
+        CORE_SHIELD_TEXT("options", "More power while idle, and less turbo for the other cores.")},
+    OptionText{ProtectOption::SlowVmstat,
+               CORE_SHIELD_TEXT("options", "Gather memory statistics every 2 minutes"),
+               CORE_SHIELD_TEXT("options", "The whole machine's memory counters lag by as much.")}};
 
 bool has(const ProtectOptions& options, ProtectOption option);
 std::vector<std::string> optionNames(const ProtectOptions& options);

@@ -20,4 +20,12 @@ bool Rule::isSame(const Rule& other) const {
                     other.thread);
 }
 
+bool Rule::overlaps(const Rule& other) const {
+    const bool sameSubject = kind == Kind::Protect
+                                 ? cpus.intersects(other.cpus)
+                                 : std::tie(user, executable, thread) ==
+                                       std::tie(other.user, other.executable, other.thread);
+    return kind == other.kind && sameSubject && !isSame(other);
+}
+
 } // namespace coreshield

@@ -27,6 +27,8 @@ struct Rule {
     std::string describe() const;
     /// Whether both say the same, wherever they stand.
     bool isSame(const Rule& other) const;
+    /// Whether they differ about the same CPUs, or about the same program.
+    bool overlaps(const Rule& other) const;
 
     std::uint32_t number = 0; // From 1, in the file's order.
     Kind kind = Kind::Protect;

@@ -95,11 +95,7 @@ void requireUsable(const Rule& rule) {
 
 void requireNoOverlap(const Rule& rule, std::span<const Rule> earlier) {
     for (const Rule& other : earlier) {
-        const bool overlaps = rule.kind == Rule::Kind::Protect
-                                  ? other.cpus.intersects(rule.cpus)
-                                  : std::tie(other.user, other.executable, other.thread) ==
-                                        std::tie(rule.user, rule.executable, rule.thread);
-        if (other.kind == rule.kind && overlaps && !other.isSame(rule)) {
+        if (other.overlaps(rule)) {
             throw Error(ErrorKind::Conflict,
                         fmt::format("It overlaps rule {} ({}). Remove or change that first.",
                                     other.number, other.describe()));

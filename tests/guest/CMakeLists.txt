@@ -23,7 +23,7 @@ set(main_job test_window test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
-set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
+set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded test_lab)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
 add_boot(6.1 isolcpus main guest ${main_job})

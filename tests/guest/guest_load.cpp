@@ -1,5 +1,6 @@
 // Small real loads for the guest tests.
 #include "common/affinity.h"
+#include "common/spin.h"
 #include "dbus/bus.h"
 
 #include <netinet/in.h>
@@ -17,12 +18,7 @@ using Arguments = std::vector<std::string>;
 void spinFor(std::chrono::milliseconds length) {
     const auto end = std::chrono::steady_clock::now() + length;
     while (std::chrono::steady_clock::now() < end) {
-        for (unsigned turn = 0; turn < 50'000; ++turn) {
-            asm volatile("");
-        }
-#ifdef __x86_64__
-        __builtin_ia32_pause(); // QEMU runs the guest's other CPUs at this hint.
-#endif
+        spinBriefly();
     }
 }
 

@@ -17,7 +17,7 @@ class CommandLine(unittest.TestCase):
 
     def test_every_command_has_help(self):
         for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin", "admit",
-                        "allow", "rules"):
+                        "allow", "rules", "lab"):
             done = run("core-shieldctl", command, "--help")
             self.assertEqual(done.returncode, 0)
             self.assertIn(f"core-shieldctl {command}", done.stdout)
@@ -37,6 +37,9 @@ class CommandLine(unittest.TestCase):
             (["core-shieldctl", "admit", "--cpus", self.cpu], "--pid or --tid"),
             (["core-shieldctl", "allow", "firefox"], "process ID"),
             (["core-shieldctl", "rules", "remove", "0"], "rule's number"),
+            (["core-shieldctl", "lab", "--cpus", self.cpu, "--duration", "31"], "2 to 30 seconds"),
+            (["core-shieldctl", "lab", "--html", "/nonexistent/lab.html"], "/nonexistent/lab.html"),
+            (["core-shieldctl", "lab", "--html", "/tmp"], "Is a directory"),
             ([*watch, "--duration", "nan"], '"nan"'),
             ([*watch, "--duration", "0"], "above 0"),
             ([*watch, "--workload", "firefox"], "process ID"),

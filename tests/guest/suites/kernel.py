@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -158,3 +159,9 @@ def steer_irq(name, cpus):
 def bpf_links(pid):
     """How many eBPF programs a process keeps attached."""
     return sum("link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+
+
+def lab_loads():
+    """The PIDs of the lab's programs, zombies too."""
+    listed = subprocess.run(["pgrep", "^lab-"], capture_output=True, text=True).stdout
+    return [int(pid) for pid in listed.split()]

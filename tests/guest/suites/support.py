@@ -107,6 +107,19 @@ class GuestCase(unittest.TestCase):
         }
         self.assertEqual(changes, {})
 
+    def assertLessonHolds(self, findings):
+        """Of the JSON of a lab."""
+        baseline, unshielded, shielded = steps = findings["steps"]
+        figure(", ".join(f"{step['step']} {step['ownership']:.2%} (estimated "
+                         f"{step['estimated_ownership']:.2%})" for step in steps))
+        self.assertLess(unshielded["ownership"], 0.30)
+        self.assertGreater(shielded["ownership"], baseline["ownership"] - 0.02)
+        self.assertGreater(unshielded["stolen_ns"], 10 * unshielded["estimated_stolen_ns"])
+        self.assertEqual({row["name"] for row in shielded["total"]["tasks"] if not row["kernel"]},
+                         {"lab-spinner"})
+        self.assertGreater(shielded["rivals_cpu_ns"], 0.5 * shielded["total"]["interval_ns"])
+        self.assertGreater(shielded["refused_attempts"], 0)
+
     def start(self, command, user=None, **options):
         """A background process. It and its children are killed after the test."""
         words = shlex.split(command) if isinstance(command, str) else command

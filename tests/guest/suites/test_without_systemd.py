@@ -71,6 +71,13 @@ class WithoutSystemd(GuestCase):
         self.assertTrue(terminal.screen.rstrip().endswith("alice"), terminal.screen)
         self.assertFalse(os.path.lexists("/run/dbus/system_bus_socket"))
 
+    def test_lab_on_two_cpus(self):
+        self.open_bus()
+        findings = report("lab --duration 5")
+        self.assertEqual(findings["cpu"], 1)
+        self.assertLessonHolds(findings)
+        self.assertEqual((kernel.lab_loads(), kernel.partitions()), ([], []))
+
     def test_no_bus_at_all(self):
         self.assertEqual(report("monitor --cpus 1 --duration 0.3")["source"], "proc")
         self.assertIn("no system bus", ctl("protect 1", status=1).stderr)

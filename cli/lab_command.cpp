@@ -1,0 +1,152 @@
+#include "cli/commands.h"
+#include "cli/interruption.h"
+#include "cli/password.h"
+#include "cli/reports.h"
+#include "cli/table.h"
+#include "common/affinity.h"
+#include "common/lab/lesson.h"
+#include "common/lab/page.h"
+#include "common/partition.h"
+#include "common/recommendation.h"
+#include "common/text.h"
+#include "dbus/experiment.h"
+
+#include <fmt/core.h>
+#include <fstream>
+#include <thread>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+Cpu chooseCpu(const Options& options) {
+    const Topology topology = Topology::read();
+    if (options.cpus) {
+        const CpuSet cpus = topology.machine.parseCpus(*options.cpus);
+        if (cpus.size() != 1) {
+            throw Error(ErrorKind::InvalidArgument,
+                        fmt::format("The lab uses one CPU. Choose one of {}.", cpus.toString()));
+        }
+        return cpus.list().front();
+    }
+    NoiseMeter meter;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    const auto advice = Recommendation::find(topology, meter.read(topology.machine.online),
+                                             cpusOf(findPartitions()));
+    if (!advice) {
+        throw Error(ErrorKind::Conflict, "The lab needs two CPUs that are online and not "
+                                         "protected. See \"core-shieldctl status\".");
+    }
+    warn(fmt::format("Using {}. {}", advice->cpus.label(), advice->reason()));
+    return advice->cpus.list().back();
+}
+
+/// Before the run, so that a slip of the pen does not cost it.
+void requireWritable(const Path& file) {
+    const Path place = exists(file) ? file : absolute(file).parent_path() / ".";
+    if (is_directory(file) || !file.has_filename()) {
+        errno = EISDIR;
+    } else if (access(place.c_str(), W_OK) == 0) {
+        return;
+    }
+    throw Error(ErrorKind::InvalidArgument,
+                fmt::format("{} Give --html another file.",
+                            Error::system("Cannot write " + printable(file.native())).what()));
+}
+
+std::string wrapped(std::string_view text) {
+    constexpr std::size_t width = 78;
+    std::string lines;
+    std::size_t lineStart = 0;
+    for (const std::string_view word : split(text)) {
+        if (lines.size() - lineStart + word.size() > width) {
+            lines.back() = '\n';
+            lineStart = lines.size();
+        }
+        lines.append(word).push_back(' ');
+    }
+    return std::string(trimmed(lines));
+}
+
+/// On standard error: each step as it begins, and on a terminal a live line too.
+class Narrator {
+public:
+    void operator()(const lab::Progress& progress) {
+        const auto& steps = progress.findings.steps;
+        if (std::exchange(lineIsOpen_, false)) {
+            fmt::print(stderr, "\r\033[K");
+        }
+        if (std::exchange(told_, steps.size()) != steps.size()) {
+            fmt::print(stderr, "\nStep {} of {}: {}\n{}\n", steps.size(), lab::allSteps.size(),
+                       titleOf(steps.back().step), wrapped(explanationOf(steps.back().step)));
+        }
+        if (progress.stage == lab::Progress::Stage::Measuring && !steps.back().moments.empty() &&
+            isatty(STDERR_FILENO) != 0) {
+            fmt::print(stderr, "Ownership {}; {:.0f}% done. Ctrl-C cancels.",
+                       formatShare(steps.back().ownership), 100 * progress.share());
+            lineIsOpen_ = true;
+        }
+    }
+
+private:
+    std::size_t told_ = 0;
+    bool lineIsOpen_ = false;
+};
+
+void printFindings(const lab::Findings& findings) {
+    std::vector<std::string> headings{""};
+    for (const lab::Step step : lab::allSteps) {
+        headings.push_back(">" + titleOf(step));
+    }
+    Table table(headings);
+    for (const auto& [label, cells] : tableOf(findings)) {
+        table.add({label, cells[0], cells[1], cells[2]});
+    }
+    fmt::print("\n");
+    table.print();
+    for (const std::string& paragraph : conclusionsOf(findings)) {
+        fmt::print("\n{}\n", wrapped(paragraph));
+    }
+}
+
+lab::Findings perform(lab::Experiment experiment) {
+    const Interruption interrupted;
+    experiment.isCancelled = [&] { return static_cast<bool>(interrupted); };
+    const auto outcome = attempt([&] { return experiment.run(); });
+    if (outcome.error() != nullptr && interrupted) {
+        throw Error(ErrorKind::Failed,
+                    "The lab was cancelled. Nothing is left running or protected.");
+    }
+    return outcome.value();
+}
+
+} // namespace
+
+int labCommand(const Options& options) {
+    if (options.page) {
+        requireWritable(*options.page);
+    }
+    const lab::Experiment experiment{.cpu = chooseCpu(options),
+                                     .stepLength = std::chrono::duration<double>(
+                                         options.seconds.value_or(lab::usualStep.count())),
+                                     .authorize = withPassword,
+                                     .onProgress = Narrator()};
+    experiment.check();
+    for (const Resident& resident : Residents::find({experiment.cpu}).pinned) {
+        warn(fmt::format("{} is pinned there, and will be disturbed.", resident.label()));
+    }
+    SelfPlacement().keepOff({experiment.cpu});
+
+    const lab::Findings findings = perform(experiment);
+    if (options.json) {
+        printJson(toJson(findings));
+    } else {
+        printFindings(findings);
+    }
+    if (options.page && !(std::ofstream(*options.page) << pageOf(findings) << std::flush)) {
+        throw Error::system("Cannot write " + printable(*options.page));
+    }
+    return exitDone;
+}
+
+} // namespace coreshield

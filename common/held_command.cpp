@@ -1,0 +1,71 @@
+#include "common/held_command.h"
+
+#include "common/text.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+/// Allocates nothing: another thread may have held malloc's lock at the fork.
+[[noreturn]] void becomeCommand(char* const* arguments, HeldCommand::Ties ties, int line) {
+    if (ties == HeldCommand::Ties::Detached) {
+        setsid();
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        (void)std::signal(SIGPIPE, SIG_DFL); // Qt ignores it, and exec would keep that.
+    }
+    if (char byte = 0; TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1) {
+        execvp(arguments[0], arguments);
+        const int code = errno;
+        send(line, &code, sizeof(code), MSG_NOSIGNAL);
+    }
+    _exit(1);
+}
+
+} // namespace
+
+HeldCommand::HeldCommand(std::vector<std::string> command, Ties ties)
+    : name_(printable(command.at(0))) {
+    std::vector<char*> arguments(command.size() + 1);
+    std::ranges::transform(command, arguments.begin(), [](auto& word) { return word.data(); });
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw Error::system("Cannot start a process");
+    }
+    line_ = FileDescriptor(ends[0]);
+    const FileDescriptor far(ends[1]);
+    pid_ = fork();
+    if (pid_ < 0) {
+        throw Error::system("Cannot start a process");
+    }
+    if (pid_ == 0) {
+        close(line_.get());
+        becomeCommand(arguments.data(), ties, far.get());
+    }
+}
+
+HeldCommand::~HeldCommand() {
+    if (!started_) {
+        kill(pid_, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+    }
+}
+
+void HeldCommand::start() {
+    int code = 0;
+    if (send(line_.get(), "!", 1, MSG_NOSIGNAL) != 1) {
+        throw Error::system("Cannot start " + name_);
+    }
+    if (TEMP_FAILURE_RETRY(read(line_.get(), &code, sizeof(code))) > 0) { // A good exec closes it.
+        throw Error::system("Cannot run " + name_, code);
+    }
+    started_ = true;
+}
+
+} // namespace coreshield

@@ -1,0 +1,27 @@
+// Which core to protect.
+#pragma once
+
+#include "common/noise.h"
+#include "common/topology.h"
+
+namespace coreshield {
+
+struct Recommendation {
+    /// The quietest of the best kind of core. None if protecting any would leave the system no CPU.
+    /// `standing` is kept unless another is clearly quieter, so that the advice does not flicker.
+    static std::optional<Recommendation> find(const Topology& topology, const NoiseByCpu& noise,
+                                              const CpuSet& taken, const CpuSet& standing = {});
+
+    /// A sentence or two.
+    std::string reason() const;
+
+    CpuSet cpus;
+    CoreKind kind = CoreKind::Ordinary;
+    bool isolated = false;
+    bool hasBootCpu = false;
+    bool splitsCore = false;
+    std::size_t rivals = 0; // Other cores of its rank.
+    std::optional<double> eventsPerSecond;
+};
+
+} // namespace coreshield

@@ -1,0 +1,241 @@
+#include "dbus/experiment.h"
+
+#include "common/clock.h"
+#include "common/kernel_status.h"
+#include "common/lab/loads.h"
+#include "dbus/client.h"
+
+#include <fmt/core.h>
+
+namespace coreshield::lab {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Stage = Progress::Stage;
+
+/// For the scheduler to settle, and for samples of the step before to drain.
+constexpr auto settlingTime = 700ms;
+constexpr auto longestSilence = 20s;
+
+class Run {
+public:
+    explicit Run(const Experiment& plan) : plan_(plan) {
+        progress_.findings = {.cpu = plan.cpu,
+                              .protectedCpus =
+                                  Machine::read().protectable({plan.cpu}, cpusOf(findPartitions())),
+                              .kernel = readValue("/proc/sys/kernel/osrelease"),
+                              .unixMs = unixTimeNs() / 1'000'000,
+                              .secondsPerStep = plan.stepLength.count()};
+        client_.listen({.sample = [this](const Sample& sample) { onSample(sample); },
+                        .status = [this](const Status& status) { status_ = status; },
+                        .intruders = [this](const IntruderReport& news) { onIntruders(news); },
+                        .helperLeft = [this] { helperLeft_ = spinner_.has_value(); }});
+    }
+
+    Findings perform() {
+        const auto outcome = attempt([this] {
+            tryProtection();
+            watchSpinner();
+            begin(Step::Baseline);
+            measure();
+            begin(Step::Unshielded);
+            rivals_ = startRivals(plan_.cpu);
+            measure();
+            begin(Step::Shielded);
+            shieldSpinner();
+            measure();
+        });
+        enter(Stage::CleaningUp);
+        rivals_.clear();
+        spinner_.reset();
+        // Waited for, so that the CPUs are free on return. If it fails, disconnecting does the
+        // same.
+        (void)attempt([this] { client_.await(&Client::endLeases, Prompt::Never); });
+        outcome.value();
+        return progress_.findings;
+    }
+
+private:
+    const CpuSet& guarded() const { return progress_.findings.protectedCpus; }
+    StepFindings& current() { return progress_.findings.steps.back(); }
+
+    void enter(Stage stage) {
+        progress_.stage = stage;
+        plan_.onProgress(progress_);
+    }
+
+    void begin(Step step) {
+        progress_.findings.steps.push_back({.step = step});
+        enter(Stage::Preparing);
+    }
+
+    void pump() {
+        client_.pump(samplePeriod);
+        if (plan_.isCancelled()) {
+            throw Error(ErrorKind::Cancelled, "The lab was cancelled.");
+        }
+        if (helperLeft_) {
+            throw Error(ErrorKind::NoHelper,
+                        "The Core Shield helper stopped. Start the lab again.");
+        }
+    }
+
+    /// As Client::await, but open to cancelling.
+    template <class T = std::monostate>
+    T call(auto method, const auto&... arguments) {
+        const auto answer = std::make_shared<std::optional<Result<T>>>();
+        (client_.*method)(arguments..., Prompt::IfNeeded,
+                          [answer](const Result<T>& result) { *answer = result; });
+        while (true) {
+            if (const auto& result = *answer) {
+                return result->value();
+            }
+            pump();
+        }
+    }
+
+    void protect() { status_ = call<Status>(&Client::protect, guarded(), true, ProtectOptions{}); }
+
+    static void requireMonitor(const Status& status) {
+        if (const Note* why = status.whyUnavailable(feature::monitor)) {
+            throw Error(ErrorKind::Unsupported, why->text());
+        }
+    }
+
+    /// A trial brings the password to the start, where it covers watching too, and finds a machine
+    /// that cannot protect before two steps are spent.
+    void tryProtection() {
+        enter(Stage::Authorizing);
+        plan_.authorize([this] { protect(); });
+        enter(Stage::Preparing);
+        requireMonitor(status_);
+        call(&Client::endLeases);
+    }
+
+    void watchSpinner() {
+        progress_.spinner = spinner_.emplace(Load::Kind::Spinner, plan_.cpu).pid();
+        status_ = call<Status>(&Client::subscribe, CpuSet{plan_.cpu}, progress_.spinner);
+        requireMonitor(status_);
+    }
+
+    void shieldSpinner() {
+        protect();
+        call(&Client::admit, CpuSet{plan_.cpu}, ThreadId{progress_.spinner});
+    }
+
+    std::uint64_t rivalsCpuNs() const {
+        std::uint64_t sum = 0;
+        for (const Load& rival : rivals_) {
+            sum += rival.cpuTimeNs();
+        }
+        return sum;
+    }
+
+    void measure() {
+        for (const auto settled = Clock::now() + settlingTime; Clock::now() < settled;) {
+            pump();
+        }
+        rivalsCpuBeforeNs_ = rivalsCpuNs();
+        refusedBefore_ = refused_;
+        lastSample_ = Clock::now();
+        enter(Stage::Measuring);
+        while (current().seconds() < plan_.stepLength.count()) {
+            pump();
+            requireFairConditions();
+        }
+        progress_.stage = Stage::Preparing;
+    }
+
+    void requireFairConditions() {
+        const char* problem = nullptr;
+        if (!spinner_ || !spinner_->isRunning() ||
+            !std::ranges::all_of(rivals_, &Load::isRunning)) {
+            problem = "One of the lab's programs was ended from outside";
+        } else if (current().step == Step::Shielded &&
+                   status_.stateOf(guarded()) != State::Protected) {
+            problem = "The protection did not hold (see \"core-shieldctl status\")";
+        } else if (current().step != Step::Shielded && status_.cpus.intersects(guarded())) {
+            problem = "Someone else protected the core";
+        } else if (Clock::now() - lastSample_ > longestSilence) {
+            problem = "No samples came for 20 seconds";
+        }
+        if (problem != nullptr) {
+            throw Error(
+                ErrorKind::Failed,
+                fmt::format("{}, so the figures would mislead. Start the lab again.", problem));
+        }
+    }
+
+    void onSample(const Sample& sample) {
+        if (progress_.stage != Stage::Measuring || sample.cpus.empty() ||
+            sample.cpus[0].intervalNs == 0) {
+            return;
+        }
+        lastSample_ = Clock::now();
+        progress_.findings.lostEvents += sample.lostEvents;
+        StepFindings& step = current();
+        step.add(sample.cpus[0]);
+        step.rivalsCpuNs = std::max(rivalsCpuNs(), rivalsCpuBeforeNs_) - rivalsCpuBeforeNs_;
+        if (step.step == Step::Shielded && status_.whyUnavailable(feature::shield) == nullptr) {
+            step.refusedAttempts = refused_ - refusedBefore_;
+        }
+        plan_.onProgress(progress_);
+    }
+
+    void onIntruders(const IntruderReport& news) {
+        for (const Intruder& row : news.intruders) {
+            if (row.outcome == Outcome::Refused &&
+                std::ranges::count(rivals_, row.pid, &Load::pid) > 0) {
+                refused_ = row.count; // Only the intruder asks.
+            }
+        }
+    }
+
+    const Experiment& plan_;
+    Client client_;
+    Progress progress_;
+    Status status_;
+    std::optional<Load> spinner_;
+    std::vector<Load> rivals_;
+    std::uint64_t rivalsCpuBeforeNs_ = 0;
+    std::uint64_t refused_ = 0;
+    std::uint64_t refusedBefore_ = 0;
+    Clock::time_point lastSample_;
+    bool helperLeft_ = false;
+};
+
+} // namespace
+
+double Progress::share() const {
+    double done = 0;
+    for (const StepFindings& step : findings.steps) {
+        done += std::min(step.seconds() / findings.secondsPerStep, 1.0);
+    }
+    return done / allSteps.size();
+}
+
+void Experiment::check() const {
+    if (stepLength < shortestStep || stepLength > longestStep) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("A step of the lab lasts {} to {} seconds, not {}.",
+                                shortestStep.count(), longestStep.count(), stepLength.count()));
+    }
+    const Machine machine = Machine::read();
+    const CpuSet taken = cpusOf(findPartitions());
+    machine.requireOnline({cpu});
+    if (const CpuSet cpus = machine.protectable({cpu}, taken); taken.intersects(cpus)) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("The lab begins on an open core, and {} is protected. Release it, "
+                                "or choose another CPU.",
+                                (taken & cpus).label()));
+    }
+    machine.requireHousekeeping({cpu}, taken);
+}
+
+Findings Experiment::run() const {
+    check();
+    return Run(*this).perform();
+}
+
+} // namespace coreshield::lab
