@@ -52,12 +52,7 @@ int admitRuleCommand(const Options& options) {
                     .user = options.user.empty() ? usualUser() : options.user,
                     .executable = absolute(*file).lexically_normal(),
                     .thread = options.thread};
-    for (const std::string& text : {rule.user, rule.executable, rule.thread}) {
-        if (printable(text, text.size()) != text) { // The bus would not carry it.
-            throw Error(ErrorKind::InvalidArgument,
-                        fmt::format("\"{}\" is not plain text.", printable(text)));
-        }
-    }
+    rule.requirePlainText();
     return add(rule, options);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -70,6 +71,11 @@ public:
 private:
     std::variant<T, Error> content_;
 };
+
+template <class T>
+std::optional<Error> failureOf(const Result<T>& result) {
+    return result.error() != nullptr ? std::optional(*result.error()) : std::nullopt;
+}
 
 template <class Function, class Returned = std::invoke_result_t<Function>>
 auto attempt(const Function& function)

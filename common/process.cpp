@@ -68,6 +68,10 @@ std::optional<TaskStat> TaskStat::read(ThreadId thread) {
     return parse(readValue(fmt::format("/proc/{}/task/{}/stat", thread.pid, thread.tid)));
 }
 
+std::optional<TaskStat> TaskStat::readProcess(Pid pid) {
+    return parse(readValue(fmt::format("/proc/{}/stat", pid)));
+}
+
 std::optional<TaskOwner> TaskOwner::parse(std::string_view status) {
     const auto pid = toNumber<Pid>(trimmed(lineAfter(status, "Tgid:").value_or("")));
     const auto uids = split(lineAfter(status, "Uid:").value_or(""));

@@ -20,6 +20,8 @@ struct ThreadId {
 struct TaskStat {
     static std::optional<TaskStat> parse(std::string_view text);
     static std::optional<TaskStat> read(ThreadId thread);
+    /// With the CPU time of all its threads.
+    static std::optional<TaskStat> readProcess(Pid pid);
 
     bool isKernelThread() const { return (flags & 0x00200000U) != 0; }   // PF_KTHREAD
     bool hasFixedAffinity() const { return (flags & 0x04000000U) != 0; } // PF_NO_SETAFFINITY

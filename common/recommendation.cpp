@@ -95,7 +95,7 @@ std::string Recommendation::reason() const {
     }
     if (eventsPerSecond) {
         text +=
-            " " + fill(translate("advice", "Interrupts and switches a second: %1."),
+            " " + fill(translate("advice", "It has %1 interrupts and switches a second."),
                        {formatCount(static_cast<std::uint64_t>(std::llround(*eventsPerSecond)))});
     }
     return text;

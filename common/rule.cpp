@@ -1,5 +1,8 @@
 #include "common/rule.h"
 
+#include "common/error.h"
+#include "common/text.h"
+
 #include <fmt/format.h>
 
 namespace coreshield {
@@ -12,6 +15,15 @@ std::string Rule::describe() const {
     return fmt::format("admit {}{}, run by {}, to {}",
                        thread.empty() ? "" : fmt::format("the threads \"{}\" of ", thread),
                        executable, user, cpus.label());
+}
+
+void Rule::requirePlainText() const {
+    for (const std::string& text : {user, executable, thread}) {
+        if (printable(text, text.size()) != text) {
+            throw Error(ErrorKind::InvalidArgument,
+                        fmt::format("\"{}\" is not plain text.", printable(text)));
+        }
+    }
 }
 
 bool Rule::isSame(const Rule& other) const {

@@ -25,6 +25,8 @@ struct Rule {
 
     /// "protect CPU 3, with redirect" or "admit /usr/bin/jackd of alice to CPU 3"
     std::string describe() const;
+    /// Throws if the bus would not carry its names.
+    void requirePlainText() const;
     /// Whether both say the same, wherever they stand.
     bool isSame(const Rule& other) const;
     /// Whether they differ about the same CPUs, or about the same program.

@@ -1,27 +1,67 @@
 set(CMAKE_AUTOMOC ON)
 
 add_library(coreshield_gui STATIC
+    actions.cpp
+    command_words.cpp
+    desktop/appearance.cpp
+    desktop/exporting.cpp
+    desktop/flat_style.cpp
+    desktop/main_menu.cpp
+    desktop/notifier.cpp
+    desktop/settings.cpp
+    desktop/translations.cpp
+    desktop/tray.cpp
     helper_link.cpp
+    lab_runner.cpp
     main_window.cpp
-    models/history.cpp
     models/intruder_model.cpp
-    models/task_model.cpp
-    protect_flow.cpp
+    models/offender_model.cpp
+    models/program_model.cpp
+    models/rule_model.cpp
+    models/survey.cpp
+    models/timeline.cpp
+    models/totals.cpp
+    pages/chart_stack.cpp
+    pages/core_page.cpp
+    pages/intruders_page.cpp
+    pages/lab_page.cpp
+    pages/lab_parts.cpp
+    pages/overview_page.cpp
+    pages/rule_dialog.cpp
+    pages/rules_card.cpp
+    pages/workloads_page.cpp
+    receipt.cpp
+    rule_book.cpp
+    session.cpp
+    state_words.cpp
+    surveyor.cpp
     widgets/banner.cpp
+    widgets/browse_button.cpp
     widgets/card.cpp
-    widgets/core_list.cpp
+    widgets/cpu_map.cpp
+    widgets/cpu_tile.cpp
     widgets/event_banner.cpp
+    widgets/figure_grid.cpp
     widgets/figures_row.cpp
-    widgets/intruder_card.cpp
+    widgets/header_bar.cpp
+    widgets/icons.cpp
+    widgets/legend.cpp
+    widgets/map_layout.cpp
+    widgets/notices.cpp
+    widgets/option_boxes.cpp
+    widgets/plot_view.cpp
     widgets/protect_dialog.cpp
-    widgets/protection_bar.cpp
-    widgets/rate_chart.cpp
+    widgets/sidebar.cpp
     widgets/table_card.cpp
+    widgets/text_pane.cpp
     widgets/theme.cpp
-    widgets/time_bar.cpp)
+    widgets/time_bar.cpp
+    wording.cpp)
 target_compile_definitions(coreshield_gui PUBLIC QT_NO_KEYWORDS QT_NO_CAST_TO_ASCII)
+target_precompile_headers(coreshield_gui PRIVATE
+    <QBoxLayout> <QLabel> <QPainter> <QPushButton> <QCoreApplication> <deque> <filesystem> <thread>)
 target_link_libraries(coreshield_gui
-    PUBLIC coreshield_dbus Qt6::Widgets Threads::Threads
+    PUBLIC coreshield_dbus coreshield_resources Qt6::Widgets Qt6::DBus Threads::Threads
     PRIVATE Qt6::Charts)
 
 add_executable(core-shield main.cpp)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "common/preview.h"
 #include "dbus/feed.h"
 
 #include <QObject>
@@ -16,15 +15,35 @@ class HelperLink : public QObject {
     Q_OBJECT
 
 public:
+    template <class T = std::monostate>
+    using Done = Client::Done<T>;
+
     explicit HelperLink(QObject* parent = nullptr);
 
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt);
-    void preview(const CpuSet& cpus, const ProtectOptions& options);
-    /// Then admits `workloads`.
-    void protect(const CpuSet& cpus, const ProtectOptions& options,
-                 std::vector<Resident> workloads);
-    void admit(const Resident& workload);
-    void release(const CpuSet& cpus);
+
+    /// Makes one of Client's calls: `call<Status>(done, &Client::status, prompt)`. `done` runs
+    /// once, on this object's thread.
+    template <class T = std::monostate>
+    void call(std::type_identity_t<Done<T>> done, auto method, auto... arguments) {
+        post([=, reply = std::make_shared<Reply<T>>(this, std::move(done))](Feed& feed) {
+            const auto sent = attempt([&] {
+                (feed.client().*method)(arguments...,
+                                        [reply](const Result<T>& result) { reply->send(result); });
+            });
+            if (const Error* error = sent.error()) {
+                reply->send(*error);
+            }
+        });
+    }
+
+    /// Runs `job` on the feed's thread, and then `done` on this object's.
+    template <class T>
+    void compute(Done<T> done, std::function<T()> job) {
+        post([job, reply = std::make_shared<Reply<T>>(this, std::move(done))](Feed&) {
+            reply->send(attempt(job));
+        });
+    }
 
 Q_SIGNALS:
     void sampled(const coreshield::Sample& sample);
@@ -32,22 +51,38 @@ Q_SIGNALS:
     void intrudersChanged(const coreshield::IntruderReport& report);
     /// Why there are no eBPF samples; empty if there are.
     void linkChanged(const std::optional<coreshield::Error>& whyNot);
-    void previewed(const coreshield::Result<coreshield::Preview>& preview);
-    /// Once for each protect(), admit() and release().
-    void changeFinished(const std::optional<coreshield::Error>& failure);
 
 private:
     using Command = std::function<void(Feed&)>;
 
+    /// A call that goes down with its connection is answered too, or the window would wait for
+    /// ever.
+    template <class T>
+    class Reply {
+    public:
+        Reply(QObject* receiver, Done<T> done) : receiver_(receiver), done_(std::move(done)) {}
+        Reply(const Reply&) = delete;
+        Reply& operator=(const Reply&) = delete;
+        ~Reply() { send(lostConnection()); }
+
+        void send(const Result<T>& result) {
+            if (done_) {
+                QMetaObject::invokeMethod(
+                    receiver_, [done = std::exchange(done_, {}), result] { done(result); },
+                    Qt::QueuedConnection);
+            }
+        }
+
+    private:
+        QObject* receiver_;
+        Done<T> done_;
+    };
+
+    static Error lostConnection();
     void post(Command command);
-    void postChange(std::function<void(Client&)> change);
-    /// Those after a failure are still tried, unless it was one of authorization.
-    void admitEach(Client& client, std::vector<Resident> workloads, const Result<>& soFar);
     void serve(const std::stop_token& stop);
     template <class Value>
     std::function<void(const Value&)> relay(void (HelperLink::*signal)(const Value&));
-    template <class Value>
-    void finish(const Result<Value>& result);
 
     std::mutex mutex_;
     std::deque<Command> commands_;

@@ -1,4 +1,7 @@
-#include "common/partition.h"
+#include "common/fields.h"
+#include "gui/desktop/appearance.h"
+#include "gui/desktop/settings.h"
+#include "gui/desktop/translations.h"
 #include "gui/main_window.h"
 #include "gui/wording.h"
 
@@ -13,18 +16,23 @@ namespace {
 
 constexpr int exitBadUsage = 2;
 
-QString tr(const char* text) {
-    return QCoreApplication::translate("main", text);
-}
+struct Main {
+    Q_DECLARE_TR_FUNCTIONS(Main)
+};
 
-/// What is protected, else what was isolated at boot, else the CPU furthest from the boot CPU.
-CpuSet likelyCpus(const Machine& machine) {
-    for (const CpuSet& cpus : {cpusOf(findPartitions()), machine.isolated}) {
-        if (cpus.intersects(machine.online)) {
-            return cpus & machine.online;
-        }
+template <NamedEnum Enum>
+Enum named(const QCommandLineParser& parser, const QString& option) {
+    const std::string text = parser.value(option).toStdString();
+    const auto value = enumNamed<Enum>(lowerCase(trimmed(text)));
+    if (!value) {
+        QStringList names;
+        std::ranges::copy(namesOf(Enum{}), std::back_inserter(names));
+        throw Error(ErrorKind::InvalidArgument,
+                    Main::tr("--%1 takes one of %2, not \"%3\".")
+                        .arg(option, names.join(u", "), qt(printable(text, 40)))
+                        .toStdString());
     }
-    return {machine.online.list().back()};
+    return *value;
 }
 
 template <class Number>
@@ -33,7 +41,7 @@ Number positive(const QCommandLineParser& parser, const QString& option, Number 
     const auto value = toNumber<Number>(trimmed(text));
     if (!value || !(*value > 0 && *value <= most)) {
         throw Error(ErrorKind::InvalidArgument,
-                    tr("--%1 takes a number above 0 and up to %2, not \"%3\".")
+                    Main::tr("--%1 takes a number above 0 and up to %2, not \"%3\".")
                         .arg(option, QString::number(most), qt(printable(text, 40)))
                         .toStdString());
     }
@@ -46,62 +54,84 @@ void saveScreenshotLater(MainWindow& window, const QString& file, double seconds
             const bool saved = window.grab().save(file, "PNG");
             if (!saved) {
                 std::cerr << "core-shield: "
-                          << tr("Cannot write %1. Check its folder.").arg(file).toStdString()
+                          << Main::tr("Cannot write %1. Check its folder.").arg(file).toStdString()
                           << '\n';
             }
             QCoreApplication::exit(saved ? 0 : 1);
         });
 }
 
-int run(int argc, char** argv) {
-    QCoreApplication::setApplicationName("core-shield");
-    QCoreApplication::setApplicationVersion(CORE_SHIELD_VERSION);
-    QCommandLineParser parser;
-    parser.setApplicationDescription(tr("See what disturbs a CPU core, and keep it off."));
+void describe(QCommandLineParser& parser) {
+    parser.setApplicationDescription(Main::tr("See what disturbs a CPU core, and keep it off."));
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addOptions(
-        {{"cpus", tr("Start with these CPUs selected, such as 3 or 2-3,6."), "LIST"},
-         {"workload", tr("Measure this process's ownership and stolen time."), "PID"},
-         {"screenshot", tr("Save a PNG picture of the window, and exit. Needs no display."),
+        {{"cpus", Main::tr("Start with these CPUs selected, such as 3 or 2-3,6."), "LIST"},
+         {"workload", Main::tr("Measure this process's ownership and stolen time."), "PID"},
+         {"page", Main::tr("Open overview, core, intruders, workloads or lab."), "NAME"},
+         {"theme", Main::tr("Be light or dark for this run."), "NAME"},
+         {"screenshot", Main::tr("Save a PNG picture of the window, and exit. Needs no display."),
           "FILE"},
-         {"duration", tr("Seconds to watch before the picture (default: 10)."), "S", "10"}});
+         {"duration", Main::tr("Seconds to watch before the picture (default: 10)."), "S", "10"}});
+}
+
+int run(int argc, char** argv) {
+    QCoreApplication::setApplicationName("core-shield");
+    QCoreApplication::setApplicationVersion(CORE_SHIELD_VERSION);
+    QCommandLineParser early;
+    describe(early);
 
     // QApplication aborts without a display, so the arguments get a first look before it exists.
-    const bool understood = parser.parse(QStringList(argv, argv + argc));
     const bool needsDisplay =
-        understood &&
+        early.parse(QStringList(argv, argv + argc)) &&
         std::ranges::none_of(std::array{"screenshot", "help", "help-all", "version"},
-                             [&](const char* option) { return parser.isSet(option); });
+                             [&](const char* option) { return early.isSet(option); });
     const bool hasDisplay =
         !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY");
     if (!hasDisplay && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
         if (needsDisplay) {
             throw Error(ErrorKind::Failed,
-                        tr("There is no display. In a terminal, use core-shieldctl monitor.")
+                        Main::tr("There is no display. In a terminal, use core-shieldctl monitor.")
                             .toStdString());
         }
         qputenv("QT_QPA_PLATFORM", "offscreen");
     }
     const QApplication application(argc, argv);
     QGuiApplication::setDesktopFileName("org.coreshield.CoreShield");
-    QGuiApplication::setWindowIcon(QIcon::fromTheme("org.coreshield.CoreShield"));
+    installTranslations();
+    QCommandLineParser parser;
+    describe(parser); // Again, as only now is it translated.
     if (!parser.parse(QCoreApplication::arguments()) || !parser.positionalArguments().isEmpty()) {
-        const QString problem = parser.errorText().isEmpty()
-                                    ? tr("Unexpected '%1'.").arg(parser.positionalArguments()[0])
-                                    : parser.errorText();
-        throw Error(ErrorKind::InvalidArgument, tr("%1 See --help.").arg(problem).toStdString());
+        const QString problem =
+            parser.errorText().isEmpty()
+                ? Main::tr("Unexpected '%1'.").arg(parser.positionalArguments()[0])
+                : parser.errorText();
+        throw Error(ErrorKind::InvalidArgument,
+                    Main::tr("%1 See --help.").arg(problem).toStdString());
     }
     parser.process(application);
 
-    const Machine machine = Machine::read();
     const auto seconds = positive<double>(parser, "duration", 3600);
-    MainWindow window(machine,
-                      parser.isSet("cpus") ? machine.parseCpus(parser.value("cpus").toStdString())
-                                           : likelyCpus(machine),
-                      parser.isSet("workload") ? positive<Pid>(parser, "workload", 1U << 22) : 0);
+    const bool takesPicture = parser.isSet("screenshot");
+    Appearance appearance;
+    if (parser.isSet("theme")) {
+        appearance.setScheme(named<Appearance::Scheme>(parser, "theme"));
+    }
+    Settings settings(takesPicture ? QString() : Settings::usualFile());
+    Session session(parser.isSet("cpus")
+                        ? Machine::read().parseCpus(parser.value("cpus").toStdString())
+                        : CpuSet{},
+                    parser.isSet("workload") ? positive<Pid>(parser, "workload", 1U << 22) : 0);
+    MainWindow window(session, appearance, settings);
+    if (parser.isSet("page")) {
+        window.showPage(named<PageId>(parser, "page"));
+    } else if (takesPicture || parser.isSet("workload")) {
+        window.showPage(PageId::Core);
+    }
+    QGuiApplication::setQuitOnLastWindowClosed(false); // It may have gone to the tray.
+    QObject::connect(&window, &MainWindow::quitWanted, &window, [] { QCoreApplication::exit(); });
     window.show();
-    if (parser.isSet("screenshot")) {
+    if (takesPicture) {
         saveScreenshotLater(window, parser.value("screenshot"), seconds);
     }
     return QApplication::exec();

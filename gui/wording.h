@@ -1,12 +1,10 @@
 // Values as the window words them.
 #pragma once
 
-#include "common/cpu_set.h"
+#include "common/sample.h"
 #include "common/text.h"
 
-#include <QCoreApplication>
-#include <QLocale>
-#include <QTextDocument>
+#include <QString>
 
 namespace coreshield {
 
@@ -14,21 +12,30 @@ inline QString qt(const std::string& text) {
     return QString::fromStdString(text);
 }
 
-inline QString cpusText(const CpuSet& cpus) {
-    return (cpus.size() == 1 ? QCoreApplication::translate("wording", "CPU %1")
-                             : QCoreApplication::translate("wording", "CPUs %1"))
-        .arg(qt(cpus.toString()));
+/// Stands where there is no figure.
+inline QString noFigure() {
+    return QStringLiteral("–");
 }
 
-inline QString countText(std::uint64_t count) {
-    QLocale locale;
-    locale.setNumberOptions({}); // The C locale would leave out the thousands separator.
-    return locale.toString(static_cast<qulonglong>(count));
-}
-
+QString cpusText(const CpuSet& cpus);
+QString countText(std::uint64_t count);
+/// "1,250/s"
+QString rateText(double perSecond);
+/// "950", "1.2k", "34k", "1.5M"
+QString shortCountText(double count);
+/// "30 s", "5 min", "1 h"
+QString lengthText(double seconds);
+/// The local time of day.
+QString clockText(std::uint64_t unixMs, bool withTenths = false);
+/// The same, of a time on CLOCK_MONOTONIC.
+QString momentText(double seconds);
+/// "eth0-rx", "Local timer" or "NET_RX"; never empty.
+QString interruptText(const InterruptUsage& source);
+/// Never empty.
+QString taskText(const TaskUsage& task);
+/// "a, b, c and 4 more"
+QString listText(QStringList names, int most);
 /// Qt renders a tooltip as markup if it looks like markup, and strangers choose process names.
-inline QString plainToolTip(const QString& text) {
-    return Qt::convertFromPlainText(text, Qt::WhiteSpaceNormal);
-}
+QString plainToolTip(const QString& text);
 
 } // namespace coreshield

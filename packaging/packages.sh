@@ -6,7 +6,7 @@ product_packages=(
     g++ cmake ninja-build pkgconf clang bpftool
     libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev nlohmann-json3-dev libcli11-dev
     libtomlplusplus-dev qt6-base-dev qt6-charts-dev libqt6opengl6-dev libgl-dev
-    qt6-qpa-plugins qt6-wayland libqt6svg6 fonts-dejavu-core dbus-daemon dbus-bin polkitd
+    qt6-l10n-tools qt6-qpa-plugins qt6-wayland libqt6svg6 fonts-dejavu-core dbus-daemon dbus-bin polkitd
 )
 
 # The guest runs the host's own systemd, D-Bus and polkit.

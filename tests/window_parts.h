@@ -1,13 +1,23 @@
-// The controls of a MainWindow, for tests that work it as a user would.
+// The whole application, for tests that work it as a user would.
 #pragma once
 
+#include "gui/desktop/appearance.h"
+#include "gui/desktop/settings.h"
+#include "gui/main_window.h"
 #include "gui/widgets/banner.h"
-#include "gui/widgets/rate_chart.h"
+#include "gui/widgets/plot_view.h"
 
+#include <QAbstractItemModelTester>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPushButton>
+#include <QSortFilterProxyModel>
 #include <QTest>
+#include <QTextBrowser>
 #include <QTreeView>
+
+/// For as long as the slowest guest may take.
+#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 90'000)
 
 namespace coreshield {
 
@@ -17,50 +27,107 @@ struct TablePart {
         return model.match(model.index(0, 0), Qt::DisplayRole, name, 1, Qt::MatchExactly).value(0);
     }
 
-    void click(const QModelIndex& index, Qt::KeyboardModifiers modifiers = {}) const {
-        QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers,
-                          view->visualRect(index).center());
+    bool has(const QString& name) const { return find(name).isValid(); }
+    int rows() const { return view->model()->rowCount(); }
+    QString cell(const QString& name, int column) const {
+        return find(name).siblingAtColumn(column).data().toString();
+    }
+    QString selected() const {
+        return view->selectionModel()->selectedRows().value(0).data().toString();
+    }
+    QString placeholder() const { return view->findChild<QLabel*>()->text(); }
+
+    void click(const QString& name) const {
+        view->scrollTo(find(name));
+        QTest::mouseClick(view->viewport(), Qt::LeftButton, {},
+                          view->visualRect(find(name)).center());
     }
 
     QTreeView* view;
 };
 
-struct WindowParts {
-    /// Shows the window.
-    explicit WindowParts(QWidget& window)
-        : button(window.findChild<QPushButton*>("protect")),
-          workload(window.findChild<QPushButton*>("workload")),
-          state(window.findChild<QLabel*>("state")),
-          ownership(window.findChild<QLabel*>("ownership")),
-          notice(window.findChild<Banner*>("notice")),
-          failure(window.findChild<Banner*>("failure")),
-          cores{window.findChild<QTreeView*>("cores")},
-          tasks{window.findChild<QWidget*>("tasks")->findChild<QTreeView*>()},
-          intruders{window.findChild<QWidget*>("intruders")->findChild<QTreeView*>()},
-          charts(window.findChildren<RateChart*>()) {
+/// Shows the window. Every model in it, and its sorted view, is under QAbstractItemModelTester.
+struct App {
+    enum class Models { Tested, Untested };
+
+    explicit App(const CpuSet& cpus = {}, const Path& root = "/", const QString& settingsFile = {},
+                 Models models = Models::Tested)
+        : settings(settingsFile), session(cpus, 0, root) {
+        for (auto* sorted : models == Models::Tested ? window.findChildren<QSortFilterProxyModel*>()
+                                                     : QList<QSortFilterProxyModel*>()) {
+            new QAbstractItemModelTester(sorted, sorted);
+            new QAbstractItemModelTester(sorted->sourceModel(), sorted);
+        }
         window.show();
-        QVERIFY(QTest::qWaitForWindowExposed(&window, 60'000));
-        QCOMPARE(charts.size(), 3);
+        window.activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&window, 90'000));
     }
 
-    qsizetype fewestChartPoints() const {
-        return std::min(
-            {charts[0]->pointCount(), charts[1]->pointCount(), charts[2]->pointCount()});
+    template <class T = QWidget>
+    T* find(const QString& name) const {
+        // A dialog that has closed lingers until it is deleted. The later one counts.
+        const auto all = window.findChildren<T*>(name);
+        if (all.isEmpty()) {
+            qFatal("The window has nothing called %s", qPrintable(name));
+        }
+        const auto shown = std::ranges::find_if(all, &QWidget::isVisible);
+        return shown != all.end() ? *shown : all.last();
     }
 
+    /// The dialog that is open, if any.
+    template <class T = QWidget>
+    T* dialog() const {
+        return qobject_cast<T*>(QApplication::activeModalWidget());
+    }
+
+    TablePart table(const char* name) const { return {find<QTreeView>(name)}; }
+    QString label(const char* name) const { return find<QLabel>(name)->text(); }
+    QString banner(const char* name) const { return find<Banner>(name)->text(); }
+    QString pane(const char* name) const { return find<QTextBrowser>(name)->toPlainText(); }
+    bool can(const char* button) const {
+        return find(button)->isEnabled() && find(button)->isVisible();
+    }
     /// 0 if none is shown.
-    double ownershipPercent() const { return ownership->text().chopped(1).toDouble(); }
+    double percent(const char* name) const { return label(name).chopped(1).toDouble(); }
+    QList<PlotView*> charts() const { return find("charts")->findChildren<PlotView*>(); }
 
-    QPushButton* button;
-    QPushButton* workload;
-    QLabel* state;
-    QLabel* ownership;
-    Banner* notice;
-    Banner* failure;
-    TablePart cores;
-    TablePart tasks;
-    TablePart intruders;
-    QList<RateChart*> charts;
+    /// Of the total, in the chart that has the fewest.
+    qsizetype chartPoints() const {
+        qsizetype fewest = 1'000'000;
+        for (const PlotView* chart : charts()) {
+            fewest = std::min(fewest, chart->plot().lines.value(0).points.size());
+        }
+        return fewest;
+    }
+
+    void click(const QString& name, Qt::KeyboardModifiers modifiers = {}) {
+        QVERIFY2(find(name)->isVisible() && find(name)->isEnabled(), qPrintable(name));
+        QTest::mouseClick(find(name), Qt::LeftButton, modifiers, {8, find(name)->height() / 2});
+        ++clicks;
+    }
+
+    /// Keys go to whatever has the focus, and shortcuts work.
+    static void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}, int times = 1) {
+        for (; times > 0; --times) {
+            QCoreApplication::processEvents();
+            QTest::keyClick(QGuiApplication::focusWindow(), key, modifiers);
+        }
+    }
+
+    static void type(const QString& text) { QTest::keyClicks(QApplication::focusWidget(), text); }
+
+    void tabTo(const QString& name) const {
+        for (int stops = 0; QApplication::focusWidget() != find(name); ++stops) {
+            QVERIFY2(stops < 40, qPrintable("Tab never reaches " + name));
+            press(Qt::Key_Tab);
+        }
+    }
+
+    Appearance appearance;
+    Settings settings;
+    Session session;
+    MainWindow window{session, appearance, settings};
+    int clicks = 0;
 };
 
 } // namespace coreshield

@@ -7,91 +7,84 @@
 namespace coreshield {
 
 IntruderModel::IntruderModel(QObject* parent)
-    : RowModel({{tr("Program"), tr("Who made the request")},
-                {tr("Outcome"), tr("Refused: the request failed. Trimmed: it got the other CPUs "
-                                   "that it named. Evicted: it was there, and was moved off. "
-                                   "Redirected: it was given the other CPUs instead.")},
-                {tr("Asked for"), tr("The CPUs that it named")},
-                {tr("PID"), tr("Its process ID"), true},
-                {tr("From CPU"), tr("Where it was running at the time"), true},
-                {tr("Count"), tr("How often this happened"), true},
-                {tr("Last"), tr("When it last happened"), true}},
-               parent) {}
+    : RowModel(
+          {{tr("Program"), tr("Who made the request")},
+           {tr("Outcome"), tr("What became of the request"), false, tr("Redirected")},
+           {tr("Asked for"), tr("The CPUs that it named last"), false, "0-15,32-47"},
+           {tr("User"), tr("Who runs it"), false, "www-data"},
+           {tr("PID"), tr("Its process ID, and how many more processes tried"), true, "4194304 +9"},
+           {tr("Attempts"), tr("How often this happened"), true, "9,999,999"},
+           {tr("Last"), tr("When it last happened"), true, "00:00:00"}},
+          parent) {}
 
-void IntruderModel::apply(const IntruderReport& report) {
-    std::map<std::uint64_t, Intruder> byId;
-    for (const Intruder& row : report.complete ? report.intruders : rows()) {
-        byId[row.id] = row;
+void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
+    std::ranges::stable_sort(intruders, std::greater{}, &Intruder::lastUnixMs);
+    std::map<QString, std::size_t> places;
+    std::vector<IntruderGroup> groups;
+    for (Intruder& intruder : intruders) {
+        // An evicted process can have ended before its file was read, so that is no part of the
+        // key.
+        const QString key = grouped ? QStringLiteral("%1 %2 %3")
+                                          .arg(intruder.uid)
+                                          .arg(static_cast<int>(intruder.outcome))
+                                          .arg(qt(intruder.name))
+                                    : QString::number(intruder.id);
+        const auto [place, isNew] = places.try_emplace(key, groups.size());
+        if (isNew) {
+            groups.push_back({.key = key, .firstUnixMs = intruder.firstUnixMs});
+        }
+        if (!users_.contains(intruder.uid)) {
+            users_[intruder.uid] = qt(userName(intruder.uid));
+        }
+        IntruderGroup& group = groups[place->second];
+        group.count += intruder.count;
+        group.firstUnixMs = std::min(group.firstUnixMs, intruder.firstUnixMs);
+        group.members.push_back(std::move(intruder));
     }
-    for (const Intruder& row : report.intruders) {
-        byId[row.id] = row;
-    }
-    std::vector<Intruder> wanted;
-    wanted.reserve(byId.size());
-    for (auto& each : byId) {
-        wanted.push_back(std::move(each.second));
-    }
-    std::ranges::sort(wanted, std::greater{}, &Intruder::lastUnixMs); // The helper drops the same.
-    wanted.resize(std::min(wanted.size(), IntruderReport::maxRows));
-    setRows(wanted);
+    setRows(groups);
 }
 
-QString IntruderModel::text(const Intruder& intruder, int column) {
+QString IntruderModel::outcomeText(Outcome outcome) {
+    return QStringList{tr("Refused"), tr("Trimmed"), tr("Evicted"), tr("Redirected")}.at(
+        static_cast<int>(outcome));
+}
+
+Cell IntruderModel::cell(const IntruderGroup& group, int column) const {
+    const Intruder& latest = group.latest();
+    const bool hidden = latest.pid == 0; // By /proc's hidepid.
     switch (column) {
     case Name:
-        return qt(intruder.name);
-    case ProcessId:
-        return QString::number(intruder.pid);
+        return {qt(latest.name)};
     case Result:
-        return QStringList{tr("Refused"), tr("Trimmed"), tr("Evicted"), tr("Redirected")}.at(
-            static_cast<int>(intruder.outcome));
+        return {outcomeText(latest.outcome)};
     case Asked:
-        return qt(intruder.asked.toString());
-    case FromCpu:
-        return QString::number(intruder.onCpu);
+        return {qt(latest.asked.toString())};
+    case User:
+        return {hidden ? noFigure() : users_.value(latest.uid)};
+    case ProcessId: {
+        const QString more = group.members.size() > 1
+                                 ? QStringLiteral(" +%1").arg(group.members.size() - 1)
+                                 : QString();
+        return {hidden ? noFigure() : QString::number(latest.pid) + more, latest.pid};
+    }
     case Count:
-        return countText(intruder.count);
-    default:
-        return QDateTime::fromMSecsSinceEpoch(static_cast<qint64>(intruder.lastUnixMs))
-            .toString(QStringLiteral("HH:mm:ss"));
+        return {countText(group.count), static_cast<qulonglong>(group.count)};
+    default: // By the second, or two looping intruders would swap places all the time.
+        return {clockText(latest.lastUnixMs),
+                QDateTime::fromSecsSinceEpoch(static_cast<qint64>(latest.lastUnixMs / 1000))};
     }
 }
 
-QString IntruderModel::details(const Intruder& intruder) {
-    QStringList lines{qt(intruder.executable.empty() ? intruder.name : intruder.executable),
-                      tr("User ID: %1").arg(intruder.uid)};
-    if (!intruder.unit.empty()) {
-        lines << tr("Unit: %1").arg(qt(intruder.unit));
-    }
-    if (intruder.targetPid != 0 && intruder.targetPid != intruder.pid) {
-        lines << tr("Asked for: %1 (PID %2)")
-                     .arg(qt(intruder.targetName), QString::number(intruder.targetPid));
-    }
-    if (!intruder.granted.empty()) {
-        lines << tr("Left with: %1").arg(cpusText(intruder.granted));
-    }
-    return lines.join(u'\n');
-}
-
-QVariant IntruderModel::cell(const Intruder& intruder, int column, int role) const {
-    if (role == SortRole) {
-        switch (column) {
-        case ProcessId:
-            return intruder.pid;
-        case FromCpu:
-            return intruder.onCpu;
-        case Count:
-            return static_cast<qulonglong>(intruder.count);
-        case Last:
-            return static_cast<qulonglong>(intruder.lastUnixMs);
-        default:
-            return text(intruder, column);
+QVariant IntruderModel::extra(const IntruderGroup& group, int column, int role) const {
+    if (role == SearchRole && column == Name) {
+        QStringList words;
+        for (const Intruder& member : group.members) {
+            words << QString::number(member.pid) << qt(member.executable) << qt(member.unit)
+                  << qt(member.targetName);
         }
+        return words.join(u'\n');
     }
-    if (role == Qt::ToolTipRole) {
-        return plainToolTip(details(intruder));
-    }
-    return role == Qt::DisplayRole ? text(intruder, column) : QVariant();
+    return role == Qt::ToolTipRole ? plainToolTip(cell(group, column).text) : QVariant();
 }
 
 } // namespace coreshield

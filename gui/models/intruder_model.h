@@ -5,21 +5,34 @@
 
 namespace coreshield {
 
-class IntruderModel : public RowModel<Intruder, std::uint64_t> {
+/// The processes of one program that had one outcome, or a single process.
+struct IntruderGroup {
+    const Intruder& latest() const { return members.front(); }
+
+    QString key;
+    std::vector<Intruder> members; // The latest first.
+    std::uint64_t count = 0;
+    std::uint64_t firstUnixMs = 0;
+};
+
+class IntruderModel : public RowModel<IntruderGroup, QString> {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, Result, Asked, ProcessId, FromCpu, Count, Last };
+    enum ColumnIndex { Name, Result, Asked, User, ProcessId, Count, Last };
 
     explicit IntruderModel(QObject* parent = nullptr);
 
-    void apply(const IntruderReport& report);
+    void show(std::vector<Intruder> intruders, bool grouped);
+
+    static QString outcomeText(Outcome outcome);
 
 private:
-    std::uint64_t keyOf(const Intruder& intruder) const override { return intruder.id; }
-    QVariant cell(const Intruder& intruder, int column, int role) const override;
-    static QString text(const Intruder& intruder, int column);
-    static QString details(const Intruder& intruder);
+    QString keyOf(const IntruderGroup& group) const override { return group.key; }
+    Cell cell(const IntruderGroup& group, int column) const override;
+    QVariant extra(const IntruderGroup& group, int column, int role) const override;
+
+    QHash<Uid, QString> users_;
 };
 
 } // namespace coreshield

@@ -8,14 +8,27 @@ namespace coreshield {
 
 enum Role {
     SortRole = Qt::UserRole,
-    ShareRole, // 0 to 1: draws a bar in the cell.
+    ShareRole,  // 0 to 1: draws a bar in the cell.
+    SearchRole, // Text that a search finds, though it is not shown.
     BarColorRole,
+    WidestRole, // Of a heading.
+    ExportRole,
 };
 
 struct Column {
     QString title;
     QString explanation;
     bool numeric = false;
+    /// Sets the width; the first column takes what is left. Widths that followed the content would
+    /// make a live table jitter.
+    QString widest;
+    QString exportTitle; // If the exported values have a unit.
+};
+
+struct Cell {
+    QString text;
+    QVariant value; // To sort by and to export, if not the text.
+    QVariant order; // To sort by, if not that.
 };
 
 /// A live table. Rows are updated in place and never reset, so a view keeps its selection and its
@@ -39,6 +52,13 @@ public:
             return role == Qt::DisplayRole ? columns_[section].title
                                            : columns_[section].explanation;
         }
+        if (role == ExportRole) {
+            return columns_[section].exportTitle.isEmpty() ? columns_[section].title
+                                                           : columns_[section].exportTitle;
+        }
+        if (role == WidestRole) {
+            return columns_[section].widest;
+        }
         return role == Qt::TextAlignmentRole ? alignment(section) : QVariant();
     }
 
@@ -46,8 +66,23 @@ public:
         if (!index.isValid()) {
             return {};
         }
-        return role == Qt::TextAlignmentRole ? alignment(index.column())
-                                             : cell(rowAt(index.row()), index.column(), role);
+        const Row& row = rowAt(index.row());
+        switch (role) {
+        case Qt::TextAlignmentRole:
+            return alignment(index.column());
+        case Qt::DisplayRole:
+            return cell(row, index.column()).text;
+        case SortRole:
+        case ExportRole: {
+            const Cell content = cell(row, index.column());
+            if (role == SortRole && content.order.isValid()) {
+                return content.order;
+            }
+            return content.value.isValid() ? content.value : content.text;
+        }
+        default:
+            return extra(row, index.column(), role);
+        }
     }
 
     const Row& rowAt(int row) const { return rows_.at(static_cast<std::size_t>(row)); }
@@ -58,7 +93,9 @@ protected:
         : QAbstractTableModel(parent), columns_(std::move(columns)) {}
 
     virtual Key keyOf(const Row& row) const = 0;
-    virtual QVariant cell(const Row& row, int column, int role) const = 0;
+    virtual Cell cell(const Row& row, int column) const = 0;
+    /// For tooltips and bars.
+    virtual QVariant extra(const Row& /*row*/, int /*column*/, int /*role*/) const { return {}; }
 
     void setRows(const std::vector<Row>& wanted) {
         std::map<Key, Row> pending;

@@ -3,18 +3,19 @@
 #include "gui/widgets/card.h"
 #include "gui/widgets/theme.h"
 
+#include <QAccessible>
 #include <QLabel>
 #include <QPushButton>
 
 namespace coreshield {
 
 Banner::Banner(const QColor& accent, QWidget* parent)
-    : QWidget(parent), accent_(accent), label_(theme::label(theme::Text::Body)),
+    : QWidget(parent), accent_(accent), label_(theme::paragraph(theme::Text::Body)),
       button_(new QPushButton) {
-    label_->setWordWrap(true);
+
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins(14, 8, 10, 8);
+    layout->setContentsMargins(14, 6, 8, 6);
     layout->addWidget(label_, 1);
     layout->addWidget(button_);
     connect(button_, &QPushButton::clicked, this, &Banner::actionClicked);
@@ -22,6 +23,11 @@ Banner::Banner(const QColor& accent, QWidget* parent)
 }
 
 void Banner::setNotice(const QString& text, const QString& action) {
+    if (text != label_->text() && !text.isEmpty()) { // So that a screen reader speaks it.
+        setAccessibleName(text);
+        QAccessibleEvent alert(this, QAccessible::Alert);
+        QAccessible::updateAccessibility(&alert);
+    }
     label_->setText(text);
     button_->setText(action);
     button_->setVisible(!action.isEmpty());

@@ -7,14 +7,21 @@
 
 namespace coreshield {
 
-Card::Card(const QString& title, QWidget* parent) : QWidget(parent) {
-    setAccessibleName(title);
+Card::Card(const QString& title, QWidget* parent)
+    : QWidget(parent), title_(theme::label(theme::Text::Heading)) {
     body_->setContentsMargins(14, 10, 14, 10);
-    body_->setSpacing(4);
+    body_->setSpacing(6);
     body_->addLayout(header_);
     header_->setSpacing(8);
-    header_->addWidget(theme::label(theme::Text::Heading, title));
+    header_->addWidget(title_);
+    setTitle(title);
     header_->addStretch();
+}
+
+void Card::setTitle(const QString& title) {
+    title_->setText(title);
+    title_->setHidden(title.isEmpty());
+    setAccessibleName(title);
 }
 
 void Card::paintEvent(QPaintEvent* /*event*/) {

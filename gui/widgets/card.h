@@ -3,6 +3,8 @@
 #include <QBoxLayout>
 #include <QWidget>
 
+class QLabel;
+
 namespace coreshield {
 
 /// A rounded panel with a heading.
@@ -10,6 +12,7 @@ class Card : public QWidget {
 public:
     explicit Card(const QString& title, QWidget* parent = nullptr);
 
+    void setTitle(const QString& title);
     /// What is added here goes to the right of the heading.
     QHBoxLayout& header() { return *header_; }
     QVBoxLayout& body() { return *body_; }
@@ -20,6 +23,7 @@ protected:
 private:
     QVBoxLayout* body_ = new QVBoxLayout(this);
     QHBoxLayout* header_ = new QHBoxLayout;
+    QLabel* title_;
 };
 
 void paintPanel(QWidget& widget, const QColor& fill, const QColor& edge);

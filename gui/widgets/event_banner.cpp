@@ -3,8 +3,6 @@
 #include "gui/widgets/theme.h"
 #include "gui/wording.h"
 
-#include <QDateTime>
-
 namespace coreshield {
 
 EventBanner::EventBanner(QWidget* parent) : Banner(theme::hardIrqs, parent) {
@@ -15,13 +13,12 @@ EventBanner::EventBanner(QWidget* parent) : Banner(theme::hardIrqs, parent) {
 }
 
 void EventBanner::setEvents(const std::vector<Event>& events) {
-    constexpr int mostShown = 3;
+    constexpr int mostShown = 2;
     QStringList lines;
     for (const Event& event : events) {
         if (event.unixMs > dismissedMs_) {
             latestMs_ = event.unixMs;
-            const auto time = QDateTime::fromMSecsSinceEpoch(static_cast<qint64>(event.unixMs));
-            lines << time.toString(QStringLiteral("HH:mm:ss  ")) + qt(event.summary);
+            lines << clockText(event.unixMs) + QStringLiteral("  ") + qt(event.summary);
         }
     }
     setNotice(lines.last(std::min<qsizetype>(lines.size(), mostShown)).join(u'\n'), tr("Dismiss"));

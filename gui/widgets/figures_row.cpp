@@ -13,7 +13,7 @@ FiguresRow::FiguresRow(QWidget* parent)
     : QWidget(parent), span_(theme::label(theme::Text::Secondary)), bar_(new TimeBar) {
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});
-    row->setSpacing(10);
+    row->setSpacing(theme::spacing);
     ownership_ = addFigure(*row, tr("Ownership"),
                            tr("Of the time that the workload could run, the share that it did."));
     ownership_.value->setObjectName("ownership");
@@ -32,9 +32,11 @@ FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const QString& title,
     const Figure figure{theme::label(theme::Text::Figure), theme::label(theme::Text::Secondary)};
     auto* card = new Card(title);
     card->setToolTip(plainToolTip(explanation));
+    card->body().setSpacing(0);
+    figure.value->setAccessibleDescription(title);
     card->body().addWidget(figure.value, 1);
     card->body().addWidget(figure.caption);
-    card->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance("100.00%") + 60);
+    card->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance("100.00%") + 44);
     row.addWidget(card, 1);
     return figure;
 }
@@ -47,12 +49,12 @@ void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QSt
         ownership_.caption->setText(
             tr("ran for %1").arg(qt(formatDuration(total.workload->runNs))));
         stolen_.value->setText(qt(formatDuration(total.workload->stolenNs)));
-        stolen_.caption->setText(span);
+        stolen_.caption->setText(tr("while it could run"));
         return;
     }
-    const QString why = total.workload ? tr("no workload ran here") : tr("pick a workload below");
+    const QString why = total.workload ? tr("no workload ran here") : tr("pick a workload");
     for (const Figure& figure : {ownership_, stolen_}) {
-        figure.value->setText(QStringLiteral("–"));
+        figure.value->setText(noFigure());
         figure.caption->setText(total.time ? why : tr("not measured"));
     }
 }

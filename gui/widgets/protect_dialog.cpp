@@ -1,8 +1,9 @@
 #include "gui/widgets/protect_dialog.h"
 
-#include "common/fields.h"
+#include "gui/receipt.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/card.h"
+#include "gui/widgets/option_boxes.h"
 #include "gui/widgets/theme.h"
 #include "gui/wording.h"
 
@@ -11,18 +12,13 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QScrollArea>
-#include <QStyle>
 
 namespace coreshield {
 namespace {
 
 constexpr int gap = 7;
 
-QLabel* paragraph(theme::Text style, const QString& text) {
-    QLabel* label = theme::label(style, text);
-    label->setWordWrap(true);
-    return label;
-}
+using theme::paragraph;
 
 QVBoxLayout* addList(QBoxLayout& column, const QString& title) {
     auto* card = new Card(title);
@@ -51,29 +47,11 @@ void fill(QVBoxLayout& list, const std::vector<Note>& notes) {
     }
 }
 
-/// A machine can have hundreds of IRQs. Those that make the same move go together, last.
-std::vector<Note> withIrqsTogether(std::vector<Note> changes) {
-    std::map<QString, QStringList> moves;
-    for (const Note& change : changes) {
-        if (const QString text = qt(change.summary); change.id == "irq") {
-            const auto move = text.lastIndexOf(u" from ");
-            moves[text.mid(move)] << text.left(move).section(u' ', 2);
-        }
-    }
-    std::erase_if(changes, [](const Note& change) { return change.id == "irq"; });
-    for (const auto& [move, irqs] : moves) {
-        const QString what = irqs.size() == 1 ? ProtectDialog::tr("Move 1 IRQ")
-                                              : ProtectDialog::tr("Move %1 IRQs").arg(irqs.size());
-        changes.push_back({"irq", (what + move).toStdString(), irqs.join(u", ").toStdString()});
-    }
-    return changes;
-}
-
 } // namespace
 
 ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
     : QDialog(parent), warnings_(new Banner(theme::caution)),
-      residentCard_(new Card(tr("Pinned here now"))) {
+      residentCard_(new Card(tr("Pinned here now"))), options_(new OptionBoxes) {
     setWindowTitle(tr("Protect %1").arg(cpusText(cpus)));
     warnings_->setObjectName("warnings");
     residentCard_->body().addWidget(
@@ -87,7 +65,11 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
     effects->addStretch();
     auto* choices = new QVBoxLayout;
     choices->addWidget(residentCard_);
-    choices->addWidget(makeOptions(cpus));
+    auto* optionCard = new Card(tr("Options"));
+    optionCard->body().addWidget(options_);
+    options_->offerFor(cpus);
+    connect(options_, &OptionBoxes::changed, this, &ProtectDialog::optionsChanged);
+    choices->addWidget(optionCard);
     choices->addStretch();
 
     auto* page = new QWidget;
@@ -110,6 +92,7 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
         buttons->addButton(tr("&Protect %1").arg(cpusText(cpus)), QDialogButtonBox::AcceptRole);
     protect->setObjectName("confirm");
     protect->setDefault(true);
+    theme::makePrimary(*protect);
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 
@@ -119,41 +102,13 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
     resize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42);
 }
 
-Card* ProtectDialog::makeOptions(const CpuSet& cpus) {
-    auto* card = new Card(tr("Options"));
-    auto* list = new QVBoxLayout;
-    list->setSpacing(0);
-    card->body().addLayout(list);
-    const int indent = style()->pixelMetric(QStyle::PM_IndicatorWidth) +
-                       style()->pixelMetric(QStyle::PM_CheckBoxLabelSpacing);
-    for (const OptionText& text : optionTexts) {
-        if (text.option == ProtectOption::Pinned && cpus.size() == 1) {
-            continue;
-        }
-        const auto why = whyNot(text.option, cpus);
-        auto* box = new QCheckBox(tr(text.effect));
-        box->setObjectName(qt(std::string(nameOf(text.option))));
-        box->setEnabled(!why);
-        connect(box, &QCheckBox::toggled, this, &ProtectDialog::optionsChanged);
-        QLabel* cost = paragraph(theme::Text::Secondary,
-                                 why ? tr("Not available: %1.").arg(qt(*why)) : tr(text.cost));
-        cost->setContentsMargins(indent, 0, 0, 0);
-        box->setAccessibleDescription(cost->text());
-        list->addSpacing(list->count() > 0 ? gap : 0);
-        list->addWidget(box);
-        list->addWidget(cost);
-        options_.emplace_back(text.option, box);
-    }
-    return card;
-}
-
 void ProtectDialog::setPreview(const Preview& preview) {
     QStringList warnings;
     for (const Note& warning : preview.warnings) {
         warnings << qt(warning.text());
     }
     warnings_->setNotice(warnings.join(QStringLiteral("\n\n")));
-    fill(*changes_, withIrqsTogether(preview.changes));
+    fill(*changes_, Receipt::plannedChanges(preview));
     fill(*remaining_, preview.remaining);
     if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
         showResidents(preview.residents);
@@ -171,13 +126,7 @@ void ProtectDialog::showResidents(const std::vector<Resident>& residents) {
 }
 
 ProtectOptions ProtectDialog::options() const {
-    ProtectOptions chosen;
-    for (const auto& [option, box] : options_) {
-        if (box->isChecked()) {
-            chosen.push_back(option);
-        }
-    }
-    return chosen;
+    return options_->chosen();
 }
 
 std::vector<Resident> ProtectDialog::kept() const {

@@ -11,6 +11,7 @@ namespace coreshield {
 
 class Banner;
 class Card;
+class OptionBoxes;
 
 /// What protecting would change and whom it would move, and the options that it can have.
 class ProtectDialog : public QDialog {
@@ -28,14 +29,14 @@ Q_SIGNALS:
     void optionsChanged();
 
 private:
-    Card* makeOptions(const CpuSet& cpus);
     void showResidents(const std::vector<Resident>& residents);
 
     Banner* warnings_;
     Card* residentCard_;
+    OptionBoxes* options_;
     QVBoxLayout* changes_;
     QVBoxLayout* remaining_;
-    std::vector<std::pair<ProtectOption, QCheckBox*>> options_;
+
     std::vector<std::pair<Resident, QCheckBox*>> residents_;
 };
 

@@ -1,12 +1,19 @@
 #include "gui/widgets/table_card.h"
 
-#include "gui/models/row_model.h"
+#include "gui/desktop/exporting.h"
+#include "gui/desktop/settings.h"
+#include "gui/models/sorted_model.h"
 #include "gui/widgets/theme.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QHeaderView>
 #include <QLabel>
+#include <QLineEdit>
+#include <QMenu>
 #include <QPainter>
-#include <QSortFilterProxyModel>
+#include <QScrollBar>
+#include <QShortcut>
 #include <QStyledItemDelegate>
 #include <QTreeView>
 
@@ -19,7 +26,7 @@ public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        return QStyledItemDelegate::sizeHint(option, index) + QSize(0, 8);
+        return QStyledItemDelegate::sizeHint(option, index) + QSize(0, 9);
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -27,8 +34,8 @@ public:
         if (const QVariant share = index.data(ShareRole); share.isValid()) {
             QRectF bar = QRectF(option.rect).adjusted(8, 3, 0, -3);
             bar.setWidth(bar.width() * std::min(share.toDouble(), 1.0));
-            painter->fillRect(bar, theme::blend(option.palette.color(QPalette::Base),
-                                                index.data(BarColorRole).value<QColor>(), 0.45F));
+            painter->fillRect(
+                bar, theme::tint(option.palette, index.data(BarColorRole).value<QColor>(), 0.45F));
         }
         QStyleOptionViewItem padded = option;
         padded.state &= ~QStyle::State_HasFocus;
@@ -36,33 +43,21 @@ public:
     }
 };
 
-/// Marks the sorted column in its heading. The style's own arrow would cover a right-aligned one.
-class SortedModel : public QSortFilterProxyModel {
-public:
-    using QSortFilterProxyModel::QSortFilterProxyModel;
-
-    QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
-        QVariant heading = QSortFilterProxyModel::headerData(section, orientation, role);
-        if (role != Qt::DisplayRole || orientation != Qt::Horizontal || section != sortColumn()) {
-            return heading;
-        }
-        return heading.toString() + (sortOrder() == Qt::AscendingOrder ? " ▴" : " ▾");
-    }
-
-    void sort(int column, Qt::SortOrder order) override {
-        QSortFilterProxyModel::sort(column, order);
-        Q_EMIT headerDataChanged(Qt::Horizontal, 0, columnCount() - 1);
-    }
-};
-
 } // namespace
 
-TableCard::TableCard(const QString& title, QAbstractItemModel* model, const QStringList& widest,
-                     int sortColumn, QWidget* parent)
-    : Card(title, parent), sorted_(new SortedModel(this)), view_(new QTreeView),
-      placeholder_(theme::label(theme::Text::Secondary)) {
-    sorted_->setSourceModel(model);
-    sorted_->setSortRole(SortRole);
+TableCard::TableCard(const QString& title, const char* name, QAbstractItemModel* model,
+                     int sortColumn)
+    : Card(title), sorted_(new SortedModel(model, this)), view_(new QTreeView),
+      placeholder_(theme::paragraph(theme::Text::Secondary)) {
+    model->setParent(this);
+    view_->setObjectName(QLatin1String(name));
+    // Connected before the view, which would pass the selection on for a button to act on.
+    connect(sorted_, &QAbstractItemModel::rowsAboutToBeRemoved, this,
+            [this](const QModelIndex&, int first, int last) {
+                if (const int row = view_->currentIndex().row(); row >= first && row <= last) {
+                    view_->selectionModel()->clear();
+                }
+            });
     view_->setModel(sorted_);
     view_->setAccessibleName(title);
     view_->setItemDelegate(new BarDelegate(view_));
@@ -72,48 +67,139 @@ TableCard::TableCard(const QString& title, QAbstractItemModel* model, const QStr
     view_->setAllColumnsShowFocus(true);
     view_->setSortingEnabled(true);
     view_->sortByColumn(sortColumn, Qt::DescendingOrder);
+    Settings::remember(view_);
 
+    placeholder_->setAlignment(Qt::AlignCenter);
+    (new QVBoxLayout(view_->viewport()))->addWidget(placeholder_);
+    header().addStrut(fontMetrics().height() + 14); // As tall as a heading with a button.
+    body().addWidget(view_, 1);
+    sizeColumns();
+    addMenu();
+    keepScrollPosition();
+
+    connect(sorted_, &QAbstractItemModel::rowsInserted, this, &TableCard::showPlaceholder);
+    connect(sorted_, &QAbstractItemModel::rowsRemoved, this, &TableCard::showPlaceholder);
+    connect(view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            &TableCard::selectionChanged);
+    connect(view_, &QTreeView::activated, this, [this](const QModelIndex& index) {
+        view_->setCurrentIndex(index); // Enter can come on a row that only has the focus.
+        Q_EMIT activated();
+    });
+}
+
+void TableCard::sizeColumns() {
+    constexpr int arrow = 22;
     QHeaderView& columns = *view_->header();
     columns.setStretchLastSection(false);
     columns.setSectionsMovable(false);
-
     columns.setSortIndicatorShown(false);
-    columns.setStyleSheet(
-        QStringLiteral("QHeaderView::section { background: palette(base); color: %1; border: none; "
-                       "border-bottom: 1px solid %2; padding: 3px }")
-            .arg(theme::secondaryText(palette()).name(), theme::hairline(palette()).name()));
     columns.setSectionResizeMode(0, QHeaderView::Stretch);
-    int width = fontMetrics().horizontalAdvance(QStringLiteral("kworker/3:1")) + 40;
-    for (int column = 1; column <= widest.size(); ++column) {
-        const auto heading = model->headerData(column, Qt::Horizontal).toString();
-        const int arrow = 22;
+    int width = fontMetrics().horizontalAdvance(QStringLiteral("kworker/3:1")) + 50;
+    for (int column = 1; column < columns.count(); ++column) {
+        const auto widthOf = [&](int role) {
+            return fontMetrics().horizontalAdvance(
+                sorted_->sourceModel()->headerData(column, Qt::Horizontal, role).toString());
+        };
         columns.resizeSection(column,
-                              std::max(fontMetrics().horizontalAdvance(widest[column - 1]) + 12,
-                                       fontMetrics().horizontalAdvance(heading) + arrow));
+                              std::max(widthOf(WidestRole) + 12, widthOf(Qt::DisplayRole) + arrow));
         width += columns.sectionSize(column);
     }
-    setMinimumSize(width, fontMetrics().height() * 9);
+    view_->setMinimumSize(width - body().contentsMargins().left() -
+                              body().contentsMargins().right(),
+                          fontMetrics().height() * 5);
+}
 
-    placeholder_->setAlignment(Qt::AlignCenter);
-    placeholder_->setWordWrap(true);
-    (new QVBoxLayout(view_->viewport()))->addWidget(placeholder_);
-    header().addStrut(fontMetrics().height() + 12); // As tall as a heading with a button.
-    body().addWidget(view_, 1);
+void TableCard::addMenu() {
+    view_->setContextMenuPolicy(Qt::ActionsContextMenu);
+    view_->addAction(tr("&Copy"), QKeySequence::Copy, this, &TableCard::copy)
+        ->setShortcutContext(Qt::WidgetShortcut);
+    view_->addAction(tr("&Export…"), this, [this] {
+        saveAs(this, view_->objectName(),
+               {{tr("Table"), "csv", [this] { return tableText(shown(), u',').toUtf8(); }}});
+    });
+    auto* sorting = new QMenu(tr("&Sort by"), this);
+    for (int column = 0; column < sorted_->columnCount(); ++column) {
+        sorting->addAction(sorted_->sourceModel()->headerData(column, Qt::Horizontal).toString(),
+                           this, [this, column] {
+                               const bool turn = sorted_->sortColumn() == column &&
+                                                 sorted_->sortOrder() == Qt::AscendingOrder;
+                               view_->sortByColumn(column,
+                                                   turn ? Qt::DescendingOrder : Qt::AscendingOrder);
+                           });
+    }
+    view_->addAction(sorting->menuAction());
+}
 
-    const auto showPlaceholder = [this] { placeholder_->setVisible(sorted_->rowCount() == 0); };
-    connect(sorted_, &QAbstractItemModel::rowsInserted, this, showPlaceholder);
-    connect(sorted_, &QAbstractItemModel::rowsRemoved, this, showPlaceholder);
-    connect(view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-            &TableCard::selectionChanged);
-    connect(view_, &QTreeView::doubleClicked, this, &TableCard::activated);
+/// Rows that come and go above the view do not move what is in it. At the top, new rows show.
+void TableCard::keepScrollPosition() {
+    const auto shift = [this](int first, int rows) {
+        QScrollBar& bar = *view_->verticalScrollBar();
+        if (const int top = bar.value(); top > 0 && first <= top) {
+            view_->doItemsLayout();
+            bar.setValue(std::max(top + rows, first));
+        }
+    };
+    connect(sorted_, &QAbstractItemModel::rowsInserted, this,
+            [shift](const QModelIndex&, int first, int last) { shift(first, last - first + 1); });
+    connect(sorted_, &QAbstractItemModel::rowsRemoved, this,
+            [shift](const QModelIndex&, int first, int last) { shift(first, first - last - 1); });
+}
+
+void TableCard::addSearch(const QString& hint) {
+    auto* box = new QLineEdit;
+    box->setObjectName(view_->objectName() + QStringLiteral("-search"));
+    box->setPlaceholderText(tr("Search"));
+    box->setAccessibleName(hint);
+    box->setToolTip(hint);
+    box->setClearButtonEnabled(true);
+    box->setMaximumWidth(fontMetrics().averageCharWidth() * 34);
+    header().addWidget(box, 4);
+    connect(box, &QLineEdit::textChanged, this, [this](const QString& text) {
+        sorted_->search(text);
+        showPlaceholder();
+    });
+    const auto enterTable = [this] {
+        view_->setFocus();
+        view_->setCurrentIndex(sorted_->index(0, 0));
+    };
+    connect(box, &QLineEdit::returnPressed, this, enterTable);
+    new QShortcut(Qt::Key_Down, box, this, enterTable, Qt::WidgetShortcut);
+    new QShortcut(Qt::Key_Escape, box, box, &QLineEdit::clear, Qt::WidgetShortcut);
+    new QShortcut(QKeySequence::Find, this, box, [box] { box->setFocus(Qt::ShortcutFocusReason); });
 }
 
 void TableCard::setPlaceholder(const QString& text) {
-    placeholder_->setText(text);
+    whyEmpty_ = text;
+    showPlaceholder();
+}
+
+void TableCard::showPlaceholder() {
+    const bool allHidden = sorted_->isSearching() && sorted_->sourceModel()->rowCount() > 0;
+    placeholder_->setText(
+        allHidden ? tr("Nothing matches. Change the search, or clear it with Esc.") : whyEmpty_);
+    placeholder_->setVisible(sorted_->rowCount() == 0);
+    view_->setAccessibleDescription(sorted_->rowCount() == 0 ? placeholder_->text() : QString());
 }
 
 int TableCard::selectedRow() const {
     return sorted_->mapToSource(view_->selectionModel()->selectedRows().value(0)).row();
+}
+
+const QAbstractItemModel& TableCard::shown() const {
+    return *sorted_;
+}
+
+std::vector<int> TableCard::shownRows() const {
+    std::vector<int> rows(static_cast<std::size_t>(sorted_->rowCount()));
+    std::ranges::generate(rows, [this, row = 0]() mutable {
+        return sorted_->mapToSource(sorted_->index(row++, 0)).row();
+    });
+    return rows;
+}
+
+void TableCard::copy() const {
+    QGuiApplication::clipboard()->setText(
+        tableText(*sorted_, u'\t', view_->selectionModel()->selectedRows()));
 }
 
 } // namespace coreshield

@@ -3,34 +3,48 @@
 #include "gui/widgets/card.h"
 
 class QAbstractItemModel;
-class QLabel;
-class QSortFilterProxyModel;
+class QLineEdit;
 class QTreeView;
 
 namespace coreshield {
 
-/// A sortable table of a RowModel, with a text for when it is empty.
+class SortedModel;
+
+/// A sortable table of a RowModel, with a text for when it is empty. Its context menu, which the
+/// Menu key opens too, copies, exports and sorts.
 class TableCard : public Card {
     Q_OBJECT
 
 public:
-    /// `widest` has a sample for each column but the first, which takes the room that is left.
-    /// Widths that followed the content would make a live table jitter.
-    TableCard(const QString& title, QAbstractItemModel* model, const QStringList& widest,
-              int sortColumn, QWidget* parent = nullptr);
+    /// The view gets `name`. A `sortColumn` of -1 keeps the model's order.
+    TableCard(const QString& title, const char* name, QAbstractItemModel* model, int sortColumn);
 
+    /// Puts a search box, which Ctrl+F reaches, beside the heading.
+    void addSearch(const QString& hint);
     void setPlaceholder(const QString& text);
     /// In the model's own numbering; -1 if none.
     int selectedRow() const;
+    /// The rows as they are sorted and searched.
+    const QAbstractItemModel& shown() const;
+    std::vector<int> shownRows() const;
+    /// The selected row, or else all.
+    void copy() const;
 
 Q_SIGNALS:
     void selectionChanged();
+    /// By a double click, or Enter.
     void activated();
 
 private:
-    QSortFilterProxyModel* sorted_;
+    void sizeColumns();
+    void addMenu();
+    void keepScrollPosition();
+    void showPlaceholder();
+
+    SortedModel* sorted_;
     QTreeView* view_;
     QLabel* placeholder_;
+    QString whyEmpty_;
 };
 
 } // namespace coreshield

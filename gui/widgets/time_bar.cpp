@@ -10,7 +10,7 @@ namespace coreshield {
 namespace {
 
 constexpr int barHeight = 18;
-constexpr int gap = 8;
+constexpr int gap = 6;
 constexpr int swatch = 9;
 
 } // namespace
@@ -21,7 +21,8 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
     QStringList spoken;
     if (const auto& time = total.time; time && time->totalNs() > 0) {
         const auto add = [&](const QString& name, const QColor& color, std::uint64_t ns) {
-            parts_.append({name, color, total.perSecond(ns) / 1e9});
+            parts_.append(
+                {name, color, static_cast<double>(ns) / static_cast<double>(time->totalNs())});
             spoken << name + u' ' + qt(formatShare(parts_.last().share));
         };
         const auto own = std::min(total.workload.value_or(WorkloadTime{}).runNs, time->taskNs);
@@ -41,7 +42,7 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
 
 QSize TimeBar::sizeHint() const {
     return {6 * (fontMetrics().horizontalAdvance(tr("Other tasks")) + swatch + gap),
-            gap + barHeight + gap + (2 * fontMetrics().height())};
+            barHeight + gap + (2 * fontMetrics().height())};
 }
 
 void TimeBar::paintEvent(QPaintEvent* /*event*/) {
@@ -53,7 +54,7 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
         return;
     }
 
-    const QRectF bar(0, gap, width(), barHeight);
+    const QRectF bar(0, 0, width(), barHeight);
     QPainterPath outline;
     outline.addRoundedRect(bar, 4, 4);
     painter.setClipPath(outline);
@@ -67,7 +68,7 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
 
     const int line = fontMetrics().height();
     const int column = width() / static_cast<int>(parts_.size());
-    QRect cell(0, gap + barHeight + gap, column, line);
+    QRect cell(0, barHeight + gap, column, line);
     for (const Part& part : std::as_const(parts_)) {
         painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch,
                          part.color);

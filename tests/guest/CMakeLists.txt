@@ -4,7 +4,8 @@ target_link_libraries(guest-load PRIVATE coreshield_dbus)
 add_executable(guest-routes guest_routes.cpp)
 target_link_libraries(guest-routes PRIVATE coreshield_common)
 add_qt_test_program(tst_main_job coreshield_gui util)
-install(TARGETS guest-load guest-routes tst_main_job
+add_qt_test_program(screenshots coreshield_gui util)
+install(TARGETS guest-load guest-routes screenshots tst_main_job
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY suites DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/protection.md DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)

@@ -1,88 +1,23 @@
-// The main job, through the real window, as an ordinary user: watch a core, click Protect, type the
-// password once, and see taskset blocked. test_window.py starts this inside a logind session.
+// The real window with the real helper, as an ordinary user. test_window.py starts each case inside
+// a logind session.
 #include "common/affinity.h"
+#include "common/json.h"
 #include "common/kernel_status.h"
-#include "gui/main_window.h"
+#include "gui/desktop/translations.h"
 #include "gui/models/intruder_model.h"
-#include "gui/models/task_model.h"
+#include "gui/models/rule_model.h"
+#include "gui/pages/lab_page.h"
+#include "gui/widgets/figure_grid.h"
+#include "tests/guest/desktop_parts.h"
 #include "tests/window_parts.h"
 
-#include <QCheckBox>
-#include <QDialog>
-#include <QProcess>
-#include <QTest>
-#include <csignal>
-#include <fcntl.h>
-#include <pty.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QProgressBar>
 
 using namespace coreshield;
 
 namespace {
-
-constexpr int patienceMs = 90'000;
-
-/// polkit's own text agent, on a terminal that the test types into.
-class Agent {
-public:
-    Agent() {
-        Pipe ready = Pipe::open();
-        const auto subject = std::to_string(getpid());
-        const auto notify = std::to_string(ready.writer.get());
-        int terminal = -1;
-        pid_ = forkpty(&terminal, nullptr, nullptr, nullptr);
-        if (pid_ == 0) {
-            fcntl(ready.writer.get(), F_SETFD, 0);
-            execlp("pkttyagent", "pkttyagent", "--process", subject.c_str(), "--notify-fd",
-                   notify.c_str(), nullptr);
-            _exit(127);
-        }
-        terminal_ = FileDescriptor(terminal);
-        fcntl(terminal, F_SETFL, O_NONBLOCK);
-        ready.writer = {};
-        char byte = 0;
-        QCOMPARE(read(ready.reader.get(), &byte, 1), 0);
-    }
-    Agent(const Agent&) = delete;
-    Agent& operator=(const Agent&) = delete;
-    ~Agent() {
-        kill(pid_, SIGKILL);
-        waitpid(pid_, nullptr, 0);
-    }
-
-    const QByteArray& screen() {
-        for (char byte = 0; read(terminal_.get(), &byte, 1) == 1;) {
-            screen_ += byte;
-        }
-        return screen_;
-    }
-
-    qsizetype prompts() { return screen().count("Password:"); }
-
-    void type(const QByteArray& line) {
-        QCOMPARE(write(terminal_.get(), line.data(), static_cast<std::size_t>(line.size())),
-                 line.size());
-    }
-
-private:
-    pid_t pid_ = 0;
-    FileDescriptor terminal_;
-    QByteArray screen_;
-};
-
-class Load : public QProcess {
-public:
-    explicit Load(const QString& command) { startCommand(command); }
-    Load(const Load&) = delete;
-    Load& operator=(const Load&) = delete;
-    ~Load() override {
-        kill();
-        waitForFinished();
-    }
-
-    Pid pid() const { return static_cast<Pid>(processId()); }
-};
 
 bool showsText(const QWidget& widget, const char* text) {
     return std::ranges::any_of(widget.findChildren<QLabel*>(),
@@ -93,150 +28,335 @@ State kernelState() {
     return statusFromKernel().stateOf({3});
 }
 
+std::vector<Pid> processesCalled(std::string_view prefix) {
+    auto pids = allProcesses();
+    std::erase_if(pids, [&](Pid pid) {
+        return !TaskStat::read({pid, pid}).value_or(TaskStat{}).name.starts_with(prefix);
+    });
+    return pids;
+}
+
+bool hasMark(const App& app, Mark::Kind kind) {
+    return std::ranges::count(app.charts()[0]->plot().marks, kind, &Mark::kind) > 0;
+}
+
+void startShortLab(App& app) {
+    app.click("go-lab");
+    app.find<QComboBox>("step-length")->setCurrentIndex(0);
+    app.click("start-lab");
+}
+
 } // namespace
 
 class MainJob : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void initTestCase() { QVERIFY(geteuid() != 0); }
+    void initTestCase() {
+        QVERIFY(geteuid() != 0);
+        installTranslations();
+    }
 
     void protectsWithOneClickAndOnePassword() {
         Agent agent;
         const Load spinner("core-shieldctl spin --cpus 3");
         const Load hog("guest-load pin 3 hog");
-        MainWindow window(Machine::read(), {3});
-        const WindowParts page(window);
+        App app({3});
+        const TablePart offenders = app.table("offenders");
+        const TablePart intruders = app.table("intruders");
 
         // Watching needs no password here. Only eBPF can fill the table.
-        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("spinner").isValid(), patienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("hog").isValid(), patienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(page.fewestChartPoints() >= 5, patienceMs);
-        QCOMPARE(page.notice->text(), "");
-        QCOMPARE(page.state->text(), "Not protected");
+        app.click("go-core");
+        EVENTUALLY(offenders.has("spinner") && offenders.has("hog") && app.chartPoints() >= 5);
+        QCOMPARE(app.banner("notice"), "");
+        QCOMPARE(app.label("state"), "Not protected");
+        offenders.click("spinner");
+        app.click("workload");
+        EVENTUALLY(app.percent("ownership") > 20 && app.percent("ownership") < 70 &&
+                   app.session.recent().span.length() > 2);
 
-        page.tasks.click(page.tasks.find("spinner"));
-        QTest::mouseClick(page.workload, Qt::LeftButton);
-        QTRY_VERIFY_WITH_TIMEOUT(page.ownershipPercent() > 20 && page.ownershipPercent() < 70,
-                                 patienceMs);
-        QVERIFY(window.grab().save("/tmp/window-unprotected.png"));
-
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_COMPARE_WITH_TIMEOUT(agent.prompts(), 1, patienceMs);
+        app.click("protect");
+        EVENTUALLY(agent.prompts() == 1);
         QVERIFY(agent.screen().contains("reserve CPU 3"));
-        QVERIFY(!page.button->isEnabled());
-        const auto points = page.fewestChartPoints(); // The charts go on during the prompt.
-        QTRY_VERIFY_WITH_TIMEOUT(page.fewestChartPoints() >= points + 5, patienceMs);
+        QVERIFY(!app.can("protect"));
+        const double edge = app.charts()[0]->plot().span.to; // The charts go on during the prompt.
+        EVENTUALLY(app.charts()[0]->plot().span.to > edge + 0.5);
         QCOMPARE(kernelState(), State::Unprotected);
 
         agent.type("alice\n");
-        QTRY_VERIFY_WITH_TIMEOUT(page.button->isEnabled(), patienceMs);
-        QCOMPARE(page.failure->text(), "");
-        QCOMPARE(page.state->text(), "Protected");
+        EVENTUALLY(app.can("protect"));
+        QCOMPARE(app.banner("failure"), "");
+        QCOMPARE(app.label("state"), "Protected");
         QCOMPARE(kernelState(), State::Protected);
         QCOMPARE(affinityOf(spinner.pid()), CpuSet{3});
+        EVENTUALLY(app.percent("ownership") > 80 && !offenders.has("hog"));
+        EVENTUALLY(hasMark(app, Mark::Kind::Protected) && hasMark(app, Mark::Kind::Intruder));
 
+        app.click("go-overview");
+        const auto* comparison = app.find("comparison");
+        const auto ownership = [&](int column) {
+            return static_cast<const FigureGrid*>(comparison)
+                ->cell(1, column)
+                .chopped(1)
+                .toDouble();
+        };
+        QVERIFY(ownership(1) > 20 && ownership(1) < 70 && ownership(2) > 80);
+        QVERIFY2(app.pane("changes").contains("pinned there: hog.") &&
+                     app.pane("changes").contains("IRQs to other CPUs"),
+                 qPrintable(app.pane("changes")));
+
+        app.click("go-intruders");
         QCOMPARE(QProcess::execute("taskset", {"-c", "3", "true"}), 1);
-        QTRY_VERIFY_WITH_TIMEOUT(page.intruders.find("taskset").isValid(), patienceMs);
-        const QModelIndex row = page.intruders.find("taskset");
-        QCOMPARE(row.siblingAtColumn(IntruderModel::Result).data().toString(), "Refused");
-        QCOMPARE(row.siblingAtColumn(IntruderModel::Asked).data().toString(), "3");
-        QVERIFY(row.data(Qt::ToolTipRole).toString().contains("/usr/bin/taskset"));
-        QVERIFY(page.intruders.find("hog").isValid());
-        QVERIFY(!page.intruders.find("spinner").isValid());
-        QTRY_VERIFY_WITH_TIMEOUT(!page.tasks.find("hog").isValid(), patienceMs);
-        const auto pointsBefore = page.fewestChartPoints(); // A few seconds, for the picture.
-        QTRY_VERIFY_WITH_TIMEOUT(page.fewestChartPoints() > pointsBefore + 40, patienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(page.ownershipPercent() > 80, patienceMs);
-        QVERIFY(window.grab().save("/tmp/window-protected.png"));
+        EVENTUALLY(intruders.has("taskset"));
+        QCOMPARE(intruders.cell("taskset", IntruderModel::Result), "Refused");
+        QCOMPARE(intruders.cell("taskset", IntruderModel::Asked), "3");
+        intruders.click("taskset");
+        QVERIFY(app.pane("details").contains("/usr/bin/taskset"));
+        QVERIFY(intruders.has("hog") && !intruders.has("spinner"));
 
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_COMPARE_WITH_TIMEOUT(page.state->text(), "Not protected", patienceMs);
+        app.click("go-core");
+        app.click("protect");
+        EVENTUALLY(app.label("state") == "Not protected" && hasMark(app, Mark::Kind::Released));
         QVERIFY(findPartitions().empty());
         QCOMPARE(agent.prompts(), 1);
+        QCOMPARE(app.banner("failure"), "");
+    }
+
+    void newUserNeedsTwoClicksAndOnePassword() {
+        Agent agent;
+        App app;
+        EVENTUALLY(app.label("reason").contains("a second")); // A glance, before the first click.
+        const CpuSet core = app.session.selection();
+        QVERIFY(!core.contains(0));
+        app.click("run-here");
+        app.find("command")->setFocus(); // Choosing the program does not count.
+        App::type("guest-load wake");
+        app.click("start");
+        EVENTUALLY(agent.prompts() == 1);
+        QVERIFY(processesCalled("guest-load").empty()); // It is held until it is admitted.
+        agent.type("alice\n");
+        EVENTUALLY(app.can("protect"));
+        QCOMPARE(app.banner("failure"), "");
+        QCOMPARE(statusFromKernel().stateOf(core), State::Protected);
+        const Pid program = processesCalled("guest-load").at(0);
+        QCOMPARE(affinityOf(program), core);
+        QCOMPARE(app.clicks, 2);
+        QCOMPARE(agent.prompts(), 1);
+        EVENTUALLY(app.pane("admitted").contains(QString("guest-load (PID %1)").arg(program)));
+
+        kill(static_cast<pid_t>(program), SIGKILL);
+        EVENTUALLY(app.banner("failure").startsWith("guest-load ended with signal 9"));
+        QVERIFY(processesCalled("guest-load").empty());
+    }
+
+    void picksAThreadAndEditsRulesByKeyboard() {
+        const Load pair("guest-load pair");
+        App app({3});
+        App::press(Qt::Key_4, Qt::ControlModifier);
+        EVENTUALLY(app.table("programs").has("guest-load"));
+        App::press(Qt::Key_F, Qt::ControlModifier);
+        App::type(QString::number(pair.pid()) + " guest");
+        App::press(Qt::Key_Return);
+        EVENTUALLY(app.find<QComboBox>("thread")->itemText(2).contains("hot"));
+        app.tabTo("thread");
+        App::press(Qt::Key_End);
+        const Pid hot = app.find<QComboBox>("thread")->currentData().toUInt();
+        app.tabTo("put");
+        App::press(Qt::Key_Space);
+        EVENTUALLY(app.banner("news") == "hot now runs on CPU 3.");
+        QCOMPARE(affinityOf(hot), CpuSet{3});
+        QVERIFY(!affinityOf(pair.pid()).value_or(CpuSet{3}).contains(3));
+
+        const TablePart rules = app.table("rules");
+        const auto openDialog = [&](const char* button) {
+            EVENTUALLY(app.window.isActiveWindow() && app.can(button));
+            app.tabTo(button);
+            App::press(Qt::Key_Space);
+            EVENTUALLY(app.dialog() && app.dialog()->isActiveWindow());
+        };
+        const auto enter = [&](const char* field, const char* text) {
+            app.tabTo(field);
+            App::type(text);
+        };
+        openDialog("add-rule");
+        App::press(Qt::Key_Down);
+        enter("rule-program", "sleep");
+        enter("rule-user", "nobody-at-all");
+        App::press(Qt::Key_Return);
+        EVENTUALLY(app.banner("problem").contains("nobody-at-all")); // The helper's refusal.
+        QCOMPARE(app.find<QLineEdit>("rule-program")->text(), "sleep");
+        App::press(Qt::Key_A, Qt::ControlModifier);
+        App::type("alice");
+        App::press(Qt::Key_Return);
+        const QString admit = "Admit sleep, run by alice";
+        EVENTUALLY(!app.dialog() && rules.has(admit));
+
+        rules.click(admit);
+        openDialog("edit-rule");
+        enter("rule-cpus", "2");
+        App::press(Qt::Key_Return);
+        EVENTUALLY(!app.dialog() && rules.cell(admit, RuleModel::Cpus) == "2" && rules.rows() == 1);
+
+        // A replacement that the helper refuses leaves the old rule.
+        openDialog("add-rule");
+        enter("rule-cpus", "2");
+        App::press(Qt::Key_Return);
+        const QString protect = "Protect at every boot";
+        EVENTUALLY(!app.dialog() && rules.has(protect) && statusFromKernel().cpus.contains(2));
+        rules.click(protect);
+        openDialog("edit-rule");
+        enter("rule-cpus", "all");
+        App::press(Qt::Key_Return);
+        EVENTUALLY(app.banner("problem").contains("housekeeping"));
+        App::press(Qt::Key_Escape);
+        QCOMPARE(rules.cell(protect, RuleModel::Cpus), "2");
+
+        for (const QString& rule : {protect, admit}) {
+            rules.click(rule);
+            openDialog("remove-rule");
+            app.click("confirm");
+            EVENTUALLY(!rules.has(rule));
+        }
+        QVERIFY(!readValue(rulesFile).ends_with(']') && !statusFromKernel().cpus.contains(2));
+    }
+
+    void runsTheLab() {
+        Agent agent;
+        App app({3});
+        startShortLab(app);
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(app.label("lab-status").startsWith("Step 2"));
+        QVERIFY(!app.can("protect") && app.window.findChild<QProgressBar*>()->value() >= 333);
+        EVENTUALLY(app.can("protect"));
+        QVERIFY2(app.label("lab-status").startsWith("Done"), qPrintable(app.label("lab-status")));
+        QVERIFY(app.percent("unshielded") > 0 && app.percent("unshielded") < 30);
+        QVERIFY(app.percent("shielded") >= app.percent("baseline") - 2);
+        QCOMPARE(agent.prompts(), 1);
+        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QCOMPARE(app.banner("failure"), "");
+
+        app.click("export-lab");
+        EVENTUALLY(app.dialog<QFileDialog>());
+        app.find<QLineEdit>("fileNameEdit")->setText("/tmp/window-lab");
+        QMetaObject::invokeMethod(app.dialog(), "accept");
+        QVERIFY(QString::fromStdString(readFile("/tmp/window-lab.html"))
+                    .contains(app.label("unshielded")));
+        replaceFile("/tmp/window-lab.json",
+                    toJson(app.window.findChild<LabPage*>()->runner().progress().findings).dump());
+    }
+
+    void cancelsTheLabAtThePassword() {
+        Agent agent;
+        App app({3});
+        startShortLab(app);
+        EVENTUALLY(agent.prompts() == 1);
+        app.click("start-lab");
+        EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
+        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+    }
+
+    void labIsCancelledAndThenKilled() {
+        App app({3});
+        const auto isShielded = [&] {
+            return app.percent("shielded") > 0 && kernelState() == State::Protected;
+        };
+        startShortLab(app);
+        EVENTUALLY(isShielded());
+        QCOMPARE(processesCalled("lab-").size(), 10U);
+        app.click("start-lab");
+        EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
+        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QCOMPARE(app.label("baseline"), "–");
+
+        EVENTUALLY(app.can("start-lab"));
+        app.click("start-lab");
+        EVENTUALLY(isShielded());
+        qInfo("Ready to be killed");
+        EVENTUALLY(false);
     }
 
     void remoteSessionChartsProcUntilUnlocked() {
-        MainWindow window(Machine::read(), {3});
-        const WindowParts page(window);
-        QTRY_VERIFY_WITH_TIMEOUT(page.notice->text().contains("password"), patienceMs);
-        QTRY_VERIFY_WITH_TIMEOUT(page.fewestChartPoints() >= 5, patienceMs);
+        App app({3});
+        app.click("go-core");
+        EVENTUALLY(app.banner("notice").contains("password") && app.chartPoints() >= 5);
 
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_VERIFY_WITH_TIMEOUT(page.failure->text().contains("no polkit agent"), patienceMs);
-        QVERIFY(window.grab().save("/tmp/window-locked.png"));
+        app.click("protect");
+        EVENTUALLY(app.banner("failure").contains("no polkit agent"));
+        QVERIFY(app.window.grab().save("/tmp/window-locked.png"));
 
         Agent agent;
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_COMPARE_WITH_TIMEOUT(agent.prompts(), 1, patienceMs);
+        app.click("protect");
+        EVENTUALLY(agent.prompts() == 1);
         agent.type("wrong\n");
-        QTRY_VERIFY_WITH_TIMEOUT(page.failure->text().contains("not accepted"), patienceMs);
+        EVENTUALLY(app.banner("failure").contains("not accepted"));
         QCOMPARE(kernelState(), State::Unprotected);
 
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_COMPARE_WITH_TIMEOUT(agent.prompts(), 2, patienceMs);
+        app.click("protect");
+        EVENTUALLY(agent.prompts() == 2);
         agent.type("alice\n");
-        QTRY_COMPARE_WITH_TIMEOUT(page.notice->text(), "", patienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(page.state->text(), "Protected", patienceMs);
+        EVENTUALLY(app.banner("notice").isEmpty() && app.label("state") == "Protected");
         QCOMPARE(agent.prompts(), 2);
     }
 
     void asksWhomToKeepAndAllowsAnIntruder() {
         const Load resident("guest-load pin 3 resident");
         const Load other("guest-load pin 3 other");
-        MainWindow window(Machine::read(), {3});
-        const WindowParts page(window);
-        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("resident").isValid() &&
-                                     page.tasks.find("other").isValid(),
-                                 patienceMs);
+        App app({3});
+        app.click("go-core");
+        EVENTUALLY(app.table("offenders").has("resident") && app.table("offenders").has("other"));
 
-        QTest::mouseClick(page.button, Qt::LeftButton);
-        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<QDialog*>() != nullptr, patienceMs);
-        auto* dialog = window.findChild<QDialog*>();
-        QVERIFY(dialog->findChild<Banner*>("warnings")->text().startsWith("The service pinned"));
-        dialog->findChild<QCheckBox*>(QString("resident-%1").arg(resident.pid()))->click();
-        dialog->findChild<QCheckBox*>("redirect")->click();
-        QTRY_VERIFY_WITH_TIMEOUT(showsText(*dialog, "succeed, on the others."), patienceMs);
-        QVERIFY(dialog->grab().save("/tmp/window-preview.png"));
+        app.click("protect");
+        EVENTUALLY(app.dialog());
+        QVERIFY(app.banner("warnings").startsWith("The service pinned"));
+        app.click(QString("resident-%1").arg(resident.pid()));
+        app.click("redirect");
+        EVENTUALLY(showsText(*app.dialog(), "succeed, on the others."));
+        QVERIFY(app.dialog()->grab().save("/tmp/window-preview.png"));
         QCOMPARE(kernelState(), State::Unprotected);
-        dialog->findChild<QPushButton*>("confirm")->click();
-        QTRY_VERIFY_WITH_TIMEOUT(page.state->text() == "Protected" && page.button->isEnabled(),
-                                 patienceMs);
+        app.click("confirm");
+        EVENTUALLY(app.label("state") == "Protected" && app.can("protect"));
         QCOMPARE(affinityOf(resident.pid()), CpuSet{3});
         QCOMPARE(statusFromKernel().cpus, Machine::read().wholeCores({3}));
 
+        app.click("go-intruders");
         const auto allow = [&](const char* name) {
-            QTRY_VERIFY_WITH_TIMEOUT(page.intruders.find(name).isValid(), patienceMs);
-            page.intruders.click(page.intruders.find(name));
-            QTest::mouseClick(window.findChild<QPushButton*>("allow"), Qt::LeftButton);
+            EVENTUALLY(app.table("intruders").has(name));
+            app.table("intruders").click(name);
+            app.click("allow");
         };
         allow("other");
-        QTRY_VERIFY_WITH_TIMEOUT(affinityOf(other.pid()) == CpuSet{3} && page.button->isEnabled(),
-                                 patienceMs);
+        EVENTUALLY(affinityOf(other.pid()) == CpuSet{3} && app.can("protect"));
         QCOMPARE(QProcess::execute("taskset", {"-c", "3", "true"}), 0);
         allow("taskset");
-        QCOMPARE(page.intruders.find("taskset").siblingAtColumn(IntruderModel::Result).data(),
-                 "Redirected");
-        QVERIFY(window.findChild<Banner*>("advice")->text().contains("run --cpus 3 -- COMMAND"));
+        QCOMPARE(app.table("intruders").cell("taskset", IntruderModel::Result), "Redirected");
+        QVERIFY(app.banner("news").contains("has ended") && app.find("command")->isVisible());
 
         qInfo("Ready for the partition to be broken");
-        QTRY_VERIFY_WITH_TIMEOUT(window.findChild<Banner*>("events")->text().contains("repaired"),
-                                 patienceMs);
-        QTRY_COMPARE_WITH_TIMEOUT(page.state->text(), "Protected", patienceMs);
-        QVERIFY(window.grab().save("/tmp/window-repaired.png"));
+        EVENTUALLY(app.banner("events").contains("repaired") && app.label("state") == "Protected");
+        QVERIFY(app.window.grab().save("/tmp/window-repaired.png"));
+
+        QCOMPARE(QProcess::execute("core-shieldctl", {"release"}), 0);
+        EVENTUALLY(app.banner("failure").contains("released elsewhere"));
     }
 
     void reconnectsWhenTheHelperRestarts() {
-        MainWindow window(Machine::read(), {3});
-        const WindowParts page(window);
+        App app({3});
+        app.click("go-core");
         const Load first("guest-load pin 3 before");
-        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("before").isValid(), patienceMs);
+        EVENTUALLY(app.table("offenders").has("before"));
+        const double start = app.session.timeline().span().from;
 
         qInfo("Ready for the helper to be killed");
-        QTRY_VERIFY_WITH_TIMEOUT(page.notice->text().contains("has stopped"), patienceMs);
+        EVENTUALLY(app.banner("notice").contains("has stopped"));
         const Load second("guest-load pin 3 after");
-        QTRY_VERIFY_WITH_TIMEOUT(page.tasks.find("after").isValid(), patienceMs);
-        QCOMPARE(page.notice->text(), "");
+        EVENTUALLY(app.table("offenders").has("after"));
+        QCOMPARE(app.banner("notice"), "");
+        QCOMPARE(app.session.timeline().span().from, start);
+
+        qInfo("Ready for CPU 3 to go offline");
+        EVENTUALLY(app.banner("failure").startsWith("CPU 3 went offline"));
+        QVERIFY(!app.find("cpu-3")->isEnabled() && !app.session.selection().contains(3));
     }
 };
 

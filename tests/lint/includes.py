@@ -28,7 +28,7 @@ ALLOWED = {
     "helper/rules/rule_file.cpp": {"toml++"},
     "cli": {"common", "dbus", "spdlog", "CLI11"},
     "gui": {"common", "dbus", "Qt"},
-    "gui/widgets/rate_chart.cpp": {"Qt Charts"},
+    "gui/widgets/plot_view.cpp": {"Qt Charts"},
 }
 
 

@@ -12,6 +12,7 @@ class Profile:
     cpus: int = 4
     parameters: str = ""
     threads: int = 1  # Per core.
+    sockets: int = 1
     devices: tuple[str, ...] = ()
 
 
@@ -28,6 +29,7 @@ PROFILES = {
         devices=("-blockdev", "null-co,node-name=disk,read-zeroes=on",
                  "-device", "virtio-blk-pci,drive=disk,num-queues=4"),
     ),
+    "workstation": Profile("2 sockets of 2 cores of 2 threads", cpus=8, threads=2, sockets=2),
     "nosystemd": Profile(
         "2 CPUs, no systemd and no system bus", cpus=2, parameters="guest_init=/opt/guest/bare-init"
     ),
@@ -45,7 +47,7 @@ def command(kernel: Kernel, profile: Profile, initramfs: Path, out: Path) -> lis
         # which attaching eBPF does. KVM is not used: it can exist and still not boot.
         "-accel", "tcg,thread=single",
         "-cpu", f"qemu64,+rdtscp{vendor}",
-        "-smp", f"{profile.cpus},threads={profile.threads}",
+        "-smp", f"{profile.cpus},sockets={profile.sockets},threads={profile.threads}",
         "-m", "2048",
         "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
         "-serial", f"file:{out / 'kernel.log'}",

@@ -1,5 +1,6 @@
 """Runs tst_main_job's cases as alice, each in a process of its own so that none inherits a password."""
 
+import json
 import os
 import shutil
 import signal
@@ -8,13 +9,16 @@ from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, helper_pid
+from support import GuestCase, ctl, helper_pid, wait_for
+
+ENVIRONMENT = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": "/tmp",
+               "QTEST_FUNCTION_TIMEOUT": "900000"}
+CPU_3 = Path("/sys/devices/system/cpu/cpu3/online")
 
 
 class Window(GuestCase):
-    def qt_test(self, case, user):
-        environment = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": "/tmp"}
-        test = self.start(["tst_main_job", case], user, env=environment, text=True,
+    def qt_test(self, case, user, status=0):
+        test = self.start(["tst_main_job", case], user, env=ENVIRONMENT, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         output = ""
         for line in test.stdout:
@@ -23,13 +27,43 @@ class Window(GuestCase):
                 os.kill(helper_pid(), signal.SIGKILL)
             if "Ready for the partition to be broken" in line:
                 (kernel.CGROUPS / kernel.partitions()[0] / "cpuset.cpus.partition").write_text("member")
-        for picture in Path("/tmp").glob("window-*.png"):
-            shutil.copyfile(picture, Path("/mnt/out") / picture.name)
-        self.assertEqual(test.wait(), 0, output)
-        self.assertIn(f"PASS   : MainJob::{case}()", output)
+            if "Ready for CPU 3 to go offline" in line:
+                self.addCleanup(CPU_3.write_text, "1")
+                CPU_3.write_text("0")
+            if "Ready to be killed" in line:
+                test.kill()  # The window alone, and not its children.
+        for kept in Path("/tmp").glob("window-*"):
+            shutil.copyfile(kept, Path("/mnt/out") / kept.name)
+        self.assertEqual(test.wait(), status, output)
+        self.assertNotIn("FAIL!", output)
+        self.assertIn(f"PASS   : MainJob::{case}()" if status == 0 else "Ready to be killed", output)
 
     def test_protects_with_one_click_and_one_password(self):
         self.qt_test("protectsWithOneClickAndOnePassword", users.local("alice"))
+
+    def test_new_user_needs_two_clicks_and_one_password(self):
+        self.qt_test("newUserNeedsTwoClicksAndOnePassword", users.local("alice"))
+
+    def test_lab(self):
+        self.qt_test("runsTheLab", users.local("alice"))
+        self.assertLessonHolds(json.loads(Path("/tmp/window-lab.json").read_text()))
+
+    def test_lab_cancelled_at_the_password(self):
+        self.qt_test("cancelsTheLabAtThePassword", users.local("alice"))
+
+    def test_lab_cancelled_and_killed(self):
+        self.allow("alice", "protect")
+        alice = users.local("alice")
+        before = kernel.snapshot()
+        self.qt_test("labIsCancelledAndThenKilled", alice, -signal.SIGKILL)
+        wait_for(lambda: not kernel.lab_loads() and not kernel.partitions(), "the lab to be gone")
+        ctl("release")  # Waits for the helper to finish.
+        self.assertRestored(before)
+
+    def test_picks_a_thread_and_edits_rules_by_keyboard(self):
+        self.allow("alice", "protect", "change-rules")
+        self.addCleanup(Path("/etc/core-shield/rules.toml").unlink, missing_ok=True)
+        self.qt_test("picksAThreadAndEditsRulesByKeyboard", users.local("alice"))
 
     def test_remote_session_charts_proc_until_unlocked(self):
         self.qt_test("remoteSessionChartsProcUntilUnlocked", users.remote("alice"))
@@ -39,5 +73,5 @@ class Window(GuestCase):
         self.allow("alice", "protect")
         self.qt_test("asksWhomToKeepAndAllowsAnIntruder", users.local("alice"))
 
-    def test_reconnects_when_the_helper_restarts(self):
+    def test_survives_a_helper_restart_and_a_cpu_going_offline(self):
         self.qt_test("reconnectsWhenTheHelperRestarts", users.local("alice"))

@@ -1,0 +1,263 @@
+#include "gui/actions.h"
+
+#include "common/allowance.h"
+#include "gui/command_words.h"
+#include "gui/widgets/protect_dialog.h"
+#include "gui/wording.h"
+
+#include <QPointer>
+#include <cstring>
+#include <sys/wait.h>
+
+namespace coreshield {
+
+Actions::Actions(Session& session, QWidget* window) : session_(session), window_(window) {
+    connect(&session, &Session::ticked, this, &Actions::reap);
+    connect(&session, &Session::stateChanged, this, [this] {
+        if (receipt_ && session_.activity() != Session::Activity::Change &&
+            !session_.status().cpus.includes(receipt_->cpus)) {
+            receipt_.reset();
+        }
+    });
+}
+
+const Receipt* Actions::receipt() const {
+    return receipt_ && receipt_->cpus == session_.held() ? &*receipt_ : nullptr;
+}
+
+bool Actions::begin() {
+    if (session_.activity() != Session::Activity::None) {
+        return false;
+    }
+    Q_EMIT began();
+    session_.setActivity(Session::Activity::Change);
+    return true;
+}
+
+void Actions::end(const std::optional<Error>& failure) {
+    const Job job = std::exchange(job_, {});
+    session_.setActivity(Session::Activity::None);
+    if (failure && job.hasProtected) {
+        Q_EMIT failed(tr("The protection is in force, but your program is not on it. %1")
+                          .arg(qt(failure->what())));
+    } else if (failure) {
+        Q_EMIT failed(qt(failure->what()));
+    } else if (!job.news.isEmpty()) {
+        Q_EMIT succeeded(job.news);
+    }
+}
+
+void Actions::protect(Ask ask) {
+    if (begin()) {
+        if (session_.workload() != 0) {
+            job_.workloads = {{.pid = session_.workload(), .cpus = session_.selection()}};
+        }
+        plan(ask);
+    }
+}
+
+void Actions::toggle() {
+    if (const CpuSet cpus = session_.held(); cpus.empty()) {
+        protect(Ask::IfNeeded);
+    } else if (begin()) {
+        session_.link().call<CpuSet>(
+            [this](const Result<CpuSet>& done) {
+                if (done.error() == nullptr) { // Without a subscription, the news would come late.
+                    session_.setStatus(session_.status().without(done.value()));
+                }
+                end(failureOf(done));
+            },
+            &Client::release, cpus, Prompt::IfNeeded);
+    }
+}
+
+void Actions::put(ThreadId task, const QString& name) {
+    if (begin()) {
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({.pid = task.pid, .tid = task.tid, .cpus = session_.selection()});
+    }
+}
+
+void Actions::launch(const QString& commandLine) {
+    if (!begin()) {
+        return;
+    }
+    try {
+        const auto words = splitCommand(commandLine);
+        const QString name = qt(printable(Path(words[0]).filename().native()));
+        job_.command = std::make_unique<HeldCommand>(words, HeldCommand::Ties::Detached);
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({job_.command->pid(), 0, name.toStdString(), session_.selection()});
+        launched_[job_.command->pid()] = name;
+    } catch (const std::exception& exception) {
+        end(Error::from(exception));
+    }
+}
+
+void Actions::allow(const std::vector<Intruder>& intruders) {
+    if (intruders.empty() || !begin()) {
+        return;
+    }
+    QString program;
+    for (const Intruder& intruder : intruders) {
+        const auto allowance = attempt([&] { return Allowance::of(intruder, session_.status()); });
+        if (allowance.error() != nullptr) {
+            end(failureOf(allowance));
+            return;
+        }
+        program = qt(allowance.value().program);
+        if (const auto& running = allowance.value().running) {
+            job_.workloads.push_back(*running);
+            job_.news = tr("%1 now runs on %2.").arg(qt(running->name), cpusText(running->cpus));
+        }
+    }
+    if (job_.workloads.empty()) {
+        end(std::nullopt);
+        Q_EMIT restartWanted(qt(intruders[0].targetName), program);
+    } else {
+        admitNext();
+    }
+}
+
+void Actions::admitAfterProtecting(const Resident& workload) {
+    job_.workloads = {workload};
+    if (session_.workload() != workload.pid || workload.tid != 0) {
+        session_.setWorkload(0); // The figures are to be about what is admitted.
+    }
+    if (session_.status().cpus.includes(workload.cpus)) {
+        admitNext();
+    } else {
+        plan(Ask::IfNeeded);
+    }
+}
+
+void Actions::plan(Ask ask) {
+    session_.link().compute<Preview>(
+        [=, this](const Result<Preview>& preview) {
+            if (preview.error() != nullptr) {
+                end(failureOf(preview));
+            } else {
+                decide(ask, preview.value());
+            }
+        },
+        [cpus = session_.target()] { return Preview::of(cpus, {}); });
+}
+
+void Actions::decide(Ask ask, Preview plan) {
+    for (const Resident& workload : job_.workloads) {
+        std::erase_if(plan.residents, [&](const Resident& each) {
+            return each.pid == workload.pid && (workload.tid == 0 || each.tid == workload.tid);
+        });
+    }
+    job_.plan = std::move(plan);
+    // Whoever has picked a workload has said which resident is to stay.
+    const bool mustDecide =
+        !job_.plan.warnings.empty() || (job_.workloads.empty() && !job_.plan.residents.empty());
+    if (ask == Ask::Always || mustDecide) {
+        openDialog();
+    } else {
+        request({});
+    }
+}
+
+void Actions::openDialog() {
+    const QPointer dialog = new ProtectDialog(job_.plan.cpus, window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setPreview(job_.plan);
+    connect(dialog, &ProtectDialog::optionsChanged, this, [=, this] {
+        session_.link().compute<Preview>(
+            [=, this](const Result<Preview>& preview) {
+                if (dialog && dialog->isVisible() && preview.error() == nullptr) {
+                    job_.plan.changes = preview.value().changes;
+                    job_.plan.settings = preview.value().settings;
+                    dialog->setPreview(job_.plan);
+                }
+            },
+            [cpus = job_.plan.cpus, options = dialog->options()] {
+                return Preview::of(cpus, options);
+            });
+    });
+    connect(dialog, &QDialog::accepted, this, [=, this] {
+        std::ranges::copy(dialog->kept(), std::back_inserter(job_.workloads));
+        request(dialog->options());
+    });
+    connect(dialog, &QDialog::rejected, this, [this] {
+        job_.news.clear();
+        end(std::nullopt);
+    });
+    window_->show(); // The tray can ask while the window is hidden.
+    dialog->open();
+}
+
+void Actions::request(const ProtectOptions& options) {
+    const Receipt receipt{job_.plan.cpus, session_.selection(), session_.recent()};
+    session_.link().call<Status>(
+        [=, this](const Result<Status>& done) {
+            if (done.error() != nullptr) {
+                end(failureOf(done));
+                return;
+            }
+            session_.setStatus(done.value());
+            job_.hasProtected = true;
+            receipt_ = receipt;
+            admitNext();
+        },
+        &Client::protect, job_.plan.cpus, false, options, Prompt::IfNeeded);
+}
+
+void Actions::admitNext() {
+    if (job_.workloads.empty() || (job_.failure && job_.failure->isAboutAuthorization())) {
+        conclude();
+        return;
+    }
+    const Resident next = job_.workloads.front();
+    job_.workloads.pop_front();
+    session_.link().call(
+        [=, this](const Result<>& done) {
+            if (done.error() != nullptr) {
+                job_.failure = failureOf(done);
+            } else if (job_.command && job_.command->pid() == next.pid) {
+                job_.failure = failureOf(attempt([this] { job_.command->start(); }));
+            }
+            admitNext();
+        },
+        &Client::admit, next.cpus, ThreadId{next.pid, next.tid}, Prompt::IfNeeded);
+}
+
+void Actions::conclude() {
+    if (!job_.hasProtected) {
+        end(std::optional(job_.failure));
+        return;
+    }
+    session_.link().compute<QStringList>(
+        [this](const Result<QStringList>& changes) {
+            if (receipt_ && changes.error() == nullptr) {
+                receipt_->changes = changes.value();
+            }
+            end(std::optional(job_.failure));
+        },
+        [plan = job_.plan] { return Receipt::readBack(plan); });
+}
+
+void Actions::reap() {
+    std::erase_if(launched_, [this](const auto& program) {
+        if (job_.command && job_.command->pid() == program.first) {
+            return false;
+        }
+        int status = 0;
+        const pid_t ended = waitpid(static_cast<pid_t>(program.first), &status, WNOHANG);
+        if (ended > 0 && status == 0) {
+            Q_EMIT succeeded(tr("%1 has finished. Its CPUs stay protected until you release them.")
+                                 .arg(program.second));
+        } else if (ended > 0) {
+            const QString how = WIFEXITED(status) ? tr("exit status %1").arg(WEXITSTATUS(status))
+                                                  : tr("signal %1").arg(WTERMSIG(status));
+            Q_EMIT failed(tr("%1 ended with %2. To see its output, start it in a terminal with "
+                             "core-shieldctl run.")
+                              .arg(program.second, how));
+        }
+        return ended != 0;
+    });
+}
+
+} // namespace coreshield

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "common/held_command.h"
+#include "gui/receipt.h"
+#include "gui/session.h"
+
+class QWidget;
+
+namespace coreshield {
+
+class ProtectDialog;
+
+/// Leads from a click to a change. Each takes one click, unless there is something to decide. While
+/// one is under way, the session says so, and others are ignored.
+class Actions : public QObject {
+    Q_OBJECT
+
+public:
+    enum class Ask { IfNeeded, Always };
+
+    Actions(Session& session, QWidget* window);
+
+    /// Protects the selection, and keeps the session's workload there.
+    void protect(Ask ask);
+    /// Releases what the selection touches, or protects it if it is open.
+    void toggle();
+    /// These two protect the selection first, if it is open.
+    void put(ThreadId task, const QString& name);
+    void launch(const QString& commandLine);
+    /// Admits those that still run.
+    void allow(const std::vector<Intruder>& intruders);
+
+    /// Null unless this window protected the selection.
+    const Receipt* receipt() const;
+
+Q_SIGNALS:
+    void began();
+    void failed(const QString& explanation);
+    void succeeded(const QString& news);
+    /// An intruder that was to be allowed has ended. `program` is its file, if that is known.
+    void restartWanted(const QString& name, const QString& program);
+
+private:
+    struct Job {
+        Preview plan;
+        std::deque<Resident> workloads; // Still to admit.
+        std::unique_ptr<HeldCommand> command;
+        QString news;
+        std::optional<Error> failure; // Of an admission; the rest are still tried.
+        bool hasProtected = false;
+    };
+
+    bool begin();
+    void end(const std::optional<Error>& failure);
+    void admitAfterProtecting(const Resident& workload);
+    void plan(Ask ask);
+    void decide(Ask ask, Preview plan);
+    void openDialog();
+    void request(const ProtectOptions& options);
+    void admitNext();
+    void conclude();
+    void reap();
+
+    Session& session_;
+    QWidget* window_;
+    Job job_;
+    std::optional<Receipt> receipt_;
+    std::map<Pid, QString> launched_;
+};
+
+} // namespace coreshield

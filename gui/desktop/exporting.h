@@ -1,0 +1,25 @@
+// Getting figures out of the window.
+#pragma once
+
+#include <QModelIndexList>
+#include <functional>
+
+class QWidget;
+
+namespace coreshield {
+
+/// The headings and `rows`, or all rows if there are none. A cell that a spreadsheet would take for
+/// a formula gets an apostrophe before it, as strangers choose process names.
+QString tableText(const QAbstractItemModel& model, QChar separator, QModelIndexList rows = {});
+
+struct FileType {
+    QString description;
+    QString suffix;
+    std::function<QByteArray()> content;
+};
+
+/// Asks where to save, and returns at once. The content is taken now, as the user sees it. A file
+/// is replaced whole or not at all.
+void saveAs(QWidget* parent, const QString& baseName, const std::vector<FileType>& types);
+
+} // namespace coreshield

@@ -1,0 +1,104 @@
+#include "gui/models/offender_model.h"
+
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+namespace coreshield {
+namespace {
+
+Offender::Kind kindOf(const TaskUsage& task) {
+    if (task.workload || task.tid == 0) {
+        return task.workload ? Offender::Kind::Workload : Offender::Kind::Others;
+    }
+    return task.kernel ? Offender::Kind::Kernel : Offender::Kind::Program;
+}
+
+} // namespace
+
+OffenderModel::OffenderModel(QObject* parent)
+    : RowModel(
+          {{tr("Name"), tr("The thread, the device or the kind of interrupt")},
+           {tr("Kind"), tr("Your workload, another program, a kernel thread or an interrupt"),
+            false, tr("Workload")},
+           {tr("PID"), tr("The process that a thread belongs to"), true, "4194304"},
+           {tr("Count"), tr("How often a thread left the CPU, or an interrupt came"), true,
+            "999,999"},
+           {tr("Time"), tr("Without the interrupts inside it"), true, "99.9 ms", tr("Time (ns)")},
+           {tr("Share"), tr("Of the selected CPUs' time"), true, "100.00%_", tr("Share (0 to 1)")}},
+          parent) {}
+
+void OffenderModel::show(const CpuSample& total) {
+    timedNs_ = total.time.value_or(TimeSplit{}).totalNs();
+    std::vector<Offender> all;
+    all.reserve(total.tasks.size() + total.hardSources.size() + total.softSources.size());
+    for (const TaskUsage& task : total.tasks) {
+        all.push_back(
+            {kindOf(task), taskText(task), {}, {task.pid, task.tid}, task.switches, task.runNs});
+    }
+    for (const auto& [kind, sources] : {std::pair(Offender::Kind::HardIrq, &total.hardSources),
+                                        std::pair(Offender::Kind::SoftIrq, &total.softSources)}) {
+        for (const InterruptUsage& source : *sources) {
+            // The blank tells the row of other sources from that of other tasks.
+            all.push_back(
+                {kind, interruptText(source), qt(source.name) + u' ', {}, source.count, source.ns});
+        }
+    }
+    setRows(all);
+}
+
+std::tuple<bool, QString, Pid, Pid> OffenderModel::keyOf(const Offender& offender) const {
+    return {offender.kind == Offender::Kind::SoftIrq, offender.source, offender.task.pid,
+            offender.task.tid};
+}
+
+double OffenderModel::shareOf(const Offender& offender) const {
+    return timedNs_ == 0 ? 0 : static_cast<double>(offender.ns) / static_cast<double>(timedNs_);
+}
+
+Cell OffenderModel::cell(const Offender& offender, int column) const {
+    switch (column) {
+    case Name:
+        return {offender.name};
+    case Kind:
+        return {QStringList{tr("Workload"), tr("Program"), tr("Kernel"), tr("Tasks"),
+                            tr("Hard IRQ"), tr("Soft IRQ")}
+                    .at(static_cast<int>(offender.kind))};
+    case ProcessId:
+        return offender.task.pid == 0 ? Cell{.order = Pid{0}}
+                                      : Cell{QString::number(offender.task.pid), offender.task.pid};
+    case Count:
+        return {countText(offender.count), static_cast<qulonglong>(offender.count)};
+    default:
+        if (timedNs_ == 0) {
+            return {.text = noFigure(), .order = static_cast<qulonglong>(offender.count)};
+        }
+        return column == Time
+                   ? Cell{qt(formatDuration(offender.ns)), static_cast<qulonglong>(offender.ns)}
+                   : Cell{qt(formatShare(shareOf(offender))), shareOf(offender)};
+    }
+}
+
+QVariant OffenderModel::extra(const Offender& offender, int column, int role) const {
+    if (role == Qt::ToolTipRole && offender.task.tid != 0) {
+        return plainToolTip(tr("%1, thread %2 of process %3")
+                                .arg(offender.name, QString::number(offender.task.tid),
+                                     QString::number(offender.task.pid)));
+    }
+    if (role == Qt::ToolTipRole && offender.source.size() > 1) {
+        const QString file =
+            offender.kind == Offender::Kind::HardIrq ? "/proc/interrupts" : "/proc/softirqs";
+        return plainToolTip(
+            tr("%1, row %2 of %3").arg(offender.name, offender.source.trimmed(), file));
+    }
+    if (role == ShareRole && column == Share) {
+        return shareOf(offender);
+    }
+    if (role == BarColorRole) {
+        const std::array colors{theme::workload,   theme::otherTasks, theme::otherTasks,
+                                theme::otherTasks, theme::hardIrqs,   theme::softIrqs};
+        return colors.at(static_cast<std::size_t>(offender.kind));
+    }
+    return {};
+}
+
+} // namespace coreshield

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "common/sample.h"
+#include "gui/models/row_model.h"
+
+namespace coreshield {
+
+/// A task or an interrupt source that took time.
+struct Offender {
+    enum class Kind { Workload, Program, Kernel, Others, HardIrq, SoftIrq };
+
+    Kind kind = Kind::Program;
+    QString name;
+    QString source; // An interrupt's row in /proc.
+    ThreadId task;
+    std::uint64_t count = 0;
+    std::uint64_t ns = 0;
+};
+
+class OffenderModel : public RowModel<Offender, std::tuple<bool, QString, Pid, Pid>> {
+    Q_OBJECT
+
+public:
+    enum ColumnIndex { Name, Kind, ProcessId, Count, Time, Share };
+
+    explicit OffenderModel(QObject* parent = nullptr);
+
+    void show(const CpuSample& total);
+
+private:
+    std::tuple<bool, QString, Pid, Pid> keyOf(const Offender& offender) const override;
+    Cell cell(const Offender& offender, int column) const override;
+    QVariant extra(const Offender& offender, int column, int role) const override;
+    double shareOf(const Offender& offender) const;
+
+    std::uint64_t timedNs_ = 0; // 0 if the source has no times.
+};
+
+} // namespace coreshield

@@ -1,0 +1,205 @@
+#include "gui/models/timeline.h"
+
+#include "common/clock.h"
+#include "gui/wording.h"
+
+#include <cmath>
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t mostCausesPerPoint = 16;
+constexpr double sampleSeconds = std::chrono::duration<double>(samplePeriod).count();
+
+template <class Key, class Value>
+void keepLargest(std::vector<std::pair<Key, Value>>& rows, std::size_t most) {
+    std::ranges::sort(rows, [](const auto& one, const auto& other) {
+        return std::tie(other.second, one.first) < std::tie(one.second, other.first);
+    });
+    rows.resize(std::min(rows.size(), most));
+}
+
+} // namespace
+
+float Timeline::Rates::of(CauseId cause) const {
+    if (cause == 0) {
+        return total.value_or(0);
+    }
+    const auto found = std::ranges::find(causes, cause, &std::pair<CauseId, float>::first);
+    return found == causes.end() ? 0 : found->second;
+}
+
+void Timeline::add(const Sample& sample) {
+    const double end = secondsOf(sample.monotonicNs);
+    double length = 0;
+    Counts hard;
+    Counts soft;
+    Counts switches;
+    for (const CpuSample& cpu : sample.cpus) {
+        // In a sample cut short, by a change of subscription, one event would be a spike.
+        const double seconds = std::max(secondsOf(cpu.intervalNs), sampleSeconds / 2);
+        const auto count = [&](Counts& lane, const QString& name, std::uint64_t events) {
+            lane[name] += static_cast<double>(events) / seconds;
+        };
+        length = std::max(length, secondsOf(cpu.intervalNs));
+        count(hard, {}, cpu.hardIrqs);
+        count(soft, {}, cpu.softIrqs);
+        for (const InterruptUsage& source : cpu.hardSources) {
+            count(hard, interruptText(source), source.count);
+        }
+        for (const InterruptUsage& source : cpu.softSources) {
+            count(soft, interruptText(source), source.count);
+        }
+        std::uint64_t fromIdle = cpu.contextSwitches.value_or(0);
+        for (const TaskUsage& task : cpu.tasks) {
+            count(switches, taskText(task), task.switches);
+            fromIdle -= std::min(fromIdle, task.switches);
+        }
+        if (cpu.contextSwitches) {
+            count(switches, {}, *cpu.contextSwitches);
+            count(switches, tr("(idle)"), cpu.time ? fromIdle : 0);
+        }
+    }
+    if (length > 0) {
+        points_.push_back({{end - length, end},
+                           {ratesOf(hard, end), ratesOf(soft, end), ratesOf(switches, end)}});
+        forgetBefore(end - historyLength);
+    }
+}
+
+Timeline::Rates Timeline::ratesOf(const Counts& counts, double now) {
+    Rates rates;
+    std::vector<std::pair<QString, double>> named;
+    for (const auto& [name, rate] : counts.asKeyValueRange()) {
+        if (name.isEmpty()) {
+            rates.total = static_cast<float>(rate);
+        } else if (rate > 0) {
+            named.emplace_back(name, rate);
+        }
+    }
+    keepLargest(named, mostCausesPerPoint);
+    rates.causes.reserve(named.size());
+    for (const auto& [name, rate] : named) {
+        CauseId& id = ids_[name];
+        id = id != 0 ? id : ++lastId_;
+        causes_[id] = {ids_.find(name).key(), now};
+        rates.causes.emplace_back(id, static_cast<float>(rate));
+    }
+    return rates;
+}
+
+void Timeline::forgetBefore(double time) {
+    while (points_.front().span.to < time) {
+        points_.pop_front();
+    }
+    while (!marks_.empty() && marks_.front().at < time) {
+        marks_.pop_front();
+    }
+    if (std::abs(time - lastSweep_) > 60) {
+        lastSweep_ = time;
+        causes_.removeIf([time](const auto& cause) { return cause.value().lastSeen < time; });
+        ids_.removeIf([this](const auto& id) { return !causes_.contains(id.value()); });
+    }
+}
+
+void Timeline::add(const Mark& mark) {
+    constexpr qsizetype longestText = 60;
+    const auto later = std::ranges::upper_bound(marks_, mark.at, {}, &Mark::at);
+    Mark* before = later != marks_.begin() ? &*std::prev(later) : nullptr;
+    // Intruders within one sample share a mark, so a storm cannot fill the memory.
+    if (before == nullptr || before->kind != Mark::Kind::Intruder || mark.kind != before->kind ||
+        mark.at - before->at > sampleSeconds / 2) {
+        marks_.insert(later, mark);
+    } else if (before->text.size() < longestText && !before->text.contains(mark.text)) {
+        before->text += QStringLiteral(", ") + mark.text;
+    }
+}
+
+Span Timeline::span() const {
+    return points_.empty() ? Span{} : Span{points_.front().span.from, points_.back().span.to};
+}
+
+Timeline::Points Timeline::pointsIn(Span span) const {
+    const auto first = std::ranges::lower_bound(points_, span.from, {},
+                                                [](const Point& point) { return point.span.to; });
+    return {first, std::find_if(first, points_.end(),
+                                [&](const Point& point) { return point.span.from >= span.to; })};
+}
+
+std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
+                                              std::size_t causes) const {
+    const Points points = pointsIn(span);
+    std::unordered_map<CauseId, double> events;
+    for (const Point& point : points) {
+        for (const auto& [cause, rate] : point.in(lane).causes) {
+            events[cause] += rate * point.span.length();
+        }
+    }
+    std::vector<std::pair<CauseId, double>> largest(events.begin(), events.end());
+    keepLargest(largest, causes);
+
+    const double columnWidth = span.length() / std::max(columns, 1);
+    std::vector all{trace(lane, points, 0, columnWidth)};
+    if (all[0].points.isEmpty()) {
+        return {};
+    }
+    for (const auto& each : largest) {
+        all.push_back(trace(lane, points, each.first, columnWidth));
+    }
+    return all;
+}
+
+Timeline::Trace Timeline::trace(Lane lane, const Points& points, CauseId cause,
+                                double columnWidth) const {
+    Trace result{.name = causes_.value(cause).name};
+    double seconds = 0;
+    // Columns are counted from the clock's zero, so that they do not shimmer as the chart moves.
+    const auto columnOf = [&](const QPointF& point) { return std::floor(point.x() / columnWidth); };
+    std::vector<QPointF> column;
+    const auto closeColumn = [&] {
+        if (!column.empty()) {
+            const auto [low, high] = std::ranges::minmax_element(column, {}, &QPointF::y);
+            result.points << *std::min(low, high);
+            if (low != high) {
+                result.points << *std::max(low, high);
+            }
+            column.clear();
+        }
+    };
+    for (const Point& point : points) {
+        if (!point.in(lane).total) {
+            continue;
+        }
+        const QPointF value(point.span.to - (point.span.length() / 2), point.in(lane).of(cause));
+        if (!column.empty() && columnOf(value) != columnOf(column.front())) {
+            closeColumn();
+        }
+        column.push_back(value);
+        seconds += point.span.length();
+        result.mean += value.y() * point.span.length();
+    }
+    closeColumn();
+    result.mean /= seconds > 0 ? seconds : 1;
+    return result;
+}
+
+QHash<QString, double> Timeline::peak(Lane lane, Span span) const {
+    const Points points = pointsIn(span);
+    const auto highest = std::ranges::max_element(
+        points, {}, [lane](const Point& point) { return point.in(lane).of(0); });
+    if (highest == points.end() || !highest->in(lane).total) {
+        return {};
+    }
+    QHash<QString, double> rates{{{}, highest->in(lane).of(0)}};
+    for (const auto& [cause, rate] : highest->in(lane).causes) {
+        rates[causes_.value(cause).name] = rate;
+    }
+    return rates;
+}
+
+std::vector<Mark> Timeline::marks(Span span) const {
+    return {std::ranges::lower_bound(marks_, span.from, {}, &Mark::at),
+            std::ranges::upper_bound(marks_, span.to, {}, &Mark::at)};
+}
+
+} // namespace coreshield

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "common/sample.h"
+#include "gui/models/span.h"
+
+#include <QCoreApplication>
+#include <QHash>
+#include <QPointF>
+#include <deque>
+
+namespace coreshield {
+
+enum class Lane { HardIrqs, SoftIrqs, Switches };
+
+inline constexpr std::array allLanes{Lane::HardIrqs, Lane::SoftIrqs, Lane::Switches};
+
+/// Something that happened at one moment.
+struct Mark {
+    enum class Kind { Protected, Released, Intruder };
+
+    Kind kind = Kind::Intruder;
+    double at = 0;
+    QString text;
+};
+
+/// Events per second on the selected CPUs, by cause: every sample of the last hour.
+class Timeline {
+    Q_DECLARE_TR_FUNCTIONS(Timeline)
+
+public:
+    struct Trace {
+        QString name; // Empty for the total.
+        QList<QPointF> points;
+        double mean = 0;
+    };
+
+    void add(const Sample& sample);
+    void add(const Mark& mark);
+
+    /// Empty before the first sample.
+    Span span() const;
+    /// The total, then up to `causes` of the largest; nothing if the lane has no figures there.
+    /// Each of `columns` keeps its lowest and its highest point, so that no spike is lost.
+    std::vector<Trace> traces(Lane lane, Span span, int columns, std::size_t causes) const;
+    /// The rates of the sample with the highest total, by name as in a Trace.
+    QHash<QString, double> peak(Lane lane, Span span) const;
+    std::vector<Mark> marks(Span span) const;
+
+private:
+    using CauseId = std::uint32_t;
+    using Counts = QHash<QString, double>;
+
+    struct Rates {
+        float of(CauseId cause) const;
+
+        std::optional<float> total;
+        std::vector<std::pair<CauseId, float>> causes;
+    };
+    struct Point {
+        const Rates& in(Lane lane) const { return lanes.at(static_cast<std::size_t>(lane)); }
+
+        Span span;
+        std::array<Rates, allLanes.size()> lanes;
+    };
+    struct Cause {
+        QString name;
+        double lastSeen = 0;
+    };
+    using Points = std::ranges::subrange<std::deque<Point>::const_iterator>;
+
+    Rates ratesOf(const Counts& counts, double now);
+    void forgetBefore(double time);
+    Points pointsIn(Span span) const;
+    Trace trace(Lane lane, const Points& points, CauseId cause, double columnWidth) const;
+
+    std::deque<Point> points_;
+    std::deque<Mark> marks_;
+    QHash<QString, CauseId> ids_;
+    QHash<CauseId, Cause> causes_;
+    CauseId lastId_ = 0; // 0 stands for the total.
+    double lastSweep_ = 0;
+};
+
+} // namespace coreshield

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "gui/pages/page.h"
+
+class QLabel;
+class QPushButton;
+
+namespace coreshield {
+
+class ChartStack;
+class FiguresRow;
+class OffenderModel;
+class TableCard;
+struct Offender;
+
+/// Who takes time from the selected CPUs: now, or in a stretch of the last hour.
+class CorePage : public Page {
+    Q_OBJECT
+
+public:
+    explicit CorePage(Session& session);
+
+private:
+    void refresh() override;
+    void showSum(const Totals::Sum& sum, const QString& when);
+    const Offender* selectedProgram() const;
+    void showWorkloadButton();
+
+    FiguresRow* figures_;
+    ChartStack* charts_;
+    OffenderModel* model_;
+    TableCard* table_;
+    QLabel* when_;
+    QPushButton* clearRange_;
+    QPushButton* workload_;
+    std::optional<Span> shownSpan_; // A sum over an hour is not made twice.
+};
+
+} // namespace coreshield

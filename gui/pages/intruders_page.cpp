@@ -1,0 +1,198 @@
+#include "gui/pages/intruders_page.h"
+
+#include "common/json.h"
+#include "gui/actions.h"
+#include "gui/desktop/exporting.h"
+#include "gui/desktop/settings.h"
+#include "gui/models/intruder_model.h"
+#include "gui/widgets/table_card.h"
+#include "gui/widgets/text_pane.h"
+#include "gui/wording.h"
+
+#include <QCheckBox>
+#include <QLabel>
+#include <QPushButton>
+#include <QSplitter>
+
+namespace coreshield {
+namespace {
+
+using theme::Text;
+
+QString story(const Intruder& intruder) {
+    const QString asked = cpusText(intruder.asked);
+    switch (intruder.outcome) {
+    case Outcome::Refused:
+        return IntrudersPage::tr("It asked for %1, and was refused. It runs on where it was.")
+            .arg(asked);
+    case Outcome::Trimmed:
+        return IntrudersPage::tr("It asked for %1, and got only those that are not protected.")
+            .arg(asked);
+    case Outcome::Evicted:
+        return IntrudersPage::tr("It was pinned to %1, and was moved off.").arg(asked);
+    default:
+        return IntrudersPage::tr(
+                   "It asked for %1, and was given the other CPUs without being told.")
+            .arg(asked);
+    }
+}
+
+QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
+    const Intruder& latest = group.latest();
+    QList<TextPane::Paragraph> text{{Text::Heading, qt(latest.name)}, {Text::Body, story(latest)}};
+    const auto add = [&](const QString& label, const QString& value) {
+        if (!value.isEmpty()) {
+            text << TextPane::Paragraph{Text::Secondary, label}
+                 << TextPane::Paragraph{Text::Body, value, true};
+        }
+    };
+    QStringList pids;
+    for (const Intruder& member : group.members) {
+        pids << QString::number(member.pid);
+    }
+    add(IntrudersPage::tr("File"), qt(latest.executable));
+    add(IntrudersPage::tr("Unit"), qt(latest.unit));
+    add(IntrudersPage::tr("Process IDs"), latest.pid != 0 ? listText(pids, 12) : QString());
+    if (latest.targetPid != 0 && latest.targetTid != latest.pid) {
+        add(IntrudersPage::tr("On behalf of"),
+            IntrudersPage::tr("%1, thread %2 of process %3")
+                .arg(qt(latest.targetName), QString::number(latest.targetTid),
+                     QString::number(latest.targetPid)));
+    }
+    add(IntrudersPage::tr("Was running on"), cpusText({latest.onCpu}));
+    add(IntrudersPage::tr("Left with"),
+        latest.granted.empty() ? QString() : cpusText(latest.granted));
+    add(IntrudersPage::tr("Attempts"),
+        group.count == 1 ? IntrudersPage::tr("One, at %1").arg(clockText(latest.lastUnixMs))
+                         : IntrudersPage::tr("%1, from %2 to %3")
+                               .arg(countText(group.count), clockText(group.firstUnixMs),
+                                    clockText(latest.lastUnixMs)));
+    return text;
+}
+
+} // namespace
+
+IntrudersPage::IntrudersPage(Session& session, Actions& actions)
+    : Page(session), model_(new IntruderModel),
+      table_(new TableCard(tr("Kept off"), "intruders", model_, IntruderModel::Last)),
+      grouped_(new QCheckBox(tr("&Group repeats"))), unlisted_(theme::paragraph(Text::Secondary)),
+      copy_(theme::button("copy", tr("&Copy"), tr("Copies the selected row, or else all rows."))),
+      export_(theme::button("export-intruders", tr("&Export…"),
+                            tr("Saves the rows that show, as CSV or JSON."))),
+      details_(new TextPane("details", tr("Details"))),
+      allow_(theme::button("allow", tr("&Allow"),
+                           tr("Admits it to the protected CPUs that it asked for."))) {
+    grouped_->setObjectName("grouped");
+    grouped_->setToolTip(tr("One row for all processes of a program."));
+    grouped_->setChecked(true);
+    Settings::remember(grouped_);
+    table_->addSearch(tr("Search by program, file, unit, user, PID or outcome (Ctrl+F)"));
+    table_->header().addWidget(grouped_);
+    auto* buttons = new QHBoxLayout;
+    buttons->addWidget(unlisted_, 1);
+    buttons->addWidget(copy_);
+    buttons->addWidget(export_);
+    table_->body().addLayout(buttons);
+
+    auto* detailCard = new Card(tr("Details"));
+    detailCard->header().addStrut(copy_->sizeHint().height());
+    detailCard->body().addWidget(details_, 1);
+    detailCard->body().addWidget(allow_);
+    detailCard->setMinimumWidth(fontMetrics().averageCharWidth() * 40);
+    auto* splitter = new QSplitter;
+    splitter->setObjectName("intruders-split");
+    splitter->setChildrenCollapsible(false);
+    splitter->addWidget(table_);
+    splitter->addWidget(detailCard);
+    splitter->setSizes({7000, 3000});
+    Settings::remember(splitter);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->addWidget(splitter);
+
+    connect(&session, &Session::intrudersChanged, this, [this] { stale_ = true; });
+    connect(grouped_, &QCheckBox::toggled, this, [this] {
+        stale_ = true;
+        refresh();
+    });
+    connect(table_, &TableCard::selectionChanged, this, &IntrudersPage::showDetails);
+    connect(copy_, &QPushButton::clicked, table_, &TableCard::copy);
+    connect(export_, &QPushButton::clicked, this, &IntrudersPage::exportRows);
+    connect(allow_, &QPushButton::clicked, this, [this, &actions] {
+        if (const IntruderGroup* group = selected()) {
+            actions.allow(std::vector(group->members)); // A copy: the rows change on the way.
+        }
+    });
+}
+
+void IntrudersPage::refresh() {
+    const IntruderReport& report = session().intruders();
+    if (std::exchange(stale_, false)) {
+        model_->show(report.intruders, grouped_->isChecked());
+    }
+    QStringList notes;
+    if (report.lostEvents > 0) {
+        notes
+            << tr("Attempts that found no room in the list: %1.").arg(countText(report.lostEvents));
+    }
+    if (report.requestsForAllCpus > 0) {
+        notes
+            << tr("Harmless requests for every CPU: %1.").arg(countText(report.requestsForAllCpus));
+    }
+    unlisted_->setText(notes.join(u' '));
+    table_->setPlaceholder(whyEmpty());
+    copy_->setEnabled(!report.intruders.empty());
+    export_->setEnabled(!report.intruders.empty());
+    showDetails();
+}
+
+QString IntrudersPage::whyEmpty() const {
+    const Status& status = session().status();
+    const auto& whyNot = session().whyNoEbpf();
+    if (const Note* why = status.whyUnavailable(feature::shield)) {
+        return qt(why->text());
+    }
+    if (whyNot && whyNot->kind() != ErrorKind::Unsupported) {
+        return whyNot->isAboutAuthorization()
+                   ? tr("The list comes from the helper. Click Unlock to see it.")
+                   : qt(whyNot->what());
+    }
+    return status.cpus.empty()
+               ? tr("Protect a core, and programs that try to get onto it appear here.")
+               : tr("None so far. To see one, run this in a terminal:\ntaskset -c %1 true")
+                     .arg(status.cpus.list().front());
+}
+
+const IntruderGroup* IntrudersPage::selected() const {
+    const int row = table_->selectedRow();
+    return row >= 0 ? &model_->rowAt(row) : nullptr;
+}
+
+void IntrudersPage::showDetails() {
+    const IntruderGroup* group = selected();
+    const int processes = group != nullptr ? static_cast<int>(group->members.size()) : 0;
+    allow_->setText(processes > 1 ? tr("&Allow all that still run") : tr("&Allow"));
+    allow_->setEnabled(group != nullptr && session().activity() == Session::Activity::None);
+    details_->setParagraphs(
+        group != nullptr
+            ? detailsOf(*group)
+            : QList<TextPane::Paragraph>{
+                  {Text::Secondary, tr("Select a row to see who it was, and to let it in.")}});
+}
+
+void IntrudersPage::exportRows() {
+    const auto json = [this] {
+        IntruderReport report = session().intruders();
+        report.complete = true;
+        report.intruders.clear();
+        for (const int row : table_->shownRows()) {
+            std::ranges::copy(model_->rowAt(row).members, std::back_inserter(report.intruders));
+        }
+        return QByteArray::fromStdString(toJson(report).dump(2) + "\n");
+    };
+    saveAs(this, "intruders",
+           {{tr("Table"), "csv", [this] { return tableText(table_->shown(), u',').toUtf8(); }},
+            {tr("All details"), "json", json}});
+}
+
+} // namespace coreshield

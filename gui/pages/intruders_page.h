@@ -1,0 +1,42 @@
+#pragma once
+
+#include "gui/pages/page.h"
+
+class QCheckBox;
+class QLabel;
+class QPushButton;
+
+namespace coreshield {
+
+class Actions;
+class IntruderModel;
+class TableCard;
+class TextPane;
+struct IntruderGroup;
+
+/// Who tried to get onto a protected core.
+class IntrudersPage : public Page {
+    Q_OBJECT
+
+public:
+    IntrudersPage(Session& session, Actions& actions);
+
+private:
+    void refresh() override;
+    QString whyEmpty() const;
+    const IntruderGroup* selected() const;
+    void showDetails();
+    void exportRows();
+
+    IntruderModel* model_;
+    TableCard* table_;
+    QCheckBox* grouped_;
+    QLabel* unlisted_;
+    QPushButton* copy_;
+    QPushButton* export_;
+    TextPane* details_;
+    QPushButton* allow_;
+    bool stale_ = true;
+};
+
+} // namespace coreshield

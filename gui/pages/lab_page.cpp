@@ -1,0 +1,210 @@
+#include "gui/pages/lab_page.h"
+
+#include "common/lab/lesson.h"
+#include "common/lab/page.h"
+#include "gui/desktop/exporting.h"
+#include "gui/desktop/settings.h"
+#include "gui/pages/lab_parts.h"
+#include "gui/widgets/figure_grid.h"
+#include "gui/widgets/plot_view.h"
+#include "gui/widgets/text_pane.h"
+#include "gui/wording.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+
+namespace coreshield {
+
+LabPage::LabPage(Session& session)
+    : Page(session), runner_(session), status_(theme::paragraph(theme::Text::Body)),
+      progress_(new QProgressBar), length_(new QComboBox), start_(theme::button("start-lab", {})),
+      export_(theme::button("export-lab", tr("&Export…"),
+                            tr("Saves the table and the charts as one HTML page."))),
+      table_(new FigureGrid("findings")),
+      conclusions_(new TextPane("conclusions", tr("Conclusions"))),
+      ownership_(new PlotView(PlotView::MarkStrip | PlotView::TimeLabels)),
+      stolen_(new StolenBars) {
+    auto* steps = new QHBoxLayout;
+    for (const lab::Step step : lab::allSteps) {
+        steps->addWidget(steps_.at(static_cast<std::size_t>(step)) = new StepCard(step), 1);
+    }
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(theme::spacing);
+    layout->addWidget(makeControls());
+    layout->addLayout(steps);
+    layout->addLayout(makeResults(), 1);
+
+    connect(&runner_, &LabRunner::changed, this, &LabPage::refreshIfShown);
+    connect(start_, &QPushButton::clicked, this, [this] {
+        runner_.isRunning() ? runner_.cancel()
+                            : runner_.start(std::chrono::seconds(length_->currentData().toInt()));
+    });
+    connect(export_, &QPushButton::clicked, this, [this] {
+        saveAs(this, "core-shield-lab",
+               {{tr("Web page"), "html", [this] {
+                     return QByteArray::fromStdString(pageOf(runner_.progress().findings));
+                 }}});
+    });
+}
+
+Card* LabPage::makeControls() {
+    for (const std::chrono::seconds step : {lab::usualStep / 2, lab::usualStep, lab::longestStep}) {
+        length_->addItem(tr("%1 a step").arg(lengthText(static_cast<double>(step.count()))),
+                         static_cast<int>(step.count()));
+    }
+    length_->setCurrentIndex(1);
+    length_->setObjectName("step-length");
+    length_->setAccessibleName(tr("Length of each step"));
+    Settings::remember(length_);
+    status_->setObjectName("lab-status");
+    progress_->setAccessibleName(tr("Progress of the lab"));
+    progress_->setRange(0, 1000);
+    progress_->setFixedHeight(6);
+    start_->setMinimumWidth(fontMetrics().averageCharWidth() * 18);
+
+    auto* row = new QHBoxLayout;
+    row->addWidget(status_, 1);
+    row->addWidget(length_);
+    row->addWidget(export_);
+    row->addWidget(start_);
+    auto* card = new Card({});
+    card->body().addLayout(row);
+    card->body().addWidget(progress_);
+    return card;
+}
+
+QLayout* LabPage::makeResults() {
+    auto* tableCard = new Card(tr("Side by side"));
+    tableCard->body().setSpacing(4);
+    tableCard->body().addWidget(table_, 3);
+    tableCard->body().addWidget(conclusions_, 1);
+    conclusions_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::MinimumExpanding);
+    auto* ownershipCard = new Card(tr("The spinner's ownership over time"));
+    ownership_->setAccessibleName(ownershipCard->accessibleName());
+    ownershipCard->body().setSpacing(2);
+    ownershipCard->body().addWidget(ownership_, 1);
+    auto* stolenCard = new Card(tr("Stolen time, measured and estimated"));
+    stolen_->setAccessibleName(stolenCard->accessibleName());
+    stolenCard->body().addWidget(stolen_, 1);
+
+    auto* grid = new QGridLayout;
+    grid->addWidget(tableCard, 0, 0, 2, 1);
+    grid->addWidget(ownershipCard, 0, 1);
+    grid->addWidget(stolenCard, 1, 1);
+    for (const int index : {0, 1}) {
+        grid->setColumnStretch(index, 1);
+        grid->setRowStretch(index, 1);
+    }
+    return grid;
+}
+
+void LabPage::refresh() {
+    const bool running = runner_.isRunning();
+    const lab::Findings& findings = runner_.progress().findings;
+    const bool canStart = session().activity() == Session::Activity::None &&
+                          session().obstacle().isEmpty() && session().held().empty();
+    status_->setText(statusText());
+    progress_->setValue(qRound(runner_.progress().share() * progress_->maximum()));
+    length_->setEnabled(!running);
+    start_->setText(running ? tr("&Cancel") : tr("&Start the lab"));
+    start_->setEnabled(running ? !runner_.isCancelling() : canStart);
+    theme::makePrimary(*start_, !running);
+    export_->setEnabled(runner_.isComplete());
+    for (StepCard* step : steps_) {
+        step->setFindings(findings, running);
+    }
+    stolen_->setFindings(findings);
+    showTable();
+    showOwnership();
+}
+
+QString LabPage::statusText() const {
+    using Stage = lab::Progress::Stage;
+    const lab::Progress& progress = runner_.progress();
+    const auto& steps = progress.findings.steps;
+    if (runner_.isRunning()) {
+        if (runner_.isCancelling() || progress.stage == Stage::CleaningUp) {
+            return tr("Stopping the loads, and releasing the core…");
+        }
+        if (steps.empty()) {
+            return progress.stage == Stage::Authorizing
+                       ? tr("Checking that the core can be protected. You may be asked for a "
+                            "password.")
+                       : tr("Starting the spinner…");
+        }
+        return tr("Step %1 of 3: %2. The Core page shows it live.")
+            .arg(steps.size())
+            .arg(qt(titleOf(steps.back().step)));
+    }
+    if (!session().held().empty()) {
+        return tr("The lab begins on an open core. Release this one, or select another.");
+    }
+    if (!session().obstacle().isEmpty()) {
+        return tr("The lab cannot run. %1").arg(session().obstacle());
+    }
+    if (const auto& failure = runner_.failure()) {
+        return tr("%1 Nothing is left running or protected.").arg(qt(failure->what()));
+    }
+    return runner_.isComplete() ? tr("Done, on %1. Nothing is left running or protected.")
+                                      .arg(cpusText({progress.findings.cpu}))
+                                : tr("See what protection is worth, with real loads on %1. The "
+                                     "machine is busy meanwhile, and nothing is left behind.")
+                                      .arg(cpusText({runner_.cpu()}));
+}
+
+void LabPage::showTable() {
+    const lab::Findings& findings = runner_.progress().findings;
+    QList<QStringList> rows{{QString()}};
+    for (const lab::Step step : lab::allSteps) {
+        rows[0] << qt(titleOf(step));
+    }
+    for (const lab::Line& line : tableOf(findings)) {
+        rows << QStringList{qt(line.label)};
+        std::ranges::transform(line.cells, std::back_inserter(rows.last()), qt);
+    }
+    table_->setRows(rows);
+
+    QList<TextPane::Paragraph> text;
+    for (const std::string& paragraph :
+         runner_.isComplete() ? conclusionsOf(findings) : std::vector<std::string>{}) {
+        text.append({theme::Text::Body, qt(paragraph)});
+    }
+    if (text.isEmpty()) {
+        text.append(
+            {theme::Text::Secondary,
+             tr("Ownership is the share of its core that the spinner gets. Stolen time is the "
+                "rest. The estimates take 3 µs for an interrupt and 5 µs for a switch.")});
+    }
+    conclusions_->setParagraphs(text);
+}
+
+void LabPage::showOwnership() {
+    const lab::Findings& findings = runner_.progress().findings;
+    const double stride = std::max(findings.secondsPerStep, 1.0);
+    Plot plot{.span = {0, stride * lab::allSteps.size()},
+              .up = {{0, tr("%1%").arg(0)}, {0.5, tr("%1%").arg(50)}, {1, tr("%1%").arg(100)}},
+              .placeholder = runner_.isRunning()
+                                 ? tr("Waiting for the first sample…")
+                                 : tr("Start the lab, and the line is drawn as it runs.")};
+    for (const lab::StepFindings& step : findings.steps) {
+        const double start = stride * static_cast<int>(step.step);
+        QList<QPointF> points;
+        for (const lab::Moment& moment : step.moments) {
+            points.append({start + std::min(moment.seconds, stride), moment.ownership});
+        }
+        plot.lines.append({theme::workload, points});
+        plot.marks.push_back(
+            {step.step == lab::Step::Shielded ? Mark::Kind::Protected : Mark::Kind::Released, start,
+             qt(titleOf(step.step))});
+    }
+    for (std::size_t step = 0; step <= lab::allSteps.size() && !plot.lines.isEmpty(); ++step) {
+        const double seconds = stride * static_cast<double>(step);
+        plot.across.append({seconds, lengthText(seconds)});
+    }
+    ownership_->setPlot(plot);
+}
+
+} // namespace coreshield

@@ -1,0 +1,229 @@
+#include "gui/session.h"
+
+#include "common/clock.h"
+#include "common/kernel_status.h"
+#include "gui/wording.h"
+
+#include <QTimer>
+
+namespace coreshield {
+
+Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
+    : survey_(Topology::read(root)), status_(statusFromKernel()),
+      startedUnixMs_(unixTimeNs() / 1'000'000), surveyor_(root, survey_.machine().online) {
+    connect(&link_, &HelperLink::sampled, this, &Session::onSample);
+    connect(&link_, &HelperLink::statusChanged, this, &Session::setStatus);
+    connect(&link_, &HelperLink::intrudersChanged, this, &Session::onIntruders);
+    connect(&link_, &HelperLink::linkChanged, this, &Session::onLink);
+    connect(&surveyor_, &Surveyor::topologyChanged, this, &Session::onTopology);
+    connect(&surveyor_, &Surveyor::measured, this, &Session::onNoise);
+    auto* timer = new QTimer(this);
+    connect(timer, &QTimer::timeout, this, &Session::tick);
+    timer->start(std::chrono::milliseconds(500));
+
+    survey_.advise(status_.cpus);
+    selection_ = cpus.empty() ? likelyCpus() : cpus;
+    target_ = survey_.machine().protectable(selection_, status_.cpus);
+    setWorkload(workload, workload != 0 ? qt(requireProcess(workload)) : QString());
+    awaitsAdvice_ = cpus.empty() && workload == 0;
+}
+
+CpuSet Session::likelyCpus() const {
+    const CpuSet& online = survey_.machine().online;
+    if (status_.cpus.intersects(online)) {
+        return status_.cpus & online;
+    }
+    const auto& advice = survey_.recommendation();
+    return advice ? advice->cpus : CpuSet{online.list().back()};
+}
+
+QString Session::obstacle() const {
+    if (whyNoEbpf_ && whyNoEbpf_->kind() == ErrorKind::NoHelper) {
+        return tr("It needs the Core Shield helper.");
+    }
+    const Note* why = status_.whyUnavailable(feature::protection);
+    return why != nullptr ? qt(why->text()) : QString();
+}
+
+CpuSet Session::held() const {
+    CpuSet cpus;
+    for (const ProtectionStatus& protection : status_.protections) {
+        if (protection.cpus.intersects(selection_)) {
+            cpus = cpus | protection.cpus;
+        }
+    }
+    return cpus;
+}
+
+void Session::select(const CpuSet& cpus) {
+    awaitsAdvice_ = false;
+    if (!cpus.empty() && cpus != selection_ &&
+        (activity_ == Activity::None || !survey_.machine().online.includes(selection_))) {
+        selection_ = cpus;
+        target_ = survey_.machine().protectable(selection_, status_.cpus);
+        timeline_ = {};
+        totals_ = {};
+        lostEvents_ = 0;
+        setWorkload(0); // One picked for other CPUs would be moved to these by the next Protect.
+        Q_EMIT selectionChanged();
+    }
+}
+
+void Session::setWorkload(Pid pid, const QString& name) {
+    workload_ = pid;
+    workloadName_ = name;
+    awaitsAdvice_ = false;
+    watch(Prompt::Never);
+    restartRecent();
+    Q_EMIT stateChanged();
+}
+
+void Session::setActivity(Activity activity) {
+    activity_ = activity;
+    awaitsAdvice_ = false;
+    if (activity == Activity::None && whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization()) {
+        watch(Prompt::Never); // The password for a change covers watching too.
+    }
+    if (activity == Activity::None) {
+        restartRecent(); // A workload is off its core for a moment, between Protect and Admit.
+    }
+    Q_EMIT stateChanged();
+}
+
+void Session::watch(Prompt prompt) {
+    link_.watch(selection_, workload_, prompt);
+}
+
+/// So that no figure mixes before with after.
+void Session::restartRecent() {
+    lastChange_ = secondsOf(monotonicNs()) + std::chrono::duration<double>(samplePeriod).count();
+    recent_ = {};
+}
+
+void Session::tick() {
+    if (workload_ != 0 && !TaskStat::read({workload_, workload_})) {
+        setWorkload(0);
+    }
+    const double now = timeline_.span().to;
+    recent_ = totals_.within({std::max(now - recentSeconds, lastChange_), now});
+    Q_EMIT ticked();
+}
+
+void Session::onTopology(const Topology& topology) {
+    survey_.setTopology(topology);
+    survey_.advise(status_.cpus);
+    Q_EMIT topologyChanged();
+    if (const CpuSet gone = selection_ - topology.machine.online; !gone.empty()) {
+        select(gone == selection_ ? likelyCpus() : selection_ - gone);
+        Q_EMIT failed(tr("%1 went offline. The window now shows %2.")
+                          .arg(cpusText(gone), cpusText(selection_)));
+    }
+    target_ = survey_.machine().protectable(selection_, status_.cpus);
+    Q_EMIT stateChanged();
+}
+
+void Session::onNoise(const NoiseByCpu& noise) {
+    survey_.add(noise);
+    survey_.advise(status_.cpus);
+    if (awaitsAdvice_) {
+        select(likelyCpus());
+    }
+    Q_EMIT surveyed();
+}
+
+void Session::onSample(const Sample& sample) {
+    // Otherwise it was under way when the selection changed.
+    if (std::ranges::equal(sample.cpus, selection_.list(), {}, &CpuSample::cpu)) {
+        timeline_.add(sample);
+        totals_.add(sample);
+        lostEvents_ += sample.lostEvents;
+    }
+}
+
+void Session::setStatus(const Status& status) {
+    const Status before = std::exchange(status_, status);
+    if (status.stateOf(selection_) != before.stateOf(selection_)) {
+        restartRecent();
+    }
+    const double now = secondsOf(monotonicNs());
+    if (selection_.intersects(status.cpus - before.cpus)) {
+        timeline_.add({Mark::Kind::Protected, now, tr("Protected")});
+    }
+    if (selection_.intersects(before.cpus - status.cpus)) {
+        timeline_.add({Mark::Kind::Released, now, tr("Released")});
+    }
+    if (status.cpus != before.cpus) {
+        target_ = survey_.machine().protectable(selection_, status_.cpus);
+        survey_.advise(status_.cpus);
+    }
+    reportLosses(before);
+    Q_EMIT stateChanged();
+}
+
+void Session::reportLosses(const Status& before) {
+    for (const ProtectionStatus& old : before.protections) {
+        const auto now = std::ranges::find(status_.protections, old.cpus, &ProtectionStatus::cpus);
+        if (activity_ != Activity::None) {
+            return;
+        }
+        // A lease ends with its program, which is no news.
+        if (now == status_.protections.end() && old.persistent) {
+            Q_EMIT protectionLost(tr("The protection of %1 has ended: it was released elsewhere, "
+                                     "or the helper was stopped.")
+                                      .arg(cpusText(old.cpus)));
+        } else if (now != status_.protections.end() && now->state < old.state) {
+            Q_EMIT protectionLost(qt(now->problem));
+        }
+    }
+}
+
+void Session::onIntruders(const IntruderReport& news) {
+    std::map<std::uint64_t, Intruder> known;
+    for (Intruder& row : intruders_.intruders) {
+        known.emplace(row.id, std::move(row));
+    }
+    const double unixToMonotonic = secondsOf(unixTimeNs() - monotonicNs());
+    std::vector<Intruder> fresh;
+    for (const Intruder& row : news.intruders) {
+        const auto old = known.extract(row.id);
+        if (row.lastUnixMs >= startedUnixMs_ &&
+            (!old || old.mapped().lastUnixMs != row.lastUnixMs)) {
+            fresh.push_back(row);
+        }
+    }
+    intruders_ = news;
+    auto& rows = intruders_.intruders;
+    if (news.complete) {
+        known.clear();
+    }
+    for (auto& each : known) {
+        rows.push_back(std::move(each.second));
+    }
+    std::ranges::sort(rows, std::greater{}, &Intruder::lastUnixMs); // The helper drops the same.
+    rows.resize(std::min(rows.size(), IntruderReport::maxRows));
+    for (const Intruder& row : fresh) {
+        if (row.asked.intersects(selection_)) {
+            const double at = (static_cast<double>(row.lastUnixMs) / 1e3) - unixToMonotonic;
+            timeline_.add({Mark::Kind::Intruder, at, qt(row.name)});
+        }
+        Q_EMIT intruded(row);
+    }
+    Q_EMIT intrudersChanged();
+}
+
+void Session::onLink(const std::optional<Error>& whyNot) {
+    if (whyNot && whyNot->kind() == ErrorKind::InvalidArgument && workload_ != 0) {
+        if (activity_ != Activity::Lab) { // A cancelled lab takes its spinner away.
+            Q_EMIT failed(qt(whyNot->what()));
+        }
+        setWorkload(0);
+        return;
+    }
+    if (whyNot.has_value() != whyNoEbpf_.has_value()) {
+        restartRecent();
+    }
+    whyNoEbpf_ = whyNot;
+    Q_EMIT stateChanged();
+}
+
+} // namespace coreshield

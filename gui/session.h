@@ -1,0 +1,107 @@
+#pragma once
+
+#include "gui/helper_link.h"
+#include "gui/models/survey.h"
+#include "gui/models/timeline.h"
+#include "gui/models/totals.h"
+#include "gui/surveyor.h"
+
+namespace coreshield {
+
+/// All that the window knows. The pages show it, and keep none of it themselves.
+class Session : public QObject {
+    Q_OBJECT
+
+public:
+    static constexpr double recentSeconds = 10;
+
+    /// What the window is in the middle of. One thing goes at a time.
+    enum class Activity { None, Change, Lab };
+
+    /// Without `cpus` it selects what is protected, or else what it recommends. `workload` is a
+    /// process to measure, or 0 for whatever is admitted. `root` is where /sys is found.
+    explicit Session(const CpuSet& cpus = {}, Pid workload = 0, const Path& root = "/");
+
+    HelperLink& link() { return link_; }
+    Surveyor& surveyor() { return surveyor_; }
+    const Survey& survey() const { return survey_; }
+    const Status& status() const { return status_; }
+    void setStatus(const Status& status);
+    const IntruderReport& intruders() const { return intruders_; }
+    const std::optional<Error>& whyNoEbpf() const { return whyNoEbpf_; }
+    /// Why nothing can be protected; empty if something can.
+    QString obstacle() const;
+
+    /// Never empty.
+    const CpuSet& selection() const { return selection_; }
+    /// Starts the history anew, and forgets the workload. Ignored during an activity.
+    void select(const CpuSet& cpus);
+    /// What Protect would take: the selection, with its SMT siblings if they can be spared.
+    const CpuSet& target() const { return target_; }
+    /// Every protection that the selection touches, whole.
+    CpuSet held() const;
+
+    Pid workload() const { return workload_; }
+    const QString& workloadName() const { return workloadName_; }
+    void setWorkload(Pid pid, const QString& name = {});
+
+    const Timeline& timeline() const { return timeline_; }
+    const Totals& totals() const { return totals_; }
+    /// The last ten seconds, or as many as have passed since the last change.
+    const Totals::Sum& recent() const { return recent_; }
+    std::uint64_t lostEvents() const { return lostEvents_; }
+
+    Activity activity() const { return activity_; }
+    void setActivity(Activity activity);
+    void watch(Prompt prompt);
+
+Q_SIGNALS:
+    void topologyChanged();
+    void surveyed();
+    void selectionChanged();
+    /// The status, the link, the selection, the workload or the activity.
+    void stateChanged();
+    /// Twice a second: figures that change faster cannot be read.
+    void ticked();
+    void intrudersChanged();
+    /// A new attempt, or more of them.
+    void intruded(const coreshield::Intruder& intruder);
+    /// Not by this window's doing.
+    void protectionLost(const QString& explanation);
+    void failed(const QString& explanation);
+
+private:
+    CpuSet likelyCpus() const;
+    void restartRecent();
+    void tick();
+    void onTopology(const Topology& topology);
+    void onNoise(const NoiseByCpu& noise);
+    void onSample(const Sample& sample);
+
+    void reportLosses(const Status& before);
+    void onIntruders(const IntruderReport& news);
+    void onLink(const std::optional<Error>& whyNot);
+
+    Survey survey_;
+    Status status_;
+    IntruderReport intruders_;
+    std::optional<Error> whyNoEbpf_;
+    CpuSet selection_;
+    CpuSet target_;
+    bool awaitsAdvice_ = false; // The selection is a guess, until the first reading of noise.
+    Pid workload_ = 0;
+    QString workloadName_;
+    Activity activity_ = Activity::None;
+
+    Timeline timeline_;
+    Totals totals_;
+    Totals::Sum recent_;
+    double lastChange_ = 0;
+    std::uint64_t lostEvents_ = 0;
+    std::uint64_t startedUnixMs_;
+
+    HelperLink link_;
+    Surveyor surveyor_;
+};
+
+} // namespace coreshield

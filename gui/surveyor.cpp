@@ -1,0 +1,90 @@
+#include "gui/surveyor.h"
+
+#include "common/affinity.h"
+#include "common/clock.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+namespace coreshield {
+
+Surveyor::Surveyor(Path root, CpuSet known)
+    : root_(std::move(root)), online_(std::move(known)),
+      thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+
+void Surveyor::wantPrograms(bool wanted) {
+    if (!wantsPrograms_.exchange(wanted) && wanted) {
+        doorbell_.ring();
+    }
+}
+
+void Surveyor::serve(const std::stop_token& stop) {
+    using namespace std::chrono_literals;
+    using Clock = std::chrono::steady_clock;
+    const std::stop_callback wake(stop, [this] { doorbell_.ring(); });
+    for (auto due = Clock::now(); !stop.stop_requested();) {
+        const auto start = Clock::now();
+        if (wantsPrograms_) {
+            list();
+        }
+        if (start >= due) {
+            (void)attempt([this] { measure(); }); // The feed reports a /proc that cannot be read.
+            // With hundreds of CPUs a round takes long. It gets a fifth of one CPU at most.
+            due = start + std::max<Clock::duration>(1s, 5 * (Clock::now() - start));
+        }
+        const auto rest = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
+        pollfd bell{.fd = doorbell_.fd(), .events = POLLIN};
+        poll(&bell, 1, static_cast<int>(std::max(rest, 0ms).count()));
+        doorbell_.clear();
+    }
+}
+
+void Surveyor::deliver(const std::function<void()>& emission) {
+    QMetaObject::invokeMethod(this, emission, Qt::QueuedConnection);
+}
+
+void Surveyor::measure() {
+    if (Machine::read(root_).online != online_) {
+        const Topology topology = Topology::read(root_);
+        online_ = topology.machine.online;
+        deliver([=, this] { Q_EMIT topologyChanged(topology); });
+    }
+    if (meter_) {
+        deliver([this, noise = meter_->read(online_)] { Q_EMIT measured(noise); });
+    } else {
+        meter_.emplace();
+    }
+}
+
+void Surveyor::list() {
+    const std::uint64_t now = monotonicNs();
+    const double ticks = static_cast<double>(now - std::exchange(lastListNs_, now)) / 1e9 *
+                         static_cast<double>(sysconf(_SC_CLK_TCK));
+    const auto before = std::exchange(lastStats_, {});
+    std::map<Uid, std::string> users;
+    std::vector<Program> programs;
+    for (const Pid pid : allProcesses()) {
+        const auto stat = TaskStat::readProcess(pid);
+        const bool eligible = stat && !stat->isKernelThread() && !stat->isExiting() && pid != 1 &&
+                              pid != static_cast<Pid>(getpid());
+        const auto owner = eligible ? TaskOwner::read(pid) : std::nullopt;
+        if (!stat || !owner) {
+            continue;
+        }
+        if (!users.contains(owner->uid)) {
+            users[owner->uid] = userName(owner->uid);
+        }
+        programs.push_back(
+            {pid, *stat, owner->uid, users[owner->uid], affinityOf(pid).value_or(CpuSet{})});
+        if (const auto old = before.find(pid); old != before.end() &&
+                                               old->second.startTicks == stat->startTicks &&
+                                               stat->cpuTicks >= old->second.cpuTicks) {
+            programs.back().load =
+                static_cast<double>(stat->cpuTicks - old->second.cpuTicks) / ticks;
+        }
+        lastStats_[pid] = *stat;
+    }
+    deliver([this, programs = std::move(programs)] { Q_EMIT listed(programs); });
+}
+
+} // namespace coreshield

@@ -1,0 +1,60 @@
+#include "gui/widgets/legend.h"
+
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QPainter>
+
+namespace coreshield {
+
+Legend::Legend(QString title) : title_(std::move(title)) {
+    setObjectName("legend");
+    setAccessibleName(title_);
+    setFixedHeight(2 * fontMetrics().height());
+}
+
+void Legend::setEntries(const QList<Entry>& entries) {
+    entries_ = entries;
+    QStringList lines;
+    for (const Entry& entry : entries) {
+        lines << entry.name + QStringLiteral(": ") + entry.value;
+    }
+    setAccessibleDescription(lines.join(u", "));
+    setToolTip(plainToolTip(lines.join(u'\n')));
+    update();
+}
+
+/// In columns of one width, so that nothing moves as the values change. The first entry is the
+/// total, and stands under the title.
+void Legend::paintEvent(QPaintEvent* /*event*/) {
+    constexpr int columns = 5;
+    constexpr int swatch = 9;
+    QPainter painter(this);
+    QFont bold = font();
+    bold.setBold(true);
+    const int line = fontMetrics().height();
+    const int titleWidth = std::max(QFontMetrics(bold).horizontalAdvance(title_) + 2 * swatch + 14,
+                                    fontMetrics().averageCharWidth() * 23);
+    const int columnWidth =
+        std::min((width() - titleWidth) / (columns - 1), fontMetrics().averageCharWidth() * 26);
+    QRect cell(0, 0, titleWidth, line);
+    for (qsizetype index = 0; index < std::max<qsizetype>(entries_.size(), 1); ++index) {
+        const Entry entry = entries_.value(index);
+        const QRect text = cell.adjusted(swatch + 5, 0, -6, 0);
+        painter.fillRect(cell.left(), (line - swatch) / 2, swatch, swatch,
+                         entry.color.isValid() ? entry.color : theme::hairline(palette()));
+        painter.setFont(index == 0 ? bold : font());
+        painter.setPen(index == 0 ? palette().color(QPalette::Text)
+                                  : theme::secondaryText(palette()));
+        painter.drawText(text, Qt::AlignVCenter,
+                         index == 0
+                             ? title_
+                             : fontMetrics().elidedText(entry.name, Qt::ElideRight, text.width()));
+        painter.setFont(font());
+        painter.setPen(palette().color(QPalette::Text));
+        painter.drawText(text.translated(0, line), Qt::AlignVCenter, entry.value);
+        cell = QRect(cell.right() + 1, 0, columnWidth, line);
+    }
+}
+
+} // namespace coreshield

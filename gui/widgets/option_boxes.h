@@ -1,0 +1,37 @@
+#pragma once
+
+#include "common/protect_options.h"
+
+#include <QWidget>
+
+class QCheckBox;
+class QLabel;
+
+namespace coreshield {
+
+/// A check box for each option of a protection, with its cost beneath.
+class OptionBoxes : public QWidget {
+    Q_OBJECT
+
+public:
+    OptionBoxes();
+
+    /// Turns off, with the reason, those that this machine cannot give `cpus`.
+    void offerFor(const CpuSet& cpus);
+    void choose(const ProtectOptions& options);
+    ProtectOptions chosen() const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    struct Choice {
+        OptionText text;
+        QCheckBox* box;
+        QLabel* cost;
+    };
+
+    std::vector<Choice> choices_;
+};
+
+} // namespace coreshield

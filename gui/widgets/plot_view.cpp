@@ -1,0 +1,308 @@
+#include "gui/widgets/plot_view.h"
+
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QApplication>
+#include <QAreaSeries>
+#include <QBoxLayout>
+#include <QChartView>
+#include <QGraphicsLayout>
+#include <QLineSeries>
+#include <QMouseEvent>
+#include <QValueAxis>
+#include <cmath>
+
+namespace coreshield {
+
+void Plot::fit(double highest) {
+    up = {{0, QStringLiteral("0")}};
+    if (logarithmic) {
+        const int decades = static_cast<int>(std::ceil(std::log10(std::max(highest, 100.0))));
+        top = std::pow(10, decades);
+        for (int decade = decades; decade >= 0; decade -= decades > 3 ? 2 : 1) {
+            up.append({std::pow(10, decade), shortCountText(std::pow(10, decade))});
+        }
+        return;
+    }
+    // 20, 40, 60, 100, 200 and so on: their halves are round too.
+    constexpr std::array steps{2, 4, 6, 10};
+    top = 0;
+    for (std::size_t step = 0; top < std::max(highest, 1.0); ++step) {
+        const std::size_t decade = 1 + (step / steps.size());
+        top = steps.at(step % steps.size()) * std::pow(10, decade);
+    }
+    up << Tick{top / 2, shortCountText(top / 2)} << Tick{top, shortCountText(top)};
+}
+
+/// Qt Charts draws the lines. Its own axes would give each chart another width, so they are hidden.
+class PlotView::Canvas : public QChartView {
+public:
+    explicit Canvas(int trim) : trim_(trim) {
+        chart()->legend()->hide();
+        chart()->setBackgroundVisible(false);
+        chart()->layout()->setContentsMargins(0, 0, 0, 0);
+        chart()->addAxis(x_, Qt::AlignBottom);
+        chart()->addAxis(y_, Qt::AlignLeft);
+        x_->hide();
+        y_->hide();
+        y_->setRange(-0.01, 1.01); // A line along an edge keeps its width.
+        setFrameShape(QFrame::NoFrame);
+        setBackgroundRole(QPalette::Base);
+        setFocusPolicy(Qt::NoFocus);
+        setAttribute(Qt::WA_TransparentForMouseEvents);
+        setRenderHint(QPainter::Antialiasing);
+        setViewportUpdateMode(FullViewportUpdate);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    }
+
+    const Plot& plot() const { return plot_; }
+
+    QMarginsF margins() const {
+        const double line = fontMetrics().height();
+        return {fontMetrics().horizontalAdvance("100%") + 8.0,
+                (trim_ & MarkStrip) != 0 ? line + 6 : line / 2, 2,
+                (trim_ & TimeLabels) != 0 ? line + 4 : line / 2};
+    }
+
+    QRectF area() const { return QRectF(rect()) - margins(); }
+
+    void setPlot(const Plot& plot) {
+        plot_ = plot;
+        chart()->setPlotArea(area());
+        std::size_t used = 0;
+        QList<QPointF> outline;
+        for (const Plot::Line& line : plot.lines) {
+            QList<QPointF> points;
+            for (const QPointF& point : line.points) {
+                points.append(
+                    {(point.x() - plot.span.from) / plot.span.length(), heightOf(point.y())});
+            }
+            if (line.filled) {
+                outline = points;
+                shade().setBrush(line.color);
+            } else {
+                QLineSeries& series = seriesAt(used++);
+                series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
+                series.replace(points);
+            }
+        }
+        shade().upperSeries()->replace(outline);
+        shade().setVisible(!outline.isEmpty());
+        for (; used < series_.size(); ++used) {
+            series_[used]->clear();
+        }
+        viewport()->update();
+    }
+
+protected:
+    void resizeEvent(QResizeEvent* event) override {
+        QChartView::resizeEvent(event);
+        chart()->setPlotArea(area());
+    }
+
+    void drawBackground(QPainter* painter, const QRectF& exposed) override {
+        painter->fillRect(exposed, palette().base());
+        painter->setFont(font());
+        painter->setPen(theme::secondaryText(palette()));
+        const QRectF inner = area();
+        if (plot_.lines.isEmpty()) {
+            painter->drawText(inner, Qt::AlignCenter | Qt::TextWordWrap, plot_.placeholder);
+        }
+        const double line = fontMetrics().height();
+        for (const auto& [value, label] : plot_.lines.isEmpty() ? QList<Plot::Tick>() : plot_.up) {
+            const double y =
+                std::floor(inner.bottom() - (inner.height() * (heightOf(value) + 0.01) / 1.02));
+            painter->fillRect(QRectF(inner.left(), y, inner.width(), 1),
+                              theme::hairline(palette()));
+            painter->drawText(QRectF(0, y - line, inner.left() - 6, 2 * line),
+                              Qt::AlignRight | Qt::AlignVCenter, label);
+        }
+        for (const auto& [time, label] : plot_.across) {
+            const double top = plot_.lines.isEmpty() ? inner.bottom() - 4 : inner.top();
+            painter->fillRect(QRectF(std::floor(xOf(time)), top, 1, inner.bottom() - top),
+                              theme::hairline(palette()));
+            if ((trim_ & TimeLabels) != 0) {
+                painter->drawText(labelBox(label, xOf(time), inner.bottom() + 4), Qt::AlignCenter,
+                                  label);
+            }
+        }
+    }
+
+    void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
+        if (plot_.lines.isEmpty()) {
+            return;
+        }
+        const QRectF inner = area();
+        painter->setFont(font());
+        if (plot_.band) {
+            QColor color = palette().color(QPalette::Highlight);
+            color.setAlphaF(0.2F);
+            painter->fillRect(QRectF(QPointF(xOf(plot_.band->from), inner.top()),
+                                     QPointF(xOf(plot_.band->to), inner.bottom())) &
+                                  inner,
+                              color);
+        }
+        drawIntruders(*painter);
+        drawChanges(*painter);
+        if (plot_.cursor) {
+            painter->fillRect(
+                QRectF(std::floor(xOf(*plot_.cursor)), inner.top(), 1, inner.height()),
+                palette().text());
+        }
+    }
+
+private:
+    double heightOf(double value) const {
+        const auto decades = [](double figure) { return std::log10(std::max(figure, 0.1)) + 1; };
+        return plot_.logarithmic ? decades(value) / decades(plot_.top) : value / plot_.top;
+    }
+
+    double xOf(double time) const {
+        return area().left() + (area().width() * (time - plot_.span.from) / plot_.span.length());
+    }
+
+    QRectF labelBox(const QString& text, double middle, double top) const {
+        const double length = fontMetrics().horizontalAdvance(text) + 8;
+        return {std::min(middle - (length / 2), width() - length), top, length,
+                1.0 * fontMetrics().height()};
+    }
+
+    void drawIntruders(QPainter& painter) const {
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(theme::otherTasks);
+        double last = 0;
+        for (const Mark& mark : plot_.marks) {
+            if (const QPointF tip(xOf(mark.at), area().top() + 3);
+                (trim_ & MarkStrip) != 0 && mark.kind == Mark::Kind::Intruder &&
+                tip.x() - last >= 2) {
+                painter.drawPolygon(
+                    QPolygonF({tip, tip + QPointF(-3.5, -6), tip + QPointF(3.5, -6)}));
+                last = tip.x();
+            }
+        }
+    }
+
+    /// From the right, so that where two labels would overlap, the later one shows.
+    void drawChanges(QPainter& painter) const {
+        double free = width();
+        for (auto mark = plot_.marks.rbegin(); mark != plot_.marks.rend(); ++mark) {
+            if (mark->kind == Mark::Kind::Intruder) {
+                continue;
+            }
+            const QColor color = mark->kind == Mark::Kind::Protected
+                                     ? theme::workload
+                                     : theme::secondaryText(palette());
+            const double x = std::floor(xOf(mark->at)) + 0.5;
+            painter.setPen(
+                QPen(color, 1, mark->kind == Mark::Kind::Protected ? Qt::SolidLine : Qt::DashLine));
+            painter.drawLine(QLineF(x, (trim_ & MarkStrip) != 0 ? 2 : 0, x, area().bottom()));
+            if (const QRectF box = labelBox(mark->text, x, 1);
+                (trim_ & MarkStrip) != 0 && box.right() <= free) {
+                painter.setPen(color);
+                painter.setBrush(theme::tint(palette(), color, 0.16F));
+                painter.drawRoundedRect(box, 4, 4);
+                painter.setPen(palette().color(QPalette::Text));
+                painter.drawText(box, Qt::AlignCenter, mark->text);
+                free = box.left();
+            }
+        }
+    }
+
+    template <class Series>
+    Series* attached(Series* series) {
+        chart()->addSeries(series);
+        series->attachAxis(x_);
+        series->attachAxis(y_);
+        x_->setRange(0, 1);
+        y_->setRange(-0.01, 1.01);
+        return series;
+    }
+
+    QAreaSeries& shade() {
+        if (shade_ == nullptr) {
+            shade_ = attached(new QAreaSeries(new QLineSeries(this)));
+            shade_->setPen(QPen(Qt::transparent, 0));
+        }
+        return *shade_;
+    }
+
+    QLineSeries& seriesAt(std::size_t index) {
+        if (index == series_.size()) {
+            series_.push_back(attached(new QLineSeries));
+        }
+        return *series_[index];
+    }
+
+    int trim_;
+    Plot plot_;
+    QValueAxis* x_ = new QValueAxis;
+    QValueAxis* y_ = new QValueAxis;
+    QAreaSeries* shade_ = nullptr;
+    std::vector<QLineSeries*> series_;
+};
+
+PlotView::PlotView(int trim) : canvas_(new Canvas(trim)) {
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->addWidget(canvas_);
+    setMouseTracking(true);
+    setMinimumHeight(trimHeight() + (fontMetrics().height() * 2));
+}
+
+void PlotView::setPlot(const Plot& plot) {
+    canvas_->setPlot(plot);
+}
+
+const Plot& PlotView::plot() const {
+    return canvas_->plot();
+}
+
+QRectF PlotView::area() const {
+    return canvas_->area();
+}
+
+int PlotView::trimHeight() const {
+    return static_cast<int>(canvas_->margins().top() + canvas_->margins().bottom());
+}
+
+double PlotView::timeAt(double x) const {
+    const double share = std::clamp((x - area().left()) / area().width(), 0.0, 1.0);
+    return plot().span.from + (share * plot().span.length());
+}
+
+void PlotView::mousePressEvent(QMouseEvent* event) {
+    pressedX_ = event->position().x();
+    pressedTime_ = timeAt(pressedX_);
+    dragging_ = false;
+}
+
+void PlotView::mouseMoveEvent(QMouseEvent* event) {
+    const double x = event->position().x();
+    Q_EMIT hovered(timeAt(x));
+    if (event->buttons().testFlag(Qt::LeftButton) &&
+        (dragging_ || std::abs(x - pressedX_) >= QApplication::startDragDistance() / 2.0)) {
+        dragging_ = true;
+        Q_EMIT dragged({std::min(pressedTime_, timeAt(x)), std::max(pressedTime_, timeAt(x))});
+    }
+}
+
+void PlotView::mouseReleaseEvent(QMouseEvent* event) {
+    if (event->button() == Qt::LeftButton && !dragging_) {
+        Q_EMIT dragged({});
+    }
+}
+
+void PlotView::wheelEvent(QWheelEvent* event) {
+    wheelRest_ += event->angleDelta().y(); // A touchpad sends fractions of a step.
+    if (const int steps = wheelRest_ / QWheelEvent::DefaultDeltasPerStep; steps != 0) {
+        wheelRest_ %= QWheelEvent::DefaultDeltasPerStep;
+        Q_EMIT scrolled(steps, timeAt(event->position().x()));
+    }
+}
+
+void PlotView::leaveEvent(QEvent* /*event*/) {
+    Q_EMIT hovered(std::nullopt);
+}
+
+} // namespace coreshield

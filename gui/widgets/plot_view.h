@@ -1,0 +1,78 @@
+#pragma once
+
+#include "gui/models/timeline.h"
+
+#include <QColor>
+#include <QWidget>
+
+namespace coreshield {
+
+/// Lines over time, and what is drawn around them.
+struct Plot {
+    struct Line {
+        QColor color;
+        QList<QPointF> points;
+        bool filled = false;
+    };
+    struct Tick {
+        double value = 0;
+        QString label;
+    };
+
+    /// Sets the top, and the ticks, to round figures that hold `highest`.
+    void fit(double highest);
+
+    Span span;
+    double top = 1;
+    bool logarithmic = false; // With 0 one decade below 1.
+    QList<Line> lines;
+    QList<Tick> across;
+    QList<Tick> up;
+    std::vector<Mark> marks;
+    std::optional<Span> band;
+    std::optional<double> cursor;
+    QString placeholder; // Shown if there are no lines.
+};
+
+/// The only user of Qt Charts. Views of one width have the same time axis.
+class PlotView : public QWidget {
+    Q_OBJECT
+
+public:
+    enum Trim { Bare = 0, MarkStrip = 1, TimeLabels = 2 };
+
+    explicit PlotView(int trim);
+
+    void setPlot(const Plot& plot);
+    const Plot& plot() const;
+    /// Where the lines are drawn.
+    QRectF area() const;
+    /// The height that is not the area's.
+    int trimHeight() const;
+
+Q_SIGNALS:
+    void hovered(std::optional<double> time);
+    /// While the button is down. A click gives an empty span.
+    void dragged(const coreshield::Span& span);
+    void scrolled(int steps, double time);
+
+protected:
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void leaveEvent(QEvent* event) override;
+
+private:
+    class Canvas;
+
+    double timeAt(double x) const;
+
+    Canvas* canvas_;
+    double pressedX_ = 0;
+    double pressedTime_ = 0;
+    bool dragging_ = false;
+    int wheelRest_ = 0;
+};
+
+} // namespace coreshield

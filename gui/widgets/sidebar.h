@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QAbstractButton>
+
+class QButtonGroup;
+class QMenu;
+class QVBoxLayout;
+
+namespace coreshield {
+
+/// A row of the sidebar: a symbol, a name, and perhaps a count.
+class SidebarButton : public QAbstractButton {
+    Q_OBJECT
+
+public:
+    SidebarButton(const char* symbol, const QString& text);
+
+    void setBadge(const QString& badge);
+    QSize sizeHint() const override;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    const char* symbol_;
+    QString badge_;
+};
+
+class Sidebar : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Sidebar(QMenu* menu);
+
+    /// `name` is also that of its symbol. Ctrl+1 reaches the first, and so on.
+    SidebarButton* addPage(const char* name, const QString& title);
+    void setCurrent(int page);
+
+Q_SIGNALS:
+    void pageChosen(int page);
+
+private:
+    QButtonGroup* group_;
+    QVBoxLayout* pages_;
+};
+
+} // namespace coreshield

@@ -1,0 +1,105 @@
+#include "gui/wording.h"
+
+#include "common/clock.h"
+
+#include <QCoreApplication>
+#include <QDateTime>
+#include <QLocale>
+#include <QTextDocument>
+#include <cmath>
+
+namespace coreshield {
+namespace {
+
+struct Wording {
+    Q_DECLARE_TR_FUNCTIONS(Wording)
+};
+
+} // namespace
+
+QString cpusText(const CpuSet& cpus) {
+    return (cpus.size() == 1 ? Wording::tr("CPU %1") : Wording::tr("CPUs %1"))
+        .arg(qt(cpus.toString()));
+}
+
+QString countText(std::uint64_t count) {
+    QLocale locale;
+    locale.setNumberOptions({}); // The C locale would leave out the thousands separator.
+    return locale.toString(static_cast<qulonglong>(count));
+}
+
+QString rateText(double perSecond) {
+    return Wording::tr("%1/s").arg(
+        perSecond > 0 && perSecond < 9.5
+            ? QLocale().toString(std::max(perSecond, 0.1), 'f', 1)
+            : countText(static_cast<std::uint64_t>(std::llround(perSecond))));
+}
+
+QString shortCountText(double count) {
+    const auto digits = [](double value) {
+        return QLocale().toString(value < 10 ? std::round(value * 10) / 10 : std::round(value));
+    };
+    if (count < 999.5) {
+        return QString::number(std::lround(count));
+    }
+    return count < 999'500 ? Wording::tr("%1k", "thousands").arg(digits(count / 1e3))
+                           : Wording::tr("%1M", "millions").arg(digits(count / 1e6));
+}
+
+QString lengthText(double seconds) {
+    const auto whole = std::lround(seconds);
+    if (whole < 60) {
+        return Wording::tr("%1 s").arg(
+            QLocale().toString(seconds < 2 ? std::round(seconds * 10) / 10 : std::round(seconds)));
+    }
+    if (whole % 3600 == 0) {
+        return Wording::tr("%1 h").arg(whole / 3600);
+    }
+    return whole % 60 == 0 ? Wording::tr("%1 min").arg(whole / 60)
+                           : Wording::tr("%1 min %2 s").arg(whole / 60).arg(whole % 60);
+}
+
+QString clockText(std::uint64_t unixMs, bool withTenths) {
+    const QString time =
+        QDateTime::fromMSecsSinceEpoch(static_cast<qint64>(unixMs)).toString(u"HH:mm:ss");
+    return withTenths ? time + QLocale().decimalPoint() + QString::number(unixMs % 1000 / 100)
+                      : time;
+}
+
+QString momentText(double seconds) {
+    const double offsetMs = static_cast<double>(unixTimeNs() - monotonicNs()) / 1e6;
+    return clockText(static_cast<std::uint64_t>(offsetMs + (seconds * 1e3)), true);
+}
+
+QString interruptText(const InterruptUsage& source) {
+    if (source.name.empty()) {
+        return Wording::tr("(other sources)");
+    }
+    const QString description = qt(source.description).remove(QStringLiteral(" interrupts"));
+    if (!description.isEmpty()) {
+        return description;
+    }
+    return isDecimal(source.name) ? Wording::tr("IRQ %1").arg(qt(source.name)) : qt(source.name);
+}
+
+QString taskText(const TaskUsage& task) {
+    if (task.tid == 0) {
+        return Wording::tr("(other tasks)");
+    }
+    return task.name.empty() ? Wording::tr("(no name)") : qt(task.name);
+}
+
+QString listText(QStringList names, int most) {
+    names.removeDuplicates();
+    if (const auto more = static_cast<int>(names.size()) - most; more > 1) {
+        names = names.first(most) << Wording::tr("%1 more").arg(more);
+    }
+    const QString last = names.isEmpty() ? QString() : names.takeLast();
+    return names.isEmpty() ? last : Wording::tr("%1 and %2").arg(names.join(u", "), last);
+}
+
+QString plainToolTip(const QString& text) {
+    return text.isEmpty() ? text : Qt::convertFromPlainText(text, Qt::WhiteSpaceNormal);
+}
+
+} // namespace coreshield

@@ -1,0 +1,298 @@
+// Each page, by mouse and by keyboard, on a machine with no helper. Where the helper would speak,
+// the test does. The guest tests have the real one.
+#include "common/clock.h"
+#include "common/json.h"
+#include "gui/models/intruder_model.h"
+#include "gui/widgets/cpu_tile.h"
+#include "gui/widgets/legend.h"
+#include "tests/unit/machines.h"
+#include "tests/window_parts.h"
+
+#include <QClipboard>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QProcess>
+#include <QScrollBar>
+
+using namespace coreshield;
+
+namespace {
+
+Intruder intruder(Pid pid, const std::string& name, std::uint64_t second) {
+    return {.id = pid,
+            .pid = pid,
+            .name = name,
+            .unit = name + ".service",
+            .asked = {3},
+            .lastUnixMs = second * 1000};
+}
+
+void saveAs(App& app, const char* button, const Path& file) {
+    app.click(button);
+    EVENTUALLY(app.dialog<QFileDialog>());
+    app.find<QLineEdit>("fileNameEdit")->setText(file.c_str());
+    QMetaObject::invokeMethod(app.dialog(), "accept");
+}
+
+/// For looking at: set CORE_SHIELD_PICTURES to a folder.
+void keepPicture(App& app, const QString& name) {
+    if (const QString folder = qEnvironmentVariable("CORE_SHIELD_PICTURES"); !folder.isEmpty()) {
+        QVERIFY(app.window.grab().save(folder + u'/' + name + ".png"));
+    }
+}
+
+} // namespace
+
+class PageTest : public QObject {
+    Q_OBJECT
+
+    FakeMachine hybrid_;
+
+private Q_SLOTS:
+    void initTestCase() { hybrid_.addHybrid(); }
+
+    void everyPageFitsAProjectorAndSaysWhatIsMissing() {
+        App app;
+        EVENTUALLY(app.banner("notice").contains("/proc") &&
+                   app.banner("notice").contains("no system bus"));
+        QVERIFY(!app.can("protect") && app.label("explanation").contains("helper"));
+        for (int page = 0; page < 5; ++page) {
+            App::press(static_cast<Qt::Key>(Qt::Key_1 + page), Qt::ControlModifier);
+            const QString name = namesOf(PageId{}).at(static_cast<std::size_t>(page));
+            const QWidget* shown = app.find(name + "-page");
+            EVENTUALLY(shown->isVisible() && shown->size() == shown->parentWidget()->size());
+            QCOMPARE(app.window.size(), QSize(1280, 720));
+            QCOMPARE(shown->size(),
+                     shown->parentWidget()->parentWidget()->size()); // No scroll bar.
+            keepPicture(app, name);
+        }
+        QVERIFY(!app.can("start-lab") && app.label("lab-status").contains("helper"));
+        QVERIFY(app.table("intruders").placeholder().contains("Start D-Bus"));
+        EVENTUALLY(app.table("rules").placeholder().contains("Start D-Bus"));
+    }
+
+    void mapFitsFrom2To512Cpus_data() {
+        QTest::addColumn<QList<Cpu>>("shape");
+        QTest::newRow("2") << QList<Cpu>{1, 1, 1, 2};
+        QTest::newRow("16") << QList<Cpu>{1, 1, 8, 2};
+        QTest::newRow("96") << QList<Cpu>{2, 1, 24, 2};
+        QTest::newRow("512") << QList<Cpu>{2, 8, 16, 2};
+    }
+
+    void mapFitsFrom2To512Cpus() {
+        QFETCH(QList<Cpu>, shape);
+        FakeMachine machine;
+        machine.addServer(shape[0], shape[1], shape[2], shape[3]);
+        App app({}, machine.path());
+        EVENTUALLY(app.label("reason").contains("a second"));
+        const auto tiles = app.window.findChildren<CpuTile*>();
+        QCOMPARE(tiles.size(), QString(QTest::currentDataTag()).toInt());
+        QRegion taken;
+        for (const CpuTile* tile : tiles) {
+            QVERIFY(!taken.intersects(tile->geometry()) &&
+                    tile->parentWidget()->rect().contains(tile->geometry()));
+            QVERIFY(tile->width() >
+                    tile->fontMetrics().horizontalAdvance(QString::number(tile->cpu())));
+            taken += tile->geometry();
+        }
+        QVERIFY(taken.boundingRect().width() <= app.find("map")->width());
+        QVERIFY(tiles.size() > 96 || taken.boundingRect().height() <= app.find("map")->height());
+        QVERIFY(!app.find(QString("cpu-%1").arg(app.session.selection().list().front()))
+                     ->visibleRegion()
+                     .isEmpty());
+        keepPicture(app, QString("map-") + QTest::currentDataTag());
+    }
+
+    void cpusAreSelectedByMouseKeysAndTyping() {
+        App app({2}, hybrid_.path());
+        QCOMPARE(app.find<QPushButton>("protect")->text(), "&Protect CPUs 2-3");
+        app.click("cpu-12");
+        app.click("cpu-14", Qt::ShiftModifier);
+        app.click("cpu-13", Qt::ControlModifier);
+        QCOMPARE(app.session.selection(), CpuSet({12, 14}));
+        keepPicture(app, "map-hybrid");
+
+        App::press(Qt::Key_L, Qt::ControlModifier);
+        App::type("7-3\r");
+        QVERIFY(app.banner("failure").contains("7-3"));
+        QCOMPARE(app.find<QComboBox>("cpus")->currentText(), "12,14");
+        App::press(Qt::Key_L, Qt::ControlModifier);
+        App::type(" 0 \r");
+        QCOMPARE(app.session.selection(), CpuSet{0});
+        QCOMPARE(app.banner("failure"), "");
+
+        app.tabTo("cpu-0");
+        App::press(Qt::Key_Right, {}, 2);
+        QCOMPARE(app.session.selection(), CpuSet{0});
+        App::press(Qt::Key_Space, Qt::ControlModifier);
+        QCOMPARE(app.session.selection(), CpuSet({0, 2}));
+        App::press(Qt::Key_Tab); // Leaves the map at once.
+        QCOMPARE(QApplication::focusWidget(), app.find("take-advice"));
+        App::press(Qt::Key_Space);
+        QVERIFY(app.find("cpu-10")->accessibleDescription().startsWith("Recommended"));
+        QCOMPARE(app.session.selection(), CpuSet({10, 11}));
+    }
+
+    void mapFollowsHotplug() {
+        FakeMachine machine;
+        machine.addServer(1, 1, 4, 1);
+        App app({2, 3}, machine.path());
+        machine.setList("online", "0-2");
+        EVENTUALLY(!app.find("cpu-3")->isEnabled());
+        QCOMPARE(app.session.selection(), CpuSet{2});
+        machine.setList("online", "0-3");
+        EVENTUALLY(app.find("cpu-3")->isEnabled() && app.find<QComboBox>("cpus")->count() == 4);
+    }
+
+    void draggingARangeFiltersTheOffenders() {
+        App app({19}, hybrid_.path());
+        app.click("go-core");
+        const auto await = [&](double seconds) {
+            const double end = secondsOf(monotonicNs()) + seconds;
+            EVENTUALLY(app.charts()[0]->plot().span.to > end);
+        };
+        const auto burst = [&](const char* name) {
+            await(1.5);
+            const std::uint64_t now = monotonicNs();
+            Q_EMIT app.session.link().sampled({.monotonicNs = now,
+                                               .cpus = {{.cpu = 19,
+                                                         .intervalNs = 100'000'000,
+                                                         .hardIrqs = 70'000,
+                                                         .hardSources = {{name, name, 70'000}}}}});
+            return secondsOf(now);
+        };
+        const double first = burst("first");
+        const double second = burst("second");
+        await(1);
+        const TablePart offenders = app.table("offenders");
+        EVENTUALLY(offenders.has("second"));
+
+        PlotView* chart = app.charts()[1];
+        app.click("pause");
+        const Span frozen = chart->plot().span;
+        const auto at = [&](double time) {
+            return QPoint(qRound(chart->area().left() +
+                                 (chart->area().width() * (time - frozen.from) / frozen.length())),
+                          20);
+        };
+        QTest::mousePress(chart, Qt::LeftButton, {}, at(first + 0.6));
+        QTest::mouseMove(chart, at(first - 0.6));
+        QTest::mouseRelease(chart, Qt::LeftButton, {}, at(first - 0.6));
+        EVENTUALLY(offenders.has("first") && !offenders.has("second"));
+        QVERIFY(std::ranges::all_of(app.charts(),
+                                    [](auto* each) { return each->plot().band.has_value(); }));
+
+        // The same with the keys: to the second burst, which the legend then reads out, and over
+        // it.
+        app.tabTo("charts");
+        App::press(Qt::Key_Escape);
+        const auto cursor = [&] { return chart->plot().cursor.value_or(0); };
+        for (int presses = 0; std::abs(cursor() - second) > 0.16; ++presses) {
+            QVERIFY(presses < 200);
+            App::press(cursor() != 0 && cursor() < second ? Qt::Key_Right : Qt::Key_Left);
+        }
+        const auto* legend =
+            static_cast<Legend*>(app.find("charts")->findChild<QWidget*>("legend"));
+        QCOMPARE(legend->entries().at(0).value, "700,000/s");
+        App::press(Qt::Key_Left, {}, 2);
+        App::press(Qt::Key_Right, Qt::ShiftModifier, 4);
+        EVENTUALLY(!offenders.has("first") && offenders.has("second"));
+        QCOMPARE(chart->plot().span, frozen);
+
+        App::press(Qt::Key_Minus, {}, 9);
+        QCOMPARE(chart->plot().span.length(), 3600);
+        App::press(Qt::Key_L, Qt::AltModifier);
+        EVENTUALLY(app.charts()[0]->plot().logarithmic);
+        QCOMPARE(app.charts()[0]->plot().top, 1e6);
+        app.click("clear-range");
+        EVENTUALLY(chart->plot().span.to > frozen.to && !chart->plot().band);
+
+        app.session.select({18});
+        QCOMPARE(app.chartPoints(), 0);
+    }
+
+    void intrudersKeepSelectionAndScrollPosition() {
+        App app({3}, hybrid_.path());
+        IntruderReport report;
+        for (Pid pid = 100; pid < 200; ++pid) {
+            report.intruders.push_back(intruder(pid, "old" + std::to_string(pid), pid));
+        }
+        Q_EMIT app.session.link().intrudersChanged(report);
+        app.click("go-intruders");
+        const TablePart table = app.table("intruders");
+        table.click("old150");
+        const auto topRow = [&] { return table.view->indexAt({5, 5}).data().toString(); };
+        const QString top = topRow();
+        QVERIFY(top != "old199");
+
+        Q_EMIT app.session.link().intrudersChanged(
+            {.intruders = {intruder(1, "new1", 900), intruder(2, "new2", 901),
+                           intruder(101, "old101", 902)},
+             .complete = false});
+        EVENTUALLY(table.rows() == 102);
+        QCOMPARE(table.selected(), "old150");
+        QCOMPARE(topRow(), top);
+        QVERIFY(app.pane("details").contains("old150.service") && app.can("allow"));
+
+        std::erase_if(report.intruders, [](const Intruder& each) { return each.pid == 150; });
+        Q_EMIT app.session.link().intrudersChanged(report);
+        EVENTUALLY(table.rows() == 99);
+        QCOMPARE(topRow(), top);
+        QVERIFY(table.selected().isEmpty() && !app.can("allow")); // Not passed on to a neighbour.
+    }
+
+    void intrudersAreSearchedCopiedAndExportedByKeyboard() {
+        App app({3}, hybrid_.path());
+        Q_EMIT app.session.link().intrudersChanged(
+            {.intruders = {intruder(7, "jackd", 1), intruder(8, "jackd", 2),
+                           intruder(9, "make", 3)}});
+        App::press(Qt::Key_3, Qt::ControlModifier);
+        const TablePart table = app.table("intruders");
+        EVENTUALLY(table.rows() == 2);
+        App::press(Qt::Key_F, Qt::ControlModifier);
+        App::type("nothing");
+        QVERIFY(table.rows() == 0 && table.placeholder().contains("Esc"));
+        App::press(Qt::Key_Escape);
+        App::type("refused  JACKD.SERV");
+        App::press(Qt::Key_Down);
+        QCOMPARE(table.selected(), "jackd");
+        QVERIFY(app.pane("details").contains("8 and 7"));
+        App::press(Qt::Key_C, Qt::ControlModifier);
+        QVERIFY(QGuiApplication::clipboard()->text().contains(
+            "Last\njackd\tRefused\t3\troot\t8\t2\t1970-"));
+        App::press(Qt::Key_A, Qt::AltModifier);
+        EVENTUALLY(app.banner("failure").contains("which nothing protects now"));
+
+        const FakeRoot folder;
+        saveAs(app, "export-intruders", folder.path() / "list.json");
+        QCOMPARE(Json::parse(readFile(folder.path() / "list.json"))["intruders"].size(), 2U);
+        app.click("grouped");
+        saveAs(app, "export-intruders", folder.path() / "list");
+        QCOMPARE(std::ranges::count(readFile(folder.path() / "list.csv"), '\n'), 3);
+        saveAs(app, "export-intruders", "/proc/list.csv");
+        EVENTUALLY(app.dialog<QMessageBox>() &&
+                   app.dialog<QMessageBox>()->text().contains("another folder"));
+    }
+
+    void workloadsListsWhatRunsNow() {
+        App app;
+        QProcess sleeper;
+        sleeper.start("sleep", {"100"});
+        app.click("run-here");
+        App::press(Qt::Key_F, Qt::ControlModifier);
+        App::type(QString("sleep %1").arg(sleeper.processId()));
+        EVENTUALLY(app.table("programs").has("sleep"));
+        App::press(Qt::Key_Down);
+        QCOMPARE(app.find<QComboBox>("thread")->currentText(), "The whole process");
+        App::press(Qt::Key_T, Qt::AltModifier);
+        EVENTUALLY(
+            app.find<QLineEdit>("command")->text().endsWith("core-shieldctl spin --duration 600"));
+        QVERIFY(!app.can("put") && !app.can("start")); // There is no helper.
+        sleeper.kill();
+        EVENTUALLY(!app.table("programs").has("sleep"));
+    }
+};
+
+QTEST_MAIN(PageTest)
+#include "tst_pages.moc"
