@@ -1,8 +1,7 @@
 #include "dbus/client.h"
 
+#include "common/translation.h"
 #include "dbus/bus.h"
-
-#include <fmt/core.h>
 
 namespace coreshield {
 namespace {
@@ -11,9 +10,11 @@ std::unique_ptr<Bus> connect() {
     try {
         return std::make_unique<Bus>();
     } catch (const Error&) {
-        throw Error(ErrorKind::NoHelper,
-                    "The Core Shield helper cannot be reached, because no system bus is running. "
-                    "Start D-Bus, or run packaging/quickstart.sh --shell for a private one.");
+        throw Error(
+            ErrorKind::NoHelper,
+            translate("client",
+                      "The Core Shield helper cannot be reached, because no system bus is running. "
+                      "Start D-Bus, or run packaging/quickstart.sh --shell for a private one."));
     }
 }
 
@@ -23,11 +24,12 @@ Error explain(const Error& error) {
     }
     std::string_view cause = error.what();
     cause = cause.substr(0, cause.find_last_not_of('.') + 1);
-    return {
-        ErrorKind::NoHelper,
-        fmt::format("The Core Shield helper is not available ({}). Install it with "
-                    "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\".",
-                    cause)};
+    return {ErrorKind::NoHelper,
+            fill(translate(
+                     "client",
+                     "The Core Shield helper is not available (%1). Install it with "
+                     "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\"."),
+                 {std::string(cause)})};
 }
 
 bool interactive(Prompt prompt) {
@@ -138,8 +140,10 @@ void Client::pump(std::chrono::milliseconds limit, int wakeFd) {
     try {
         bus_->pump(limit, wakeFd);
     } catch (const Error&) {
-        throw Error(ErrorKind::NoHelper,
-                    "The connection to the system bus was lost. Check that D-Bus is running.");
+        throw Error(
+            ErrorKind::NoHelper,
+            translate("client",
+                      "The connection to the system bus was lost. Check that D-Bus is running."));
     }
 }
 

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/kernel_status.h"
 #include "common/lab/loads.h"
+#include "common/translation.h"
 #include "dbus/client.h"
 
 #include <fmt/core.h>
@@ -73,11 +74,11 @@ private:
     void pump() {
         client_.pump(samplePeriod);
         if (plan_.isCancelled()) {
-            throw Error(ErrorKind::Cancelled, "The lab was cancelled.");
+            throw Error(ErrorKind::Cancelled, translate("lab", "The lab was cancelled."));
         }
         if (helperLeft_) {
             throw Error(ErrorKind::NoHelper,
-                        "The Core Shield helper stopped. Start the lab again.");
+                        translate("lab", "The Core Shield helper stopped. Start the lab again."));
         }
     }
 
@@ -148,22 +149,23 @@ private:
     }
 
     void requireFairConditions() {
-        const char* problem = nullptr;
+        std::string problem;
         if (!spinner_ || !spinner_->isRunning() ||
             !std::ranges::all_of(rivals_, &Load::isRunning)) {
-            problem = "One of the lab's programs was ended from outside";
+            problem = translate("lab", "One of the lab's programs was ended from outside.");
         } else if (current().step == Step::Shielded &&
                    status_.stateOf(guarded()) != State::Protected) {
-            problem = "The protection did not hold (see \"core-shieldctl status\")";
+            problem = translate("lab", "The protection did not hold.");
         } else if (current().step != Step::Shielded && status_.cpus.intersects(guarded())) {
-            problem = "Someone else protected the core";
+            problem = translate("lab", "Someone else protected the core.");
         } else if (Clock::now() - lastSample_ > longestSilence) {
-            problem = "No samples came for 20 seconds";
+            problem = translate("lab", "The helper stopped sending samples.");
         }
-        if (problem != nullptr) {
+        if (!problem.empty()) {
             throw Error(
                 ErrorKind::Failed,
-                fmt::format("{}, so the figures would mislead. Start the lab again.", problem));
+                fill(translate("lab", "%1 The figures would mislead, so start the lab again."),
+                     {problem}));
         }
     }
 
@@ -224,11 +226,11 @@ void Experiment::check() const {
     const Machine machine = Machine::read();
     const CpuSet taken = cpusOf(findPartitions());
     machine.requireOnline({cpu});
-    if (const CpuSet cpus = machine.protectable({cpu}, taken); taken.intersects(cpus)) {
+    if (taken.contains(cpu)) {
         throw Error(ErrorKind::Conflict,
-                    fmt::format("The lab begins on an open core, and {} is protected. Release it, "
-                                "or choose another CPU.",
-                                (taken & cpus).label()));
+                    fill(translate("lab", "The lab begins on an open core, and CPU %1 is "
+                                          "protected. Release it, or choose another CPU."),
+                         {std::to_string(cpu)}));
     }
     machine.requireHousekeeping({cpu}, taken);
 }

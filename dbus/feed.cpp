@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/kernel_status.h"
+#include "common/translation.h"
 
 #include <poll.h>
 
@@ -32,7 +33,8 @@ Client& Feed::client() {
              .helperLeft =
                  [this] {
                      if (subscribed_) {
-                         onFailure({ErrorKind::NoHelper, "The Core Shield helper has stopped."});
+                         onFailure({ErrorKind::NoHelper,
+                                    translate("client", "The Core Shield helper has stopped.")});
                      }
                  }});
         client_ = std::move(client);

@@ -48,12 +48,16 @@ std::vector<std::string> splitCommand(const QString& line) {
     return command;
 }
 
-QString quotedWord(QString word) {
-    static const QRegularExpression plain(QStringLiteral("^[A-Za-z0-9_./+-]+\\z"));
-    return plain.match(word).hasMatch() ? word : "'" + word.replace("'", "'\\''") + "'";
+QString quotedWord(const QString& word) {
+    static const QRegularExpression plain(QStringLiteral("^[A-Za-z0-9_./+-]+$"));
+    if (plain.match(word).capturedLength() == word.size() && !word.isEmpty()) {
+        return word;
+    }
+    const QString quoted = "'" + QString(word).replace("'", R"('\'')") + "'";
+    return word.startsWith("'") ? quoted.mid(2) : quoted; // glibc takes a leading '' for a word.
 }
 
-std::string findProgram(const std::string& name) {
+Path findProgram(const std::string& name) {
     const auto file = findCommand(name);
     if (!file) {
         refuse(

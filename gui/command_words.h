@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/files.h"
+
 #include <QString>
 #include <vector>
 
@@ -9,8 +11,8 @@ namespace coreshield {
 /// Throws if it is empty, needs a shell, or names no program.
 std::vector<std::string> splitCommand(const QString& line);
 /// `word` as splitCommand() takes it.
-QString quotedWord(QString word);
+QString quotedWord(const QString& word);
 /// Throws if there is no such program.
-std::string findProgram(const std::string& name);
+Path findProgram(const std::string& name);
 
 } // namespace coreshield

@@ -79,8 +79,9 @@ void Surveyor::list() {
         if (const auto old = before.find(pid); old != before.end() &&
                                                old->second.startTicks == stat->startTicks &&
                                                stat->cpuTicks >= old->second.cpuTicks) {
-            programs.back().load =
-                static_cast<double>(stat->cpuTicks - old->second.cpuTicks) / ticks;
+            // The kernel counts in whole ticks, which can make a little more than is possible.
+            programs.back().load = std::min<double>(
+                static_cast<double>(stat->cpuTicks - old->second.cpuTicks) / ticks, stat->threads);
         }
         lastStats_[pid] = *stat;
     }

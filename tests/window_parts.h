@@ -16,10 +16,16 @@
 #include <QTextBrowser>
 #include <QTreeView>
 
-/// For as long as the slowest guest may take.
-#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 90'000)
+/// Waits as long as the slowest guest may take, or CORE_SHIELD_PATIENCE seconds.
+#define EVENTUALLY(condition)                                                                      \
+    QVERIFY2(QTest::qWaitFor([&] { return bool(condition); }, patienceMs()), #condition)
 
 namespace coreshield {
+
+inline int patienceMs() {
+    const int seconds = qEnvironmentVariableIntValue("CORE_SHIELD_PATIENCE");
+    return 1000 * (seconds > 0 ? seconds : 90);
+}
 
 struct TablePart {
     QModelIndex find(const QString& name) const {
@@ -59,8 +65,13 @@ struct App {
             new QAbstractItemModelTester(sorted->sourceModel(), sorted);
         }
         window.show();
+        activate();
+    }
+
+    /// There is no window manager to do this after a dialog.
+    void activate() {
         window.activateWindow();
-        QVERIFY(QTest::qWaitForWindowActive(&window, 90'000));
+        EVENTUALLY(QApplication::activeWindow() == &window);
     }
 
     template <class T = QWidget>
@@ -88,7 +99,7 @@ struct App {
         return find(button)->isEnabled() && find(button)->isVisible();
     }
     /// 0 if none is shown.
-    double percent(const char* name) const { return label(name).chopped(1).toDouble(); }
+    double percent(const char* name) const { return label(name).remove(u'%').toDouble(); }
     QList<PlotView*> charts() const { return find("charts")->findChildren<PlotView*>(); }
 
     /// Of the total, in the chart that has the fewest.

@@ -4,6 +4,7 @@
 
 #include <QPainter>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QStyleOption>
 
 namespace coreshield {
@@ -106,7 +107,9 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         QRectF done = option->rect;
         done.setWidth(done.width() * std::max(bar->progress, 0) / std::max(bar->maximum, 1));
         drawRounded(*painter, option->rect, theme::hairline(option->palette), Qt::NoPen, 3);
-        drawRounded(*painter, done, option->palette.highlight(), Qt::NoPen, 3);
+        if (done.width() > 2) {
+            drawRounded(*painter, done, option->palette.highlight(), Qt::NoPen, 3);
+        }
     } else if (element != CE_Splitter) { // The gap between two cards is handle enough.
         QProxyStyle::drawControl(element, option, painter, widget);
     }
@@ -120,10 +123,22 @@ void FlatStyle::drawComplexControl(ComplexControl control, const QStyleOptionCom
     }
     const QRect slider = subControlRect(control, option, SC_ScrollBarSlider, widget);
     const bool inUse = (option->state & (State_MouseOver | State_Sunken | State_HasFocus)) != 0;
-    painter->fillRect(option->rect, option->palette.base());
+    // It stands in a card, unless what it scrolls is a page.
+    const auto* area =
+        widget != nullptr && widget->parentWidget() != nullptr
+            ? qobject_cast<const QScrollArea*>(widget->parentWidget()->parentWidget())
+            : nullptr;
+    painter->fillRect(option->rect, option->palette.brush(area != nullptr ? area->backgroundRole()
+                                                                          : QPalette::Base));
     drawRounded(*painter, slider.adjusted(2, 2, -2, -2),
                 inUse ? option->palette.color(QPalette::Highlight) : outline(option->palette),
                 Qt::NoPen, 3);
+}
+
+QRect FlatStyle::subElementRect(SubElement element, const QStyleOption* option,
+                                const QWidget* widget) const {
+    const int padding = element == SE_LineEditContents ? 3 : 0;
+    return QProxyStyle::subElementRect(element, option, widget).adjusted(padding, 0, -padding, 0);
 }
 
 QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& size,

@@ -12,6 +12,7 @@ IntruderModel::IntruderModel(QObject* parent)
            {tr("Outcome"), tr("What became of the request"), false, tr("Redirected")},
            {tr("Asked for"), tr("The CPUs that it named last"), false, "0-15,32-47"},
            {tr("User"), tr("Who runs it"), false, "www-data"},
+           {tr("Unit"), tr("Its systemd service or scope"), false, "pipewire-pulse.service"},
            {tr("PID"), tr("Its process ID, and how many more processes tried"), true, "4194304 +9"},
            {tr("Attempts"), tr("How often this happened"), true, "9,999,999"},
            {tr("Last"), tr("When it last happened"), true, "00:00:00"}},
@@ -61,6 +62,8 @@ Cell IntruderModel::cell(const IntruderGroup& group, int column) const {
         return {qt(latest.asked.toString())};
     case User:
         return {hidden ? noFigure() : users_.value(latest.uid)};
+    case Unit:
+        return {qt(latest.unit)};
     case ProcessId: {
         const QString more = group.members.size() > 1
                                  ? QStringLiteral(" +%1").arg(group.members.size() - 1)

@@ -19,7 +19,7 @@ class IntruderModel : public RowModel<IntruderGroup, QString> {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, Result, Asked, User, ProcessId, Count, Last };
+    enum ColumnIndex { Name, Result, Asked, User, Unit, ProcessId, Count, Last };
 
     explicit IntruderModel(QObject* parent = nullptr);
 

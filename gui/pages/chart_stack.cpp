@@ -37,7 +37,7 @@ ChartStack::ChartStack(const Timeline& timeline)
                                 "minus zoom, and Space pauses."));
     addTools();
     body().setSpacing(0);
-    body().addSpacing(4);
+    body().addSpacing(7);
     addLane(Lane::HardIrqs, tr("Hard IRQs"), PlotView::MarkStrip);
     addLane(Lane::SoftIrqs, tr("Soft IRQs"), PlotView::Bare);
     addLane(Lane::Switches, tr("Context switches"), PlotView::TimeLabels);
@@ -262,7 +262,7 @@ void ChartStack::drawLane(Lane lane) {
     const int tick = zoomLevels.at(static_cast<std::size_t>(length_->currentIndex())).second;
     for (int age = qCeil((now_ - end_) / tick) * tick; now_ - age >= plot.span.from - 1e-6;
          age += tick) {
-        const QString latest = pause_->isChecked() ? tr("pause") : tr("now");
+        const QString latest = pause_->isChecked() ? momentText(now_) : tr("now");
         plot.across.append({now_ - age, age == 0 ? latest : u'−' + lengthText(age)});
     }
 

@@ -62,11 +62,12 @@ QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
     add(IntrudersPage::tr("Was running on"), cpusText({latest.onCpu}));
     add(IntrudersPage::tr("Left with"),
         latest.granted.empty() ? QString() : cpusText(latest.granted));
+    const QString first = clockText(group.firstUnixMs);
+    const QString last = clockText(latest.lastUnixMs);
     add(IntrudersPage::tr("Attempts"),
-        group.count == 1 ? IntrudersPage::tr("One, at %1").arg(clockText(latest.lastUnixMs))
-                         : IntrudersPage::tr("%1, from %2 to %3")
-                               .arg(countText(group.count), clockText(group.firstUnixMs),
-                                    clockText(latest.lastUnixMs)));
+        first == last
+            ? IntrudersPage::tr("%1, at %2").arg(countText(group.count), last)
+            : IntrudersPage::tr("%1, from %2 to %3").arg(countText(group.count), first, last));
     return text;
 }
 

@@ -79,9 +79,10 @@ Card* LabPage::makeControls() {
 QLayout* LabPage::makeResults() {
     auto* tableCard = new Card(tr("Side by side"));
     tableCard->body().setSpacing(4);
-    tableCard->body().addWidget(table_, 3);
-    tableCard->body().addWidget(conclusions_, 1);
-    conclusions_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::MinimumExpanding);
+    tableCard->body().addWidget(table_, 5);
+    tableCard->body().addSpacing(4);
+    tableCard->body().addWidget(conclusions_, 2);
+
     auto* ownershipCard = new Card(tr("The spinner's ownership over time"));
     ownership_->setAccessibleName(ownershipCard->accessibleName());
     ownershipCard->body().setSpacing(2);

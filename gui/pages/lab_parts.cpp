@@ -27,7 +27,7 @@ void StepCard::setFindings(const lab::Findings& findings, bool running) {
     const auto index = static_cast<std::size_t>(step_);
     const bool measured =
         index < findings.steps.size() && findings.steps[index].total.intervalNs > 0;
-    figure_->setText(measured ? qt(formatShare(findings.steps[index].ownership)) : noFigure());
+    figure_->setText(measured ? qt(formatShare(findings.steps[index].ownership)) : QString());
     caption_->setText(measured ? tr("owned") : QString());
     current_ = running && index + 1 == findings.steps.size();
     update();

@@ -116,7 +116,7 @@ Rule RuleDialog::read() const {
     rule.kind = Rule::Kind::Admit;
     // A whole path is left to the helper: another user's program can be out of this one's sight.
     rule.executable = program.startsWith(u'/') ? QDir::cleanPath(program).toStdString()
-                                               : findProgram(program.toStdString());
+                                               : findProgram(program.toStdString()).native();
     rule.user = user_->text().trimmed().toStdString();
     rule.thread = thread_->text().trimmed().toStdString();
     rule.requirePlainText();

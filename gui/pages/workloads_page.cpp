@@ -31,13 +31,12 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
       rules_(new RulesCard(session)) {
     addPicker();
     auto* admittedCard = new Card(tr("On protected CPUs now"));
-    admittedCard->body().addWidget(admitted_);
-    admitted_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    admittedCard->body().addWidget(admitted_, 1);
 
     auto* side = new QVBoxLayout;
     side->addWidget(makeLauncher());
     side->addWidget(admittedCard, 1);
-    side->addWidget(rules_, 2);
+    side->addWidget(rules_, 3);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(theme::spacing);

@@ -196,6 +196,9 @@ bool CpuMap::eventFilter(QObject* watched, QEvent* event) {
 void CpuMap::resizeEvent(QResizeEvent* event) {
     arrange();
     QScrollArea::resizeEvent(event);
+    if (tiles_.contains(anchor_)) {
+        ensureWidgetVisible(tiles_.at(anchor_));
+    }
 }
 
 void CpuMap::showEvent(QShowEvent* event) {

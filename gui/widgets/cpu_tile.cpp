@@ -95,25 +95,26 @@ void CpuTile::paintEvent(QPaintEvent* /*event*/) {
 
     const int line = fontMetrics().height();
     const bool roomy = height() >= 4 * line;
-    const bool hasRate = height() >= (2 * line) + 6 && !facts_.noise.empty();
+    const bool tall =
+        height() >= (2 * line) + 6 && width() >= fontMetrics().horizontalAdvance("999k/s") + 8;
+    const bool hasRate = tall && !facts_.noise.empty();
     const QRect inner = roomy ? rect().adjusted(9, 7, -9, -7) : rect().adjusted(4, 3, -4, -3);
     const char* symbol = facts_.recommended ? "star" : nullptr;
     if (facts_.state != State::Unprotected) {
         symbol = facts_.state == State::Protected ? "shield" : "warning";
     }
     if (symbol != nullptr) {
-        const int side = hasRate ? line : line * 2 / 3;
-        const QPoint corner = hasRate ? inner.topRight() : rect().topRight() + QPoint(-1, 1);
+        const int side = tall ? line : line * 2 / 3;
+        const QPoint corner = tall ? inner.topRight() : rect().topRight() + QPoint(-1, 1);
         paintSymbol(painter, {corner.x() - side + 1, corner.y(), side, side}, symbol,
                     facts_.state == State::Protected ? theme::workload : text);
     }
     QFont letters = font();
-    letters.setBold(hasRate);
-    letters.setPointSizeF(letters.pointSizeF() * (hasRate || roomy ? 1 : 0.85));
+    letters.setBold(tall);
+    letters.setPointSizeF(letters.pointSizeF() * (tall ? 1 : 0.85));
     painter.setFont(letters);
     painter.setPen(text);
-    painter.drawText(hasRate || roomy ? inner : rect(),
-                     hasRate || roomy ? Qt::AlignLeft | Qt::AlignTop : Qt::AlignCenter,
+    painter.drawText(tall ? inner : rect(), tall ? Qt::AlignLeft | Qt::AlignTop : Qt::AlignCenter,
                      roomy ? cpusText({cpu_}) : QString::number(cpu_));
     painter.setFont(font());
     if (roomy) {
@@ -124,7 +125,7 @@ void CpuTile::paintEvent(QPaintEvent* /*event*/) {
         const QString busy = tr("%1% busy").arg(std::lround(now.busy * 100));
         painter.drawText(inner, Qt::AlignBottom,
                          roomy ? rateText(now.eventsPerSecond())
-                               : shortCountText(now.eventsPerSecond()));
+                               : tr("%1/s").arg(shortCountText(now.eventsPerSecond())));
         if (inner.width() >
             fontMetrics().horizontalAdvance(tr("%1% busy").arg(100) + rateText(99'999)) + 8) {
             painter.drawText(inner, Qt::AlignBottom | Qt::AlignRight, busy);

@@ -12,6 +12,7 @@ FigureGrid::FigureGrid(const char* name) : grid_(new QGridLayout(this)) {
     setObjectName(QLatin1String(name));
     grid_->setContentsMargins({});
     grid_->setVerticalSpacing(1);
+    grid_->setHorizontalSpacing(fontMetrics().averageCharWidth() * 4);
     grid_->setColumnStretch(0, 1);
 }
 
@@ -36,7 +37,7 @@ void FigureGrid::setRows(const QList<QStringList>& rows) {
                 label->setAlignment(Qt::AlignVCenter |
                                     (column == 0 ? Qt::AlignLeft : Qt::AlignRight));
                 label->setMinimumSize(column == 0 ? 0
-                                                  : fontMetrics().horizontalAdvance("Unshielded"),
+                                                  : fontMetrics().horizontalAdvance("999,999/s"),
                                       fontMetrics().height() + 4);
                 label->setMaximumHeight(fontMetrics().height() + 18);
                 grid_->addWidget(label, row, column);

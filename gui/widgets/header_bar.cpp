@@ -131,7 +131,7 @@ void HeaderBar::showCpus() {
     cpus_->setFixedWidth(std::clamp(metrics.horizontalAdvance(list),
                                     metrics.horizontalAdvance("000"),
                                     metrics.horizontalAdvance("000-000,000")) +
-                         40);
+                         46);
 }
 
 void HeaderBar::refresh() {

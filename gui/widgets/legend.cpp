@@ -33,8 +33,8 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
     QFont bold = font();
     bold.setBold(true);
     const int line = fontMetrics().height();
-    const int titleWidth = std::max(QFontMetrics(bold).horizontalAdvance(title_) + 2 * swatch + 14,
-                                    fontMetrics().averageCharWidth() * 23);
+    const int titleWidth = std::max(QFontMetrics(bold).horizontalAdvance(title_) + swatch + 14,
+                                    fontMetrics().averageCharWidth() * 25);
     const int columnWidth =
         std::min((width() - titleWidth) / (columns - 1), fontMetrics().averageCharWidth() * 26);
     QRect cell(0, 0, titleWidth, line);

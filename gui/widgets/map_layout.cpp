@@ -74,7 +74,7 @@ MapNode MapNode::of(const Topology& topology) {
     for (const Cores& socket : groupedBy(cores, [](const Core& core) { return core.socket; })) {
         root.nodes.push_back(framed(tr("Socket %1").arg(socket[0]->socket), byCache(socket)));
     }
-    MapNode offline{.title = tr("Offline")};
+    MapNode offline{.title = tr("Offline"), .isOffline = true};
     for (const Cpu cpu : (topology.machine.present - topology.machine.online).list()) {
         offline.nodes.emplace_back().cpus = {cpu};
     }
@@ -88,6 +88,9 @@ void MapNode::arrange(int width, QSize tile, const QFontMetrics& metrics) {
     if (!cpus.empty()) { // Siblings touch.
         area.setSize({tile.width() * static_cast<int>(cpus.size()), tile.height()});
         return;
+    }
+    if (isOffline) {
+        tile = tile.boundedTo({metrics.averageCharWidth() * 7, metrics.height() + 12});
     }
     const int margin = title.isEmpty() ? 0 : padding;
     const int gap = std::clamp(tile.width() / 8, 4, 12);

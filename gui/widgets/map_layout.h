@@ -24,6 +24,7 @@ public:
     QString title; // With one it gets a frame.
     std::vector<MapNode> nodes;
     CpuSet cpus;
+    bool isOffline = false; // With nothing to show, it stays small.
     QRect area;
 
 private:

@@ -175,7 +175,7 @@ private:
         for (const Mark& mark : plot_.marks) {
             if (const QPointF tip(xOf(mark.at), area().top() + 3);
                 (trim_ & MarkStrip) != 0 && mark.kind == Mark::Kind::Intruder &&
-                tip.x() - last >= 2) {
+                tip.x() - last >= 7) {
                 painter.drawPolygon(
                     QPolygonF({tip, tip + QPointF(-3.5, -6), tip + QPointF(3.5, -6)}));
                 last = tip.x();

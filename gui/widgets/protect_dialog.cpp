@@ -85,6 +85,7 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
     auto* scroller = new QScrollArea;
     scroller->setFrameShape(QFrame::NoFrame);
     scroller->setWidgetResizable(true);
+    scroller->setAccessibleName(tr("Changes and options"));
     scroller->setWidget(page);
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);

@@ -31,15 +31,22 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
                const QModelIndex& index) const override {
+        QStyleOptionViewItem plain = option;
+        if (option.state.testFlag(
+                QStyle::State_Selected)) { // Light enough for a bar to show on it.
+            const float strength = option.widget->hasFocus() ? 0.3F : 0.16F;
+            painter->fillRect(
+                option.rect,
+                theme::tint(option.palette, option.palette.color(QPalette::Highlight), strength));
+            plain.state &= ~(QStyle::State_Selected | QStyle::State_HasFocus);
+        }
         if (const QVariant share = index.data(ShareRole); share.isValid()) {
             QRectF bar = QRectF(option.rect).adjusted(8, 3, 0, -3);
             bar.setWidth(bar.width() * std::min(share.toDouble(), 1.0));
             painter->fillRect(
                 bar, theme::tint(option.palette, index.data(BarColorRole).value<QColor>(), 0.45F));
         }
-        QStyleOptionViewItem padded = option;
-        padded.state &= ~QStyle::State_HasFocus;
-        QStyledItemDelegate::paint(painter, padded, index);
+        QStyledItemDelegate::paint(painter, plain, index);
     }
 };
 
@@ -130,19 +137,37 @@ void TableCard::addMenu() {
     view_->addAction(sorting->menuAction());
 }
 
-/// Rows that come and go above the view do not move what is in it. At the top, new rows show.
+/// The view goes along with most of the rows in it, wherever others come, go or move. At the top it
+/// stays, so that new rows show.
 void TableCard::keepScrollPosition() {
-    const auto shift = [this](int first, int rows) {
-        QScrollBar& bar = *view_->verticalScrollBar();
-        if (const int top = bar.value(); top > 0 && first <= top) {
-            view_->doItemsLayout();
-            bar.setValue(std::max(top + rows, first));
+    const auto seen = std::make_shared<QList<QPersistentModelIndex>>();
+    const auto note = [this, seen] {
+        constexpr int witnesses = 7;
+        seen->clear();
+        const int top = view_->verticalScrollBar()->value();
+        for (int row = top; top > 0 && row < top + witnesses; ++row) {
+            seen->append(sorted_->index(row, 0));
         }
     };
-    connect(sorted_, &QAbstractItemModel::rowsInserted, this,
-            [shift](const QModelIndex&, int first, int last) { shift(first, last - first + 1); });
-    connect(sorted_, &QAbstractItemModel::rowsRemoved, this,
-            [shift](const QModelIndex&, int first, int last) { shift(first, first - last - 1); });
+    const auto follow = [this, seen] {
+        std::vector<int> tops;
+        for (int place = 0; place < seen->size(); ++place) {
+            if (seen->at(place).isValid()) {
+                tops.push_back(seen->at(place).row() - place);
+            }
+        }
+        if (std::ranges::sort(tops); !tops.empty()) {
+            view_->doItemsLayout();
+            view_->verticalScrollBar()->setValue(tops[tops.size() / 2]);
+        }
+    };
+    connect(sorted_, &SortedModel::rowsAboutToBeInserted, this, note);
+    connect(sorted_, &SortedModel::rowsAboutToBeRemoved, this, note);
+    connect(sorted_, &SortedModel::layoutAboutToBeChanged, this, note);
+    connect(sorted_, &SortedModel::rowsInserted, this, follow);
+    connect(sorted_, &SortedModel::rowsRemoved, this, follow);
+    connect(sorted_, &SortedModel::layoutChanged, this, follow);
+    connect(view_->header(), &QHeaderView::sortIndicatorChanged, view_, &QTreeView::scrollToTop);
 }
 
 void TableCard::addSearch(const QString& hint) {

@@ -22,6 +22,8 @@ public:
     /// Keeps the scroll position, and waits while the user has text selected.
     void setParagraphs(const QList<Paragraph>& paragraphs);
 
+    QSize sizeHint() const override { return minimumSize(); }
+
 protected:
     void changeEvent(QEvent* event) override;
 

@@ -20,19 +20,23 @@ function(add_boot kernel profile part label)
     set_tests_properties(guest-${kernel}-${profile}-${part} PROPERTIES LABELS ${label} COST 1000)
 endfunction()
 
-set(main_job test_window test_scenarios test_undo test_accounting
+set(window test_window.Window)
+set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
-set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded test_lab)
+set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
-add_boot(6.1 isolcpus main guest ${main_job})
-add_boot(6.12 plain main guest ${main_job})
+add_boot(6.1 isolcpus main guest ${main_job} ${window}.test_new_user_needs_two_clicks_and_one_password)
+add_boot(6.12 plain main guest ${main_job} ${window}.test_lab)
 add_boot(6.1 plain main full ${main_job})
 add_boot(6.12 isolcpus main full ${main_job})
+add_boot(6.1 isolcpus window full test_window)
+add_boot(6.12 plain window full test_window)
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
+    add_boot(${kernel} plain lab full test_lab)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain kills full test_crashes.Kills)
     add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery)

@@ -67,7 +67,7 @@ public:
     Load(const Load&) = delete;
     Load& operator=(const Load&) = delete;
     ~Load() override {
-        kill();
+        terminate(); // timeout(1) passes this on to all that it started.
         waitForFinished();
     }
 

@@ -51,8 +51,9 @@ private Q_SLOTS:
         EVENTUALLY(app.table("offenders").has("spinner"));
         app.table("offenders").click("spinner");
         app.click("workload");
+        app.click("go-intruders"); // Under emulation, drawing charts would slow all else.
         await(5);
-        const Load stress("timeout 100 taskset -c 6 stress -q -c 2 -i 1 -m 1 --vm-bytes 16M");
+        const Load stress("timeout 900 taskset -c 6 stress -q -c 2 -i 1 -m 1 --vm-bytes 16M");
         const Load pinner("guest-load pin 6");
         await(11);
         const Span crowded{app.session.timeline().span().to - 8,
@@ -64,6 +65,9 @@ private Q_SLOTS:
             Load(command).waitForFinished();
         }
         await(5);
+        app.click("go-core");
+        app.find<QComboBox>("zoom")->setCurrentIndex(3);
+        QVERIFY(app.window.grab().save("/tmp/screenshots/core-live-light-1280.png"));
         app.click("pause");
         PlotView* chart = app.charts()[0];
         const Span shown = chart->plot().span;
@@ -75,9 +79,8 @@ private Q_SLOTS:
         QTest::mousePress(chart, Qt::LeftButton, {}, pointAt(crowded.from));
         QTest::mouseMove(chart, pointAt(crowded.to));
         QTest::mouseRelease(chart, Qt::LeftButton, {}, pointAt(crowded.to));
-        save(app, "core-range");
-        app.find<QComboBox>("zoom")->setCurrentIndex(3);
-        app.click("clear-range");
+        QEvent leave(QEvent::Leave);
+        QCoreApplication::sendEvent(chart, &leave);
         save(app, "core");
 
         app.click("go-overview");
@@ -104,7 +107,6 @@ private Q_SLOTS:
             QCOMPARE(QProcess::execute("core-shieldctl", {"rules", "remove", "1"}), 0);
         }
         QCOMPARE(QProcess::execute("core-shieldctl", {"release"}), 0);
-        kill(static_cast<pid_t>(stress.pid()), SIGTERM); // timeout passes it on to all of stress.
     }
 
     void takeLab() {

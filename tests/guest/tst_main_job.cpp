@@ -169,7 +169,8 @@ private Q_SLOTS:
 
         const TablePart rules = app.table("rules");
         const auto openDialog = [&](const char* button) {
-            EVENTUALLY(app.window.isActiveWindow() && app.can(button));
+            app.activate();
+            EVENTUALLY(app.can(button));
             app.tabTo(button);
             App::press(Qt::Key_Space);
             EVENTUALLY(app.dialog() && app.dialog()->isActiveWindow());
@@ -267,7 +268,7 @@ private Q_SLOTS:
         app.click("start-lab");
         EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
         QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
-        QCOMPARE(app.label("baseline"), "–");
+        QCOMPARE(app.label("baseline"), "");
 
         EVENTUALLY(app.can("start-lab"));
         app.click("start-lab");
@@ -356,6 +357,7 @@ private Q_SLOTS:
 
         qInfo("Ready for CPU 3 to go offline");
         EVENTUALLY(app.banner("failure").startsWith("CPU 3 went offline"));
+        app.click("go-overview");
         QVERIFY(!app.find("cpu-3")->isEnabled() && !app.session.selection().contains(3));
     }
 };

@@ -43,8 +43,7 @@ void tour(App& app, const std::function<void(QWidget&)>& check) {
         EVENTUALLY(app.dialog());
         check(*app.dialog());
         app.dialog()->close();
-        app.window.activateWindow();
-        EVENTUALLY(app.window.isActiveWindow());
+        app.activate();
     };
     App::press(Qt::Key_F1);
     checkDialog();
@@ -159,10 +158,14 @@ private Q_SLOTS:
                                .lastUnixMs = unixTimeNs() / 1'000'000};
             Q_EMIT session.link().intrudersChanged({.intruders = {row}, .complete = false});
         }
-        session.setStatus({.cpus = {1}, .protections = {{.cpus = {1}, .state = State::Protected}}});
         session.setStatus(
             {.cpus = {1},
-             .protections = {{.cpus = {1}, .state = State::Partial, .problem = "<b> got in."}}});
+             .protections = {{.cpus = {1}, .state = State::Protected, .persistent = false}}});
+        session.setStatus({.cpus = {1},
+                           .protections = {{.cpus = {1},
+                                            .state = State::Partial,
+                                            .problem = "<b> got in.",
+                                            .persistent = false}}});
         EVENTUALLY(server.shown.size() == 3);
         QVERIFY(server.shown[0].startsWith("Kept off: p0|"));
         QCOMPARE(server.shown[1], "A core has lost its protection|&lt;b&gt; got in.");
@@ -210,7 +213,8 @@ private Q_SLOTS:
             for (QWidget* widget : shownIn(window)) {
                 const QString what =
                     widget->objectName() + u' ' + widget->metaObject()->className();
-                const bool isPart = qobject_cast<QComboBox*>(widget->parentWidget()) != nullptr;
+                const bool isPart = widget->focusProxy() != nullptr ||
+                                    widget->parentWidget()->inherits("QAbstractScrollArea");
                 if (widget->focusPolicy() != Qt::NoFocus && !isPart) {
                     QVERIFY2(!QAccessible::queryAccessibleInterface(widget)
                                   ->text(QAccessible::Name)
@@ -269,7 +273,8 @@ private Q_SLOTS:
                 }
             }
         });
-        QVERIFY2(english.isEmpty(), qPrintable(english.join(u'\n')));
+        english.removeDuplicates();
+        QVERIFY2(english.isEmpty(), qPrintable(english.join(" | ")));
     }
 
     void layoutIsRemembered() {
@@ -299,13 +304,13 @@ private Q_SLOTS:
         folder.write(
             "window.ini",
             "[General]\nnotifications=false\npage=lab\ntheme=dark\ntray=true\nversion=1\n\n"
-            "[layout]\ngrouped=false\nintruders=-6\nlog-scale=true\nonly-mine=false\nstep-length="
+            "[layout]\ngrouped=false\nintruders=-7\nlog-scale=true\nonly-mine=false\nstep-length="
             "30\nzoom=900\n");
         const App app({}, "/", (folder.path() / "window.ini").c_str());
         QVERIFY(app.find("lab-page")->isVisible() && theme::isDark(app.window.palette()));
         QVERIFY(app.window.findChild<QAction*>("tray")->isChecked() &&
                 !app.window.findChild<QAction*>("notifications")->isChecked());
-        QCOMPARE(app.table("intruders").view->model()->headerData(5, Qt::Horizontal), "Attempts ▾");
+        QCOMPARE(app.table("intruders").view->model()->headerData(6, Qt::Horizontal), "Attempts ▾");
         QVERIFY(!app.find<QAbstractButton>("grouped")->isChecked() &&
                 !app.find<QAbstractButton>("only-mine")->isChecked());
         QCOMPARE(app.find<QComboBox>("zoom")->currentText(), "15 min");

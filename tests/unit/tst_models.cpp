@@ -169,8 +169,9 @@ private Q_SLOTS:
         Dice dice;
         for (int round = 0; round < 2000; ++round) {
             const std::string word = dice.text("a 1'\"\\$`(){}~*?|;#=\n", 8);
-            QCOMPARE(splitCommand("true " + quotedWord(word.c_str())),
-                     std::vector<std::string>({"true", word}));
+            QVERIFY2(splitCommand("true " + quotedWord(word.c_str())) ==
+                         std::vector<std::string>({"true", word}),
+                     qPrintable(quotedWord(word.c_str())));
             const auto unquoted =
                 attempt([&] { return splitCommand("true " + QString(word.c_str())); });
             QVERIFY(unquoted.error() ? unquoted.error()->kind() == ErrorKind::InvalidArgument

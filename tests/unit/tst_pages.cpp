@@ -2,7 +2,7 @@
 // the test does. The guest tests have the real one.
 #include "common/clock.h"
 #include "common/json.h"
-#include "gui/models/intruder_model.h"
+#include "gui/desktop/translations.h"
 #include "gui/widgets/cpu_tile.h"
 #include "gui/widgets/legend.h"
 #include "tests/unit/machines.h"
@@ -38,6 +38,7 @@ void saveAs(App& app, const char* button, const Path& file) {
 /// For looking at: set CORE_SHIELD_PICTURES to a folder.
 void keepPicture(App& app, const QString& name) {
     if (const QString folder = qEnvironmentVariable("CORE_SHIELD_PICTURES"); !folder.isEmpty()) {
+        QTest::qWait(200);
         QVERIFY(app.window.grab().save(folder + u'/' + name + ".png"));
     }
 }
@@ -50,7 +51,10 @@ class PageTest : public QObject {
     FakeMachine hybrid_;
 
 private Q_SLOTS:
-    void initTestCase() { hybrid_.addHybrid(); }
+    void initTestCase() {
+        installTranslations();
+        hybrid_.addHybrid();
+    }
 
     void everyPageFitsAProjectorAndSaysWhatIsMissing() {
         App app;
@@ -61,11 +65,11 @@ private Q_SLOTS:
             App::press(static_cast<Qt::Key>(Qt::Key_1 + page), Qt::ControlModifier);
             const QString name = namesOf(PageId{}).at(static_cast<std::size_t>(page));
             const QWidget* shown = app.find(name + "-page");
-            EVENTUALLY(shown->isVisible() && shown->size() == shown->parentWidget()->size());
-            QCOMPARE(app.window.size(), QSize(1280, 720));
-            QCOMPARE(shown->size(),
-                     shown->parentWidget()->parentWidget()->size()); // No scroll bar.
+            EVENTUALLY(shown->isVisible());
             keepPicture(app, name);
+            QCOMPARE(app.window.size(), QSize(1280, 720));
+            EVENTUALLY(shown->size() ==
+                       shown->parentWidget()->parentWidget()->size()); // No scroll bar.
         }
         QVERIFY(!app.can("start-lab") && app.label("lab-status").contains("helper"));
         QVERIFY(app.table("intruders").placeholder().contains("Start D-Bus"));
@@ -98,10 +102,10 @@ private Q_SLOTS:
         }
         QVERIFY(taken.boundingRect().width() <= app.find("map")->width());
         QVERIFY(tiles.size() > 96 || taken.boundingRect().height() <= app.find("map")->height());
-        QVERIFY(!app.find(QString("cpu-%1").arg(app.session.selection().list().front()))
-                     ->visibleRegion()
-                     .isEmpty());
         keepPicture(app, QString("map-") + QTest::currentDataTag());
+        EVENTUALLY(!app.find(QString("cpu-%1").arg(app.session.selection().list().front()))
+                        ->visibleRegion()
+                        .isEmpty());
     }
 
     void cpusAreSelectedByMouseKeysAndTyping() {
@@ -260,7 +264,7 @@ private Q_SLOTS:
         QVERIFY(app.pane("details").contains("8 and 7"));
         App::press(Qt::Key_C, Qt::ControlModifier);
         QVERIFY(QGuiApplication::clipboard()->text().contains(
-            "Last\njackd\tRefused\t3\troot\t8\t2\t1970-"));
+            "Last\njackd\tRefused\t3\troot\tjackd.service\t8\t2\t1970-"));
         App::press(Qt::Key_A, Qt::AltModifier);
         EVENTUALLY(app.banner("failure").contains("which nothing protects now"));
 

@@ -29,7 +29,10 @@ PROFILES = {
         devices=("-blockdev", "null-co,node-name=disk,read-zeroes=on",
                  "-device", "virtio-blk-pci,drive=disk,num-queues=4"),
     ),
-    "workstation": Profile("2 sockets of 2 cores of 2 threads", cpus=8, threads=2, sockets=2),
+    "workstation": Profile(
+        "2 sockets of 2 cores of 2 threads, the last core tickless", cpus=8, threads=2, sockets=2,
+        parameters="nohz_full=6-7",
+    ),
     "nosystemd": Profile(
         "2 CPUs, no systemd and no system bus", cpus=2, parameters="guest_init=/opt/guest/bare-init"
     ),

@@ -12,7 +12,7 @@ import users
 from support import GuestCase, ctl, helper_pid, wait_for
 
 ENVIRONMENT = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": "/tmp",
-               "QTEST_FUNCTION_TIMEOUT": "900000"}
+               "QTEST_FUNCTION_TIMEOUT": "900000", "QTEST_DISABLE_STACK_DUMP": "1"}
 CPU_3 = Path("/sys/devices/system/cpu/cpu3/online")
 
 
