@@ -17,7 +17,10 @@ guest_packages=(
 )
 
 # shellcheck disable=SC2034
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8)
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils)
+
+# shellcheck disable=SC2034
+display_packages=(xvfb xauth weston)
 
 as_root() {
     if ((EUID == 0)); then

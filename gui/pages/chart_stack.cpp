@@ -293,7 +293,7 @@ void ChartStack::drawLane(Lane lane) {
 QString ChartStack::readout() const {
     if (!cursor_) {
         return tr(
-            "Point for values. Drag over a stretch to see who took its time. ▼ marks an intruder.");
+            "Means are shown; point for peaks. Drag to see who took the time. ▼ is an intruder.");
     }
     QStringList intruders;
     for (const Mark& mark : timeline_.marks(cursorColumn())) {

@@ -85,7 +85,7 @@ QLayout* LabPage::makeResults() {
 
     auto* ownershipCard = new Card(tr("The spinner's ownership over time"));
     ownership_->setAccessibleName(ownershipCard->accessibleName());
-    ownershipCard->body().setSpacing(2);
+
     ownershipCard->body().addWidget(ownership_, 1);
     auto* stolenCard = new Card(tr("Stolen time, measured and estimated"));
     stolen_->setAccessibleName(stolenCard->accessibleName());

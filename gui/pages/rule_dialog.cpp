@@ -58,6 +58,10 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     form_->addRow(tr("&Program"), programRow_);
     form_->addRow(tr("&User"), user_);
     form_->addRow(tr("&Thread name"), thread_);
+    for (QWidget* field :
+         std::initializer_list<QWidget*>{kind_, cpus_, programRow_, user_, thread_}) {
+        form_->labelForField(field)->setMinimumHeight(cpus_->sizeHint().height());
+    }
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     save_ = buttons->addButton(tr("&Save"), QDialogButtonBox::AcceptRole);
     save_->setObjectName("confirm");

@@ -81,7 +81,7 @@ void RulesCard::refresh() {
 }
 
 void RulesCard::edit(const std::optional<Rule>& old) {
-    const QPointer dialog = new RuleDialog(old, session_.target(), this);
+    const QPointer dialog = new RuleDialog(old, session_.target() | session_.held(), this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &RuleDialog::submitted, this, [=, this](const Rule& rule) {
         book_.change(old, rule, [=, this](const std::optional<Error>& failure) {

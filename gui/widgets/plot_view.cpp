@@ -123,8 +123,8 @@ protected:
             painter->fillRect(QRectF(std::floor(xOf(time)), top, 1, inner.bottom() - top),
                               theme::hairline(palette()));
             if ((trim_ & TimeLabels) != 0) {
-                painter->drawText(labelBox(label, xOf(time), inner.bottom() + 4), Qt::AlignCenter,
-                                  label);
+                painter->drawText(labelBox(label, xOf(time), inner.bottom() + 4, 0.5),
+                                  Qt::AlignCenter, label);
             }
         }
     }
@@ -162,9 +162,10 @@ private:
         return area().left() + (area().width() * (time - plot_.span.from) / plot_.span.length());
     }
 
-    QRectF labelBox(const QString& text, double middle, double top) const {
+    /// `share` of it stands left of `x`, or more at the right edge.
+    QRectF labelBox(const QString& text, double x, double top, double share) const {
         const double length = fontMetrics().horizontalAdvance(text) + 8;
-        return {std::min(middle - (length / 2), width() - length), top, length,
+        return {std::clamp(x - (length * share), 0.0, std::max(width() - length, 0.0)), top, length,
                 1.0 * fontMetrics().height()};
     }
 
@@ -197,7 +198,7 @@ private:
             painter.setPen(
                 QPen(color, 1, mark->kind == Mark::Kind::Protected ? Qt::SolidLine : Qt::DashLine));
             painter.drawLine(QLineF(x, (trim_ & MarkStrip) != 0 ? 2 : 0, x, area().bottom()));
-            if (const QRectF box = labelBox(mark->text, x, 1);
+            if (const QRectF box = labelBox(mark->text, x, 1, 0);
                 (trim_ & MarkStrip) != 0 && box.right() <= free) {
                 painter.setPen(color);
                 painter.setBrush(theme::tint(palette(), color, 0.16F));

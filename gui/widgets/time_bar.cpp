@@ -34,7 +34,7 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
         add(tr("Hard IRQs"), theme::hardIrqs, time->hardIrqNs);
         add(tr("Soft IRQs"), theme::softIrqs, time->softIrqNs);
         add(tr("NMIs"), theme::nmis, time->nmiNs);
-        add(tr("Idle"), theme::hairline(palette()), time->idleNs);
+        add(tr("Idle"), QColor(128, 128, 128, 60), time->idleNs);
     }
     setAccessibleDescription(spoken.isEmpty() ? placeholder : spoken.join(QStringLiteral(", ")));
     update();

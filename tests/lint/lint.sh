@@ -1,10 +1,10 @@
 #!/bin/bash
-# Usage: lint.sh format|tidy|shell|python|includes BUILD_FOLDER
+# Usage: lint.sh format|tidy|shell|python|includes|resources BUILD_FOLDER
 set -euo pipefail
 build=$(realpath "$2")
 cd "$(dirname "$0")/../.."
 
-folders=(bpf cli common dbus gui helper packaging tests .ci)
+folders=(bpf cli common dbus gui helper packaging resources tests .ci)
 
 # Fails if there are none, so that no check passes for want of files.
 files() {
@@ -27,6 +27,14 @@ python)
     ;;
 includes)
     /usr/bin/python3 tests/lint/includes.py
+    ;;
+resources)
+    desktop-file-validate resources/*.desktop
+    # The one finding that is let pass: the project has no home page to name.
+    if appstreamcli validate --no-net --no-color resources/*.metainfo.xml | grep '^[EW]:' |
+        grep -v url-homepage-missing; then
+        exit 1
+    fi
     ;;
 *)
     echo "lint.sh: There is no check called $1." >&2

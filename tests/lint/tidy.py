@@ -1,6 +1,9 @@
 """Usage: tidy.py BUILD_FOLDER FILE...
 
 Runs clang-tidy on each file that has not passed since it, or anything that it includes, changed.
+
+Most of the time for a file of gui/ goes to Qt's headers, so each of its folders is checked as one
+translation unit. Names in unnamed namespaces must therefore differ within such a folder.
 """
 
 import json
@@ -9,26 +12,58 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(sys.argv[1])
-CONFIG = Path(__file__).resolve().parents[2] / ".clang-tidy"
+ROOT = Path(__file__).resolve().parents[2]
+CONFIG = ROOT / ".clang-tidy"
 
 
-def object_files() -> dict[Path, Path]:
-    objects = {}
+@dataclass
+class Source:
+    path: Path
+    built: Path
+    flags: list[str]
+
+
+def compiled_sources() -> dict[Path, Source]:
+    sources = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        objects[Path(entry["file"]).resolve()] = Path(entry["directory"], words[words.index("-o") + 1])
-    return objects
+        output = words.index("-o")
+        flags = words[1:output]
+        if "-include" in flags:  # GCC's precompiled header.
+            del flags[flags.index("-include"):flags.index("-include") + 2]
+        path = Path(entry["file"]).resolve()
+        sources[path] = Source(path, Path(entry["directory"], words[output + 1]), flags)
+    return sources
 
 
-def check(source: Path, built: Path) -> bool:
-    """The build renews the object file when any header changes, so its age stands for theirs."""
-    stamp = built.with_suffix(".tidy")
-    if stamp.exists() and stamp.stat().st_mtime > max(map(os.path.getmtime, (source, built, CONFIG))):
+def batches(sources: list[Source]) -> list[list[Source]]:
+    """The largest first, so that none is left to run alone at the end."""
+    groups: dict[Path, list[Source]] = {}
+    for source in sources:
+        together = source.path.is_relative_to(ROOT / "gui") and source.path.name != "main.cpp"
+        groups.setdefault(source.path.parent if together else source.path, []).append(source)
+    return sorted(groups.values(), key=lambda batch: -sum(each.path.stat().st_size for each in batch))
+
+
+def check(batch: list[Source]) -> bool:
+    """The build renews an object file when any header changes, so its age stands for theirs."""
+    first = batch[0]
+    stamp = first.built.with_suffix(".tidy")
+    inputs = [CONFIG, *(each.path for each in batch), *(each.built for each in batch)]
+    if stamp.exists() and stamp.stat().st_mtime > max(map(os.path.getmtime, inputs)):
         return True
-    done = subprocess.run(["clang-tidy-19", "--quiet", "-p", BUILD, source], capture_output=True, text=True)
+    unit = first.path
+    if len(batch) > 1:  # By this name, clang's analyzer knows to look into the included files.
+        unit = first.built.with_name("UnifiedSource.cpp")
+        unit.write_text("".join(f'#include "{each.path}" // NOLINT(bugprone-suspicious-include)\n'
+                                for each in batch))
+    config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
+    done = subprocess.run(["clang-tidy-19", "--quiet", *config, unit, "--", *first.flags],
+                          capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
     else:
@@ -37,11 +72,11 @@ def check(source: Path, built: Path) -> bool:
 
 
 def main() -> int:
-    objects = object_files()
-    sources = [Path(name).resolve() for name in sys.argv[2:]]
+    known = compiled_sources()
+    units = batches([known[Path(name).resolve()] for name in sys.argv[2:]])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(check, sources, [objects[source] for source in sources]))
-    print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
+        results = list(pool.map(check, units))
+    print(f"clang-tidy: {results.count(True)} of {len(results)} units are clean")
     return 0 if results and all(results) else 1
 
 

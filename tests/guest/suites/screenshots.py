@@ -11,7 +11,8 @@ from test_window import ENVIRONMENT
 
 class Screenshots(GuestCase):
     def test_every_page(self):
-        Path("/sys/devices/system/cpu/cpu5/online").write_text("0")
+        for cpu in (4, 5):
+            Path(f"/sys/devices/system/cpu/cpu{cpu}/online").write_text("0")
         self.allow("alice", "protect", "change-rules")
         program = self.start("screenshots", users.local("alice"), env=ENVIRONMENT, text=True,
                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
