@@ -113,7 +113,8 @@ lab::Findings perform(lab::Experiment experiment) {
     const Interruption interrupted;
     experiment.isCancelled = [&] { return static_cast<bool>(interrupted); };
     const auto outcome = attempt([&] { return experiment.run(); });
-    if (outcome.error() != nullptr && interrupted) {
+    if (outcome.error() != nullptr && outcome.error()->kind() != ErrorKind::TryAgain &&
+        interrupted) {
         throw Error(ErrorKind::Failed,
                     "The lab was cancelled. Nothing is left running or protected.");
     }

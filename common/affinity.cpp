@@ -23,8 +23,23 @@ bool setAffinity(Pid tid, const CpuSet& cpus) {
     return syscall(SYS_sched_setaffinity, tid, words.size() * sizeof(words[0]), words.data()) == 0;
 }
 
+const CpuSet& SelfPlacement::startingMask() {
+    static const CpuSet mask = affinityOf(0).value_or(CpuSet{});
+    return mask;
+}
+
+CpuSet SelfPlacement::openHome() const {
+    return home_ - cpusOf(findPartitions());
+}
+
+void SelfPlacement::sendHome(Pid child) const {
+    if (const CpuSet home = openHome(); !home.empty()) {
+        setAffinity(child, home);
+    }
+}
+
 void SelfPlacement::keepOff(const CpuSet& watched) const {
-    const CpuSet allowed = home_ - cpusOf(findPartitions());
+    const CpuSet allowed = openHome();
     const CpuSet wanted = watched.includes(allowed) ? allowed : allowed - watched;
     if (wanted.empty()) {
         return;

@@ -15,8 +15,15 @@ public:
     /// Uses watched CPUs only if no other remains, and never asks for a protected one.
     void keepOff(const CpuSet& watched) const;
 
+    /// Gives a child the CPUs that this process began with, less the protected ones.
+    void sendHome(Pid child) const;
+
 private:
-    CpuSet home_ = affinityOf(0).value_or(CpuSet{});
+    CpuSet openHome() const;
+    /// As the first of these objects found it.
+    static const CpuSet& startingMask();
+
+    CpuSet home_ = startingMask();
 };
 
 } // namespace coreshield

@@ -1,6 +1,7 @@
 #include "common/allowance.h"
 
 #include "common/clock.h"
+#include "common/translation.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -39,8 +40,9 @@ Allowance Allowance::of(const Intruder& intruder, const Status& status) {
     const auto protection = std::ranges::find_if(
         status.protections, [&](const auto& each) { return each.cpus.intersects(intruder.asked); });
     if (protection == status.protections.end()) {
-        throw Error(ErrorKind::Conflict, fmt::format("{} asked for {}, which nothing protects now.",
-                                                     intruder.name, intruder.asked.label()));
+        throw Error(ErrorKind::Conflict,
+                    filled(translate("tasks", "%1 asked for %2, which nothing protects now."),
+                           intruder.name, intruder.asked.label()));
     }
     const CpuSet cpus = protection->cpus & intruder.asked;
     const ThreadId target{intruder.targetPid, intruder.targetTid};

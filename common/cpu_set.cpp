@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <bit>
@@ -12,6 +13,12 @@ namespace coreshield {
 namespace {
 
 constexpr Cpu wordBits = 64;
+
+Error badList(const std::string& why, Cpu last) {
+    return {
+        ErrorKind::InvalidArgument,
+        filled(translate("cpus", "%1 Use CPUs from 0 to %2, in a list such as 1,3-5."), why, last)};
+}
 
 /// One piece of a list: `A`, `A-B`, `A-B:STRIDE` (taskset) or `A-B:USED/GROUP` (the kernel).
 class Piece {
@@ -25,7 +32,7 @@ public:
         const Cpu from = all ? 0 : cpu(low);
         const Cpu to = all ? last_ : cpu(high.value_or(low));
         if (from > to) {
-            reject("runs backwards");
+            reject(translate("cpus", "\"%1\" runs backwards."));
         }
         Cpu used = 1;
         Cpu group = 1;
@@ -34,7 +41,7 @@ public:
             used = second ? number(first) : 1;
             group = number(second.value_or(first));
             if ((!all && !high) || used == 0 || used > group) {
-                reject("has a stride that cannot be used");
+                reject(translate("cpus", "\"%1\" has a stride that cannot be used."));
             }
         }
         for (Cpu each = from; each <= to; ++each) {
@@ -50,7 +57,7 @@ private:
             return last_;
         }
         if (!isDecimal(digits)) {
-            reject("is not a CPU number or range");
+            reject(translate("cpus", "\"%1\" is not a CPU number or range."));
         }
         return toNumber<Cpu>(digits).value_or(CpuSet::capacity);
     }
@@ -58,15 +65,13 @@ private:
     Cpu cpu(std::string_view digits) const {
         const Cpu value = number(digits);
         if (value > last_) {
-            reject("is out of range");
+            reject(translate("cpus", "\"%1\" is out of range."));
         }
         return value;
     }
 
-    [[noreturn]] void reject(std::string_view why) const {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("\"{}\" {}. Use CPUs from 0 to {}, in a list such as 1,3-5.",
-                                printable(text_, 40), why, last_));
+    [[noreturn]] void reject(const std::string& why) const {
+        throw badList(filled(why, printable(text_, 40)), last_);
     }
 
     std::string_view text_;
@@ -89,10 +94,7 @@ CpuSet CpuSet::parse(std::string_view text, Cpu last) {
         Piece(piece, last).addTo(set);
     }
     if (set.empty()) {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("The CPU list is empty. Use CPUs from 0 to {}, in a list such as "
-                                "1,3-5.",
-                                last));
+        throw badList(translate("cpus", "The CPU list is empty."), last);
     }
     return set;
 }
@@ -185,7 +187,8 @@ std::string CpuSet::toString() const {
 }
 
 std::string CpuSet::label() const {
-    return (size() == 1 ? "CPU " : "CPUs ") + toString();
+    return filled(size() == 1 ? translate("cpus", "CPU %1") : translate("cpus", "CPUs %1"),
+                  toString());
 }
 
 CpuSet CpuSet::operator|(const CpuSet& other) const {

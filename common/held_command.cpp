@@ -1,6 +1,7 @@
 #include "common/held_command.h"
 
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +18,9 @@ namespace {
 [[noreturn]] void becomeCommand(char* const* arguments, HeldCommand::Ties ties, int line) {
     if (ties == HeldCommand::Ties::Detached) {
         setsid();
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        if (const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); nothing >= 0) {
+            dup2(nothing, STDIN_FILENO);
+        }
         (void)std::signal(SIGPIPE, SIG_DFL); // Qt ignores it, and exec would keep that.
     }
     if (char byte = 0; TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1) {
@@ -36,13 +39,13 @@ HeldCommand::HeldCommand(std::vector<std::string> command, Ties ties)
     std::ranges::transform(command, arguments.begin(), [](auto& word) { return word.data(); });
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw Error::system("Cannot start a process");
+        throw Error::system(translate("tasks", "Cannot start a process"));
     }
     line_ = FileDescriptor(ends[0]);
     const FileDescriptor far(ends[1]);
     pid_ = fork();
     if (pid_ < 0) {
-        throw Error::system("Cannot start a process");
+        throw Error::system(translate("tasks", "Cannot start a process"));
     }
     if (pid_ == 0) {
         close(line_.get());
@@ -60,10 +63,10 @@ HeldCommand::~HeldCommand() {
 void HeldCommand::start() {
     int code = 0;
     if (send(line_.get(), "!", 1, MSG_NOSIGNAL) != 1) {
-        throw Error::system("Cannot start " + name_);
+        throw Error::system(filled(translate("tasks", "Cannot start %1"), name_));
     }
     if (TEMP_FAILURE_RETRY(read(line_.get(), &code, sizeof(code))) > 0) { // A good exec closes it.
-        throw Error::system("Cannot run " + name_, code);
+        throw Error::system(filled(translate("tasks", "Cannot run %1"), name_), code);
     }
     started_ = true;
 }

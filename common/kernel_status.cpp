@@ -2,6 +2,7 @@
 
 #include "common/knob.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <fmt/format.h>
 
@@ -22,24 +23,32 @@ Stay whyItStays(const Knob& irq, const CpuSet& cpus, const IrqRefusals& refusals
 }
 
 Note noteOn(Stay stay, const std::string& irqs, const CpuSet& cpus) {
-    const auto because = [&](const char* reason) {
-        return fmt::format("{} can still be interrupted by {}{}.", cpus.label(), irqs, reason);
+    const auto about = [&](const std::string& pattern) {
+        return filled(pattern, cpus.label(), irqs);
     };
     switch (stay) {
     case Stay::Managed:
-        return {"device-irqs", because(", which the kernel manages and lets no one move"),
-                fmt::format("A device's queue fires for I/O begun on its own CPUs: do the I/O "
-                            "elsewhere, or boot with isolcpus=managed_irq,{}.",
-                            cpus.toString())};
+        return {"device-irqs",
+                about(translate("status", "%1 can still be interrupted by %2, which the kernel "
+                                          "manages and lets no one move.")),
+                filled(translate("status",
+                                 "A device's queue fires for I/O begun on its own CPUs: do the I/O "
+                                 "elsewhere, or boot with isolcpus=managed_irq,%1."),
+                       cpus.toString())};
     case Stay::NoVector:
-        return {"device-irqs", because(", because the other CPUs have no interrupt vector free"),
-                "Protect fewer CPUs, or give the devices fewer queues."};
+        return {"device-irqs",
+                about(translate("status", "%1 can still be interrupted by %2, because the other "
+                                          "CPUs have no interrupt vector free.")),
+                translate("status", "Protect fewer CPUs, or give the devices fewer queues.")};
     case Stay::Pending:
-        return {"pending-irqs", because(" once more: a move takes effect at the next interrupt"),
+        return {"pending-irqs",
+                about(translate("status", "%1 can still be interrupted by %2 once more: a move "
+                                          "takes effect at the next interrupt.")),
                 ""};
     default:
-        return {"device-irqs", because(""),
-                "Use /proc/irq/N/smp_affinity_list, or boot with irqaffinity=."};
+        return {
+            "device-irqs", about(translate("status", "%1 can still be interrupted by %2.")),
+            translate("status", "Use /proc/irq/N/smp_affinity_list, or boot with irqaffinity=.")};
     }
 }
 
@@ -55,7 +64,8 @@ std::vector<Note> deviceIrqs(const CpuSet& cpus, const IrqRefusals& refusals) {
     std::vector<Note> notes;
     for (auto& [stay, labels] : groups) {
         if (labels.size() > mostNamed) {
-            labels[mostNamed] = fmt::format("and {} more", labels.size() - mostNamed);
+            labels[mostNamed] =
+                filled(translate("status", "and %1 more"), labels.size() - mostNamed);
             labels.resize(mostNamed + 1);
         }
         notes.push_back(noteOn(stay, fmt::to_string(fmt::join(labels, ", ")), cpus));
@@ -76,7 +86,8 @@ ProtectionStatus judge(const Partition& partition, const CpuSet& cpus) {
     }
     return {.cpus = cpus,
             .state = State::Partial,
-            .problem = fmt::format("The kernel does not reserve {}: {}.", cpus.label(), flaw)};
+            .problem = filled(translate("status", "The kernel does not reserve %1: %2."),
+                              cpus.label(), flaw)};
 }
 
 std::optional<Note> splitCore(const CpuSet& cpus) {
@@ -84,10 +95,11 @@ std::optional<Note> splitCore(const CpuSet& cpus) {
     if (whole == cpus) {
         return std::nullopt;
     }
-    return Note{"smt-sibling",
-                fmt::format("Programs on {} share a physical core with {}, and slow it.",
-                            (whole - cpus).label(), cpus.label()),
-                fmt::format("Protect {} to have whole cores.", whole.toString())};
+    return Note{
+        "smt-sibling",
+        filled(translate("status", "Programs on %1 share a physical core with %2, and slow it."),
+               (whole - cpus).label(), cpus.label()),
+        filled(translate("status", "Protect %1 to have whole cores."), whole.toString())};
 }
 
 std::vector<Note> fixedNoise(const CpuSet& cpus) {
@@ -96,14 +108,17 @@ std::vector<Note> fixedNoise(const CpuSet& cpus) {
         notes.push_back(std::move(*note));
     }
     if (const CpuSet ticking = cpus - Machine::read().tickless; !ticking.empty()) {
-        notes.push_back({"tick",
-                         fmt::format("The timer tick still interrupts {}.", ticking.label()),
-                         fmt::format("Boot with nohz_full={} to stop it.", cpus.toString())});
+        notes.push_back(
+            {"tick",
+             filled(translate("status", "The timer tick still interrupts %1."), ticking.label()),
+             filled(translate("status", "Boot with nohz_full=%1 to stop it."), cpus.toString())});
     }
-    notes.push_back({"per-cpu-threads",
-                     "Per-CPU kernel threads, such as kworker and ksoftirqd, cannot move. They run "
-                     "when the kernel has work there.",
-                     "Keep I/O, timers and page faults out of the workload's loop."});
+    notes.push_back(
+        {"per-cpu-threads",
+         translate("status",
+                   "Per-CPU kernel threads, such as kworker and ksoftirqd, cannot move. They run "
+                   "when the kernel has work there."),
+         translate("status", "Keep I/O, timers and page faults out of the workload's loop.")});
     return notes;
 }
 

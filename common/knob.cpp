@@ -3,6 +3,7 @@
 #include "common/cgroups.h"
 #include "common/partition.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -25,7 +26,8 @@ void addGovernors(std::vector<Knob>& knobs, const Path& folder, const CpuSet& cp
         const CpuSet related = CpuSet::fromKernel(readValue(folder / policy / "related_cpus"));
         if (related.intersects(cpus)) {
             knobs.push_back({Kind::Governor, folder / policy / "scaling_governor",
-                             "the governor of " + related.label(), related});
+                             filled(translate("settings", "the governor of %1"), related.label()),
+                             related});
         }
     }
 }
@@ -36,7 +38,9 @@ void addConfinedCpusets(std::vector<Knob>& knobs, const CpuSet& reserved) {
         const CpuSet cpus = CpuSet::fromKernel(readValue(file));
         if (!cpus.empty() && reserved.includes(cpus) && !Partition::contains(cgroup) &&
             printable(cgroup, cgroup.size()) == cgroup) {
-            knobs.push_back({Kind::Cpuset, file, "the cpuset " + printable(cgroup, 100)});
+            knobs.push_back(
+                {Kind::Cpuset, file,
+                 filled(translate("settings", "the cpuset %1"), printable(cgroup, 100))});
         }
     }
 }
@@ -113,17 +117,19 @@ std::vector<Knob> findIrqs(const Path& root) {
             const auto device =
                 handlers ? fmt::format(" ({})", printable(trimmed(*handlers), 60)) : "";
             irqs.push_back({Kind::Irq, root / fmt::format("proc/irq/{}/smp_affinity_list", irq),
-                            fmt::format("IRQ {}{}", irq, device)});
+                            filled(translate("settings", "IRQ %1"), irq) + device});
         }
     }
     return irqs;
 }
 
 std::vector<Knob> findKnobs(const Wishes& wishes, const Path& root) {
-    std::vector<Knob> knobs{
-        {Kind::IrqDefault, root / "proc/irq/default_smp_affinity", "the mask for new IRQs"},
-        {Kind::Workqueues, root / "sys/devices/virtual/workqueue/cpumask", "the workqueues' mask"},
-        {Kind::Watchdog, root / "proc/sys/kernel/watchdog_cpumask", "the lockup watchdog's mask"}};
+    std::vector<Knob> knobs{{Kind::IrqDefault, root / "proc/irq/default_smp_affinity",
+                             translate("settings", "the mask for new IRQs")},
+                            {Kind::Workqueues, root / "sys/devices/virtual/workqueue/cpumask",
+                             translate("settings", "the workqueues' mask")},
+                            {Kind::Watchdog, root / "proc/sys/kernel/watchdog_cpumask",
+                             translate("settings", "the lockup watchdog's mask")}};
     std::ranges::move(findIrqs(root), std::back_inserter(knobs));
     if (root == "/" && !wishes.unpartitioned.empty()) {
         addConfinedCpusets(knobs, wishes.unpartitioned);
@@ -133,7 +139,7 @@ std::vector<Knob> findKnobs(const Wishes& wishes, const Path& root) {
     for (const Cpu cpu : wishes.shallowIdle.list()) {
         knobs.push_back({Kind::IdleLatency,
                          cpuFolder / fmt::format("cpu{}/power/pm_qos_resume_latency_us", cpu),
-                         fmt::format("the wake-up latency limit of CPU {}", cpu),
+                         filled(translate("settings", "the wake-up latency limit of CPU %1"), cpu),
                          {cpu}});
     }
     if (wishes.slowVmstat) {

@@ -1,6 +1,7 @@
 #include "common/machine.h"
 
 #include "common/error.h"
+#include "common/translation.h"
 
 #include <fmt/core.h>
 
@@ -34,25 +35,30 @@ void Machine::requireOnline(const CpuSet& cpus) const {
     const CpuSet absent = cpus - present;
     if (!absent.empty()) {
         throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("This machine has no {}. Choose from {}.", absent.label(),
-                                online.toString()));
+                    filled(translate("cpus", "This machine has no %1. Choose from %2."),
+                           absent.label(), online.toString()));
     }
     const CpuSet offline = cpus - online;
     if (!offline.empty()) {
         throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("{} {} offline. Choose from {}.", offline.label(),
-                                offline.size() == 1 ? "is" : "are", online.toString()));
+                    filled(offline.size() == 1
+                               ? translate("cpus", "%1 is offline. Choose from %2.")
+                               : translate("cpus", "%1 are offline. Choose from %2."),
+                           offline.label(), online.toString()));
     }
 }
 
 void Machine::requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const {
     const CpuSet left = housekeeping(taken);
     if (cpus.includes(left)) {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("Protecting {} would leave no housekeeping CPU for the rest of the "
-                                "system. Leave out {}{}.",
-                                cpus.label(), left.size() == 1 ? "" : "at least one of ",
-                                left.label()));
+        const auto wayOut = left.size() == 1 ? translate("cpus", "Leave out %1.")
+                                             : translate("cpus", "Leave out at least one of %1.");
+        throw Error(
+            ErrorKind::InvalidArgument,
+            filled(translate("cpus",
+                             "Protecting %1 would leave no housekeeping CPU for the rest of the "
+                             "system. %2"),
+                   cpus.label(), filled(wayOut, left.label())));
     }
 }
 

@@ -20,7 +20,9 @@ NoiseByCpu NoiseMeter::read(const CpuSet& cpus) {
         Noise& noise = all[sample.cpu];
         noise.hardIrqs = sample.perSecond(sample.hardIrqs + sample.nmis);
         noise.softIrqs = sample.perSecond(sample.softIrqs);
-        noise.switches = sample.perSecond(sample.contextSwitches.value_or(0));
+        if (sample.contextSwitches) {
+            noise.switches = sample.perSecond(*sample.contextSwitches);
+        }
         if (before.contains(sample.cpu) && ticks_.contains(sample.cpu)) {
             const double busy = gained(before.at(sample.cpu).busy, ticks_.at(sample.cpu).busy);
             const double idle = gained(before.at(sample.cpu).idle, ticks_.at(sample.cpu).idle);

@@ -6,12 +6,12 @@
 namespace coreshield {
 
 struct Noise {
-    double eventsPerSecond() const { return hardIrqs + softIrqs + switches; }
+    double eventsPerSecond() const { return hardIrqs + softIrqs + switches.value_or(0); }
 
     double hardIrqs = 0; // Each per second.
     double softIrqs = 0;
-    double switches = 0;
-    double busy = 0; // 0 to 1.
+    std::optional<double> switches; // Not every kernel has /proc/schedstat.
+    double busy = 0;                // 0 to 1.
 };
 
 using NoiseByCpu = std::map<Cpu, Noise>;

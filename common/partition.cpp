@@ -1,6 +1,7 @@
 #include "common/partition.h"
 
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -53,16 +54,20 @@ Partition Partition::read(const std::string& cgroup) {
 
 std::string Partition::flaw(const CpuSet& wanted) const {
     if (usesCgroupV1() ? id == 0 : type.empty()) {
-        return "its cpuset partition has been removed";
+        return translate("status", "its cpuset partition has been removed");
     }
     if (!usesCgroupV1() && type != "isolated" && type != "root") {
-        return fmt::format("the kernel reports its cpuset partition as \"{}\"", type);
+        return filled(translate("status", "the kernel reports its cpuset partition as \"%1\""),
+                      type);
     }
     if (effective != wanted) {
-        return fmt::format("its cpuset partition holds {}",
-                           effective.empty() ? "no CPU" : effective.label());
+        return effective.empty() ? translate("status", "its cpuset partition holds no CPU")
+                                 : filled(translate("status", "its cpuset partition holds %1"),
+                                          effective.label());
     }
-    return isSharedWithSibling(*this) ? "the kernel gives its CPUs to other cgroups too" : "";
+    return isSharedWithSibling(*this)
+               ? translate("status", "the kernel gives its CPUs to other cgroups too")
+               : "";
 }
 
 std::vector<Partition> findPartitions() {
@@ -86,9 +91,10 @@ CpuSet cpusOf(const std::vector<Partition>& partitions) {
 void requireWithin(const CpuSet& cpus, const CpuSet& held) {
     if (!held.includes(cpus)) {
         throw Error(ErrorKind::Conflict,
-                    fmt::format("The list overlaps the protection of {}. Stay within {}, keep "
-                                "clear of it, or release it first.",
-                                held.label(), held.toString()));
+                    filled(translate("status",
+                                     "The list overlaps the protection of %1. Stay within %2, keep "
+                                     "clear of it, or release it first."),
+                           held.label(), held.toString()));
     }
 }
 

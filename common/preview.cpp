@@ -4,8 +4,7 @@
 #include "common/fields.h"
 #include "common/kernel_status.h"
 #include "common/knob.h"
-
-#include <fmt/core.h>
+#include "common/translation.h"
 
 namespace coreshield {
 namespace {
@@ -14,16 +13,20 @@ const OptionText& textOf(ProtectOption option) {
     return *std::ranges::find(optionTexts, option, &OptionText::option);
 }
 
-const char* costOf(Knob::Kind kind) {
+std::string costOf(ProtectOption option) {
+    return translate("options", textOf(option).cost);
+}
+
+std::string costOf(Knob::Kind kind) {
     switch (kind) {
     case Knob::Kind::Watchdog:
-        return "A lockup on a protected CPU is no longer reported.";
+        return translate("preview", "A lockup on a protected CPU is no longer reported.");
     case Knob::Kind::Governor:
-        return textOf(ProtectOption::Performance).cost;
+        return costOf(ProtectOption::Performance);
     case Knob::Kind::IdleLatency:
-        return textOf(ProtectOption::ShallowIdle).cost;
+        return costOf(ProtectOption::ShallowIdle);
     case Knob::Kind::Vmstat:
-        return textOf(ProtectOption::SlowVmstat).cost;
+        return costOf(ProtectOption::SlowVmstat);
     default:
         return "";
     }
@@ -32,18 +35,29 @@ const char* costOf(Knob::Kind kind) {
 Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machine& machine) {
     if (usesCgroupV1()) {
         return {"guard",
-                fmt::format("Reserve {} with the eBPF guard, as cgroup v1 has no partitions.",
-                            cpus.label()),
-                "Any request that names a protected CPU is refused, even one for every CPU."};
+                filled(translate("preview",
+                                 "Reserve %1 with the eBPF guard, as cgroup v1 has no partitions."),
+                       cpus.label()),
+                translate(
+                    "preview",
+                    "Any request that names a protected CPU is refused, even one for every CPU.")};
     }
-    const bool balanced = Partition::typeFor(cpus, options, machine) == "root";
-    const bool pinned = cpus.size() > 1 && !balanced;
-    return {"partition",
-            fmt::format("Reserve {} as a cpuset partition{}.", cpus.label(),
-                        cpus.size() == 1 ? ""
-                        : balanced       ? ", with load balanced among them"
-                                         : ", with no load balancing"),
-            pinned ? textOf(ProtectOption::Pinned).cost : ""};
+    if (cpus.size() == 1) {
+        return {"partition",
+                filled(translate("preview", "Reserve %1 as a cpuset partition."), cpus.label())};
+    }
+    if (Partition::typeFor(cpus, options, machine) == "root") {
+        return {
+            "partition",
+            filled(translate("preview",
+                             "Reserve %1 as a cpuset partition, with load balanced among them."),
+                   cpus.label())};
+    }
+    return {
+        "partition",
+        filled(translate("preview", "Reserve %1 as a cpuset partition, with no load balancing."),
+               cpus.label()),
+        costOf(ProtectOption::Pinned)};
 }
 
 void addSettings(Preview& preview, const Wishes& wishes, const Machine& machine) {
@@ -54,10 +68,11 @@ void addSettings(Preview& preview, const Wishes& wishes, const Machine& machine)
         }
         if (const std::string wanted = knob.wanted(*now, wishes, machine); wanted != *now) {
             preview.settings.push_back({knob, *now, wanted});
+            const auto pattern = knob.kind == Knob::Kind::Irq
+                                     ? translate("preview", "Move %1 from %2 to %3.")
+                                     : translate("preview", "Change %1 from %2 to %3.");
             preview.changes.push_back({std::string(nameOf(knob.kind)),
-                                       fmt::format("{} {} from {} to {}.",
-                                                   knob.kind == Knob::Kind::Irq ? "Move" : "Change",
-                                                   knob.label, *now, wanted),
+                                       filled(pattern, knob.label, *now, wanted),
                                        costOf(knob.kind)});
         }
     }
@@ -74,8 +89,9 @@ Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
             status.protections, [&](const auto& each) { return each.cpus.intersects(cpus); });
         requireWithin(cpus, held->cpus);
         if (!options.empty()) {
-            preview.warnings.push_back({"options", "A protection takes no further options.",
-                                        "Unless it has these already, release it first."});
+            preview.warnings.push_back(
+                {"options", translate("preview", "A protection takes no further options."),
+                 translate("preview", "Unless it has these already, release it first.")});
         }
         return preview;
     }
@@ -87,16 +103,19 @@ Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
     preview.warnings = residents.warnings;
     auto& changes = preview.changes;
     changes.push_back(reservation(cpus, options, machine));
-    changes.push_back({"threads", fmt::format("Take {} out of the masks of all programs, and of "
-                                              "the kernel threads that can move.",
-                                              cpus.label())});
+    changes.push_back(
+        {"threads", filled(translate("preview", "Take %1 out of the masks of all programs, and of "
+                                                "the kernel threads that can move."),
+                           cpus.label())});
     if (has(options, ProtectOption::Redirect)) {
-        const OptionText& text = textOf(ProtectOption::Redirect);
-        changes.push_back({"redirect", std::string(text.effect) + ".", text.cost});
+        changes.push_back({"redirect",
+                           translate("options", textOf(ProtectOption::Redirect).effect) + ".",
+                           costOf(ProtectOption::Redirect)});
     }
     if (processNamed("irqbalance")) {
         changes.push_back(
-            {"irqbalance", fmt::format("Tell irqbalance to avoid {}.", cpus.label())});
+            {"irqbalance",
+             filled(translate("preview", "Tell irqbalance to avoid %1."), cpus.label())});
     }
     Wishes wishes{.reserved = status.cpus};
     wishes.add(cpus, options);

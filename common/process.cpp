@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <array>
@@ -89,7 +90,8 @@ std::optional<TaskOwner> TaskOwner::read(Pid tid) {
 
 Error noSuchProcess(Pid pid) {
     return {ErrorKind::InvalidArgument,
-            fmt::format("There is no process {}. It may have ended; check with ps.", pid)};
+            filled(translate("tasks", "There is no process %1. It may have ended; check with ps."),
+                   pid)};
 }
 
 std::string requireProcess(Pid pid) {
@@ -99,8 +101,9 @@ std::string requireProcess(Pid pid) {
         throw noSuchProcess(pid);
     }
     if (owner->pid != pid) {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("{} is a thread. Name its process, {}.", pid, owner->pid));
+        throw Error(
+            ErrorKind::InvalidArgument,
+            filled(translate("tasks", "%1 is a thread. Name its process, %2."), pid, owner->pid));
     }
     return stat->name;
 }
@@ -142,8 +145,9 @@ bool isAlive(Pid tid, std::uint64_t startTicks) {
 }
 
 std::string taskLabel(std::string_view name, ThreadId task) {
-    return task.tid == 0 ? fmt::format("{} (PID {})", name, task.pid)
-                         : fmt::format("{} (thread {} of PID {})", name, task.tid, task.pid);
+    return task.tid == 0
+               ? filled(translate("tasks", "%1 (PID %2)"), name, task.pid)
+               : filled(translate("tasks", "%1 (thread %2 of PID %3)"), name, task.tid, task.pid);
 }
 
 bool procHidesOtherUsers() {

@@ -3,6 +3,7 @@
 #include "common/cgroups.h"
 #include "common/fields.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -14,11 +15,13 @@ namespace {
 std::optional<std::string> whyNoRedirect(const Path& root) {
     const std::string modes = readValue(root / "sys/kernel/security/lockdown");
     if (!modes.empty() && modes.find("[none]") == std::string::npos) {
-        return "kernel lockdown, which Secure Boot turns on, forbids eBPF to write a program's "
-               "memory";
+        return translate(
+            "options",
+            "kernel lockdown, which Secure Boot turns on, forbids eBPF to write a program's "
+            "memory");
     }
     if (usesCgroupV1()) {
-        return "it needs a cpuset partition, and this machine uses cgroup v1";
+        return translate("options", "it needs a cpuset partition, and this machine uses cgroup v1");
     }
     return std::nullopt;
 }
@@ -60,18 +63,19 @@ std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus, cons
         return whyNoRedirect(root);
     }
     if (option == ProtectOption::Pinned && usesCgroupV1()) {
-        return "cgroup v1 balances load across the whole machine";
+        return translate("options", "cgroup v1 balances load across the whole machine");
     }
     for (const Cpu cpu : cpus.list()) {
         const Path folder = root / fmt::format("sys/devices/system/cpu/cpu{}", cpu);
         if (option == ProtectOption::Performance &&
             readValue(folder / "cpufreq/scaling_available_governors").find("performance") ==
                 std::string::npos) {
-            return fmt::format("CPU {} has no such governor, as is usual in a VM", cpu);
+            return filled(translate("options", "CPU %1 has no such governor, as is usual in a VM"),
+                          cpu);
         }
         if (option == ProtectOption::ShallowIdle &&
             readValue(folder / "power/pm_qos_resume_latency_us").empty()) {
-            return "this kernel has no limit of wake-up latency per CPU";
+            return translate("options", "this kernel has no limit of wake-up latency per CPU");
         }
     }
     return std::nullopt;
@@ -80,9 +84,11 @@ std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus, cons
 void requireOptions(const ProtectOptions& options, const CpuSet& cpus) {
     for (const ProtectOption option : options) {
         if (const auto why = whyNot(option, cpus)) {
-            throw Error(ErrorKind::Unsupported,
-                        fmt::format("The option \"{}\" cannot be had, because {}. Leave it out.",
-                                    nameOf(option), *why));
+            throw Error(
+                ErrorKind::Unsupported,
+                filled(translate("options",
+                                 "The option \"%1\" cannot be had, because %2. Leave it out."),
+                       nameOf(option), *why));
         }
     }
 }

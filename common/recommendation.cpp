@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <tuple>
 
 namespace coreshield {
@@ -51,10 +52,10 @@ std::optional<Recommendation> Recommendation::find(const Topology& topology,
     const Machine& machine = topology.machine;
     std::vector<Candidate> candidates;
     // Backwards, so that a tie goes to the core that is furthest from the boot CPU.
-    for (auto core = topology.cores.rbegin(); core != topology.cores.rend(); ++core) {
-        for (const CpuSet& cpus : {core->cpus, CpuSet{core->cpus.list().back()}}) {
-            if (!core->cpus.intersects(taken) && !machine.housekeeping(taken | cpus).empty()) {
-                candidates.push_back(weigh(cpus, *core, machine, noise));
+    for (const Core& core : std::views::reverse(topology.cores)) {
+        for (const CpuSet& cpus : {core.cpus, CpuSet{core.cpus.list().back()}}) {
+            if (!core.cpus.intersects(taken) && !machine.housekeeping(taken | cpus).empty()) {
+                candidates.push_back(weigh(cpus, core, machine, noise));
                 break;
             }
         }
@@ -95,8 +96,8 @@ std::string Recommendation::reason() const {
     }
     if (eventsPerSecond) {
         text +=
-            " " + fill(translate("advice", "It has %1 interrupts and switches a second."),
-                       {formatCount(static_cast<std::uint64_t>(std::llround(*eventsPerSecond)))});
+            " " + filled(translate("advice", "It has %1 interrupts and switches a second."),
+                         formatCount(static_cast<std::uint64_t>(std::llround(*eventsPerSecond))));
     }
     return text;
 }

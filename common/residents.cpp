@@ -5,6 +5,7 @@
 #include "common/machine.h"
 #include "common/partition.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <fmt/core.h>
 #include <map>
@@ -46,10 +47,13 @@ void warnOfUnitFiles(Warnings& warnings, const CpuSet& cpus) {
         if (!affinity.empty() && cpus.includes(affinity)) {
             warnings[unit] = {
                 "service",
-                fmt::format("The service {} has CPUAffinity={}. It loses that, and cannot start "
-                            "while the protection lasts.",
-                            printable(unit), affinity.toString()),
-                "Give it other CPUs, or drop that setting and admit it with a rule."};
+                filled(
+                    translate("preview",
+                              "The service %1 has CPUAffinity=%2. It loses that, and cannot start "
+                              "while the protection lasts."),
+                    printable(unit), affinity.toString()),
+                translate("preview",
+                          "Give it other CPUs, or drop that setting and admit it with a rule.")};
         }
     }
 }
@@ -61,14 +65,19 @@ void warnOfTenant(Warnings& warnings, Pid pid, const CpuSet& mask, const CpuSet&
     if (kind.empty() || name.starts_with("core-shield")) { // Those only keep off what is watched.
         return;
     }
+    auto pattern = translate("preview", "%1, in the service %2, is pinned to %3 and loses %4.");
+    if (kind != "service") {
+        pattern =
+            kind == "vm"
+                ? translate("preview", "%1, a VM in %2, is pinned to %3 and loses %4.")
+                : translate("preview", "%1, in the container %2, is pinned to %3 and loses %4.");
+    }
     warnings.try_emplace(
         kind == "vm" ? std::to_string(pid) : unit.filename().native(),
         Note{kind,
-             fmt::format("{}, {} {}, is pinned to {} and loses {}.", taskLabel(name, {pid, 0}),
-                         kind == "vm" ? "a VM in" : "in the " + kind,
-                         printable(unit.filename().native(), 60), mask.label(),
-                         (mask & cpus).label()),
-             "Admit it as the workload, or choose other CPUs."});
+             filled(pattern, taskLabel(name, {pid, 0}), printable(unit.filename().native(), 60),
+                    mask.label(), (mask & cpus).label()),
+             translate("preview", "Admit it as the workload, or choose other CPUs.")});
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include "common/translation.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -38,6 +40,12 @@ std::size_t harmlessLength(std::string_view bytes) {
     }
     constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
     return code >= smallest.at(length) && isHarmless(code) ? length : 0;
+}
+
+std::string decimal(double value, int places) {
+    std::string digits = fmt::format("{:.{}f}", value, places);
+    const auto point = digits.find('.');
+    return point != std::string::npos ? digits.replace(point, 1, language().decimalMark) : digits;
 }
 
 } // namespace
@@ -105,22 +113,22 @@ std::string formatDuration(std::uint64_t ns) {
         value /= 1000;
     }
     const int decimals = (value < 9.995 ? 1 : 0) + (value < 99.95 ? 1 : 0);
-    return fmt::format("{:.{}f} {}", value, decimals, units.at(unit));
+    return decimal(value, decimals) + ' ' + units.at(unit);
 }
 
 std::string formatCount(std::uint64_t count) {
     std::string digits = std::to_string(count);
     for (auto end = digits.size(); end > 3; end -= 3) {
-        digits.insert(end - 3, 1, ',');
+        digits.insert(end - 3, language().groupMark);
     }
     return digits;
 }
 
 std::string formatShare(double share) {
     if (share > 0 && share < 0.0001) {
-        return "<0.01%";
+        return '<' + decimal(0.01, 2) + '%';
     }
-    return fmt::format("{:.2f}%", share < 1 ? std::min(share * 100, 99.99) : 100.0);
+    return decimal(share < 1 ? std::min(share * 100, 99.99) : 100.0, 2) + '%';
 }
 
 } // namespace coreshield

@@ -1,21 +1,17 @@
 #include "common/translation.h"
 
 namespace coreshield {
-namespace {
 
-Translator installed = nullptr;
-
-} // namespace
-
-void setTranslator(Translator translator) {
-    installed = translator;
+Language& language() {
+    static Language current;
+    return current;
 }
 
 std::string translate(const char* context, const char* text) {
-    return installed != nullptr ? installed(context, text) : text;
+    return language().translate != nullptr ? language().translate(context, text) : text;
 }
 
-std::string fill(const std::string& pattern, std::initializer_list<std::string> values) {
+std::string fillAll(const std::string& pattern, std::initializer_list<std::string> values) {
     std::string text;
     for (std::size_t at = 0; at < pattern.size(); ++at) {
         const auto index = static_cast<std::size_t>(pattern[at + 1] - '1');

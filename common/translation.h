@@ -1,4 +1,4 @@
-// Words that the command line and the window share. Only the window installs a translator.
+// Words that the command line and the window share. Only the window installs a language.
 #pragma once
 
 #include <initializer_list>
@@ -9,13 +9,29 @@
 
 namespace coreshield {
 
-using Translator = std::string (*)(const char* context, const char* text);
+struct Language {
+    std::string (*translate)(const char* context, const char* text) = nullptr;
+    std::string decimalMark = ".";
+    std::string groupMark = ",";
+};
 
-/// Call before a second thread starts.
-void setTranslator(Translator translator);
+/// Change it only before a second thread starts.
+Language& language();
 /// lupdate knows this function by its name.
 std::string translate(const char* context, const char* text);
 /// Replaces %1 to %9, in one pass.
-std::string fill(const std::string& pattern, std::initializer_list<std::string> values);
+std::string fillAll(const std::string& pattern, std::initializer_list<std::string> values);
+
+/// Takes text and whole numbers.
+std::string filled(const std::string& pattern, const auto&... values) {
+    const auto textOf = []<class Value>(const Value& value) {
+        if constexpr (std::is_integral_v<Value>) {
+            return std::to_string(value);
+        } else {
+            return std::string(value);
+        }
+    };
+    return fillAll(pattern, {textOf(values)...});
+}
 
 } // namespace coreshield

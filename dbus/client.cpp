@@ -24,12 +24,13 @@ Error explain(const Error& error) {
     }
     std::string_view cause = error.what();
     cause = cause.substr(0, cause.find_last_not_of('.') + 1);
-    return {ErrorKind::NoHelper,
-            fill(translate(
-                     "client",
-                     "The Core Shield helper is not available (%1). Install it with "
-                     "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\"."),
-                 {std::string(cause)})};
+    return {
+        ErrorKind::NoHelper,
+        filled(
+            translate("client",
+                      "The Core Shield helper is not available (%1). Install it with "
+                      "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\"."),
+            std::string(cause))};
 }
 
 bool interactive(Prompt prompt) {

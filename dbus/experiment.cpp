@@ -50,9 +50,7 @@ public:
         enter(Stage::CleaningUp);
         rivals_.clear();
         spinner_.reset();
-        // Waited for, so that the CPUs are free on return. If it fails, disconnecting does the
-        // same.
-        (void)attempt([this] { client_.await(&Client::endLeases, Prompt::Never); });
+        awaitRelease();
         outcome.value();
         return progress_.findings;
     }
@@ -93,6 +91,23 @@ private:
                 return result->value();
             }
             pump();
+        }
+    }
+
+    /// So that the CPUs are free on return. If the call fails, disconnecting does the same.
+    void awaitRelease() {
+        const auto answered = std::make_shared<bool>(false);
+        const auto limit = Clock::now() + longestSilence;
+        const auto outcome = attempt([&] {
+            client_.endLeases(Prompt::Never, [answered](const Result<>&) { *answered = true; });
+            while (!*answered && Clock::now() < limit) {
+                client_.pump(samplePeriod);
+            }
+        });
+        if (outcome.error() == nullptr && !*answered) {
+            throw Error(ErrorKind::TryAgain,
+                        translate("lab", "The lab has ended, but the helper does not answer. Check "
+                                         "\"systemctl status core-shield-helper\"."));
         }
     }
 
@@ -164,8 +179,8 @@ private:
         if (!problem.empty()) {
             throw Error(
                 ErrorKind::Failed,
-                fill(translate("lab", "%1 The figures would mislead, so start the lab again."),
-                     {problem}));
+                filled(translate("lab", "%1 The figures would mislead, so start the lab again."),
+                       problem));
         }
     }
 
@@ -228,9 +243,9 @@ void Experiment::check() const {
     machine.requireOnline({cpu});
     if (taken.contains(cpu)) {
         throw Error(ErrorKind::Conflict,
-                    fill(translate("lab", "The lab begins on an open core, and CPU %1 is "
-                                          "protected. Release it, or choose another CPU."),
-                         {std::to_string(cpu)}));
+                    filled(translate("lab", "The lab begins on an open core, and CPU %1 is "
+                                            "protected. Release it, or choose another CPU."),
+                           std::to_string(cpu)));
     }
     machine.requireHousekeeping({cpu}, taken);
 }

@@ -28,7 +28,7 @@ struct Experiment {
     void check() const;
     /// Blocks the calling thread. The protection is leased to a connection of its own, and the
     /// loads die with the thread, so nothing outlasts it. Throws an error of kind Cancelled if
-    /// cancelled.
+    /// cancelled, and of kind TryAgain if the helper has yet to release the core.
     Findings run() const;
 
     Cpu cpu = 0;

@@ -38,6 +38,7 @@ add_library(coreshield_gui STATIC
     widgets/banner.cpp
     widgets/browse_button.cpp
     widgets/card.cpp
+    widgets/confirmation.cpp
     widgets/cpu_map.cpp
     widgets/cpu_tile.cpp
     widgets/event_banner.cpp

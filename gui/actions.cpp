@@ -1,5 +1,6 @@
 #include "gui/actions.h"
 
+#include "common/affinity.h"
 #include "common/allowance.h"
 #include "gui/command_words.h"
 #include "gui/widgets/protect_dialog.h"
@@ -25,12 +26,13 @@ const Receipt* Actions::receipt() const {
     return receipt_ && receipt_->cpus == session_.held() ? &*receipt_ : nullptr;
 }
 
-bool Actions::begin() {
+bool Actions::begin(const CpuSet& releasing) {
     if (session_.activity() != Session::Activity::None) {
         return false;
     }
     Q_EMIT began();
-    session_.setActivity(Session::Activity::Change);
+    job_.before = session_.recent();
+    session_.setActivity(Session::Activity::Change, releasing);
     return true;
 }
 
@@ -59,7 +61,7 @@ void Actions::protect(Ask ask) {
 void Actions::toggle() {
     if (const CpuSet cpus = session_.held(); cpus.empty()) {
         protect(Ask::IfNeeded);
-    } else if (begin()) {
+    } else if (begin(cpus)) {
         session_.link().call<CpuSet>(
             [this](const Result<CpuSet>& done) {
                 if (done.error() == nullptr) { // Without a subscription, the news would come late.
@@ -83,9 +85,10 @@ void Actions::launch(const QString& commandLine) {
         return;
     }
     try {
-        const auto words = splitCommand(commandLine);
-        const QString name = qt(printable(Path(words[0]).filename().native()));
+        const auto [name, words] = Command::parse(commandLine);
         job_.command = std::make_unique<HeldCommand>(words, HeldCommand::Ties::Detached);
+        // Release gives it this mask back, and the window's own avoids what is watched.
+        SelfPlacement().sendHome(job_.command->pid());
         job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
         admitAfterProtecting({job_.command->pid(), 0, name.toStdString(), session_.selection()});
         launched_[job_.command->pid()] = name;
@@ -98,22 +101,21 @@ void Actions::allow(const std::vector<Intruder>& intruders) {
     if (intruders.empty() || !begin()) {
         return;
     }
-    QString program;
+    std::optional<Result<Allowance>> latest; // Answers for the group if none of it runs.
     for (const Intruder& intruder : intruders) {
         const auto allowance = attempt([&] { return Allowance::of(intruder, session_.status()); });
-        if (allowance.error() != nullptr) {
-            end(failureOf(allowance));
-            return;
-        }
-        program = qt(allowance.value().program);
-        if (const auto& running = allowance.value().running) {
+        latest = latest.value_or(allowance);
+        if (const auto running =
+                allowance.error() == nullptr ? allowance.value().running : std::nullopt) {
             job_.workloads.push_back(*running);
             job_.news = tr("%1 now runs on %2.").arg(qt(running->name), cpusText(running->cpus));
         }
     }
-    if (job_.workloads.empty()) {
-        end(std::nullopt);
-        Q_EMIT restartWanted(qt(intruders[0].targetName), program);
+    if (job_.workloads.empty() && latest) {
+        end(failureOf(*latest));
+        if (latest->error() == nullptr) {
+            Q_EMIT restartWanted(qt(intruders[0].targetName), qt(latest->value().program));
+        }
     } else {
         admitNext();
     }
@@ -190,7 +192,7 @@ void Actions::openDialog() {
 }
 
 void Actions::request(const ProtectOptions& options) {
-    const Receipt receipt{job_.plan.cpus, session_.selection(), session_.recent()};
+    const Receipt receipt{job_.plan.cpus, session_.selection(), job_.before};
     session_.link().call<Status>(
         [=, this](const Result<Status>& done) {
             if (done.error() != nullptr) {

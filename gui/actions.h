@@ -42,6 +42,7 @@ Q_SIGNALS:
 
 private:
     struct Job {
+        Totals::Sum before; // At the click.
         Preview plan;
         std::deque<Resident> workloads; // Still to admit.
         std::unique_ptr<HeldCommand> command;
@@ -50,7 +51,7 @@ private:
         bool hasProtected = false;
     };
 
-    bool begin();
+    bool begin(const CpuSet& releasing = {});
     void end(const std::optional<Error>& failure);
     void admitAfterProtecting(const Resident& workload);
     void plan(Ask ask);

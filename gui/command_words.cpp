@@ -5,8 +5,8 @@
 #include "gui/wording.h"
 
 #include <QCoreApplication>
+#include <QDir>
 #include <QRegularExpression>
-#include <wordexp.h>
 
 namespace coreshield {
 namespace {
@@ -19,33 +19,110 @@ struct CommandWords {
     throw Error(ErrorKind::InvalidArgument, why.toStdString());
 }
 
+/// Not wordexp(3), which does arithmetic, walks folders, and dies of $((1/0)).
+class Splitter {
+public:
+    explicit Splitter(const QString& line) : rest_(line) {}
+
+    std::vector<std::string> words() {
+        std::vector<std::string> all;
+        while (!(rest_ = withoutLeadingSpace(rest_)).isEmpty()) {
+            all.push_back(word().toLocal8Bit().toStdString());
+        }
+        return all;
+    }
+
+private:
+    static QStringView withoutLeadingSpace(QStringView text) {
+        return text.sliced(std::ranges::find_if_not(text, isBlank) - text.begin());
+    }
+
+    static bool isBlank(QChar each) { return QStringView(u" \t\r\n").contains(each); }
+
+    [[noreturn]] static void needShell(QChar sign) {
+        refuse(CommandWords::tr("“%1” needs a shell. Put it in quotes to pass it on as it is, or "
+                                "put the command in sh -c '…'.")
+                   .arg(sign));
+    }
+
+    QChar take() {
+        if (rest_.isEmpty()) {
+            refuse(CommandWords::tr("A quote in the command is not closed, or it ends in \\."));
+        }
+        return std::exchange(rest_, rest_.sliced(1)).front();
+    }
+
+    QString word() {
+        QString text;
+        if (rest_.startsWith(u'~') &&
+            (rest_.size() == 1 || rest_[1] == u'/' || isBlank(rest_[1]))) {
+            take();
+            text = QDir::homePath();
+        }
+        while (!rest_.isEmpty() && !isBlank(rest_.front())) {
+            if (const QChar next = take(); next == u'\'' || next == u'"') {
+                text += quoted(next);
+            } else if (next == u'$') {
+                text += variable();
+            } else if (QStringView(u"|&;<>()`*?").contains(next)) {
+                needShell(next);
+            } else {
+                text += next == u'\\' ? take() : next;
+            }
+        }
+        return text;
+    }
+
+    QString quoted(QChar mark) {
+        QString text;
+        for (QChar next = take(); next != mark; next = take()) {
+            const bool expands = mark == u'"';
+            if (expands && next == u'`') {
+                needShell(next);
+            }
+            const bool escapes = expands && next == u'\\' && !rest_.isEmpty() &&
+                                 QStringView(u"$`\"\\").contains(rest_.front());
+            text += expands && next == u'$' ? variable() : QString(escapes ? take() : next);
+        }
+        return text;
+    }
+
+    /// Its value stays one word.
+    QString variable() {
+        static const QRegularExpression name(
+            QStringLiteral(R"(^(?|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}))"));
+        const auto match = name.match(rest_.toString());
+        if (!match.hasMatch()) {
+            needShell(u'$');
+        }
+        rest_ = rest_.sliced(match.capturedLength());
+        const QByteArray key = match.captured(1).toLatin1();
+        if (!qEnvironmentVariableIsSet(key)) {
+            refuse(
+                CommandWords::tr("The variable %1 is not set for this window. Write its value out.")
+                    .arg(match.captured(1)));
+        }
+        return qEnvironmentVariable(key);
+    }
+
+    QStringView rest_;
+};
+
 } // namespace
 
-std::vector<std::string> splitCommand(const QString& line) {
-    wordexp_t words{};
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): only the window's thread changes the environment.
-    const int problem = wordexp(line.trimmed().toLocal8Bit(), &words, WRDE_NOCMD);
-    if (problem == WRDE_BADCHAR || problem == WRDE_CMDSUB) {
-        refuse(CommandWords::tr(
-            "Pipes, redirections and brackets need a shell. Put the command in sh -c '…'."));
-    }
-    if (problem != 0) {
-        refuse(CommandWords::tr("A quote or a bracket in the command is not closed."));
-    }
-    std::vector<std::string> command(words.we_wordv, words.we_wordv + words.we_wordc);
-    wordfree(&words);
-
+Command Command::parse(const QString& line) {
+    std::vector<std::string> words = Splitter(line).words();
     static const QRegularExpression assignment(QStringLiteral("^[A-Za-z_]\\w*="));
     const auto program = std::ranges::find_if(
-        command, [](const std::string& word) { return !assignment.match(qt(word)).hasMatch(); });
-    if (program == command.end()) {
+        words, [](const std::string& word) { return !assignment.match(qt(word)).hasMatch(); });
+    if (program == words.end()) {
         refuse(CommandWords::tr("Type the command to start, or choose a program with Browse."));
     }
-    findProgram(*program);
-    if (program != command.begin()) {
-        command.insert(command.begin(), "env");
+    const QString name = qt(printable(findProgram(*program).filename().native()));
+    if (program != words.begin()) {
+        words.insert(words.begin(), "env");
     }
-    return command;
+    return {name, words};
 }
 
 QString quotedWord(const QString& word) {
@@ -53,8 +130,7 @@ QString quotedWord(const QString& word) {
     if (plain.match(word).capturedLength() == word.size() && !word.isEmpty()) {
         return word;
     }
-    const QString quoted = "'" + QString(word).replace("'", R"('\'')") + "'";
-    return word.startsWith("'") ? quoted.mid(2) : quoted; // glibc takes a leading '' for a word.
+    return "'" + QString(word).replace("'", R"('\'')") + "'";
 }
 
 Path findProgram(const std::string& name) {

@@ -39,7 +39,7 @@ public:
 
     /// Runs `job` on the feed's thread, and then `done` on this object's.
     template <class T>
-    void compute(Done<T> done, std::function<T()> job) {
+    void compute(Done<T> done, const std::function<T()>& job) {
         post([job, reply = std::make_shared<Reply<T>>(this, std::move(done))](Feed&) {
             reply->send(attempt(job));
         });

@@ -1,5 +1,7 @@
 #include "gui/lab_runner.h"
 
+#include "gui/wording.h"
+
 namespace coreshield {
 
 void LabRunner::start(std::chrono::seconds stepLength) {
@@ -8,7 +10,8 @@ void LabRunner::start(std::chrono::seconds stepLength) {
     }
     progress_ = {};
     failure_.reset();
-    session_.setActivity(Session::Activity::Lab);
+    picked_ = session_.workload();
+    session_.setActivity(Session::Activity::Lab, {cpu()});
     thread_ = std::jthread([this, stepLength, cpu = cpu()](const std::stop_token& stop) {
         const auto relay = [this](const auto& step) {
             QMetaObject::invokeMethod(this, step, Qt::QueuedConnection);
@@ -49,7 +52,8 @@ void LabRunner::onEnd(const Result<lab::Findings>& outcome) {
     } else {
         progress_.findings = outcome.value();
     }
-    session_.setWorkload(0);
+    const auto stat = TaskStat::read({picked_, picked_});
+    session_.setWorkload(stat ? picked_ : 0, qt(stat.value_or(TaskStat{}).name));
     session_.setActivity(Session::Activity::None);
     Q_EMIT changed();
 }

@@ -33,6 +33,7 @@ private:
     void onEnd(const Result<lab::Findings>& outcome);
 
     Session& session_;
+    Pid picked_ = 0; // The workload that the spinner stands in for.
     lab::Progress progress_;
     std::optional<Error> failure_;
     std::jthread thread_;

@@ -21,7 +21,8 @@ void RuleBook::change(const std::optional<Rule>& old, const std::optional<Rule>&
                    tr("Another change is under way. Try again when it is done.").toStdString()));
         return;
     }
-    session_.setActivity(Session::Activity::Change);
+    const bool endsProtection = old && old->kind == Rule::Kind::Protect;
+    session_.setActivity(Session::Activity::Change, endsProtection ? old->cpus : CpuSet{});
     const Done finish = [this, done](const std::optional<Error>& failure) {
         session_.setActivity(Session::Activity::None);
         done(failure);

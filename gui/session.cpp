@@ -78,8 +78,9 @@ void Session::setWorkload(Pid pid, const QString& name) {
     Q_EMIT stateChanged();
 }
 
-void Session::setActivity(Activity activity) {
+void Session::setActivity(Activity activity, const CpuSet& releasing) {
     activity_ = activity;
+    releasing_ = releasing;
     awaitsAdvice_ = false;
     if (activity == Activity::None && whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization()) {
         watch(Prompt::Never); // The password for a change covers watching too.
@@ -134,6 +135,7 @@ void Session::onNoise(const NoiseByCpu& noise) {
 void Session::onSample(const Sample& sample) {
     // Otherwise it was under way when the selection changed.
     if (std::ranges::equal(sample.cpus, selection_.list(), {}, &CpuSample::cpu)) {
+        timeline_.setClock(secondsOf(monotonicNs()), unixTimeNs() / 1'000'000);
         timeline_.add(sample);
         totals_.add(sample);
         lostEvents_ += sample.lostEvents;
@@ -163,8 +165,8 @@ void Session::setStatus(const Status& status) {
 void Session::reportLosses(const Status& before) {
     for (const ProtectionStatus& old : before.protections) {
         const auto now = std::ranges::find(status_.protections, old.cpus, &ProtectionStatus::cpus);
-        if (activity_ != Activity::None) {
-            return;
+        if (old.cpus.intersects(releasing_)) {
+            continue;
         }
         // A lease ends with its program, which is no news.
         if (now == status_.protections.end() && old.persistent) {

@@ -52,7 +52,8 @@ public:
     std::uint64_t lostEvents() const { return lostEvents_; }
 
     Activity activity() const { return activity_; }
-    void setActivity(Activity activity);
+    /// `releasing` are CPUs whose protection it may end, which is then no news.
+    void setActivity(Activity activity, const CpuSet& releasing = {});
     void watch(Prompt prompt);
 
 Q_SIGNALS:
@@ -92,6 +93,7 @@ private:
     Pid workload_ = 0;
     QString workloadName_;
     Activity activity_ = Activity::None;
+    CpuSet releasing_;
 
     Timeline timeline_;
     Totals totals_;

@@ -1,7 +1,5 @@
 #include "gui/wording.h"
 
-#include "common/clock.h"
-
 #include <QCoreApplication>
 #include <QDateTime>
 #include <QLocale>
@@ -18,14 +16,11 @@ struct Wording {
 } // namespace
 
 QString cpusText(const CpuSet& cpus) {
-    return (cpus.size() == 1 ? Wording::tr("CPU %1") : Wording::tr("CPUs %1"))
-        .arg(qt(cpus.toString()));
+    return qt(cpus.label());
 }
 
 QString countText(std::uint64_t count) {
-    QLocale locale;
-    locale.setNumberOptions({}); // The C locale would leave out the thousands separator.
-    return locale.toString(static_cast<qulonglong>(count));
+    return qt(formatCount(count));
 }
 
 QString rateText(double perSecond) {
@@ -66,16 +61,11 @@ QString clockText(std::uint64_t unixMs, bool withTenths) {
                       : time;
 }
 
-QString momentText(double seconds) {
-    const double offsetMs = static_cast<double>(unixTimeNs() - monotonicNs()) / 1e6;
-    return clockText(static_cast<std::uint64_t>(offsetMs + (seconds * 1e3)), true);
-}
-
 QString interruptText(const InterruptUsage& source) {
     if (source.name.empty()) {
         return Wording::tr("(other sources)");
     }
-    const QString description = qt(source.description).remove(QStringLiteral(" interrupts"));
+    QString description = qt(source.description).remove(QStringLiteral(" interrupts"));
     if (!description.isEmpty()) {
         return description;
     }

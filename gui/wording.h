@@ -27,8 +27,6 @@ QString shortCountText(double count);
 QString lengthText(double seconds);
 /// The local time of day.
 QString clockText(std::uint64_t unixMs, bool withTenths = false);
-/// The same, of a time on CLOCK_MONOTONIC.
-QString momentText(double seconds);
 /// "eth0-rx", "Local timer" or "NET_RX"; never empty.
 QString interruptText(const InterruptUsage& source);
 /// Never empty.

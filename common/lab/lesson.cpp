@@ -16,14 +16,14 @@ std::string ownershipVerdict(const Findings& findings) {
     constexpr double tolerance = 0.02;
     const double alone = findings.steps.at(0).ownership;
     const double shielded = findings.steps.at(2).ownership;
-    return fill(
+    return filled(
         shielded >= alone - tolerance
             ? translate("lab", "Alone, the spinner owned %1 of its CPU. Among rivals it kept %2. "
                                "Shielded, with the same rivals running, it had %3.")
             : translate("lab", "Alone, the spinner owned %1 of its CPU. Among rivals it kept %2. "
                                "Shielded it had %3, less than alone: interrupts that cannot move "
                                "grew with the load."),
-        {formatShare(alone), formatShare(findings.steps.at(1).ownership), formatShare(shielded)});
+        formatShare(alone), formatShare(findings.steps.at(1).ownership), formatShare(shielded));
 }
 
 } // namespace
@@ -83,14 +83,14 @@ std::vector<std::string> conclusionsOf(const Findings& findings) {
     const StepFindings& crowded = findings.steps.at(1);
     std::vector<std::string> paragraphs{
         ownershipVerdict(findings),
-        fill(translate("lab", "At 3 µs an interrupt and 5 µs a switch, counts put the unshielded "
-                              "loss at %1. The measured loss was %2, because a count cannot tell "
-                              "how long a rival stayed."),
-             {formatDuration(crowded.estimatedStolenNs), formatDuration(crowded.stolenNs)})};
+        filled(translate("lab", "At 3 µs an interrupt and 5 µs a switch, counts put the unshielded "
+                                "loss at %1. The measured loss was %2, because a count cannot tell "
+                                "how long a rival stayed."),
+               formatDuration(crowded.estimatedStolenNs), formatDuration(crowded.stolenNs))};
     if (findings.lostEvents > 0) {
         paragraphs.push_back(
-            fill(translate("lab", "Events lost: %1. Some figures are therefore too low."),
-                 {formatCount(findings.lostEvents)}));
+            filled(translate("lab", "Events lost: %1. Some figures are therefore too low."),
+                   formatCount(findings.lostEvents)));
     }
     return paragraphs;
 }

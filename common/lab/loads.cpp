@@ -2,11 +2,11 @@
 
 #include "common/affinity.h"
 #include "common/spin.h"
+#include "common/translation.h"
 
 #include <array>
 #include <csignal>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -57,7 +57,11 @@ void intrude(const CpuSet& cpus) {
     prctl(PR_SET_NAME, names[static_cast<std::size_t>(kind)]);
     (void)std::signal(SIGINT, SIG_IGN); // The parent ends the lab in good order.
     (void)std::signal(SIGTERM, SIG_DFL);
-    dup2(file, STDIN_FILENO);
+    if (file >= 0) {
+        dup2(file, STDIN_FILENO);
+    } else {
+        close(STDIN_FILENO);
+    }
     closefrom(STDOUT_FILENO); // A copy of the bus connection would keep the parent's lease alive.
     while (true) {
         if (kind == Load::Kind::Io) {
@@ -78,7 +82,8 @@ FileDescriptor scratchFile() {
             return file;
         }
     }
-    throw Error::system("The lab cannot make a scratch file in /var/tmp, /tmp or /dev/shm");
+    throw Error::system(
+        translate("lab", "The lab cannot make a scratch file in /var/tmp, /tmp or /dev/shm"));
 }
 
 } // namespace
@@ -89,16 +94,18 @@ Load::Load(Kind kind, Cpu cpu) {
     const pid_t parent = getpid();
     pid_ = fork();
     if (pid_ < 0) {
-        throw Error::system("The lab cannot start a process");
+        throw Error::system(translate("lab", "The lab cannot start a process"));
     }
     if (pid_ == 0) {
         work(kind, cpus, parent, file.get());
     }
     if (!setAffinity(pid(), cpus)) {
         const Load ended(std::move(*this));
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("Your programs may not run on {}. Choose another CPU for the lab.",
-                                cpus.label()));
+        throw Error(
+            ErrorKind::Conflict,
+            filled(translate("lab",
+                             "Your programs may not run on %1. Choose another CPU for the lab."),
+                   cpus.label()));
     }
 }
 

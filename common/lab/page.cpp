@@ -103,7 +103,7 @@ std::string stolenChart(const Findings& findings) {
         drawing += fmt::format("<rect x='{}' y='{}' width='{:.1f}' height='{}' "
                                "style='fill: var(--{})'/>",
                                left, y, length, thickness - 2, kind) +
-                   label(left + length + 6, y + 14, "start", fill(pattern, {formatDuration(ns)}));
+                   label(left + length + 6, y + 14, "start", filled(pattern, formatDuration(ns)));
         y += thickness;
     };
     for (const StepFindings& step : findings.steps) {
@@ -119,7 +119,7 @@ std::string stolenChart(const Findings& findings) {
 
 std::string pageOf(const Findings& findings) {
     const std::string title =
-        fill(translate("lab", "Core Shield lab on CPU %1"), {std::to_string(findings.cpu)});
+        filled(translate("lab", "Core Shield lab on CPU %1"), std::to_string(findings.cpu));
     const auto time = fmt::gmtime(static_cast<std::time_t>(findings.unixMs / 1000));
     std::string html = fmt::format(
         "<!DOCTYPE html>\n<html><head><meta charset='utf-8'/>"

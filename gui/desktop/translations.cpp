@@ -19,9 +19,12 @@ void installTranslations() {
     install(QLocale(), "qtbase", QLibraryInfo::path(QLibraryInfo::TranslationsPath));
     install(QLocale(QLocale::English), "core-shield", ":/translations"); // It has the plurals.
     install(QLocale(), "core-shield", ":/translations");
-    setTranslator([](const char* context, const char* text) {
-        return QCoreApplication::translate(context, text).toStdString();
-    });
+    language() = {.translate =
+                      [](const char* context, const char* text) {
+                          return QCoreApplication::translate(context, text).toStdString();
+                      },
+                  .decimalMark = QLocale().decimalPoint().toStdString(),
+                  .groupMark = QLocale().groupSeparator().toStdString()};
 }
 
 } // namespace coreshield

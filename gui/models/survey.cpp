@@ -28,13 +28,13 @@ void Survey::advise(const CpuSet& taken) {
     for (const auto& [cpu, readings] : noise_) {
         const auto count = std::min(std::ssize(readings), readingsWeighed);
         const double weight = 1 / static_cast<double>(count);
-        std::for_each(readings.end() - count, readings.end(),
-                      [&, &mean = means[cpu]](const Noise& noise) {
-                          mean.hardIrqs += weight * noise.hardIrqs;
-                          mean.softIrqs += weight * noise.softIrqs;
-                          mean.switches += weight * noise.switches;
-                          mean.busy += weight * noise.busy;
-                      });
+        std::for_each(
+            readings.end() - count, readings.end(), [&, &mean = means[cpu]](const Noise& noise) {
+                mean.hardIrqs += weight * noise.hardIrqs;
+                mean.softIrqs += weight * noise.softIrqs;
+                mean.switches = mean.switches.value_or(0) + (weight * noise.switches.value_or(0));
+                mean.busy += weight * noise.busy;
+            });
     }
     // Advice from before the first reading was a guess, and has no claim to stay.
     const bool stands = recommendation_ && recommendation_->eventsPerSecond;

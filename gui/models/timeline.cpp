@@ -67,6 +67,23 @@ void Timeline::add(const Sample& sample) {
     }
 }
 
+void Timeline::setClock(double now, std::uint64_t unixMs) {
+    constexpr double slack = 0.1;
+    const double offset = (static_cast<double>(unixMs) / 1e3) - now;
+    if (clockOffsets_.empty() || std::abs(offset - clockOffsets_.rbegin()->second) > slack) {
+        clockOffsets_[now] = offset;
+    }
+}
+
+QString Timeline::momentText(double moment) const {
+    if (clockOffsets_.empty()) {
+        return noFigure();
+    }
+    const auto later = clockOffsets_.upper_bound(moment);
+    const double offset = (later == clockOffsets_.begin() ? later : std::prev(later))->second;
+    return clockText(static_cast<std::uint64_t>(std::llround((moment + offset) * 1e3)), true);
+}
+
 Timeline::Rates Timeline::ratesOf(const Counts& counts, double now) {
     Rates rates;
     std::vector<std::pair<QString, double>> named;

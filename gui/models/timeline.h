@@ -7,6 +7,7 @@
 #include <QHash>
 #include <QPointF>
 #include <deque>
+#include <map>
 
 namespace coreshield {
 
@@ -36,6 +37,9 @@ public:
 
     void add(const Sample& sample);
     void add(const Mark& mark);
+    /// The time of day at `now`. A suspend or a step of the clock moves only later moments.
+    void setClock(double now, std::uint64_t unixMs);
+    QString momentText(double moment) const;
 
     /// Empty before the first sample.
     Span span() const;
@@ -75,6 +79,7 @@ private:
 
     std::deque<Point> points_;
     std::deque<Mark> marks_;
+    std::map<double, double> clockOffsets_; // From each moment on, in seconds.
     QHash<QString, CauseId> ids_;
     QHash<CauseId, Cause> causes_;
     CauseId lastId_ = 0; // 0 stands for the total.

@@ -262,7 +262,7 @@ void ChartStack::drawLane(Lane lane) {
     const int tick = zoomLevels.at(static_cast<std::size_t>(length_->currentIndex())).second;
     for (int age = qCeil((now_ - end_) / tick) * tick; now_ - age >= plot.span.from - 1e-6;
          age += tick) {
-        const QString latest = pause_->isChecked() ? momentText(now_) : tr("now");
+        const QString latest = pause_->isChecked() ? timeline_.momentText(now_) : tr("now");
         plot.across.append({now_ - age, age == 0 ? latest : u'−' + lengthText(age)});
     }
 
@@ -301,7 +301,7 @@ QString ChartStack::readout() const {
             intruders << mark.text;
         }
     }
-    const QString time = tr("The highest values around %1.").arg(momentText(*cursor_));
+    const QString time = tr("The highest values around %1.").arg(timeline_.momentText(*cursor_));
     return intruders.isEmpty() ? time : tr("%1 Kept off: %2.").arg(time, listText(intruders, 4));
 }
 

@@ -79,10 +79,11 @@ void CorePage::refresh() {
                             : tr("measuring…"));
     } else if (span != shownSpan_) {
         const Totals::Sum sum = session().totals().within(*span);
-        showSum(sum,
-                sum.span.length() > 0
-                    ? tr("%1 from %2").arg(lengthText(sum.span.length()), momentText(sum.span.from))
-                    : QString());
+        showSum(sum, sum.span.length() > 0
+                         ? tr("%1 from %2")
+                               .arg(lengthText(sum.span.length()),
+                                    session().timeline().momentText(sum.span.from))
+                         : QString());
         model_->show(sum.total);
     }
     shownSpan_ = span;
@@ -119,7 +120,7 @@ void CorePage::showWorkloadButton() {
     const bool canPick = selectedProgram() != nullptr;
     workload_->setText(canPick || session().workload() == 0 ? tr("Use as &workload")
                                                             : tr("Forget &workload"));
-    workload_->setEnabled(canPick || session().workload() != 0);
+    theme::setAvailable(*workload_, canPick || session().workload() != 0);
 }
 
 } // namespace coreshield

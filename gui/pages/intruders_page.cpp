@@ -173,7 +173,8 @@ void IntrudersPage::showDetails() {
     const IntruderGroup* group = selected();
     const int processes = group != nullptr ? static_cast<int>(group->members.size()) : 0;
     allow_->setText(processes > 1 ? tr("&Allow all that still run") : tr("&Allow"));
-    allow_->setEnabled(group != nullptr && session().activity() == Session::Activity::None);
+    theme::setAvailable(*allow_,
+                        group != nullptr && session().activity() == Session::Activity::None);
     details_->setParagraphs(
         group != nullptr
             ? detailsOf(*group)

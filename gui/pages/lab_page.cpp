@@ -2,14 +2,17 @@
 
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
+#include "common/residents.h"
 #include "gui/desktop/exporting.h"
 #include "gui/desktop/settings.h"
 #include "gui/pages/lab_parts.h"
+#include "gui/widgets/confirmation.h"
 #include "gui/widgets/figure_grid.h"
 #include "gui/widgets/plot_view.h"
 #include "gui/widgets/text_pane.h"
 #include "gui/wording.h"
 
+#include <QApplication>
 #include <QComboBox>
 #include <QLabel>
 #include <QProgressBar>
@@ -38,16 +41,44 @@ LabPage::LabPage(Session& session)
     layout->addLayout(makeResults(), 1);
 
     connect(&runner_, &LabRunner::changed, this, &LabPage::refreshIfShown);
-    connect(start_, &QPushButton::clicked, this, [this] {
-        runner_.isRunning() ? runner_.cancel()
-                            : runner_.start(std::chrono::seconds(length_->currentData().toInt()));
-    });
+    connect(start_, &QPushButton::clicked, this,
+            [this] { runner_.isRunning() ? runner_.cancel() : askAndStart(); });
     connect(export_, &QPushButton::clicked, this, [this] {
         saveAs(this, "core-shield-lab",
                {{tr("Web page"), "html", [this] {
                      return QByteArray::fromStdString(pageOf(runner_.progress().findings));
                  }}});
     });
+}
+
+/// Whoever is pinned to the core is likely to be the work that it must not disturb.
+void LabPage::askAndStart() {
+    const CpuSet cpus =
+        session().survey().machine().protectable({runner_.cpu()}, session().status().cpus);
+    const auto start = [this, cpu = runner_.cpu()] {
+        if (cpu == runner_.cpu()) {
+            runner_.start(std::chrono::seconds(length_->currentData().toInt()));
+        }
+    };
+    session().link().compute<Residents>(
+        [=, this](const Result<Residents>& found) {
+            QStringList names;
+            for (const Resident& each :
+                 found.error() == nullptr ? found.value().pinned : std::vector<Resident>{}) {
+                names << qt(each.label());
+            }
+            if (names.isEmpty()) {
+                start();
+            } else if (QApplication::activeModalWidget() == nullptr) {
+                Confirmation{tr("Start the lab"),
+                             tr("Pinned to %1 now: %2. The lab will crowd the core, and then move "
+                                "everything off it for a while. Start all the same?")
+                                 .arg(cpusText(cpus), listText(names, 5)),
+                             tr("&Start")}
+                    .ask(this, start);
+            }
+        },
+        [cpus] { return Residents::find(cpus); });
 }
 
 Card* LabPage::makeControls() {
@@ -111,7 +142,7 @@ void LabPage::refresh() {
     progress_->setValue(qRound(runner_.progress().share() * progress_->maximum()));
     length_->setEnabled(!running);
     start_->setText(running ? tr("&Cancel") : tr("&Start the lab"));
-    start_->setEnabled(running ? !runner_.isCancelling() : canStart);
+    theme::setAvailable(*start_, running ? !runner_.isCancelling() : canStart);
     theme::makePrimary(*start_, !running);
     export_->setEnabled(runner_.isComplete());
     for (StepCard* step : steps_) {
@@ -140,13 +171,17 @@ QString LabPage::statusText() const {
             .arg(steps.size())
             .arg(qt(titleOf(steps.back().step)));
     }
+    const auto& failure = runner_.failure();
+    if (failure && failure->kind() == ErrorKind::TryAgain && !session().held().empty()) {
+        return qt(failure->what());
+    }
     if (!session().held().empty()) {
         return tr("The lab begins on an open core. Release this one, or select another.");
     }
     if (!session().obstacle().isEmpty()) {
         return tr("The lab cannot run. %1").arg(session().obstacle());
     }
-    if (const auto& failure = runner_.failure()) {
+    if (failure) {
         return tr("%1 Nothing is left running or protected.").arg(qt(failure->what()));
     }
     return runner_.isComplete() ? tr("Done, on %1. Nothing is left running or protected.")

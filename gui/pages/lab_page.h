@@ -27,6 +27,7 @@ public:
     const LabRunner& runner() const { return runner_; }
 
 private:
+    void askAndStart();
     Card* makeControls();
     QLayout* makeResults();
     void refresh() override;

@@ -134,12 +134,12 @@ void RuleDialog::submit() {
         return;
     }
     problem_->setNotice({});
-    save_->setEnabled(false);
+    theme::setAvailable(*save_, false);
     Q_EMIT submitted(rule.value());
 }
 
 void RuleDialog::conclude(const std::optional<Error>& failure) {
-    save_->setEnabled(true);
+    theme::setAvailable(*save_, true);
     if (failure) {
         problem_->setNotice(qt(failure->what()));
     } else {

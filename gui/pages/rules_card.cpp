@@ -2,11 +2,11 @@
 
 #include "gui/models/rule_model.h"
 #include "gui/pages/rule_dialog.h"
+#include "gui/widgets/confirmation.h"
 #include "gui/widgets/theme.h"
 #include "gui/wording.h"
 
 #include <QLabel>
-#include <QMessageBox>
 #include <QPointer>
 #include <QPushButton>
 
@@ -75,9 +75,9 @@ void RulesCard::refresh() {
     problem_->setVisible(!problem.isEmpty());
     const bool canAct = session_.activity() == Session::Activity::None &&
                         (error == nullptr || error->isAboutAuthorization());
-    add_->setEnabled(canAct);
-    edit_->setEnabled(canAct && selected());
-    remove_->setEnabled(canAct && selected());
+    theme::setAvailable(*add_, canAct);
+    theme::setAvailable(*edit_, canAct && selected());
+    theme::setAvailable(*remove_, canAct && selected());
 }
 
 void RulesCard::edit(const std::optional<Rule>& old) {
@@ -106,20 +106,13 @@ void RulesCard::remove() {
                   .arg(cpusText(rule->cpus))
             : tr("Delete the rule that admits %1? Where it runs now, it stays.")
                   .arg(qt(rule->executable));
-    auto* box = new QMessageBox(QMessageBox::NoIcon, tr("Delete the rule"), question,
-                                QMessageBox::Cancel, this);
-    box->setTextFormat(Qt::PlainText);
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    QPushButton* confirm = box->addButton(tr("&Delete"), QMessageBox::AcceptRole);
-    confirm->setObjectName("confirm");
-    connect(confirm, &QPushButton::clicked, this, [=, this] {
+    Confirmation{tr("Delete the rule"), question, tr("&Delete")}.ask(this, [=, this] {
         book_.change(rule, std::nullopt, [this](const std::optional<Error>& failure) {
             if (failure) {
                 Q_EMIT failed(qt(failure->what()));
             }
         });
     });
-    box->open();
 }
 
 } // namespace coreshield

@@ -128,8 +128,8 @@ void WorkloadsPage::refresh() {
         session().activity() == Session::Activity::None && session().obstacle().isEmpty();
     put_->setText((isOpen ? tr("Protect %1 and m&ove it there") : tr("M&ove it to %1")).arg(cpus));
     start_->setText((isOpen ? tr("Protect %1 and &start") : tr("&Start on %1")).arg(cpus));
-    put_->setEnabled(canAct && selected() != nullptr);
-    start_->setEnabled(canAct && !command_->text().trimmed().isEmpty());
+    theme::setAvailable(*put_, canAct && selected() != nullptr);
+    theme::setAvailable(*start_, canAct && !command_->text().trimmed().isEmpty());
     theme::makePrimary(*put_);
     theme::makePrimary(*start_);
     showAdmitted();

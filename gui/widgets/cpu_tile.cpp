@@ -6,6 +6,7 @@
 
 #include <QPainter>
 #include <cmath>
+#include <ranges>
 
 namespace coreshield {
 
@@ -46,7 +47,7 @@ void CpuTile::setFacts(Facts facts) {
         const Noise& now = facts_.noise.back();
         lines << tr("Hard IRQs: %1").arg(rateText(now.hardIrqs))
               << tr("Soft IRQs: %1").arg(rateText(now.softIrqs))
-              << tr("Context switches: %1").arg(rateText(now.switches))
+              << tr("Context switches: %1").arg(now.switches ? rateText(*now.switches) : noFigure())
               << tr("%1% busy").arg(std::lround(now.busy * 100));
     }
     lines.removeAll({});
@@ -60,9 +61,9 @@ void CpuTile::paintSparkline(QPainter& painter, const QRectF& area) const {
     const double step =
         area.width() / static_cast<double>(std::max(facts_.noise.size() - 1, fewestSteps));
     QPolygonF line;
-    for (auto noise = facts_.noise.rbegin(); noise != facts_.noise.rend(); ++noise) {
+    for (const Noise& noise : std::views::reverse(facts_.noise)) {
         line << QPointF(area.right() - (step * static_cast<double>(line.size())),
-                        area.bottom() - (area.height() * noise->eventsPerSecond() /
+                        area.bottom() - (area.height() * noise.eventsPerSecond() /
                                          std::max(facts_.loudest, 100.0)));
     }
     QColor ink = palette().color(QPalette::Text);
@@ -76,9 +77,7 @@ void CpuTile::paintSparkline(QPainter& painter, const QRectF& area) const {
     painter.drawPolyline(line);
 }
 
-void CpuTile::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.setRenderHint(QPainter::Antialiasing);
+void CpuTile::paintFrame(QPainter& painter) const {
     const QColor text = palette().color(QPalette::Text);
     const Noise now = facts_.noise.empty() ? Noise{} : facts_.noise.back();
     const double edge = isChecked() ? 2.5 : 1;
@@ -92,48 +91,62 @@ void CpuTile::paintEvent(QPaintEvent* /*event*/) {
         painter.setPen(QPen(text, 1, Qt::DashLine));
         painter.drawRect(QRectF(rect()).adjusted(3.5, 3.5, -3.5, -3.5));
     }
+}
 
+void CpuTile::paintStanding(QPainter& painter, QPoint corner, int side) const {
+    const QRect place(corner.x() - side + 1, corner.y(), side, side);
+    if (facts_.state == State::Protected) {
+        paintSymbol(painter, place, "shield", theme::workload);
+    } else if (facts_.state == State::Partial || facts_.recommended) {
+        paintSymbol(painter, place, facts_.state == State::Partial ? "warning" : "star",
+                    palette().color(QPalette::Text));
+    }
+}
+
+void CpuTile::paintNoise(QPainter& painter, const QRect& inner, bool roomy) const {
+    const Noise& now = facts_.noise.back();
+    painter.drawText(inner, Qt::AlignBottom,
+                     roomy ? rateText(now.eventsPerSecond())
+                           : tr("%1/s").arg(shortCountText(now.eventsPerSecond())));
+    if (inner.width() >
+        fontMetrics().horizontalAdvance(tr("%1% busy").arg(100) + rateText(99'999)) + 8) {
+        painter.drawText(inner, Qt::AlignBottom | Qt::AlignRight,
+                         tr("%1% busy").arg(std::lround(now.busy * 100)));
+    }
     const int line = fontMetrics().height();
-    const bool roomy = height() >= 4 * line;
-    const bool tall =
-        height() >= (2 * line) + 6 && width() >= fontMetrics().horizontalAdvance("999k/s") + 8;
-    const bool hasRate = tall && !facts_.noise.empty();
-    const QRect inner = roomy ? rect().adjusted(9, 7, -9, -7) : rect().adjusted(4, 3, -4, -3);
-    const char* symbol = facts_.recommended ? "star" : nullptr;
-    if (facts_.state != State::Unprotected) {
-        symbol = facts_.state == State::Protected ? "shield" : "warning";
+    if (const QRectF chart = QRectF(inner).adjusted(0, (2 * line) + 3, 0, -line - 4);
+        chart.height() >= 10) {
+        paintSparkline(painter, chart);
     }
-    if (symbol != nullptr) {
-        const int side = tall ? line : line * 2 / 3;
-        const QPoint corner = tall ? inner.topRight() : rect().topRight() + QPoint(-1, 1);
-        paintSymbol(painter, {corner.x() - side + 1, corner.y(), side, side}, symbol,
-                    facts_.state == State::Protected ? theme::workload : text);
-    }
+}
+
+void CpuTile::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    paintFrame(painter);
+    painter.setPen(palette().color(QPalette::Text));
+    const int line = fontMetrics().height();
     QFont letters = font();
-    letters.setBold(tall);
-    letters.setPointSizeF(letters.pointSizeF() * (tall ? 1 : 0.85));
+    if (height() < (2 * line) + 6 || width() < fontMetrics().horizontalAdvance("999k/s") + 8) {
+        paintStanding(painter, rect().topRight() + QPoint(-1, 1), line * 2 / 3);
+        letters.setPointSizeF(letters.pointSizeF() * 0.85);
+        painter.setFont(letters);
+        painter.drawText(rect(), Qt::AlignCenter, QString::number(cpu_));
+        return;
+    }
+    const bool roomy = height() >= 4 * line;
+    const QRect inner = roomy ? rect().adjusted(9, 7, -9, -7) : rect().adjusted(4, 3, -4, -3);
+    paintStanding(painter, inner.topRight(), line);
+    letters.setBold(true);
     painter.setFont(letters);
-    painter.setPen(text);
-    painter.drawText(tall ? inner : rect(), tall ? Qt::AlignLeft | Qt::AlignTop : Qt::AlignCenter,
-                     roomy ? cpusText({cpu_}) : QString::number(cpu_));
+    painter.drawText(inner, roomy ? cpusText({cpu_}) : QString::number(cpu_));
     painter.setFont(font());
     if (roomy) {
         painter.drawText(inner.translated(0, line),
                          fontMetrics().elidedText(standing(), Qt::ElideRight, inner.width()));
     }
-    if (hasRate) {
-        const QString busy = tr("%1% busy").arg(std::lround(now.busy * 100));
-        painter.drawText(inner, Qt::AlignBottom,
-                         roomy ? rateText(now.eventsPerSecond())
-                               : tr("%1/s").arg(shortCountText(now.eventsPerSecond())));
-        if (inner.width() >
-            fontMetrics().horizontalAdvance(tr("%1% busy").arg(100) + rateText(99'999)) + 8) {
-            painter.drawText(inner, Qt::AlignBottom | Qt::AlignRight, busy);
-        }
-    }
-    if (const QRectF chart = QRectF(inner).adjusted(0, (2 * line) + 3, 0, -line - 4);
-        hasRate && chart.height() >= 10) {
-        paintSparkline(painter, chart);
+    if (!facts_.noise.empty()) {
+        paintNoise(painter, inner, roomy);
     }
 }
 

@@ -36,6 +36,9 @@ protected:
 
 private:
     QString standing() const;
+    void paintFrame(QPainter& painter) const;
+    void paintStanding(QPainter& painter, QPoint corner, int side) const;
+    void paintNoise(QPainter& painter, const QRect& inner, bool roomy) const;
     void paintSparkline(QPainter& painter, const QRectF& area) const;
 
     Cpu cpu_;

@@ -139,12 +139,12 @@ void HeaderBar::refresh() {
     const bool idle = session_.activity() == Session::Activity::None;
     state_->setState(words.level, words.state);
     explanation_->setText(words.explanation);
-    cpus_->setEnabled(idle);
+    theme::setAvailable(*cpus_, idle);
     button_->setText(words.action);
-    button_->setEnabled(words.canAct);
+    theme::setAvailable(*button_, words.canAct);
     theme::makePrimary(*button_, words.level == State::Unprotected);
     preview_->setVisible(words.level == State::Unprotected);
-    preview_->setEnabled(idle);
+    theme::setAvailable(*preview_, idle);
 }
 
 } // namespace coreshield

@@ -12,6 +12,7 @@
 #include <QMouseEvent>
 #include <QValueAxis>
 #include <cmath>
+#include <ranges>
 
 namespace coreshield {
 
@@ -187,24 +188,24 @@ private:
     /// From the right, so that where two labels would overlap, the later one shows.
     void drawChanges(QPainter& painter) const {
         double free = width();
-        for (auto mark = plot_.marks.rbegin(); mark != plot_.marks.rend(); ++mark) {
-            if (mark->kind == Mark::Kind::Intruder) {
+        for (const Mark& mark : std::views::reverse(plot_.marks)) {
+            if (mark.kind == Mark::Kind::Intruder) {
                 continue;
             }
-            const QColor color = mark->kind == Mark::Kind::Protected
+            const QColor color = mark.kind == Mark::Kind::Protected
                                      ? theme::workload
                                      : theme::secondaryText(palette());
-            const double x = std::floor(xOf(mark->at)) + 0.5;
+            const double x = std::floor(xOf(mark.at)) + 0.5;
             painter.setPen(
-                QPen(color, 1, mark->kind == Mark::Kind::Protected ? Qt::SolidLine : Qt::DashLine));
+                QPen(color, 1, mark.kind == Mark::Kind::Protected ? Qt::SolidLine : Qt::DashLine));
             painter.drawLine(QLineF(x, (trim_ & MarkStrip) != 0 ? 2 : 0, x, area().bottom()));
-            if (const QRectF box = labelBox(mark->text, x, 1, 0);
+            if (const QRectF box = labelBox(mark.text, x, 1, 0);
                 (trim_ & MarkStrip) != 0 && box.right() <= free) {
                 painter.setPen(color);
                 painter.setBrush(theme::tint(palette(), color, 0.16F));
                 painter.drawRoundedRect(box, 4, 4);
                 painter.setPen(palette().color(QPalette::Text));
-                painter.drawText(box, Qt::AlignCenter, mark->text);
+                painter.drawText(box, Qt::AlignCenter, mark.text);
                 free = box.left();
             }
         }

@@ -29,7 +29,7 @@ QVBoxLayout* addList(QBoxLayout& column, const QString& title) {
     return list;
 }
 
-void fill(QVBoxLayout& list, const std::vector<Note>& notes) {
+void showNotes(QVBoxLayout& list, const std::vector<Note>& notes) {
     while (const std::unique_ptr<QLayoutItem> item{list.takeAt(0)}) {
         delete item->widget();
     }
@@ -109,8 +109,8 @@ void ProtectDialog::setPreview(const Preview& preview) {
         warnings << qt(warning.text());
     }
     warnings_->setNotice(warnings.join(QStringLiteral("\n\n")));
-    fill(*changes_, Receipt::plannedChanges(preview));
-    fill(*remaining_, preview.remaining);
+    showNotes(*changes_, Receipt::plannedChanges(preview));
+    showNotes(*remaining_, preview.remaining);
     if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
         showResidents(preview.residents);
     }

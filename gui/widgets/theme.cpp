@@ -91,4 +91,19 @@ void makePrimary(QAbstractButton& button, bool primary) {
     button.update();
 }
 
+void setAvailable(QWidget& control, bool available) {
+    const QWidget* focused = control.window()->focusWidget();
+    if (!available && focused == &control) {
+        control.setProperty("hadFocus", true);
+        control.parentWidget()->setFocus();
+    }
+    control.setEnabled(available);
+    if (available && control.property("hadFocus").toBool()) {
+        control.setProperty("hadFocus", false);
+        if (focused == control.parentWidget()) {
+            control.setFocus();
+        }
+    }
+}
+
 } // namespace coreshield::theme

@@ -9,6 +9,7 @@ class QAbstractButton;
 class QLabel;
 class QPalette;
 class QPushButton;
+class QWidget;
 
 namespace coreshield::theme {
 
@@ -45,5 +46,8 @@ QLabel* paragraph(Text style, const QString& text = {});
 QPushButton* button(const char* name, const QString& text, const QString& toolTip = {});
 /// Gives it the accent colour, as the thing to do next.
 void makePrimary(QAbstractButton& button, bool primary = true);
+/// As setEnabled(), but a control that had the keyboard gets it back, and no other takes a key
+/// that was meant for it.
+void setAvailable(QWidget& control, bool available);
 
 } // namespace coreshield::theme

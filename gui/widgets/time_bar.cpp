@@ -10,7 +10,7 @@ namespace coreshield {
 namespace {
 
 constexpr int barHeight = 18;
-constexpr int gap = 6;
+constexpr int keyGap = 6;
 constexpr int swatch = 9;
 
 } // namespace
@@ -41,8 +41,8 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
 }
 
 QSize TimeBar::sizeHint() const {
-    return {6 * (fontMetrics().horizontalAdvance(tr("Other tasks")) + swatch + gap),
-            barHeight + gap + (2 * fontMetrics().height())};
+    return {6 * (fontMetrics().horizontalAdvance(tr("Other tasks")) + swatch + keyGap),
+            barHeight + keyGap + (2 * fontMetrics().height())};
 }
 
 void TimeBar::paintEvent(QPaintEvent* /*event*/) {
@@ -68,7 +68,7 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
 
     const int line = fontMetrics().height();
     const int column = width() / static_cast<int>(parts_.size());
-    QRect cell(0, barHeight + gap, column, line);
+    QRect cell(0, barHeight + keyGap, column, line);
     for (const Part& part : std::as_const(parts_)) {
         painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch,
                          part.color);

@@ -10,7 +10,7 @@ PATH=/usr/lib/qt6/bin:$PATH
 
 (($# > 0)) || set -- "$root"/resources/translations/*.ts
 for catalogue; do
-    options=(-silent -no-obsolete -locations none -tr-function-alias QT_TRANSLATE_NOOP+=CORE_SHIELD_TEXT)
+    options=(-silent -no-obsolete -locations none -tr-function-alias 'QT_TRANSLATE_NOOP+=CORE_SHIELD_TEXT')
     if [[ $catalogue == *_en.ts ]]; then
         options+=(-pluralonly)
     fi

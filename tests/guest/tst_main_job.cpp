@@ -41,9 +41,11 @@ bool hasMark(const App& app, Mark::Kind kind) {
 }
 
 void startShortLab(App& app) {
-    app.click("go-lab");
-    app.find<QComboBox>("step-length")->setCurrentIndex(0);
-    app.click("start-lab");
+    App::press(Qt::Key_5, Qt::ControlModifier);
+    app.tabTo("step-length");
+    App::press(Qt::Key_Home);
+    app.tabTo("start-lab");
+    App::press(Qt::Key_Space);
 }
 
 } // namespace
@@ -143,6 +145,10 @@ private Q_SLOTS:
         QCOMPARE(app.clicks, 2);
         QCOMPARE(agent.prompts(), 1);
         EVENTUALLY(app.pane("admitted").contains(QString("guest-load (PID %1)").arg(program)));
+
+        app.click("protect"); // Release gives it every CPU, though the window keeps off one.
+        EVENTUALLY(app.label("state") == "Not protected" && app.can("protect"));
+        QCOMPARE(affinityOf(program), affinityOf(static_cast<Pid>(getppid())));
 
         kill(static_cast<pid_t>(program), SIGKILL);
         EVENTUALLY(app.banner("failure").startsWith("guest-load ended with signal 9"));
@@ -249,12 +255,21 @@ private Q_SLOTS:
 
     void cancelsTheLabAtThePassword() {
         Agent agent;
+        const Load resident("guest-load pin 3 resident");
+        EVENTUALLY(!processesCalled("resident").empty() && affinityOf(resident.pid()) == CpuSet{3});
         App app({3});
+        app.session.setWorkload(resident.pid(), "resident");
         startShortLab(app);
+        EVENTUALLY(app.dialog() && showsText(*app.dialog(), "resident (PID"));
+        QCOMPARE(agent.prompts(), 0);
+        app.click("confirm");
+        app.activate();
         EVENTUALLY(agent.prompts() == 1);
-        app.click("start-lab");
+        App::press(Qt::Key_Space);
         EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
         QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QVERIFY(app.find("start-lab")->hasFocus());
+        QCOMPARE(app.session.workload(), resident.pid());
     }
 
     void labIsCancelledAndThenKilled() {

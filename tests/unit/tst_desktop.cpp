@@ -88,6 +88,7 @@ public Q_SLOTS:
     }
 
 Q_SIGNALS:
+    // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): moc defines it.
     void SettingChanged(const QString& group, const QString& key, const QDBusVariant& value);
 };
 
@@ -260,12 +261,9 @@ private Q_SLOTS:
                 for (const char* property :
                      {"text", "toolTip", "accessibleName", "placeholderText", "plainText"}) {
                     const QString shown = widget->property(property).toString();
-                    // Qt has its own catalogue, and the preview's lines come worded from the
-                    // kernel's side.
+                    // Qt has its own catalogue.
                     const bool foreign = widget->parentWidget()->inherits("QDialogButtonBox") ||
-                                         shown.startsWith("Ctrl+") ||
-                                         (window.inherits("coreshield::ProtectDialog") &&
-                                          widget->inherits("QLabel"));
+                                         shown.startsWith("Ctrl+");
                     if (!foreign && !shown.contains(u'[') &&
                         shown.contains(QRegularExpression("[A-Za-z]{3}"))) {
                         english << shown;

@@ -70,7 +70,7 @@ private Q_SLOTS:
     }
 
     void valuesAreNotTakenForPlaceholders() {
-        QCOMPARE(fill("%2 of %1 is 100%, %3%", {"%2", "b"}), "b of %2 is 100%, %3%");
+        QCOMPARE(filled("%2 of %1 is 100%, %3%", "%2", "b"), "b of %2 is 100%, %3%");
     }
 
     void heldCommandRunsOnlyOnceStarted() {

@@ -1,4 +1,5 @@
 // The window's models, without a window.
+#include "common/translation.h"
 #include "gui/command_words.h"
 #include "gui/desktop/exporting.h"
 #include "gui/models/intruder_model.h"
@@ -7,6 +8,7 @@
 #include "gui/models/rule_model.h"
 #include "gui/models/timeline.h"
 #include "gui/models/totals.h"
+#include "gui/wording.h"
 #include "tests/unit/support.h"
 
 #include <QAbstractItemModelTester>
@@ -49,7 +51,7 @@ private Q_SLOTS:
         for (const int columns : {1, 7, 200, 50'000}) {
             const auto traces = timeline.traces(Lane::HardIrqs, timeline.span(), columns, 4);
             QCOMPARE(traces.size(), 3U);
-            QVERIFY(traces[0].points.size() <= 2 * (columns + 1));
+            QVERIFY(traces[0].points.size() <= 2L * (columns + 1));
             QCOMPARE(highest(traces[0]), 9250);
             QCOMPARE(traces[1].name, "Local timer");
             QCOMPARE(highest(traces[2]), 9000);
@@ -152,28 +154,52 @@ private Q_SLOTS:
     void commandsAreSplitAsByAShell() {
         using Words = std::vector<std::string>;
         qputenv("HOME", "/home/a b");
-        QCOMPARE(splitCommand("  sh -c 'a | b' \"c d\" e\\ f ~/g\n"),
-                 Words({"sh", "-c", "a | b", "c d", "e f", "/home/a b/g"}));
-        QCOMPARE(splitCommand("RATE=1 true"), Words({"env", "RATE=1", "true"}));
+        qputenv("TWO", "1 2");
+        QCOMPARE(Command::parse("  sh -c 'a | $b' \"c \\\"d\\e\" e\\ f ~/g ''\r\n").words,
+                 Words({"sh", "-c", "a | $b", "c \"d\\e", "e f", "/home/a b/g", ""}));
+        QCOMPARE(Command::parse("true $TWO \"${TWO}3\" a~ f\\ ").words,
+                 Words({"true", "1 2", "1 23", "a~", "f "}));
+        QCOMPARE(Command::parse("RATE=1 true").words, Words({"env", "RATE=1", "true"}));
+        QCOMPARE(Command::parse("RATE=1 /bin/true").name, "true");
         for (const auto& [line, words] :
              {std::pair("", "Type the command"), std::pair("A=1", "Type the command"),
               std::pair("true | true", "sh -c"), std::pair("true $(id)", "sh -c"),
-              std::pair("true `id`", "sh -c"), std::pair("true 'a", "not closed"),
+              std::pair("true $((1/0))", "sh -c"), std::pair("true /*", "sh -c"),
+              std::pair("true $NOT_SET_ANYWHERE/x", "NOT_SET_ANYWHERE is not set"),
+              std::pair("true \"`id`\"", "sh -c"), std::pair("true 'a", "not closed"),
               std::pair("no-such-program", "no-such-program"),
               std::pair("/etc/passwd", "permissions"), std::pair("/tmp", "permissions")}) {
-            QVERIFY2(errorOf([typed = line] { splitCommand(typed); }).contains(words), line);
+            QVERIFY2(errorOf([typed = line] { Command::parse(typed); }).contains(words), line);
         }
+    }
+
+    void momentsKeepTheirTimeOfDayAcrossASuspend() {
+        constexpr std::uint64_t noon = 43'200'000;
+        Timeline timeline;
+        timeline.setClock(100, noon);
+        timeline.setClock(110, noon + 10'000);
+        timeline.setClock(111, noon + 3'611'000);
+        QCOMPARE(timeline.momentText(95), clockText(noon - 5000, true));
+        QCOMPARE(timeline.momentText(110.5), clockText(noon + 10'500, true));
+        QCOMPARE(timeline.momentText(112), clockText(noon + 3'612'000, true));
+    }
+
+    void figuresTakeTheMarksOfTheLanguage() {
+        const Language english = std::exchange(language(), {.decimalMark = ",", .groupMark = "."});
+        const auto texts = std::vector{formatShare(0.125), formatDuration(1250), formatCount(1234)};
+        language() = english;
+        QCOMPARE(texts, std::vector<std::string>({"12,50%", "1,25 µs", "1.234"}));
     }
 
     void anyWordComesBackFromItsQuotes() {
         Dice dice;
         for (int round = 0; round < 2000; ++round) {
             const std::string word = dice.text("a 1'\"\\$`(){}~*?|;#=\n", 8);
-            QVERIFY2(splitCommand("true " + quotedWord(word.c_str())) ==
+            QVERIFY2(Command::parse("true " + quotedWord(word.c_str())).words ==
                          std::vector<std::string>({"true", word}),
                      qPrintable(quotedWord(word.c_str())));
             const auto unquoted =
-                attempt([&] { return splitCommand("true " + QString(word.c_str())); });
+                attempt([&] { return Command::parse("true " + QString(word.c_str())).words; });
             QVERIFY(unquoted.error() ? unquoted.error()->kind() == ErrorKind::InvalidArgument
                                      : unquoted.value()[0] == "true");
         }

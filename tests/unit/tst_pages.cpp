@@ -14,6 +14,7 @@
 #include <QMessageBox>
 #include <QProcess>
 #include <QScrollBar>
+#include <QSignalSpy>
 
 using namespace coreshield;
 
@@ -277,6 +278,18 @@ private Q_SLOTS:
         saveAs(app, "export-intruders", "/proc/list.csv");
         EVENTUALLY(app.dialog<QMessageBox>() &&
                    app.dialog<QMessageBox>()->text().contains("another folder"));
+    }
+
+    void onlyTheWindowsOwnReleaseIsNoNews() {
+        App app({3}, hybrid_.path());
+        app.session.setStatus({.cpus = {3, 5},
+                               .protections = {{.cpus = {3}, .persistent = true},
+                                               {.cpus = {5}, .persistent = true}}});
+        const QSignalSpy losses(&app.session, &Session::protectionLost);
+        app.session.setActivity(Session::Activity::Change, {3});
+        app.session.setStatus({});
+        QCOMPARE(losses.size(), 1);
+        QVERIFY(losses[0][0].toString().contains("CPU 5"));
     }
 
     void workloadsListsWhatRunsNow() {

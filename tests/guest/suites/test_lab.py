@@ -72,6 +72,18 @@ class Lab(GuestCase):
                 self.assertIn(words, errors)
                 self.assertEqual((kernel.lab_loads(), kernel.partitions()), ([], []))
 
+    def test_a_helper_that_hangs_cannot_hold_the_lab(self):
+        lab = self.start_until("Shielded")
+        helper = helper_pid()
+        os.kill(helper, signal.SIGSTOP)
+        try:
+            lab.send_signal(signal.SIGINT)
+            self.assertIn("does not answer", lab.communicate(timeout=90)[1])
+        finally:
+            os.kill(helper, signal.SIGCONT)
+        self.assertEqual((lab.returncode, kernel.lab_loads()), (1, []))
+        wait_for(lambda: not kernel.partitions(), "the lease to end")
+
     def test_refusals_come_before_any_load(self):
         self.assertIn("one CPU", ctl("lab --cpus 2-3", status=2).stderr)
         self.assertNotIn("Step", ctl("lab --cpus 3", users.remote("mallory"), status=3).stderr)
