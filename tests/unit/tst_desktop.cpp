@@ -14,7 +14,9 @@
 #include <QProcess>
 #include <QSignalSpy>
 #include <QSplitter>
+#include <QThread>
 #include <QTranslator>
+#include <atomic>
 #include <cmath>
 
 using namespace coreshield;
@@ -99,7 +101,7 @@ class TrayHost : public QObject {
 
 public:
     bool registered = true;
-    int icons = 0;
+    std::atomic<int> icons = 0;
 
 public Q_SLOTS:
     void RegisterStatusNotifierItem(const QString& /*service*/) { ++icons; }
@@ -124,8 +126,17 @@ private Q_SLOTS:
     }
 
     void closesToTheTrayOnlyIfThereIsOne() {
+        QThread desktop; // Qt asks the host with a call that blocks this thread.
         TrayHost host;
         QVERIFY(offer(host, "org.kde.StatusNotifierWatcher", "/StatusNotifierWatcher"));
+        QCoreApplication::processEvents(); // The session bus delivers nothing before this.
+        host.moveToThread(&desktop);
+        desktop.start();
+        const auto stop = qScopeGuard([&] {
+            QDBusConnection::sessionBus().unregisterObject("/StatusNotifierWatcher");
+            desktop.quit();
+            desktop.wait();
+        });
         App app;
         const QSignalSpy quits(&app.window, &MainWindow::quitWanted);
         QAction* choice = app.window.findChild<QAction*>("tray");
@@ -133,8 +144,7 @@ private Q_SLOTS:
         QVERIFY(!tray->isVisible() && tray->toolTip().endsWith("Not protected"));
         choice->trigger();
         app.window.close();
-        if (QGuiApplication::platformName() !=
-            "xcb") { // These have no tray, whatever is on the bus.
+        if (QGuiApplication::platformName() != "xcb") { // Offscreen has no tray.
             QCOMPARE(quits.size(), 1);
             return;
         }
