@@ -4,7 +4,6 @@
 #include "common/json.h"
 #include "common/text.h"
 
-#include <cmath>
 #include <fmt/core.h>
 
 namespace coreshield {
@@ -14,7 +13,7 @@ constexpr std::size_t summaryRows = 12;
 constexpr const char* liveFormat = "{:>6} {:>4} {:>10} {:>10} {:>10} {:>9} {:>9}  {}\n";
 
 std::string rate(const CpuSample& cpu, std::uint64_t count) {
-    return formatCount(static_cast<std::uint64_t>(std::llround(cpu.perSecond(count))));
+    return formatRate(cpu.perSecond(count));
 }
 
 std::string share(const CpuSample& cpu, std::uint64_t ns) {

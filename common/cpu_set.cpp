@@ -15,9 +15,9 @@ namespace {
 constexpr Cpu wordBits = 64;
 
 Error badList(const std::string& why, Cpu last) {
-    return {
-        ErrorKind::InvalidArgument,
-        filled(translate("cpus", "%1 Use CPUs from 0 to %2, in a list such as 1,3-5."), why, last)};
+    return {ErrorKind::InvalidArgument,
+            filled(translate("cpus", "%1 Use CPUs from 0 to %2, in a list such as %3."), why, last,
+                   last >= 5 ? "1,3-5" : "0-" + std::to_string(last))};
 }
 
 /// One piece of a list: `A`, `A-B`, `A-B:STRIDE` (taskset) or `A-B:USED/GROUP` (the kernel).

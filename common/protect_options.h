@@ -28,10 +28,9 @@ struct OptionText {
 inline constexpr std::array optionTexts{
     OptionText{
         ProtectOption::Redirect,
-        CORE_SHIELD_TEXT("options", "Let requests for these CPUs succeed, on the others"),
+        CORE_SHIELD_TEXT("options", "Send intruders elsewhere, instead of refusing them"),
         CORE_SHIELD_TEXT(
-            "options",
-            "The caller is not told, and its mask is rewritten in its memory during the call.")},
+            "options", "They are not told. The request is rewritten in the program's own memory.")},
     OptionText{ProtectOption::Pinned,
                CORE_SHIELD_TEXT("options", "Do not balance load among these CPUs"),
                CORE_SHIELD_TEXT(

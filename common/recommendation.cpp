@@ -38,6 +38,7 @@ Candidate weigh(const CpuSet& cpus, const Core& core, const Machine& machine,
             const double events = found->second.eventsPerSecond();
             auto& sum = candidate.advice.eventsPerSecond;
             sum = sum.value_or(0) + events;
+            candidate.advice.busy = std::max(candidate.advice.busy, found->second.busy);
             candidate.cost += events + (found->second.busy * eventsPerBusyCpu);
         }
     }
@@ -98,6 +99,9 @@ std::string Recommendation::reason() const {
         text +=
             " " + filled(translate("advice", "It has %1 interrupts and switches a second."),
                          formatCount(static_cast<std::uint64_t>(std::llround(*eventsPerSecond))));
+    }
+    if (busy > 0.5) {
+        text += " " + translate("advice", "Programs keep it busy, and would have to move.");
     }
     return text;
 }

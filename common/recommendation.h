@@ -22,6 +22,7 @@ struct Recommendation {
     bool splitsCore = false;
     std::size_t rivals = 0; // Other cores of its rank.
     std::optional<double> eventsPerSecond;
+    double busy = 0; // Its busiest CPU's share.
 };
 
 } // namespace coreshield

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <fmt/core.h>
 
 namespace coreshield {
@@ -122,6 +123,12 @@ std::string formatCount(std::uint64_t count) {
         digits.insert(end - 3, language().groupMark);
     }
     return digits;
+}
+
+std::string formatRate(double perSecond) {
+    return perSecond > 0 && perSecond < 9.95
+               ? decimal(std::max(perSecond, 0.1), 1)
+               : formatCount(static_cast<std::uint64_t>(std::llround(perSecond)));
 }
 
 std::string formatShare(double share) {

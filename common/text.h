@@ -39,6 +39,8 @@ std::string printable(std::string_view bytes, std::size_t maxBytes = 512);
 std::string formatDuration(std::uint64_t ns);
 /// "1,234,567"
 std::string formatCount(std::uint64_t count);
+/// "0.4", "1,235". Never rounds down to 0.
+std::string formatRate(double perSecond);
 /// "99.97%". Never rounds a share up to 100% or down to 0%.
 std::string formatShare(double share);
 

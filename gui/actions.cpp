@@ -123,7 +123,7 @@ void Actions::allow(const std::vector<Intruder>& intruders) {
 
 void Actions::admitAfterProtecting(const Resident& workload) {
     job_.workloads = {workload};
-    if (session_.workload() != workload.pid || workload.tid != 0) {
+    if (session_.workload() != 0 && (session_.workload() != workload.pid || workload.tid != 0)) {
         session_.setWorkload(0); // The figures are to be about what is admitted.
     }
     if (session_.status().cpus.includes(workload.cpus)) {
@@ -163,7 +163,7 @@ void Actions::decide(Ask ask, Preview plan) {
 }
 
 void Actions::openDialog() {
-    const QPointer dialog = new ProtectDialog(job_.plan.cpus, window_);
+    const QPointer dialog = new ProtectDialog(job_.plan.cpus, session_.obstacle(), window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setPreview(job_.plan);
     connect(dialog, &ProtectDialog::optionsChanged, this, [=, this] {
@@ -227,6 +227,7 @@ void Actions::admitNext() {
 }
 
 void Actions::conclude() {
+    session_.restartRecent(); // A workload is off its core for a moment, between Protect and Admit.
     if (!job_.hasProtected) {
         end(std::optional(job_.failure));
         return;

@@ -7,6 +7,7 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QScreen>
 #include <QTimer>
 #include <iostream>
 
@@ -69,7 +70,7 @@ void describe(QCommandLineParser& parser) {
         {{"cpus", Main::tr("Start with these CPUs selected, such as 3 or 2-3,6."), "LIST"},
          {"workload", Main::tr("Measure this process's ownership and stolen time."), "PID"},
          {"page", Main::tr("Open overview, core, intruders, workloads or lab."), "NAME"},
-         {"theme", Main::tr("Be light or dark for this run."), "NAME"},
+         {"theme", Main::tr("For this run: light, dark or system."), "NAME"},
          {"screenshot", Main::tr("Save a PNG picture of the window, and exit. Needs no display."),
           "FILE"},
          {"duration", Main::tr("Seconds to watch before the picture (default: 10)."), "S", "10"}});
@@ -130,10 +131,12 @@ int run(int argc, char** argv) {
     }
     QGuiApplication::setQuitOnLastWindowClosed(false); // It may have gone to the tray.
     QObject::connect(&window, &MainWindow::quitWanted, &window, [] { QCoreApplication::exit(); });
-    window.show();
     if (takesPicture) {
         saveScreenshotLater(window, parser.value("screenshot"), seconds);
+    } else {
+        window.resize(window.size().boundedTo(window.screen()->availableSize()));
     }
+    window.show();
     return QApplication::exec();
 }
 

@@ -4,6 +4,7 @@
 #include "gui/desktop/main_menu.h"
 #include "gui/desktop/settings.h"
 #include "gui/desktop/tray.h"
+#include "gui/models/intruder_model.h"
 #include "gui/pages/core_page.h"
 #include "gui/pages/intruders_page.h"
 #include "gui/pages/lab_page.h"
@@ -130,12 +131,12 @@ void MainWindow::addPages() {
 
     connect(sidebar_, &Sidebar::pageChosen, pages_, &QStackedWidget::setCurrentIndex);
     connect(&session_, &Session::intrudersChanged, intruders, [this, intruders] {
-        QSet<QString> programs;
+        QSet<QString> groups;
         for (const Intruder& intruder : session_.intruders().intruders) {
-            programs << qt(intruder.name);
+            groups << IntruderModel::groupOf(intruder);
         }
-        intruders->setBadge(
-            programs.isEmpty() ? QString() : shortCountText(static_cast<double>(programs.size())));
+        intruders->setBadge(groups.isEmpty() ? QString()
+                                             : shortCountText(static_cast<double>(groups.size())));
     });
     connect(overview, &OverviewPage::workloadWanted, this, [this] { showPage(PageId::Workloads); });
     connect(&workloads->rules(), &RulesCard::failed, notices_, &Notices::showFailure);

@@ -39,7 +39,7 @@ CpuSet Session::likelyCpus() const {
 
 QString Session::obstacle() const {
     if (whyNoEbpf_ && whyNoEbpf_->kind() == ErrorKind::NoHelper) {
-        return tr("It needs the Core Shield helper.");
+        return qt(whyNoEbpf_->what());
     }
     const Note* why = status_.whyUnavailable(feature::protection);
     return why != nullptr ? qt(why->text()) : QString();
@@ -85,9 +85,6 @@ void Session::setActivity(Activity activity, const CpuSet& releasing) {
     if (activity == Activity::None && whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization()) {
         watch(Prompt::Never); // The password for a change covers watching too.
     }
-    if (activity == Activity::None) {
-        restartRecent(); // A workload is off its core for a moment, between Protect and Admit.
-    }
     Q_EMIT stateChanged();
 }
 
@@ -95,7 +92,6 @@ void Session::watch(Prompt prompt) {
     link_.watch(selection_, workload_, prompt);
 }
 
-/// So that no figure mixes before with after.
 void Session::restartRecent() {
     lastChange_ = secondsOf(monotonicNs()) + std::chrono::duration<double>(samplePeriod).count();
     recent_ = {};
@@ -175,6 +171,9 @@ void Session::reportLosses(const Status& before) {
                                       .arg(cpusText(old.cpus)));
         } else if (now != status_.protections.end() && now->state < old.state) {
             Q_EMIT protectionLost(qt(now->problem));
+        } else if (now != status_.protections.end() && now->state > old.state &&
+                   status_.stateOf(status_.cpus) == State::Protected) {
+            Q_EMIT protectionMended();
         }
     }
 }

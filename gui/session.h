@@ -49,6 +49,8 @@ public:
     const Totals& totals() const { return totals_; }
     /// The last ten seconds, or as many as have passed since the last change.
     const Totals::Sum& recent() const { return recent_; }
+    /// So that no figure mixes before with after.
+    void restartRecent();
     std::uint64_t lostEvents() const { return lostEvents_; }
 
     Activity activity() const { return activity_; }
@@ -69,11 +71,12 @@ Q_SIGNALS:
     void intruded(const coreshield::Intruder& intruder);
     /// Not by this window's doing.
     void protectionLost(const QString& explanation);
+    /// One was broken, and none is now.
+    void protectionMended();
     void failed(const QString& explanation);
 
 private:
     CpuSet likelyCpus() const;
-    void restartRecent();
     void tick();
     void onTopology(const Topology& topology);
     void onNoise(const NoiseByCpu& noise);

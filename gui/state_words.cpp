@@ -29,6 +29,9 @@ StateWords::StateWords(const Session& session) : state(tr("Not protected")) {
 }
 
 QString StateWords::explainOpen(const Session& session) {
+    if (const auto& why = session.whyNoEbpf(); why && why->kind() == ErrorKind::NoHelper) {
+        return tr("Any program can run here. Protect needs the Core Shield helper.");
+    }
     if (!session.obstacle().isEmpty()) {
         return tr("Any program can run here. Protect is not available. %1").arg(session.obstacle());
     }

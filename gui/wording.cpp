@@ -24,10 +24,7 @@ QString countText(std::uint64_t count) {
 }
 
 QString rateText(double perSecond) {
-    return Wording::tr("%1/s").arg(
-        perSecond > 0 && perSecond < 9.5
-            ? QLocale().toString(std::max(perSecond, 0.1), 'f', 1)
-            : countText(static_cast<std::uint64_t>(std::llround(perSecond))));
+    return Wording::tr("%1/s").arg(qt(formatRate(perSecond)));
 }
 
 QString shortCountText(double count) {

@@ -27,6 +27,14 @@ inline int patienceMs() {
     return 1000 * (seconds > 0 ? seconds : 90);
 }
 
+/// A change of size climbs one layout for each round of events. A real paint waits for them all.
+inline QPixmap pictureOf(QWidget& widget) {
+    for (int depth = 0; depth < 12; ++depth) {
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+    }
+    return widget.grab();
+}
+
 struct TablePart {
     QModelIndex find(const QString& name) const {
         const QAbstractItemModel& model = *view->model();

@@ -3,13 +3,11 @@
 #include "common/text.h"
 #include "common/translation.h"
 
-#include <cmath>
-
 namespace coreshield::lab {
 namespace {
 
 std::string rate(const StepFindings& step, std::uint64_t count) {
-    return formatCount(static_cast<std::uint64_t>(std::llround(step.total.perSecond(count))));
+    return formatRate(step.total.perSecond(count));
 }
 
 std::string ownershipVerdict(const Findings& findings) {

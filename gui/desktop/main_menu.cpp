@@ -28,7 +28,7 @@ void MainMenu::addAppearance(Appearance& appearance, Settings& settings) {
     }
     auto* group = new QActionGroup(this);
     for (const auto& [scheme, text] :
-         {std::pair(Scheme::System, tr("&Follow the desktop")),
+         {std::pair(Scheme::System, tr("&Follow the desktop's theme")),
           std::pair(Scheme::Light, tr("&Light")), std::pair(Scheme::Dark, tr("&Dark"))}) {
         const QString name = qt(std::string(nameOf(scheme)));
         QAction* action = addAction(text, this, [&appearance, &settings, name, chosen = scheme] {
@@ -97,6 +97,10 @@ void MainMenu::showHelp() {
     add(tr("Protection"),
         tr("The kernel reserves the core, and refuses programs that ask for it: the intruders. It "
            "lasts until you release it, also with the window closed."));
+    add(tr("Outcomes"),
+        tr("Refused: it asked for protected CPUs only, and was told no. Trimmed: it got the rest "
+           "of those that it asked for. Evicted: it was there, and was moved off. Redirected: it "
+           "was given other CPUs without being told."));
     add(tr("Keys"),
         tr("Ctrl+1 to Ctrl+5 go to the pages, Ctrl+L to the CPUs, and Ctrl+F to a search. Alt goes "
            "with an underlined letter. On the map, arrows move and Space selects. On the charts, "
@@ -115,7 +119,7 @@ void MainMenu::showHelp() {
     connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
     dialog->setWindowTitle(tr("Help"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->resize(fontMetrics().averageCharWidth() * 96, fontMetrics().height() * 33);
+    dialog->resize(fontMetrics().averageCharWidth() * 96, fontMetrics().height() * 38);
     dialog->open();
 }
 

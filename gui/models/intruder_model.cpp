@@ -10,11 +10,11 @@ IntruderModel::IntruderModel(QObject* parent)
     : RowModel(
           {{tr("Program"), tr("Who made the request")},
            {tr("Outcome"), tr("What became of the request"), false, tr("Redirected")},
-           {tr("Asked for"), tr("The CPUs that it named last"), false, "0-15,32-47"},
+           {tr("CPUs"), tr("Those that it asked for last, or was pinned to"), false, "0-15,32-47"},
            {tr("User"), tr("Who runs it"), false, "www-data"},
            {tr("Unit"), tr("Its systemd service or scope"), false, "pipewire-pulse.service"},
            {tr("PID"), tr("Its process ID, and how many more processes tried"), true, "4194304 +9"},
-           {tr("Attempts"), tr("How often this happened"), true, "9,999,999"},
+           {tr("Count"), tr("How often this happened"), true, "9,999,999"},
            {tr("Last"), tr("When it last happened"), true, "00:00:00"}},
           parent) {}
 
@@ -23,13 +23,7 @@ void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
     std::map<QString, std::size_t> places;
     std::vector<IntruderGroup> groups;
     for (Intruder& intruder : intruders) {
-        // An evicted process can have ended before its file was read, so that is no part of the
-        // key.
-        const QString key = grouped ? QStringLiteral("%1 %2 %3")
-                                          .arg(intruder.uid)
-                                          .arg(static_cast<int>(intruder.outcome))
-                                          .arg(qt(intruder.name))
-                                    : QString::number(intruder.id);
+        const QString key = grouped ? groupOf(intruder) : QString::number(intruder.id);
         const auto [place, isNew] = places.try_emplace(key, groups.size());
         if (isNew) {
             groups.push_back({.key = key, .firstUnixMs = intruder.firstUnixMs});
@@ -43,6 +37,14 @@ void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
         group.members.push_back(std::move(intruder));
     }
     setRows(groups);
+}
+
+/// An evicted process can have ended before its file was read, so that is no part of it.
+QString IntruderModel::groupOf(const Intruder& intruder) {
+    return QStringLiteral("%1 %2 %3")
+        .arg(intruder.uid)
+        .arg(static_cast<int>(intruder.outcome))
+        .arg(qt(intruder.name));
 }
 
 QString IntruderModel::outcomeText(Outcome outcome) {

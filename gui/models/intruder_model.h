@@ -25,6 +25,8 @@ public:
 
     void show(std::vector<Intruder> intruders, bool grouped);
 
+    /// Repeats have the same.
+    static QString groupOf(const Intruder& intruder);
     static QString outcomeText(Outcome outcome);
 
 private:

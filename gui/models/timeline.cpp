@@ -169,7 +169,6 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
 Timeline::Trace Timeline::trace(Lane lane, const Points& points, CauseId cause,
                                 double columnWidth) const {
     Trace result{.name = causes_.value(cause).name};
-    double seconds = 0;
     // Columns are counted from the clock's zero, so that they do not shimmer as the chart moves.
     const auto columnOf = [&](const QPointF& point) { return std::floor(point.x() / columnWidth); };
     std::vector<QPointF> column;
@@ -192,12 +191,28 @@ Timeline::Trace Timeline::trace(Lane lane, const Points& points, CauseId cause,
             closeColumn();
         }
         column.push_back(value);
-        seconds += point.span.length();
-        result.mean += value.y() * point.span.length();
     }
     closeColumn();
-    result.mean /= seconds > 0 ? seconds : 1;
     return result;
+}
+
+QHash<QString, double> Timeline::means(Lane lane, Span span) const {
+    std::unordered_map<CauseId, double> events;
+    double seconds = 0;
+    for (const Point& point : pointsIn(span)) {
+        if (const Rates& rates = point.in(lane); rates.total && point.span.to > span.from) {
+            seconds += point.span.length();
+            events[0] += rates.of(0) * point.span.length();
+            for (const auto& [cause, rate] : rates.causes) {
+                events[cause] += rate * point.span.length();
+            }
+        }
+    }
+    QHash<QString, double> rates;
+    for (const auto& [cause, count] : events) {
+        rates[causes_.value(cause).name] = count / seconds;
+    }
+    return rates;
 }
 
 QHash<QString, double> Timeline::peak(Lane lane, Span span) const {

@@ -96,8 +96,15 @@ Span ChartStack::view() const {
     return {end_ - length_->currentData().toInt(), end_};
 }
 
-std::optional<Span> ChartStack::pausedView() const {
-    return pause_->isChecked() ? std::optional(view()) : std::nullopt;
+bool ChartStack::isPaused() const {
+    return pause_->isChecked();
+}
+
+void ChartStack::setLegendSpan(Span span) {
+    for (const Lane lane : allLanes) {
+        lanes_.at(static_cast<std::size_t>(lane)).means = timeline_.means(lane, span);
+        drawLegend(lane);
+    }
 }
 
 void ChartStack::resume() {
@@ -241,6 +248,7 @@ void ChartStack::fetch() {
 void ChartStack::draw() {
     for (const Lane lane : allLanes) {
         drawLane(lane);
+        drawLegend(lane);
     }
     readout_->setText(readout());
 }
@@ -266,17 +274,33 @@ void ChartStack::drawLane(Lane lane) {
         plot.across.append({now_ - age, age == 0 ? latest : u'−' + lengthText(age)});
     }
 
-    const auto peak = cursor_ ? timeline_.peak(lane, cursorColumn()) : QHash<QString, double>();
-    QList<Legend::Entry> entries;
     double highest = 0;
+    for (const auto& [trace, color] : linesOf(lane)) {
+        plot.lines.append({color, trace->points, trace->name.isEmpty()});
+        highest = std::max(highest, std::ranges::max(trace->points, {}, &QPointF::y).y());
+    }
+    plot.fit(highest);
+    parts.view->setPlot(plot);
+}
+
+void ChartStack::drawLegend(Lane lane) {
+    const LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
+    const auto rates = cursor_ ? timeline_.peak(lane, cursorColumn()) : parts.means;
+    QList<Legend::Entry> entries;
+    for (const auto& [trace, color] : linesOf(lane)) {
+        entries.append({color, trace->name.isEmpty() ? tr("All") : trace->name,
+                        rates.isEmpty() ? noFigure() : rateText(rates.value(trace->name))});
+    }
+    parts.legend->setEntries(entries);
+}
+
+QList<std::pair<const Timeline::Trace*, QColor>> ChartStack::linesOf(Lane lane) const {
+    const LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
+    QList<std::pair<const Timeline::Trace*, QColor>> lines;
     const auto add = [&](const QString& name, const QColor& color) {
         const auto trace = std::ranges::find(parts.traces, name, &Timeline::Trace::name);
         if (trace != parts.traces.end()) {
-            const QString pointed = peak.isEmpty() ? noFigure() : rateText(peak.value(name));
-            plot.lines.append({color, trace->points, name.isEmpty()});
-            entries.append({color, name.isEmpty() ? tr("All") : name,
-                            cursor_ ? pointed : rateText(trace->mean)});
-            highest = std::max(highest, std::ranges::max(trace->points, {}, &QPointF::y).y());
+            lines.append({&*trace, color});
         }
     };
     add({}, theme::tint(palette(), palette().color(QPalette::Text), 0.2F));
@@ -285,15 +309,12 @@ void ChartStack::drawLane(Lane lane) {
             add(parts.colorOwners.at(slot), theme::lineColors(palette()).at(slot));
         }
     }
-    plot.fit(highest);
-    parts.legend->setEntries(entries);
-    parts.view->setPlot(plot);
+    return lines;
 }
 
 QString ChartStack::readout() const {
     if (!cursor_) {
-        return tr(
-            "Means are shown; point for peaks. Drag to see who took the time. ▼ is an intruder.");
+        return tr("Hover for peaks. Drag to see who took the time then. ▼ is an intruder.");
     }
     QStringList intruders;
     for (const Mark& mark : timeline_.marks(cursorColumn())) {

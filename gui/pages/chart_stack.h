@@ -21,14 +21,15 @@ public:
 
     /// What the user has dragged over.
     std::optional<Span> range() const { return range_; }
-    /// What shows while the charts stand still.
-    std::optional<Span> pausedView() const;
+    bool isPaused() const;
+    /// The legends give means over `span`.
+    void setLegendSpan(Span span);
     void clearRange();
     /// Goes back to now.
     void resume();
 
 Q_SIGNALS:
-    /// Either of the two.
+    /// The range, or the pause.
     void rangeChanged();
 
 protected:
@@ -44,6 +45,7 @@ private:
         Legend* legend = nullptr;
         PlotView* view = nullptr;
         std::vector<Timeline::Trace> traces;
+        QHash<QString, double> means;
         std::array<QString, 4> colorOwners; // A cause keeps its colour while it shows.
     };
 
@@ -58,6 +60,9 @@ private:
     void fetch();
     void draw();
     void drawLane(Lane lane);
+    void drawLegend(Lane lane);
+    /// The total, and then each cause that has a line.
+    QList<std::pair<const Timeline::Trace*, QColor>> linesOf(Lane lane) const;
     QString readout() const;
     Span cursorColumn() const;
 

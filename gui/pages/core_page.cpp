@@ -69,16 +69,22 @@ CorePage::CorePage(Session& session)
 }
 
 void CorePage::refresh() {
-    const std::optional<Span> span = charts_->range() ? charts_->range() : charts_->pausedView();
+    const Totals::Sum& recent = session().recent();
+    if (!charts_->isPaused()) {
+        spanAtPause_ = recent.span;
+    }
+    const std::optional<Span> span =
+        charts_->isPaused() ? charts_->range().value_or(spanAtPause_) : std::optional<Span>();
     clearRange_->setVisible(span.has_value());
     showWorkloadButton();
     if (!span) {
-        const Totals::Sum& recent = session().recent();
+        figures_->setTense({});
         showSum(recent, recent.span.length() > 0
                             ? tr("last %1").arg(lengthText(recent.span.length()))
                             : tr("measuring…"));
     } else if (span != shownSpan_) {
         const Totals::Sum sum = session().totals().within(*span);
+        figures_->setTense(charts_->range() ? tr("marked range") : tr("at the pause"));
         showSum(sum, sum.span.length() > 0
                          ? tr("%1 from %2")
                                .arg(lengthText(sum.span.length()),
@@ -91,18 +97,21 @@ void CorePage::refresh() {
 
 void CorePage::showSum(const Totals::Sum& sum, const QString& when) {
     const bool isEmpty = sum.total.intervalNs == 0;
-    QString why = tr("/proc has no times. They take the helper's eBPF.");
-    if (isEmpty) {
-        why = charts_->pausedView()
-                  ? tr("Nothing was recorded then. Drag over a stretch that has lines.")
-                  : tr("Waiting for samples…");
+    const QString whyEmpty =
+        charts_->isPaused() ? tr("Nothing was recorded then. Drag over a stretch that has lines.")
+                            : tr("Waiting for samples…");
+    QString whyNoTimes = isEmpty ? whyEmpty : tr("Times were not measured then.");
+    if (const auto& why = session().whyNoEbpf()) {
+        whyNoTimes = why->isAboutAuthorization() ? tr("Click Unlock to see times.")
+                                                 : tr("Times need the helper, with eBPF.");
     }
-    figures_->setTotal(sum.total, when, why);
+    figures_->setTotal(sum.total, when, whyNoTimes);
+    charts_->setLegendSpan(sum.span);
     when_->setText(when);
     if (!isEmpty) { // Not between two sums, which would drop the selection.
         model_->show(sum.total);
     }
-    table_->setPlaceholder(isEmpty ? why
+    table_->setPlaceholder(isEmpty ? whyEmpty
                                    : tr("Nothing ran here, and nothing interrupted. To measure a "
                                         "program, put it here under Workloads."));
 }

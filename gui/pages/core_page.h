@@ -33,6 +33,7 @@ private:
     QLabel* when_;
     QPushButton* clearRange_;
     QPushButton* workload_;
+    Span spanAtPause_;
     std::optional<Span> shownSpan_; // A sum over an hour is not made twice.
 };
 

@@ -64,7 +64,7 @@ QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
         latest.granted.empty() ? QString() : cpusText(latest.granted));
     const QString first = clockText(group.firstUnixMs);
     const QString last = clockText(latest.lastUnixMs);
-    add(IntrudersPage::tr("Attempts"),
+    add(IntrudersPage::tr("How often"),
         first == last
             ? IntrudersPage::tr("%1, at %2").arg(countText(group.count), last)
             : IntrudersPage::tr("%1, from %2 to %3").arg(countText(group.count), first, last));
@@ -84,7 +84,7 @@ IntrudersPage::IntrudersPage(Session& session, Actions& actions)
       allow_(theme::button("allow", tr("&Allow"),
                            tr("Admits it to the protected CPUs that it asked for."))) {
     grouped_->setObjectName("grouped");
-    grouped_->setToolTip(tr("One row for all processes of a program."));
+    grouped_->setToolTip(tr("One row for all processes of a program that met the same outcome."));
     grouped_->setChecked(true);
     Settings::remember(grouped_);
     table_->addSearch(tr("Search by program, file, unit, user, PID or outcome (Ctrl+F)"));
@@ -172,7 +172,7 @@ const IntruderGroup* IntrudersPage::selected() const {
 void IntrudersPage::showDetails() {
     const IntruderGroup* group = selected();
     const int processes = group != nullptr ? static_cast<int>(group->members.size()) : 0;
-    allow_->setText(processes > 1 ? tr("&Allow all that still run") : tr("&Allow"));
+    allow_->setText(processes > 1 ? tr("&Allow all its processes") : tr("&Allow"));
     theme::setAvailable(*allow_,
                         group != nullptr && session().activity() == Session::Activity::None);
     details_->setParagraphs(

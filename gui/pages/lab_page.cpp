@@ -222,9 +222,8 @@ void LabPage::showOwnership() {
     const double stride = std::max(findings.secondsPerStep, 1.0);
     Plot plot{.span = {0, stride * lab::allSteps.size()},
               .up = {{0, tr("%1%").arg(0)}, {0.5, tr("%1%").arg(50)}, {1, tr("%1%").arg(100)}},
-              .placeholder = runner_.isRunning()
-                                 ? tr("Waiting for the first sample…")
-                                 : tr("Start the lab, and the line is drawn as it runs.")};
+              .placeholder = runner_.isRunning() ? tr("Waiting for the first sample…")
+                                                 : tr("The line is drawn as the lab runs.")};
     for (const lab::StepFindings& step : findings.steps) {
         const double start = stride * static_cast<int>(step.step);
         QList<QPointF> points;

@@ -60,8 +60,8 @@ void StolenBars::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(theme::secondaryText(palette()));
     if (stolenNs_.empty()) {
         painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap,
-                         tr("Counting interrupts and switches gives an estimate of the loss. Start "
-                            "the lab to see how far off it is."));
+                         tr("Counting interrupts and switches gives an estimate of the loss. The "
+                            "lab shows how far off it is."));
         return;
     }
     const std::array words{tr("%1 measured"), tr("%1 estimated")};
@@ -83,10 +83,10 @@ void StolenBars::paintEvent(QPaintEvent* /*event*/) {
         painter.setPen(palette().color(QPalette::Text));
         for (const std::size_t kind : {0U, 1U}) {
             const std::uint64_t ns = stolenNs_[step].at(kind);
-            const QRectF bar(
-                left, kind == 0 ? middle - thickness : middle + 1,
-                std::max(2.0, room * static_cast<double>(ns) / static_cast<double>(longest)),
-                thickness - 1);
+            const QRectF bar(left, kind == 0 ? middle - thickness : middle + 1,
+                             std::max(ns > 0 ? 2.0 : 0.0, room * static_cast<double>(ns) /
+                                                              static_cast<double>(longest)),
+                             thickness - 1);
             painter.fillRect(bar, colors.at(kind));
             painter.drawText(QRectF(bar.right() + 6, bar.top() - 4, width(), bar.height() + 8),
                              Qt::AlignVCenter, words.at(kind).arg(qt(formatDuration(ns))));

@@ -59,6 +59,8 @@ QStringList figuresOf(const CpuSample& total) {
         figures[0] = qt(formatShare(*ownership));
         figures[1] = qt(
             formatDuration(static_cast<std::uint64_t>(total.perSecond(total.workload->stolenNs))));
+    } else if (total.time) {
+        figures[0] = figures[1] = OverviewPage::tr("no workload");
     }
     if (total.time && total.time->totalNs() > 0) {
         const auto others =

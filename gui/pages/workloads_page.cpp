@@ -85,7 +85,7 @@ Card* WorkloadsPage::makeLauncher() {
     line->addWidget(command_, 1);
     line->addWidget(browseButton([this](const QString& file) { offerToStart(file); }));
     QPushButton* spinner = theme::button("try-spinner", tr("Fill in a &test load"),
-                                         tr("A loop that keeps one CPU busy for ten minutes."));
+                                         tr("A loop that keeps one CPU busy for two minutes."));
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(spinner);
     buttons->addStretch();
@@ -99,7 +99,7 @@ Card* WorkloadsPage::makeLauncher() {
         const QString beside =
             QCoreApplication::applicationDirPath() + QStringLiteral("/core-shieldctl");
         offerToStart(QFile::exists(beside) ? beside : QStringLiteral("core-shieldctl"));
-        command_->insert(QStringLiteral("spin --duration 600"));
+        command_->insert(QStringLiteral("spin --duration 120"));
     });
     connect(command_, &QLineEdit::textChanged, this, &WorkloadsPage::refresh);
     connect(command_, &QLineEdit::returnPressed, start_, &QPushButton::click);
@@ -191,7 +191,10 @@ void WorkloadsPage::showAdmitted() {
             {theme::Text::Body, tr("%1: %2").arg(cpusText(protection.cpus),
                                                  names.isEmpty() ? none : listText(names, 50))});
     }
-    if (lines.isEmpty()) {
+    if (!session().obstacle().isEmpty()) {
+        lines.append({theme::Text::Secondary,
+                      tr("No program can be moved or started. %1").arg(session().obstacle())});
+    } else if (lines.isEmpty()) {
         lines.append(
             {theme::Text::Secondary, tr("Nothing is protected. Pick or start a program, and the "
                                         "core is protected for it in the same step.")});

@@ -118,12 +118,13 @@ void CpuMap::refresh() {
     }
     const Survey& survey = session_.survey();
     const auto& advice = survey.recommendation();
+    const bool advises = advice && session_.held().empty(); // Otherwise its reason is not shown.
     const double loudest = survey.loudest();
     for (const auto& [cpu, tile] : tiles_) {
         tile->setChecked(session_.selection().contains(cpu));
         tile->setFacts({.state = session_.status().stateOf({cpu}),
                         .online = survey.machine().online.contains(cpu),
-                        .recommended = advice && advice->cpus.contains(cpu),
+                        .recommended = advises && advice->cpus.contains(cpu),
                         .isolated = survey.machine().isolated.contains(cpu),
                         .noise = survey.noiseOf(cpu),
                         .loudest = loudest});

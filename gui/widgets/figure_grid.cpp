@@ -13,7 +13,6 @@ FigureGrid::FigureGrid(const char* name) : grid_(new QGridLayout(this)) {
     grid_->setContentsMargins({});
     grid_->setVerticalSpacing(1);
     grid_->setHorizontalSpacing(fontMetrics().averageCharWidth() * 4);
-    grid_->setColumnStretch(0, 1);
 }
 
 QLabel* FigureGrid::labelAt(int row, int column) const {
@@ -29,6 +28,10 @@ QString FigureGrid::cell(int row, int column) const {
 void FigureGrid::setRows(const QList<QStringList>& rows) {
     rows_ = static_cast<int>(rows.size());
     const int columns = std::max(grid_->columnCount(), static_cast<int>(rows.value(0).size()));
+    setMaximumHeight(rows_ * (fontMetrics().height() + 24));
+    for (int column = 0; column < columns; ++column) {
+        grid_->setColumnStretch(column, column < rows.value(0).size() ? 1 : 0);
+    }
     for (int row = 0; row < std::max(rows_, grid_->rowCount()); ++row) {
         for (int column = 0; column < columns; ++column) {
             QLabel* label = labelAt(row, column);
@@ -36,13 +39,12 @@ void FigureGrid::setRows(const QList<QStringList>& rows) {
                 label = theme::label(row == 0 ? theme::Text::Secondary : theme::Text::Body);
                 label->setAlignment(Qt::AlignVCenter |
                                     (column == 0 ? Qt::AlignLeft : Qt::AlignRight));
-                label->setMinimumSize(column == 0 ? 0
-                                                  : fontMetrics().horizontalAdvance("999,999/s"),
-                                      fontMetrics().height() + 4);
-                label->setMaximumHeight(fontMetrics().height() + 18);
                 grid_->addWidget(label, row, column);
             }
             label->setText(rows.value(row).value(column));
+            label->setMinimumSize(std::max(fontMetrics().horizontalAdvance("999,999/s"),
+                                           fontMetrics().horizontalAdvance(label->text()) + 2),
+                                  fontMetrics().height() + 4);
             label->setVisible(column < rows.value(row).size());
             label->setAccessibleDescription(rows.value(row).value(0) + u' ' +
                                             rows.value(0).value(column));

@@ -29,9 +29,13 @@ FiguresRow::FiguresRow(QWidget* parent)
 
 FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const QString& title,
                                          const QString& explanation) {
-    const Figure figure{theme::label(theme::Text::Figure), theme::label(theme::Text::Secondary)};
+    const Figure figure{theme::label(theme::Text::Figure), theme::label(theme::Text::Secondary),
+                        theme::label(theme::Text::Body)};
     auto* card = new Card(title);
     card->setToolTip(plainToolTip(explanation));
+    figure.tense->setForegroundRole(QPalette::Highlight);
+    figure.tense->setObjectName("tense");
+    card->header().addWidget(figure.tense);
     card->body().setSpacing(0);
     figure.value->setAccessibleDescription(title);
     card->body().addWidget(figure.value, 1);
@@ -41,15 +45,20 @@ FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const QString& title,
     return figure;
 }
 
+void FiguresRow::setTense(const QString& words) {
+    ownership_.tense->setText(words);
+    stolen_.tense->setText(words);
+}
+
 void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QString& whyNoTimes) {
     bar_->setTotal(total, whyNoTimes);
     span_->setText(total.time ? span : QString());
     if (const auto ownership = total.ownership(); ownership && total.workload) {
         ownership_.value->setText(qt(formatShare(*ownership)));
         ownership_.caption->setText(
-            tr("ran for %1").arg(qt(formatDuration(total.workload->runNs))));
+            tr("the workload ran %1").arg(qt(formatDuration(total.workload->runNs))));
         stolen_.value->setText(qt(formatDuration(total.workload->stolenNs)));
-        stolen_.caption->setText(tr("while it could run"));
+        stolen_.caption->setText(tr("lost while it could run"));
         return;
     }
     const QString why = total.workload ? tr("no workload ran here") : tr("pick a workload");

@@ -20,11 +20,14 @@ public:
 
     /// `span` words the time that `total` covers. `whyNoTimes` is shown if it has no times.
     void setTotal(const CpuSample& total, const QString& span, const QString& whyNoTimes);
+    /// Marks the large figures as past ones. Empty for now.
+    void setTense(const QString& words);
 
 private:
     struct Figure {
         QLabel* value = nullptr;
         QLabel* caption = nullptr;
+        QLabel* tense = nullptr;
     };
 
     static Figure addFigure(QBoxLayout& row, const QString& title, const QString& explanation);

@@ -51,13 +51,22 @@ Notices::Notices(Session& session)
     });
     connect(&session.link(), &HelperLink::linkChanged, this, [this] { notice_->setEnabled(true); });
     connect(&session, &Session::failed, this, &Notices::showFailure);
-    connect(&session, &Session::protectionLost, this, &Notices::showFailure);
+    connect(&session, &Session::protectionLost, this, [this](const QString& text) {
+        showFailure(text);
+        failureIsLoss_ = true;
+    });
+    connect(&session, &Session::protectionMended, this, [this] {
+        if (failureIsLoss_) {
+            clear();
+        }
+    });
     connect(&session, &Session::stateChanged, this, &Notices::refresh);
     connect(&session, &Session::ticked, this, &Notices::refresh);
     refresh();
 }
 
 void Notices::showFailure(const QString& text) {
+    failureIsLoss_ = false;
     news_->setNotice({});
     failure_->setNotice(text, tr("Dismiss"));
     refresh();

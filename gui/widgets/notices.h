@@ -30,6 +30,7 @@ private:
     EventBanner* events_;
     QTimer* newsTimer_;
     QString dismissedNotice_;
+    bool failureIsLoss_ = false;
 };
 
 } // namespace coreshield

@@ -119,13 +119,15 @@ protected:
             painter->drawText(QRectF(0, y - line, inner.left() - 6, 2 * line),
                               Qt::AlignRight | Qt::AlignVCenter, label);
         }
+        QRectF written;
         for (const auto& [time, label] : plot_.across) {
             const double top = plot_.lines.isEmpty() ? inner.bottom() - 4 : inner.top();
             painter->fillRect(QRectF(std::floor(xOf(time)), top, 1, inner.bottom() - top),
                               theme::hairline(palette()));
-            if ((trim_ & TimeLabels) != 0) {
-                painter->drawText(labelBox(label, xOf(time), inner.bottom() + 4, 0.5),
-                                  Qt::AlignCenter, label);
+            if (const QRectF box = labelBox(label, xOf(time), inner.bottom() + 4, 0.5);
+                (trim_ & TimeLabels) != 0 && !box.intersects(written)) {
+                painter->drawText(box, Qt::AlignCenter, label);
+                written = box;
             }
         }
     }
@@ -300,6 +302,7 @@ void PlotView::wheelEvent(QWheelEvent* event) {
     if (const int steps = wheelRest_ / QWheelEvent::DefaultDeltasPerStep; steps != 0) {
         wheelRest_ %= QWheelEvent::DefaultDeltasPerStep;
         Q_EMIT scrolled(steps, timeAt(event->position().x()));
+        Q_EMIT hovered(timeAt(event->position().x())); // Another time is under the pointer now.
     }
 }
 

@@ -49,7 +49,7 @@ void showNotes(QVBoxLayout& list, const std::vector<Note>& notes) {
 
 } // namespace
 
-ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
+ProtectDialog::ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent)
     : QDialog(parent), warnings_(new Banner(theme::caution)),
       residentCard_(new Card(tr("Pinned here now"))), options_(new OptionBoxes) {
     setWindowTitle(tr("Protect %1").arg(cpusText(cpus)));
@@ -93,11 +93,16 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, QWidget* parent)
         buttons->addButton(tr("&Protect %1").arg(cpusText(cpus)), QDialogButtonBox::AcceptRole);
     protect->setObjectName("confirm");
     protect->setDefault(true);
+    protect->setEnabled(obstacle.isEmpty());
     theme::makePrimary(*protect);
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 
     auto* layout = new QVBoxLayout(this);
+    auto* blocked = new Banner(theme::otherTasks);
+    blocked->setObjectName("obstacle");
+    layout->addWidget(blocked);
+    blocked->setNotice(obstacle);
     layout->addWidget(scroller);
     layout->addWidget(buttons);
     resize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42);

@@ -18,7 +18,8 @@ class ProtectDialog : public QDialog {
     Q_OBJECT
 
 public:
-    ProtectDialog(const CpuSet& cpus, QWidget* parent);
+    /// With an `obstacle`, it shows that, and cannot be confirmed.
+    ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent);
 
     void setPreview(const Preview& preview);
     ProtectOptions options() const;

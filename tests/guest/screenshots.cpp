@@ -21,7 +21,7 @@ void save(App& app, const QString& name, bool isDialog = false) {
             const QString file = QString("/tmp/screenshots/%1-%2-%3.png")
                                      .arg(name, nameOf(scheme).data())
                                      .arg(size.width());
-            QVERIFY((isDialog ? app.dialog() : &app.window)->grab().save(file));
+            QVERIFY(pictureOf(isDialog ? *app.dialog() : app.window).save(file));
         }
     }
 }
@@ -67,7 +67,7 @@ private Q_SLOTS:
         await(5);
         app.click("go-core");
         app.find<QComboBox>("zoom")->setCurrentIndex(3);
-        QVERIFY(app.window.grab().save("/tmp/screenshots/core-live-light-1280.png"));
+        QVERIFY(pictureOf(app.window).save("/tmp/screenshots/core-live-light-1280.png"));
         app.click("pause");
         PlotView* chart = app.charts()[0];
         const Span shown = chart->plot().span;
@@ -116,7 +116,7 @@ private Q_SLOTS:
         save(app, "lab-ready");
         app.click("start-lab");
         EVENTUALLY(app.percent("unshielded") > 0);
-        QVERIFY(app.window.grab().save("/tmp/screenshots/lab-running-light-1280.png"));
+        QVERIFY(pictureOf(app.window).save("/tmp/screenshots/lab-running-light-1280.png"));
         EVENTUALLY(app.can("export-lab"));
         save(app, "lab");
     }

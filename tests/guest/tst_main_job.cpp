@@ -299,7 +299,7 @@ private Q_SLOTS:
 
         app.click("protect");
         EVENTUALLY(app.banner("failure").contains("no polkit agent"));
-        QVERIFY(app.window.grab().save("/tmp/window-locked.png"));
+        QVERIFY(pictureOf(app.window).save("/tmp/window-locked.png"));
 
         Agent agent;
         app.click("protect");
@@ -327,8 +327,8 @@ private Q_SLOTS:
         QVERIFY(app.banner("warnings").startsWith("The service pinned"));
         app.click(QString("resident-%1").arg(resident.pid()));
         app.click("redirect");
-        EVENTUALLY(showsText(*app.dialog(), "succeed, on the others."));
-        QVERIFY(app.dialog()->grab().save("/tmp/window-preview.png"));
+        EVENTUALLY(showsText(*app.dialog(), "instead of refusing them."));
+        QVERIFY(pictureOf(*app.dialog()).save("/tmp/window-preview.png"));
         QCOMPARE(kernelState(), State::Unprotected);
         app.click("confirm");
         EVENTUALLY(app.label("state") == "Protected" && app.can("protect"));
@@ -350,7 +350,8 @@ private Q_SLOTS:
 
         qInfo("Ready for the partition to be broken");
         EVENTUALLY(app.banner("events").contains("repaired") && app.label("state") == "Protected");
-        QVERIFY(app.window.grab().save("/tmp/window-repaired.png"));
+        QCOMPARE(app.banner("failure"), "");
+        QVERIFY(pictureOf(app.window).save("/tmp/window-repaired.png"));
 
         QCOMPARE(QProcess::execute("core-shieldctl", {"release"}), 0);
         EVENTUALLY(app.banner("failure").contains("released elsewhere"));

@@ -318,7 +318,7 @@ private Q_SLOTS:
         QVERIFY(app.find("lab-page")->isVisible() && theme::isDark(app.window.palette()));
         QVERIFY(app.window.findChild<QAction*>("tray")->isChecked() &&
                 !app.window.findChild<QAction*>("notifications")->isChecked());
-        QCOMPARE(app.table("intruders").view->model()->headerData(6, Qt::Horizontal), "Attempts ▾");
+        QCOMPARE(app.table("intruders").view->model()->headerData(6, Qt::Horizontal), "Count ▾");
         QVERIFY(!app.find<QAbstractButton>("grouped")->isChecked() &&
                 !app.find<QAbstractButton>("only-mine")->isChecked());
         QCOMPARE(app.find<QComboBox>("zoom")->currentText(), "15 min");

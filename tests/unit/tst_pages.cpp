@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/json.h"
 #include "gui/desktop/translations.h"
+#include "gui/models/offender_model.h"
 #include "gui/widgets/cpu_tile.h"
 #include "gui/widgets/legend.h"
 #include "tests/unit/machines.h"
@@ -40,7 +41,7 @@ void saveAs(App& app, const char* button, const Path& file) {
 void keepPicture(App& app, const QString& name) {
     if (const QString folder = qEnvironmentVariable("CORE_SHIELD_PICTURES"); !folder.isEmpty()) {
         QTest::qWait(200);
-        QVERIFY(app.window.grab().save(folder + u'/' + name + ".png"));
+        QVERIFY(pictureOf(app.window).save(folder + u'/' + name + ".png"));
     }
 }
 
@@ -174,7 +175,10 @@ private Q_SLOTS:
         EVENTUALLY(offenders.has("second"));
 
         PlotView* chart = app.charts()[1];
+        const QString live = offenders.cell("second", OffenderModel::Count);
         app.click("pause");
+        EVENTUALLY(app.label("tense") == "at the pause");
+        QCOMPARE(offenders.cell("second", OffenderModel::Count), live);
         const Span frozen = chart->plot().span;
         const auto at = [&](double time) {
             return QPoint(qRound(chart->area().left() +
@@ -187,6 +191,15 @@ private Q_SLOTS:
         EVENTUALLY(offenders.has("first") && !offenders.has("second"));
         QVERIFY(std::ranges::all_of(app.charts(),
                                     [](auto* each) { return each->plot().band.has_value(); }));
+        QCOMPARE(app.label("tense"), "marked range");
+        const auto* legend =
+            static_cast<Legend*>(app.find("charts")->findChild<QWidget*>("legend"));
+        const auto mean = [&](const char* name) {
+            return std::ranges::find(legend->entries(), name, &Legend::Entry::name)->value;
+        };
+        QEvent leave(QEvent::Leave);
+        QCoreApplication::sendEvent(chart, &leave);
+        QVERIFY(mean("first") != "0/s" && mean("second") == "0/s");
 
         // The same with the keys: to the second burst, which the legend then reads out, and over
         // it.
@@ -197,8 +210,6 @@ private Q_SLOTS:
             QVERIFY(presses < 200);
             App::press(cursor() != 0 && cursor() < second ? Qt::Key_Right : Qt::Key_Left);
         }
-        const auto* legend =
-            static_cast<Legend*>(app.find("charts")->findChild<QWidget*>("legend"));
         QCOMPARE(legend->entries().at(0).value, "700,000/s");
         App::press(Qt::Key_Left, {}, 2);
         App::press(Qt::Key_Right, Qt::ShiftModifier, 4);
@@ -212,6 +223,12 @@ private Q_SLOTS:
         QCOMPARE(app.charts()[0]->plot().top, 1e6);
         app.click("clear-range");
         EVENTUALLY(chart->plot().span.to > frozen.to && !chart->plot().band);
+
+        QWheelEvent wheel({60, 20}, {}, {}, {0, 6 * QWheelEvent::DefaultDeltasPerStep}, {}, {},
+                          Qt::NoScrollPhase, false);
+        QCoreApplication::sendEvent(chart, &wheel);
+        QCOMPARE(chart->plot().span.length(), 5);
+        QVERIFY(cursor() >= chart->plot().span.from && cursor() <= chart->plot().span.to);
 
         app.session.select({18});
         QCOMPARE(app.chartPoints(), 0);
@@ -292,6 +309,35 @@ private Q_SLOTS:
         QVERIFY(losses[0][0].toString().contains("CPU 5"));
     }
 
+    void alarmGoesWhenTheProtectionIsMended() {
+        App app({3}, hybrid_.path());
+        const auto become = [&](State state, const char* problem) {
+            app.session.setStatus(
+                {.cpus = {3}, .protections = {{.cpus = {3}, .state = state, .problem = problem}}});
+        };
+        become(State::Protected, "");
+        become(State::Partial, "It broke.");
+        QCOMPARE(app.banner("failure"), "It broke.");
+        become(State::Protected, "");
+        QCOMPARE(app.banner("failure"), "");
+
+        become(State::Partial, "It broke.");
+        Q_EMIT app.session.failed("Something else.");
+        become(State::Protected, "");
+        QCOMPARE(app.banner("failure"), "Something else.");
+    }
+
+    void previewWithoutAHelperChangesNothing() {
+        App app;
+        EVENTUALLY(app.session.recent().span.length() > 1);
+        app.click("preview");
+        EVENTUALLY(app.dialog());
+        QVERIFY(!app.can("confirm") && app.banner("obstacle").contains("Start D-Bus"));
+        app.dialog()->close();
+        EVENTUALLY(app.can("preview"));
+        QVERIFY(app.session.recent().span.length() > 1);
+    }
+
     void workloadsListsWhatRunsNow() {
         App app;
         QProcess sleeper;
@@ -304,8 +350,9 @@ private Q_SLOTS:
         QCOMPARE(app.find<QComboBox>("thread")->currentText(), "The whole process");
         App::press(Qt::Key_T, Qt::AltModifier);
         EVENTUALLY(
-            app.find<QLineEdit>("command")->text().endsWith("core-shieldctl spin --duration 600"));
+            app.find<QLineEdit>("command")->text().endsWith("core-shieldctl spin --duration 120"));
         QVERIFY(!app.can("put") && !app.can("start")); // There is no helper.
+        QVERIFY(app.pane("admitted").contains("Start D-Bus"));
         sleeper.kill();
         EVENTUALLY(!app.table("programs").has("sleep"));
     }

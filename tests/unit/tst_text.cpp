@@ -41,6 +41,9 @@ private Q_SLOTS:
         QCOMPARE(formatDuration(7'200'000'000'000), "7200 s");
         QCOMPARE(formatCount(999), "999");
         QCOMPARE(formatCount(1'234'567), "1,234,567");
+        QCOMPARE(formatRate(0), "0");
+        QCOMPARE(formatRate(0.001), "0.1");
+        QCOMPARE(formatRate(9.96), "10");
         QCOMPARE(formatShare(0.999999), "99.99%");
         QCOMPARE(formatShare(1), "100.00%");
         QCOMPARE(formatShare(1e-7), "<0.01%");

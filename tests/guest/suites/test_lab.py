@@ -14,7 +14,7 @@ from support import GuestCase, ctl, figure, helper_pid, wait_for
 
 class Lab(GuestCase):
     def start_until(self, step):
-        lab = self.start("core-shieldctl lab --cpus 3 --duration 3", stdout=subprocess.PIPE,
+        lab = self.start("core-shieldctl lab --cpus 3 --duration 7", stdout=subprocess.PIPE,
                          stderr=subprocess.PIPE, text=True)
         while step not in (line := lab.stderr.readline()):
             self.assertTrue(line, "the lab ended early")
