@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view errorPrefix = "org.coreshield.Error.";
 
 /// NoHelper stands for any peer that is absent, cannot start, or left without answering.
-Error translate(const sdbus::Error& error) {
+Error errorOf(const sdbus::Error& error) {
     const std::string_view name = error.getName();
     if (name.starts_with(errorPrefix)) {
         return {enumNamed<ErrorKind>(name.substr(errorPrefix.size())).value_or(ErrorKind::Failed),
@@ -32,7 +32,7 @@ auto translating(const Function& function) {
     try {
         return function();
     } catch (const sdbus::Error& error) {
-        throw translate(error);
+        throw errorOf(error);
     }
 }
 
@@ -78,7 +78,7 @@ void Bus::send(const sdbus::MethodCall& call, Timeout timeout, ReplyHandler hand
     const auto onReply = [handler = std::move(handler)](sdbus::MethodReply& reply,
                                                         const sdbus::Error* error) {
         using Reply = Result<sdbus::MethodReply>;
-        guarded([&] { handler(error != nullptr ? Reply(translate(*error)) : Reply(reply)); });
+        guarded([&] { handler(error != nullptr ? Reply(errorOf(*error)) : Reply(reply)); });
     };
     translating([&] { caller_->callMethod(call, onReply, timeout); });
 }

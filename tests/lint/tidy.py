@@ -2,8 +2,8 @@
 
 Runs clang-tidy on each file that has not passed since it, or anything that it includes, changed.
 
-Most of the time for a file of gui/ goes to Qt's headers, so each of its folders is checked as one
-translation unit. Names in unnamed namespaces must therefore differ within such a folder.
+Most of the time for a file goes to the libraries' headers, so each folder of the product is checked as
+one translation unit. Names in unnamed namespaces must therefore differ within a folder.
 """
 
 import json
@@ -44,8 +44,9 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     """The largest first, so that none is left to run alone at the end."""
     groups: dict[Path, list[Source]] = {}
     for source in sources:
-        together = source.path.is_relative_to(ROOT / "gui") and source.path.name != "main.cpp"
-        groups.setdefault(source.path.parent if together else source.path, []).append(source)
+        alone = (source.path.is_relative_to(ROOT / "tests") or source.path.name == "main.cpp"
+                 or source.path.with_name(CONFIG.name).exists())
+        groups.setdefault(source.path if alone else source.path.parent, []).append(source)
     return sorted(groups.values(), key=lambda batch: -sum(each.path.stat().st_size for each in batch))
 
 
