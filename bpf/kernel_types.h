@@ -114,6 +114,7 @@ struct task_struct {
     struct mm_struct* mm;
     int pid;
     int tgid;
+    struct task_struct* real_parent;
     struct task_struct* group_leader;
     struct pid* thread_pid;
     const struct cred* real_cred;
@@ -132,6 +133,18 @@ struct pt_regs___saved {
 
 struct irqaction {
     struct irqaction* next;
+};
+
+struct work_struct {
+    void* func;
+};
+
+struct hrtimer {
+    void* function;
+};
+
+struct timer_list {
+    void* function;
 };
 
 #pragma clang attribute pop

@@ -39,6 +39,19 @@ static __always_inline void charge_task(struct cs_cpu* cpu, struct task_struct* 
     entry->exited = task->__state == TASK_DEAD;
 }
 
+static __noinline void trace_switch(struct cs_cpu* cpu, const struct handover* handover,
+                                    struct task_struct* prev, struct task_struct* next) {
+    const __u32 number = bpf_get_smp_processor_id();
+    struct cs_record record = {.event = {.monotonic_ns = handover->now,
+                                         .detail = waiting_workloads(number),
+                                         .id = cpu->task.workloads,
+                                         .kind = CS_EVENT_SWITCH}};
+    describe_actor(&record.actors[0], prev);
+    record.actors[0].flags |= handover->prev_runnable ? CS_ACTOR_RUNNABLE : 0;
+    describe_actor(&record.actors[1], next);
+    submit(cpu, number, &record.event, 2);
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_struct* next) {
     const __u32 number = bpf_get_smp_processor_id();
@@ -80,5 +93,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     cpu->task.start_monotonic = now.monotonic;
     note_running(cpu, next);
     step_sequence(&cpu->task.sequence);
+    if (cpu->settings.traced) {
+        trace_switch(cpu, &handover, prev, next);
+    }
     return 0;
 }

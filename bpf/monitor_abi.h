@@ -60,6 +60,7 @@ struct cs_workload {
 // Written by the helper only.
 struct cs_cpu_settings {
     __u32 watched;
+    __u32 traced;     // It has a ring, and events go there too: see trace_abi.h.
     __u32 workloads;  // One bit per workload in use on this CPU.
     __u32 generation; // Raised with each change; never 0 on a watched CPU.
     __u32 picked_pids[CS_MAX_WORKLOADS];
@@ -109,6 +110,8 @@ struct cs_cpu {
     struct cs_hard_level hard;
     struct cs_nmi_level nmi;
     __u64 lost_events; // Events that found no room in a table.
+    __u64 lost_trace_events;
+    __u64 tick_dependency; // Why the tick last could not stop: the kernel's TICK_DEP_MASK bits.
     struct cs_counter vectors[CS_VECTORS];
     struct cs_counter softirqs[CS_SOFTIRQ_KINDS];
     struct cs_workload workloads[CS_MAX_WORKLOADS];

@@ -2,7 +2,7 @@
 // Soft IRQs, device IRQs, vectors and NMIs.
 #pragma once
 
-#include "bpf/monitor_levels.h"
+#include "bpf/trace_ring.h"
 
 #define NMI_GAP_NS 1000000
 
@@ -18,11 +18,13 @@ static __always_inline void leave_softirq(struct cs_cpu* cpu) {
         return;
     }
     step_sequence(&cpu->soft.sequence);
-    const __u64 ns = elapsed(cpu->soft.start, read_clock(cpu, LEVEL_SOFT).level);
+    const struct instant now = read_clock(cpu, LEVEL_SOFT);
+    const __u64 ns = elapsed(cpu->soft.start, now.level);
     cpu->softirqs[(cpu->soft.running - 1) % CS_SOFTIRQ_KINDS].ns += ns;
     cpu->soft.total.ns += ns;
     cpu->soft.running = 0;
     step_sequence(&cpu->soft.sequence);
+    trace(cpu, CS_EVENT_SOFT_LEAVE, now.monotonic, 0, 0);
 }
 
 SEC("tp_btf/softirq_entry")
@@ -30,11 +32,13 @@ int BPF_PROG(on_softirq_entry, unsigned int kind) {
     struct cs_cpu* cpu = this_watched_cpu();
     if (cpu) {
         step_sequence(&cpu->soft.sequence);
-        cpu->soft.start = read_clock(cpu, LEVEL_SOFT).level;
+        const struct instant now = read_clock(cpu, LEVEL_SOFT);
+        cpu->soft.start = now.level;
         cpu->soft.running = kind + 1;
         cpu->soft.total.count++;
         cpu->softirqs[kind % CS_SOFTIRQ_KINDS].count++;
         step_sequence(&cpu->soft.sequence);
+        trace(cpu, CS_EVENT_SOFT_ENTER, now.monotonic, kind, 0);
     }
     return 0;
 }
@@ -70,14 +74,15 @@ static __always_inline int enter_hard(__u32 source) {
         return 0;
     }
     step_sequence(&cpu->hard.sequence);
-    const __u64 now = read_clock(cpu, LEVEL_HARD).level;
+    const struct instant now = read_clock(cpu, LEVEL_HARD);
     if (cpu->hard.depth) {
-        charge_hard(cpu, now, 0);
+        charge_hard(cpu, now.level, 0);
     }
     cpu->hard.sources[cpu->hard.depth % CS_HARD_DEPTH] = source;
     cpu->hard.depth++;
-    cpu->hard.start = now;
+    cpu->hard.start = now.level;
     step_sequence(&cpu->hard.sequence);
+    trace(cpu, CS_EVENT_HARD_ENTER, now.monotonic, source, cpu->tick_dependency);
     return 0;
 }
 
@@ -87,11 +92,12 @@ static __always_inline int leave_hard(__u64 count) {
         return 0;
     }
     step_sequence(&cpu->hard.sequence);
-    const __u64 now = read_clock(cpu, LEVEL_HARD).level;
-    charge_hard(cpu, now, count);
+    const struct instant now = read_clock(cpu, LEVEL_HARD);
+    charge_hard(cpu, now.level, count);
     cpu->hard.depth--;
-    cpu->hard.start = now;
+    cpu->hard.start = now.level;
     step_sequence(&cpu->hard.sequence);
+    trace(cpu, CS_EVENT_HARD_LEAVE, now.monotonic, 0, 0);
     return 0;
 }
 
@@ -158,5 +164,6 @@ int BPF_PROG(on_nmi, void* handler, __s64 ns) {
     }
     cpu->nmi.last_end = now;
     cpu->nmi.total.ns += ns;
+    trace(cpu, CS_EVENT_NMI, now - ns, 0, ns);
     return 0;
 }

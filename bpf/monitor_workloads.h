@@ -4,8 +4,7 @@
 // The functions that loop are global, so the verifier checks each once and not once per caller.
 #pragma once
 
-#include "bpf/monitor_levels.h"
-#include "bpf/task_identity.h"
+#include "bpf/trace_ring.h"
 
 // One bit for each of the CPU's workloads that the task belongs to.
 static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_struct* task) {
@@ -111,6 +110,16 @@ __noinline int switch_workload(__u32 cpu_number, __u32 index, const struct hando
     return 0;
 }
 
+__noinline int trace_waiting(__u32 cpu_number, __u32 workloads, __u32 waiting, __u64 now) {
+    struct cs_cpu* cpu = traced_cpu(cpu_number);
+    if (cpu) {
+        struct cs_event event = {
+            .monotonic_ns = now, .detail = waiting, .id = workloads, .kind = CS_EVENT_WAITING};
+        submit(cpu, cpu_number, &event, 0);
+    }
+    return 0;
+}
+
 // A task leaves for another CPU. If it is listed here it is queued here, and then the caller holds
 // this CPU's run queue lock.
 __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) {
@@ -122,11 +131,13 @@ __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) 
     for (__u32 cell = 0; cell < CS_MAX_WAITERS; cell++) {
         if (workload->waiters[cell] == kernel_tid) {
             step_sequence(&cpu->task.sequence);
+            const __u64 now = bpf_ktime_get_ns();
             if (!(cpu->task.workloads & (1U << index))) {
-                charge_wait(workload, bpf_ktime_get_ns());
+                charge_wait(workload, now);
             }
             remove_waiter(cpu_number, index, kernel_tid);
             step_sequence(&cpu->task.sequence);
+            trace_waiting(cpu_number, 1U << index, is_waiting(workload) << index, now);
             break;
         }
     }
@@ -137,6 +148,16 @@ __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) 
     for (__u32 index = 0; (index) < CS_MAX_WORKLOADS; (index)++)                                   \
         if ((bits) & (1U << (index)))
 
+// One bit for each workload that has a member runnable on the CPU.
+__noinline int waiting_workloads(__u32 cpu_number) {
+    const struct cs_cpu* cpu = watched_cpu(cpu_number);
+    int bits = 0;
+    for (__u32 index = 0; cpu && index < CS_MAX_WORKLOADS; index++) {
+        bits |= is_waiting(&cpu->workloads[index]) << index;
+    }
+    return bits;
+}
+
 static __always_inline int enqueue(__u32 cpu_number, struct task_struct* task) {
     const struct cs_cpu* cpu = watched_cpu(cpu_number);
     const __u32 workloads = cpu ? workloads_of(cpu, task) : 0;
@@ -145,6 +166,7 @@ static __always_inline int enqueue(__u32 cpu_number, struct task_struct* task) {
         FOR_EACH_WORKLOAD(index, workloads) {
             add_waiter(cpu_number, index, task->pid, now);
         }
+        trace_waiting(cpu_number, workloads, workloads, now);
     }
     return 0;
 }

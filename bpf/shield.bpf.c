@@ -4,7 +4,7 @@
 //
 // The hooks sit on the kernel's own sched_setaffinity(), which gets the kernel's copy of the mask
 // from 64-bit and 32-bit callers alike, and which no other system call passes.
-#include "bpf/shield_executable.h"
+#include "bpf/origin.h"
 #include "bpf/shield_maps.h"
 
 #define EINVAL 22
@@ -169,12 +169,10 @@ static __always_inline void report(const struct call* call, const void* mask, lo
     attempt->target = call->target;
     attempt->uid = caller->real_cred->uid.val;
     describe(&attempt->caller, caller);
-    bpf_probe_read_kernel_str(attempt->unit, sizeof(attempt->unit),
-                              caller->cgroups->dfl_cgrp->kn->name);
     char* masks = (char*)(attempt + 1);
     bpf_probe_read_kernel(masks, mask_bytes, redirection ? redirection->asked : mask);
     bpf_probe_read_kernel(masks + mask_bytes, mask_bytes, (const void*)call->target_mask);
-    describe_executable(attempt, caller);
+    describe_origin(&attempt->origin, caller);
     // A wake-up would interrupt this CPU. The helper reads on a timer.
     bpf_ringbuf_submit(attempt, BPF_RB_NO_WAKEUP);
 }

@@ -2,14 +2,11 @@
 // What shield.bpf.c shares with the helper.
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/origin_abi.h"
 
 enum {
     CS_MASK_WORDS = 128, // 8192 CPUs, the kernel's largest configuration.
     CS_MAX_PARTITIONS = 1024,
-    CS_UNIT_BYTES = 96,
-    CS_PATH_BYTES = 256,
-    CS_PATH_PART_BYTES = 96,
 };
 
 struct cs_party {
@@ -37,9 +34,5 @@ struct cs_attempt {
     struct cs_party caller;
     struct cs_party target;
     __u32 uid;
-    __u32 path_bytes;
-    __u32 path_complete;
-    char unit[CS_UNIT_BYTES];
-    // The executable's path from leaf to root, each part ending in a zero byte.
-    char path[CS_PATH_BYTES + CS_PATH_PART_BYTES];
+    struct cs_origin origin;
 };

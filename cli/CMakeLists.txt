@@ -1,16 +1,21 @@
 find_package(CLI11 2.1 REQUIRED)
 
 add_executable(core-shieldctl
+    budget_check.cpp
     lab_command.cpp
     main.cpp
     monitor_command.cpp
     monitor_output.cpp
     password.cpp
+    probe_command.cpp
+    probe_output.cpp
     protection_commands.cpp
     reports.cpp
     rule_commands.cpp
     run_command.cpp
     spin_command.cpp
-    table.cpp)
+    table.cpp
+    trace_output.cpp
+    trace_watch.cpp)
 target_link_libraries(core-shieldctl PRIVATE coreshield_dbus CLI11::CLI11)
 install(TARGETS core-shieldctl)

@@ -3,10 +3,17 @@
 
 #include "common/process.h"
 #include "common/protect_options.h"
+#include "common/trace/budget.h"
 
 namespace coreshield {
 
-enum ExitStatus { exitDone = 0, exitFailed = 1, exitBadUsage = 2, exitNotAuthorized = 3 };
+enum ExitStatus {
+    exitDone = 0,
+    exitFailed = 1,
+    exitBadUsage = 2,
+    exitNotAuthorized = 3,
+    exitOverBudget = 4
+};
 
 struct Options {
     std::optional<std::string> cpus;
@@ -23,6 +30,11 @@ struct Options {
     std::string executable;
     std::string thread;
     std::optional<std::string> page;
+    bool interruptions = false;
+    bool starts = false;
+    bool alone = false;
+    std::optional<std::uint64_t> thresholdNs;
+    std::optional<Budget> budget;
 };
 
 int monitorCommand(const Options& options);
@@ -34,6 +46,7 @@ int admitCommand(const Options& options);
 int allowCommand(const Options& options);
 int runCommand(const Options& options);
 int spinCommand(const Options& options);
+int probeCommand(const Options& options);
 int labCommand(const Options& options);
 int listRulesCommand(const Options& options);
 int protectRuleCommand(const Options& options);

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
-#include "cli/interruption.h"
 #include "cli/password.h"
 #include "cli/reports.h"
+#include "cli/stop_request.h"
 #include "cli/table.h"
 #include "common/affinity.h"
 #include "common/lab/lesson.h"
@@ -110,7 +110,7 @@ void printFindings(const lab::Findings& findings) {
 }
 
 lab::Findings perform(lab::Experiment experiment) {
-    const Interruption interrupted;
+    const StopRequest interrupted;
     experiment.isCancelled = [&] { return static_cast<bool>(interrupted); };
     const auto outcome = attempt([&] { return experiment.run(); });
     if (outcome.error() != nullptr && outcome.error()->kind() != ErrorKind::TryAgain &&

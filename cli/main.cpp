@@ -30,9 +30,9 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "core-shieldctl " CORE_SHIELD_VERSION);
         app_.require_subcommand(0, 1);
-        app_.footer(
-            "Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized. \"run\" otherwise "
-            "returns its command's.");
+        app_.footer("Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized, 4 over budget. "
+                    "\"run\" otherwise "
+                    "returns its command's.");
 
         auto& monitor = addReport("monitor", monitorCommand,
                                   "Watch CPUs live, then sum up who took their time");
@@ -40,6 +40,20 @@ public:
         addDuration(monitor);
         addId(monitor, "--workload", options_.workload,
               "Measure this process's stolen time (default: what is admitted)");
+        monitor.add_flag("--interruptions", options_.interruptions,
+                         "Explain each of the workload's interruptions. Needs a password");
+        addThreshold(monitor, "The same, with a timeline of each from this length (default: 10us)");
+        monitor.add_flag("--starts", options_.starts,
+                         "List each program that starts, on any CPU. Needs a password");
+
+        auto& probe = addReport("probe", probeCommand,
+                                "Spin on a CPU, and explain each gap in the loop's own clock");
+        addCpus(probe, "--cpus")->description("The one CPU to spin on")->required();
+        addDuration(probe);
+        addThreshold(probe, "The shortest gap that counts (default: 1us)");
+        probe.add_flag("--alone", options_.alone,
+                       "Measure without the helper, and explain nothing");
+
         auto& protect =
             addReport("protect", protectCommand, "Keep other programs off CPUs until released");
         addCpus(protect, "LIST")->required();
@@ -67,6 +81,12 @@ public:
         auto& run = add("run", runCommand, "Run a command on protected CPUs, then release them");
         addCpus(run, "--cpus")->required();
         addProtectOptions(run);
+        run.add_option_function<std::string>(
+               "--budget",
+               [this](const std::string& text) { options_.budget = Budget::parse(text); },
+               "Exit with 4 if it meets more noise than any "
+               "of\nlongest=50us,stolen=0.1%,switches=0")
+            ->type_name("LIMITS");
         run.add_option("COMMAND", options_.command, "The command and its arguments, after --")
             ->required();
         run.positionals_at_end();
@@ -180,6 +200,16 @@ private:
             .add_option_function<std::string>("--duration", parse,
                                               "Stop after this many seconds (default: at Ctrl-C)")
             ->type_name("S");
+    }
+
+    void addThreshold(CLI::App& app, const char* help) {
+        const auto parse = [this](const std::string& text) {
+            options_.thresholdNs = toDurationNs(text);
+            if (!options_.thresholdNs) {
+                rejectValue("--threshold", text, "a time with its unit, such as 50us or 2ms");
+            }
+        };
+        app.add_option_function<std::string>("--threshold", parse, help)->type_name("TIME");
     }
 
     static CLI::Option* addId(CLI::App& app, const char* name, std::uint32_t& id, const char* help,

@@ -1,8 +1,10 @@
 #include "cli/commands.h"
-#include "cli/interruption.h"
 #include "cli/monitor_output.h"
 #include "cli/password.h"
+#include "cli/stop_request.h"
+#include "cli/trace_output.h"
 #include "common/machine.h"
+#include "common/partition.h"
 #include "dbus/feed.h"
 
 #include <fmt/core.h>
@@ -14,6 +16,7 @@ using Seconds = std::chrono::duration<double>;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t maxTasksPerCpu = 1024;
+constexpr std::size_t maxStarts = 100'000;
 
 /// One run of `monitor`. It keeps to the source that it began with: the two do not add up.
 class Watch {
@@ -24,9 +27,16 @@ public:
     int run() {
         if (options_.workload != 0) {
             requireProcess(options_.workload);
+        } else if (wantsInterruptions() && !cpus_.intersects(cpusOf(findPartitions()))) {
+            throw Error(
+                ErrorKind::InvalidArgument,
+                fmt::format(
+                    "An interruption is time taken from a workload, and there is none on {}. "
+                    "Name one with --workload PID, or use \"core-shieldctl probe\".",
+                    cpus_.label()));
         }
         withPassword([this] { connect(); });
-        const Interruption interrupted;
+        const StopRequest interrupted;
         announce();
         const auto start = Clock::now();
         int linesDue = 1;
@@ -41,6 +51,7 @@ public:
             }
         }
         feed_.finish();
+        total_.starts = starts_;
         if (options_.json) {
             printSummaryJson(total_, unavailable_);
         } else {
@@ -50,14 +61,21 @@ public:
     }
 
 private:
+    bool wantsInterruptions() const { return options_.interruptions || options_.thresholdNs; }
+
     void connect() {
+        std::optional<TraceOptions> trace;
+        if (wantsInterruptions() || options_.starts) {
+            trace = {options_.thresholdNs.value_or(TraceOptions::usualThresholdNs),
+                     options_.starts};
+        }
         answered_ = false;
-        feed_.watch(cpus_, options_.workload, Prompt::IfNeeded);
+        feed_.watch(cpus_, options_.workload, Prompt::IfNeeded, trace);
         while (!answered_) {
             feed_.pump(-1);
         }
-        if (whyProc_ && whyProc_->kind() != ErrorKind::NoHelper &&
-            whyProc_->kind() != ErrorKind::Unsupported) {
+        if (whyProc_ && (trace || (whyProc_->kind() != ErrorKind::NoHelper &&
+                                   whyProc_->kind() != ErrorKind::Unsupported))) {
             throw Error(*whyProc_);
         }
         total_.source = whyProc_ ? Source::Proc : Source::Ebpf;
@@ -81,20 +99,34 @@ private:
         }
     }
 
-    void onSample(const Sample& sample) {
-        if (started_ && sample.source == total_.source) {
-            total_.add(sample, maxTasksPerCpu);
-            if (!options_.json) {
-                recent_.add(sample, maxTasksPerCpu);
+    void onSample(Sample sample) {
+        if (!started_ || sample.source != total_.source) {
+            return;
+        }
+        if (const auto starts = std::exchange(sample.starts, std::nullopt);
+            starts && options_.json) {
+            (starts_ ? *starts_ : starts_.emplace()).add(*starts, maxStarts);
+        } else if (starts) {
+            printStarts(*starts);
+        }
+        for (CpuSample& cpu : sample.cpus) {
+            if (!wantsInterruptions()) {
+                cpu.interruptions.reset();
             }
+        }
+        total_.add(sample, maxTasksPerCpu);
+        if (!options_.json) {
+            recent_.add(sample, maxTasksPerCpu);
         }
     }
 
     void onStatus(const Status& status) {
         if (!started_) {
             unavailable_ = status.unavailable;
-            std::erase_if(unavailable_,
-                          [](auto& note) { return note.id != feature::interruptSource; });
+            std::erase_if(unavailable_, [this](auto& note) {
+                return note.id != feature::interruptSource &&
+                       !(note.id == feature::trace && (wantsInterruptions() || options_.starts));
+            });
         }
     }
 
@@ -118,6 +150,7 @@ private:
     std::vector<Note> unavailable_;
     Sample total_;
     Sample recent_;
+    std::optional<StartLog> starts_;
     bool answered_ = false;
     bool started_ = false;
     bool cutShort_ = false;

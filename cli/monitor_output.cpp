@@ -1,6 +1,8 @@
 #include "cli/monitor_output.h"
 
 #include "cli/table.h"
+#include "cli/trace_output.h"
+#include "common/clock.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -84,6 +86,9 @@ void printCpu(CpuSample cpu, Source source) {
     cpu.tidy(summaryRows);
     printTasks(cpu);
     printInterrupts(cpu);
+    if (cpu.interruptions) {
+        printInterruptions(*cpu.interruptions, stdout);
+    }
 }
 
 } // namespace
@@ -128,6 +133,7 @@ void printSummaryJson(const Sample& total, const std::vector<Note>& unavailable)
             }
         }
     }
+    document["unix_ns"] = unixTimeNs() - monotonicNs() + total.monotonicNs;
     document["unavailable"] = toJson(unavailable);
     fmt::print("{}\n", document.dump(2));
 }

@@ -1,6 +1,6 @@
 #include "cli/password.h"
 
-#include "cli/interruption.h"
+#include "cli/stop_request.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -62,7 +62,7 @@ void withPassword(const std::function<void()>& request) {
         return;
     }
     const TerminalAgent agent(std::move(terminal));
-    const Interruption interrupted; // Ctrl-C ends the agent, and polkit then refuses.
+    const StopRequest interrupted; // Ctrl-C ends the agent, and polkit then refuses.
     const Result<> second = attempt(request);
     if (second.error() != nullptr && interrupted) {
         throw Error::cancelledPrompt();

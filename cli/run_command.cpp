@@ -1,3 +1,4 @@
+#include "cli/budget_check.h"
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
@@ -9,6 +10,7 @@
 
 #include <csignal>
 #include <fmt/core.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,7 +28,7 @@ bool missedTheCommand(const siginfo_t& signal) {
 }
 
 /// Passes signals on until the command ends, and returns its exit status.
-int startAndWait(HeldCommand& command) {
+int startAndWait(HeldCommand& command, TraceWatch* watch) {
     sigset_t awaited;
     sigemptyset(&awaited);
     for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
@@ -41,10 +43,16 @@ int startAndWait(HeldCommand& command) {
         return error.systemCode() == ENOENT ? exitNotFound : exitCannotRun;
     }
     const auto pid = static_cast<pid_t>(command.pid());
+    const FileDescriptor pending(watch != nullptr ? signalfd(-1, &awaited, SFD_CLOEXEC) : -1);
+    const timespec noWait{};
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
+        if (watch != nullptr) {
+            watch->pump(pending.get());
+        }
         siginfo_t signal{};
-        if (sigwaitinfo(&awaited, &signal) > 0 && missedTheCommand(signal)) {
+        if (sigtimedwait(&awaited, &signal, watch != nullptr ? &noWait : nullptr) > 0 &&
+            missedTheCommand(signal)) {
             kill(pid, signal.si_signo);
         }
     }
@@ -90,11 +98,17 @@ int runCommand(const Options& options) {
     }
     const auto status = attempt([&] {
         ask(client, &Client::admit, cpus, ThreadId{child.pid()});
-        const int exitStatus = startAndWait(child);
-        if (statusFromKernel().stateOf(cpus) != State::Protected) {
-            warn(fmt::format("The protection of {} ended before the command did.", cpus.label()));
+        std::optional<BudgetCheck> check;
+        if (options.budget) {
+            check.emplace(*options.budget, client, cpus, child.pid());
         }
-        return exitStatus;
+        const int exitStatus = startAndWait(child, check ? &check->watch() : nullptr);
+        if (statusFromKernel().stateOf(cpus) != State::Protected) {
+            const auto text =
+                fmt::format("The protection of {} ended before the command did.", cpus.label());
+            check ? check->watch().noteFlaw(text) : warn(text);
+        }
+        return check ? check->conclude(exitStatus) : exitStatus;
     });
     endLeases(client);
     return status.value();

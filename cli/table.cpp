@@ -20,7 +20,7 @@ Table::Table(const std::vector<std::string>& headings) : rows_(1) {
     }
 }
 
-void Table::print(const char* indent) const {
+void Table::print(const char* indent, std::FILE* stream) const {
     std::vector<std::size_t> widths(toTheRight_.size());
     for (const auto& row : rows_) {
         for (std::size_t column = 0; column < widths.size(); ++column) {
@@ -33,7 +33,7 @@ void Table::print(const char* indent) const {
             const std::string padding(widths[column] - characters(row[column]), ' ');
             line += (toTheRight_[column] ? padding + row[column] : row[column] + padding) + "  ";
         }
-        fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+        fmt::print(stream, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
     }
 }
 

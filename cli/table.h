@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ public:
     explicit Table(const std::vector<std::string>& headings);
 
     void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
-    void print(const char* indent = "") const;
+    void print(const char* indent = "", std::FILE* stream = stdout) const;
 
 private:
     std::vector<bool> toTheRight_;

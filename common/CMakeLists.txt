@@ -29,5 +29,11 @@ add_library(coreshield_common STATIC
     sample.cpp
     text.cpp
     topology.cpp
+    trace/budget.cpp
+    trace/cause.cpp
+    trace/gap_ledger.cpp
+    trace/histogram.cpp
+    trace/interruptions.cpp
+    trace/probe.cpp
     translation.cpp)
 target_link_libraries(coreshield_common PUBLIC spdlog::spdlog nlohmann_json::nlohmann_json)

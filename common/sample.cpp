@@ -9,9 +9,7 @@ namespace {
 template <class T>
 void addOptional(std::optional<T>& sum, const std::optional<T>& more) {
     if (more) {
-        T total = sum.value_or(T{});
-        total += *more;
-        sum = total;
+        (sum ? *sum : sum.emplace()) += *more;
     }
 }
 
@@ -95,12 +93,16 @@ void CpuSample::add(const CpuSample& other) {
     addOptional(contextSwitches, other.contextSwitches);
     addOptional(time, other.time);
     addOptional(workload, other.workload);
+    addOptional(interruptions, other.interruptions);
     append(hardSources, other.hardSources);
     append(softSources, other.softSources);
     append(tasks, other.tasks);
 }
 
 void CpuSample::tidy(std::size_t maxTasks) {
+    if (interruptions) {
+        interruptions->tidy();
+    }
     mergeInterrupts(hardSources);
     mergeInterrupts(softSources);
     mergeTasks(tasks);
@@ -129,6 +131,9 @@ void Sample::add(const Sample& later, std::size_t maxTasks) {
     monotonicNs = later.monotonicNs;
     lostEvents += later.lostEvents;
     skippedSamples += later.skippedSamples;
+    if (later.starts) {
+        (starts ? *starts : starts.emplace()).add(*later.starts, StartLog::maxPerSample);
+    }
     for (const CpuSample& more : later.cpus) {
         auto sum = std::ranges::lower_bound(cpus, more.cpu, {}, &CpuSample::cpu);
         if (sum == cpus.end() || sum->cpu != more.cpu) {

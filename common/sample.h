@@ -1,7 +1,8 @@
 // What happened on the watched CPUs during a stretch of time. Samples add up to longer ones.
 #pragma once
 
-#include "common/process.h"
+#include "common/trace/interruptions.h"
+#include "common/trace/starts.h"
 
 #include <array>
 
@@ -104,6 +105,7 @@ struct CpuSample {
         visit("hard_irq_sources", self.hardSources);
         visit("soft_irq_sources", self.softSources);
         visit("tasks", self.tasks);
+        visit("interruptions", self.interruptions);
     }
 
     /// Adds another interval, or another CPU. Call tidy() afterwards.
@@ -125,6 +127,7 @@ struct CpuSample {
     std::vector<InterruptUsage> hardSources;
     std::vector<InterruptUsage> softSources;
     std::vector<TaskUsage> tasks;
+    std::optional<Interruptions> interruptions;
 };
 
 struct Sample {
@@ -134,6 +137,7 @@ struct Sample {
         visit("lost_events", self.lostEvents);
         visit("skipped_samples", self.skippedSamples);
         visit("cpus", self.cpus);
+        visit("starts", self.starts);
     }
 
     /// Extends this sample by the one that followed it.
@@ -144,6 +148,7 @@ struct Sample {
     std::uint64_t lostEvents = 0;
     std::uint64_t skippedSamples = 0; // Merged into this one because the client was not reading.
     std::vector<CpuSample> cpus;      // In rising order.
+    std::optional<StartLog> starts;
 };
 
 } // namespace coreshield

@@ -37,6 +37,7 @@ struct Note {
 namespace feature {
 inline constexpr const char* monitor = "monitor";
 inline constexpr const char* interruptSource = "interrupt-source";
+inline constexpr const char* trace = "trace";
 inline constexpr const char* shield = "shield";
 inline constexpr const char* guard = "guard";
 inline constexpr const char* protection = "protection";

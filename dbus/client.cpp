@@ -89,6 +89,12 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
     call("Subscribe", std::move(done), cpus, workload, interactive(prompt));
 }
 
+void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
+                   Done<Status> done) {
+    call("Trace", std::move(done), cpus, workload, options.thresholdNs, options.starts,
+         interactive(prompt));
+}
+
 void Client::unsubscribe(Done<> done) {
     call("Unsubscribe", std::move(done));
 }

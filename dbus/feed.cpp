@@ -42,7 +42,9 @@ Client& Feed::client() {
     return *client_;
 }
 
-void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
+void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt,
+                 std::optional<TraceOptions> trace) {
+    trace_ = trace;
     cpus_ = cpus;
     workload_ = workload;
     placement_.keepOff(cpus);
@@ -51,16 +53,19 @@ void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt) {
 
 void Feed::subscribe(Prompt prompt) {
     nextRetry_.reset();
+    const auto done = [this, request = ++latestRequest_](const Result<Status>& answer) {
+        if (request == latestRequest_) {
+            onSubscribed(answer);
+        } else if (answer.error() == nullptr && !subscribed_) {
+            nextRetry_ = Clock::now(); // Its password came after the later request had failed.
+        }
+    };
     try {
-        client().subscribe(cpus_, workload_, prompt,
-                           [this, request = ++latestRequest_](const Result<Status>& answer) {
-                               if (request == latestRequest_) {
-                                   onSubscribed(answer);
-                               } else if (answer.error() == nullptr && !subscribed_) {
-                                   // Its password came after the later request had failed.
-                                   nextRetry_ = Clock::now();
-                               }
-                           });
+        if (trace_) {
+            client().trace(cpus_, workload_, *trace_, prompt, done);
+        } else {
+            client().subscribe(cpus_, workload_, prompt, done);
+        }
     } catch (const Error& error) {
         onFailure(error);
     }

@@ -25,7 +25,8 @@ public:
     Feed(Listener listener, Reconnect reconnect);
 
     /// Replaces what is watched. A `workload` of 0 means whatever is admitted.
-    void watch(const CpuSet& cpus, Pid workload, Prompt prompt);
+    void watch(const CpuSet& cpus, Pid workload, Prompt prompt,
+               std::optional<TraceOptions> trace = {});
     /// Delivers a last sample, up to this moment.
     void finish();
     /// Runs the listener for what has come in. Returns early if `wakeFd` becomes readable.
@@ -48,6 +49,7 @@ private:
     SelfPlacement placement_;
     CpuSet cpus_;
     Pid workload_ = 0;
+    std::optional<TraceOptions> trace_;
     std::uint64_t latestRequest_ = 0;
     bool subscribed_ = false;
     std::optional<ProcSampler> fallback_;

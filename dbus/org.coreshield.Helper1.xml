@@ -13,6 +13,16 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>
+    <!-- The same, and samples also hold the workload's interruptions, with a record of each that
+         lasts threshold_ns or longer. With "starts" they hold every exec on the machine too. -->
+    <method name="Trace">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="workload_pid" type="u" direction="in"/>
+      <arg name="threshold_ns" type="t" direction="in"/>
+      <arg name="starts" type="b" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
     <!-- Sends a last sample, up to now, and stops the signals. Disconnecting stops them too. -->
     <method name="Unsubscribe"/>
     <method name="Status">

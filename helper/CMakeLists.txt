@@ -2,14 +2,17 @@ pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 
 add_library(coreshield_helper STATIC
+    ebpf/cause_programs.cpp
     ebpf/cpu_ledger.cpp
     ebpf/interrupt_names.cpp
     ebpf/loading.cpp
     ebpf/monitor.cpp
     ebpf/monitor_programs.cpp
+    ebpf/record_text.cpp
     ebpf/redirect.cpp
     ebpf/shield.cpp
     ebpf/start_watcher.cpp
+    ebpf/tracer.cpp
     protection/admissions.cpp
     protection/affinity_ledger.cpp
     protection/cgroup_manager.cpp
@@ -39,7 +42,9 @@ add_library(coreshield_helper STATIC
     service/steward.cpp
     service/subscribers.cpp
     service/viewer.cpp
-    service/worker.cpp)
+    service/worker.cpp
+    trace/assembler.cpp
+    trace/namer.cpp)
 target_link_libraries(coreshield_helper
     PUBLIC coreshield_dbus coreshield_bpf PkgConfig::SYSTEMD Threads::Threads
     PRIVATE PkgConfig::TOML)

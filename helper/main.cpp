@@ -1,3 +1,4 @@
+#include "common/text.h"
 #include "helper/protection/recovery.h"
 #include "helper/service/service.h"
 
@@ -15,12 +16,14 @@ namespace {
 
 constexpr const char* runtimeFolder = "/run/core-shield";
 
-constexpr const char* usage = R"(Usage: core-shield-helper [--recover | --help | --version]
+constexpr const char* usage =
+    R"(Usage: core-shield-helper [--trace-buffer KIB | --recover | --help | --version]
 
 Core Shield's root service, org.coreshield.Helper1. D-Bus starts it on demand, and it exits when it
 has no client, protection or rule. Use core-shield or core-shieldctl to talk to it.
 
-  --recover  undo every protection and exit. It needs no bus, and no helper may be running.
+  --trace-buffer KIB  the buffer of each traced CPU: a power of two from 4 to 65536 (default: 1024).
+  --recover           undo every protection and exit. It needs no bus, and no helper may be running.
 )";
 
 void startLogging() {
@@ -49,6 +52,13 @@ FileDescriptor lockRuntimeFolder() {
                                      "\"systemctl stop core-shield-helper\".");
 }
 
+std::optional<std::uint32_t> ringKibIn(const std::vector<std::string_view>& words) {
+    const auto kib = words.size() == 2 && words[0] == "--trace-buffer"
+                         ? toNumber<std::uint32_t>(words[1])
+                         : std::nullopt;
+    return kib && std::has_single_bit(*kib) && *kib >= 4 && *kib <= 65536 ? kib : std::nullopt;
+}
+
 int recover() {
     const Recovery recovery = Recovery::run(Path(runtimeFolder) / "journal.json");
     if (!recovery.warning.empty()) {
@@ -65,7 +75,8 @@ int recover() {
 int main(int argc, char** argv) {
     try {
         const bool recovers = argc == 2 && argv[1] == std::string_view("--recover");
-        if (argc > 1 && !recovers) {
+        const auto ringKib = argc == 1 ? Tracer::usualRingKib : ringKibIn({argv + 1, argv + argc});
+        if (!ringKib && !recovers) {
             const std::string_view option = argv[1];
             if (argc == 2 && option == "--version") {
                 fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
@@ -82,10 +93,10 @@ int main(int argc, char** argv) {
                                  : "The helper must run as root. D-Bus starts it by itself.");
         }
         const FileDescriptor lock = lockRuntimeFolder();
-        if (recovers) {
+        if (!ringKib) {
             return recover();
         }
-        return Service(runtimeFolder).run() ? 0 : 1;
+        return Service(runtimeFolder, *ringKib).run() ? 0 : 1;
     } catch (const std::exception& exception) {
         spdlog::critical("{}", exception.what());
         return 1;

@@ -1,10 +1,9 @@
 #include "helper/ebpf/cpu_ledger.h"
 
-#include "common/text.h"
 #include "helper/ebpf/interrupt_names.h"
+#include "helper/ebpf/record_text.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace coreshield {
 namespace {
@@ -73,7 +72,7 @@ TaskReading taskFromEntry(std::uint32_t tid, const cs_task& entry) {
     return {.usage = {.pid = entry.pid,
                       .tid = tid,
                       .uid = entry.uid,
-                      .name = printable({entry.name, strnlen(entry.name, sizeof(entry.name))}),
+                      .name = textOf(entry.name),
                       .kernel = entry.kernel != 0,
                       .switches = entry.switches,
                       .runNs = entry.run_ns,

@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <array>
+#include <bpf/btf.h>
 #include <cstdio>
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
@@ -29,6 +30,15 @@ int logLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
     return 0;
 }
 
+bool hasHook(const btf& types, std::string_view section, bool withFentry) {
+    const auto [kind, name] = cut(section, '/');
+    const std::string hook(name.value_or(""));
+    if (kind.ends_with("tp_btf")) {
+        return btf__find_by_name_kind(&types, ("btf_trace_" + hook).c_str(), BTF_KIND_TYPEDEF) > 0;
+    }
+    return withFentry && btf__find_by_name_kind(&types, hook.c_str(), BTF_KIND_FUNC) > 0;
+}
+
 } // namespace
 
 void prepareLibbpf() {
@@ -41,6 +51,20 @@ void prepareLibbpf() {
 
 bool isFtraceOff() {
     return readValue("/proc/sys/kernel/ftrace_enabled") == "0";
+}
+
+void chooseHooks(bpf_object& object, bool withFentry) {
+    const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
+    if (!types) {
+        throw refusal(errno);
+    }
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, &object) {
+        if (!bpf_program__autoload(program)) {
+            bpf_program__set_autoload(
+                program, hasHook(*types, bpf_program__section_name(program), withFentry));
+        }
+    }
 }
 
 Error refusal(int code) {

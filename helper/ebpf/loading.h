@@ -25,6 +25,9 @@ void prepareLibbpf();
 /// With kernel.ftrace_enabled=0, fentry programs attach without complaint and never run.
 bool isFtraceOff();
 
+/// Turns on each optional program whose hook the kernel has, such as "?tp_btf/nmi_handler".
+void chooseHooks(bpf_object& object, bool withFentry);
+
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 

@@ -52,14 +52,20 @@ std::optional<std::size_t> pickedIndex(const cs_cpu_settings& settings, Pid pid)
 
 } // namespace
 
+Monitor::Monitor(std::uint32_t ringKib)
+    : tracer_(programs_, ringKib, [this](Cpu cpu) { return snapshot(cpu, {}); }) {}
+
 void Monitor::configure(const std::vector<Interest>& interests,
-                        const std::vector<Partition>& partitions) {
+                        const std::vector<Partition>& partitions, bool protecting) {
     std::map<Cpu, std::set<Pid>> wanted;
+    CpuSet traced;
     for (const Interest& interest : interests) {
+        traced = interest.trace ? traced | interest.cpus : traced;
         for (const Cpu cpu : interest.cpus.list()) {
             wanted[cpu].insert(interest.workload);
         }
     }
+    tracer_.prepare(traced, protecting);
     std::erase_if(watched_, [&](const auto& each) {
         publish(programs_.cpu(each.first).settings.watched, wanted.contains(each.first) ? 1 : 0);
         return !wanted.contains(each.first);
@@ -75,6 +81,38 @@ void Monitor::configure(const std::vector<Interest>& interests,
         entry.second.erase(0);
         setWorkloads(cpu, entry.second, partition != partitions.end() ? *partition : Partition{});
     }
+    aimTracer(interests);
+}
+
+void Monitor::aimTracer(const std::vector<Interest>& interests) {
+    Tracer::Thresholds thresholds;
+    for (const Interest& interest : interests) {
+        if (!interest.trace) {
+            continue;
+        }
+        for (const Cpu cpu : interest.cpus.list()) {
+            if (const auto index = workloadIndex(cpu, interest.workload)) {
+                auto& least = thresholds[cpu].try_emplace(*index, UINT64_MAX).first->second;
+                least = std::min(least, interest.trace->thresholdNs);
+            }
+        }
+    }
+    tracer_.configure(thresholds);
+}
+
+std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
+    const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
+    const auto index =
+        workload != 0 ? pickedIndex(settings, workload) : std::size_t{CS_ADMITTED_WORKLOAD};
+    return index && (settings.workloads & (1U << *index)) != 0 ? index : std::nullopt;
+}
+
+std::vector<Note> Monitor::shortcomings() const {
+    std::vector<Note> notes = tracer_.shortcomings();
+    if (const auto& missing = programs_.missingSources()) {
+        notes.insert(notes.begin(), *missing);
+    }
+    return notes;
 }
 
 void Monitor::removeUnwatchedEntries() {
@@ -213,7 +251,7 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
 }
 
 Monitor::Reading Monitor::read() {
-    Reading reading{.monotonicNs = monotonicNs()};
+    Reading reading{.monotonicNs = monotonicNs(), .trace = tracer_.read()};
     if (watched_.empty()) {
         return reading;
     }
@@ -249,6 +287,9 @@ void Monitor::removeEndedTasks(Cpu cpu, const std::map<std::uint32_t, cs_task>& 
 
 Sample Monitor::view(const Reading& reading, const Interest& interest) {
     Sample sample{.monotonicNs = reading.monotonicNs, .lostEvents = reading.missedRuns};
+    if (interest.trace && interest.trace->starts) {
+        sample.starts = reading.trace.starts;
+    }
     for (const Cpu cpu : interest.cpus.list()) {
         const auto found = reading.cpus.find(cpu);
         const CpuReading nothing{.sample = {.contextSwitches = 0, .time = TimeSplit{}}};
@@ -257,12 +298,13 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
         target.cpu = cpu;
         sample.lostEvents += source.lostEvents;
 
-        const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
-        const auto index = interest.workload != 0 ? pickedIndex(settings, interest.workload)
-                                                  : std::size_t{CS_ADMITTED_WORKLOAD};
-        const std::uint32_t bit = index ? (1U << *index) & settings.workloads : 0;
-        if (index && bit != 0) {
+        const auto index = workloadIndex(cpu, interest.workload);
+        const std::uint32_t bit = index ? 1U << *index : 0;
+        if (index) {
             target.workload = source.workloads.at(*index);
+        }
+        if (index && interest.trace) {
+            target.interruptions = reading.trace.view(cpu, *index, interest.trace->thresholdNs);
         }
         for (const TaskReading& task : source.tasks) {
             const bool foreign = (task.usage.tid & CS_FOREIGN_TID) != 0;

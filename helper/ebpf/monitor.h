@@ -1,8 +1,7 @@
 #pragma once
 
 #include "common/partition.h"
-#include "helper/ebpf/cpu_ledger.h"
-#include "helper/ebpf/monitor_programs.h"
+#include "helper/ebpf/tracer.h"
 
 #include <set>
 
@@ -12,6 +11,7 @@ namespace coreshield {
 struct Interest {
     CpuSet cpus;
     Pid workload = 0; // 0: whatever is admitted.
+    std::optional<TraceOptions> trace;
 };
 
 /// Steers the monitor programs and reads them. Nothing here interrupts a watched CPU.
@@ -24,17 +24,20 @@ public:
         std::uint64_t monotonicNs = 0;
         std::uint64_t missedRuns = 0;
         std::map<Cpu, CpuReading> cpus;
+        Tracer::Reading trace;
     };
 
+    explicit Monitor(std::uint32_t ringKib);
+
     /// Readings that are not taken first go to the new interests.
-    void configure(const std::vector<Interest>& interests,
-                   const std::vector<Partition>& partitions);
+    void configure(const std::vector<Interest>& interests, const std::vector<Partition>& partitions,
+                   bool protecting);
     /// What happened since the last call.
     Reading read();
     /// One subscriber's part of the latest reading. Its rows are not tidied.
     Sample view(const Reading& reading, const Interest& interest);
 
-    const std::optional<Note>& missingSources() const { return programs_.missingSources(); }
+    std::vector<Note> shortcomings() const;
 
 private:
     struct Watched {
@@ -44,6 +47,9 @@ private:
         bool hasBeenRead = false;
     };
 
+    /// Empty if that workload is not in use on the CPU.
+    std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
+    void aimTracer(const std::vector<Interest>& interests);
     void start(Cpu cpu);
     void setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);
@@ -55,6 +61,7 @@ private:
 
     MonitorPrograms programs_;
     std::map<Cpu, Watched> watched_;
+    Tracer tracer_;
     std::uint64_t missedRuns_ = 0;
     std::uint64_t readings_ = 0;
 };

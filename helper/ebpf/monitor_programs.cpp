@@ -7,7 +7,6 @@
 #include "helper/ebpf/loading.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <fmt/format.h>
 #include <monitor.skel.h>
 #include <set>
@@ -18,30 +17,15 @@ namespace {
 
 using Skeleton = Owned<monitor_bpf, monitor_bpf__destroy>;
 
-/// Whether the kernel has what an optional program's section names, such as "tp_btf/nmi_handler".
-bool hasHook(const btf& types, std::string_view section, bool withFentry) {
-    const auto [kind, name] = cut(section, '/');
-    const std::string hook(name.value_or(""));
-    if (kind.ends_with("tp_btf")) {
-        return btf__find_by_name_kind(&types, ("btf_trace_" + hook).c_str(), BTF_KIND_TYPEDEF) > 0;
-    }
-    return withFentry && btf__find_by_name_kind(&types, hook.c_str(), BTF_KIND_FUNC) > 0;
-}
-
-Skeleton load(const btf& types, std::uint32_t cpuCount, bool withFentry) {
+Skeleton load(std::uint32_t cpuCount, bool withFentry) {
     Skeleton skeleton(monitor_bpf__open());
     if (!skeleton) {
         throw refusal(errno);
     }
     setIdentity(*skeleton->rodata);
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
-    bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, skeleton->obj) {
-        if (!bpf_program__autoload(program)) {
-            bpf_program__set_autoload(
-                program, hasHook(types, bpf_program__section_name(program), withFentry));
-        }
-    }
+    bpf_map__set_max_entries(skeleton->maps.rings, cpuCount);
+    chooseHooks(*skeleton->obj, withFentry);
     if (const int failure = monitor_bpf__load(skeleton.get()); failure != 0) {
         throw refusal(-failure);
     }
@@ -50,14 +34,10 @@ Skeleton load(const btf& types, std::uint32_t cpuCount, bool withFentry) {
 
 Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
     prepareLibbpf();
-    const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
-    if (!types) {
-        throw refusal(errno);
-    }
     try {
-        return load(*types, cpuCount, !isFtraceOff());
+        return load(cpuCount, !isFtraceOff());
     } catch (const Error&) { // Some kernels take tracepoints and refuse fentry.
-        return load(*types, cpuCount, false);
+        return load(cpuCount, false);
     }
 }
 
@@ -188,6 +168,11 @@ void MonitorPrograms::removeTask(Cpu cpu, std::uint32_t tid) {
 void MonitorPrograms::removeLine(Cpu cpu, std::uint32_t irq) {
     const cs_key key{cpu, irq};
     bpf_map__delete_elem(kernel_->skeleton->maps.lines, &key, sizeof(key), 0);
+}
+
+MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {
+    const auto& maps = kernel_->skeleton->maps;
+    return {bpf_map__fd(maps.cpus), bpf_map__fd(maps.rings)};
 }
 
 std::uint64_t MonitorPrograms::missedRuns() const {

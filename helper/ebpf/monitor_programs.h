@@ -27,6 +27,13 @@ public:
     void removeTask(Cpu cpu, std::uint32_t tid);
     void removeLine(Cpu cpu, std::uint32_t irq);
 
+    /// For the programs that name causes, which use these too.
+    struct SharedMaps {
+        int cpus = -1;
+        int rings = -1;
+    };
+    SharedMaps sharedMaps() const;
+
     /// Events for which the kernel skipped a program, as it was already running on that CPU.
     std::uint64_t missedRuns() const;
     /// Interrupt sources that this machine has and that could not be hooked.

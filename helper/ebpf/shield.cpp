@@ -5,6 +5,7 @@
 #include "common/machine.h"
 #include "common/text.h"
 #include "helper/ebpf/loading.h"
+#include "helper/ebpf/record_text.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,27 +19,13 @@ namespace {
 /// Ends one collect(), which a program that never stops asking could otherwise prolong for ever.
 constexpr std::size_t maxAttemptsPerHarvest = 8192;
 
-std::string textOf(std::span<const char> field) {
-    return printable({field.data(), strnlen(field.data(), field.size())});
-}
-
-std::string pathOf(const cs_attempt& event) {
-    const std::string_view parts(event.path,
-                                 std::min<std::size_t>(event.path_bytes, sizeof(event.path)));
-    std::string path;
-    for (const auto part : split(parts, std::string_view("\0", 1))) {
-        path.insert(0, "/" + printable(part));
-    }
-    return event.path_complete != 0 || path.empty() ? path : "…" + path;
-}
-
 Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
     const auto unixMs = (unixTimeNs() - (monotonicNs() - event.monotonic_ns)) / 1'000'000;
     return {.intruder = {.pid = event.caller.pid,
                          .name = textOf(event.caller.name),
                          .uid = event.uid,
-                         .executable = pathOf(event),
-                         .unit = textOf(event.unit),
+                         .executable = pathOf(event.origin),
+                         .unit = textOf(event.origin.unit),
                          .targetPid = event.target.pid,
                          .targetTid = event.target.tid,
                          .targetName = textOf(event.target.name),

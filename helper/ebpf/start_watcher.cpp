@@ -1,24 +1,18 @@
 #include "helper/ebpf/start_watcher.h"
 
 #include "bpf/starts_abi.h"
-#include "helper/ebpf/loading.h"
+#include "helper/ebpf/ring.h"
 
 #include <starts.skel.h>
 
 namespace coreshield {
 
 struct StartWatcher::Kernel {
-    static int onRecord(void* context, void* record, std::size_t /*size*/) noexcept {
-        constexpr std::size_t mostAtOnce = 4096;
-        auto& pids = static_cast<Kernel*>(context)->pids;
-        pids.push_back(static_cast<const cs_start*>(record)->pid);
-        return pids.size() < mostAtOnce ? 0 : -EAGAIN;
-    }
+    static constexpr std::size_t mostAtOnce = 4096;
 
     Owned<starts_bpf, starts_bpf__destroy> skeleton;
-    Owned<ring_buffer, ring_buffer__free> ring;
+    std::unique_ptr<Ring<cs_start>> ring;
     std::map<Uid, std::uint8_t> users;
-    std::vector<Pid> pids;
 };
 
 StartWatcher::StartWatcher() : kernel_(std::make_unique<Kernel>()) {
@@ -31,11 +25,8 @@ StartWatcher::StartWatcher() : kernel_(std::make_unique<Kernel>()) {
     setIdentity(*skeleton->rodata);
     check(starts_bpf__load(skeleton.get()));
     check(starts_bpf__attach(skeleton.get()));
-    kernel_->ring.reset(ring_buffer__new(bpf_map__fd(skeleton->maps.starts), Kernel::onRecord,
-                                         kernel_.get(), nullptr));
-    if (!kernel_->ring) {
-        throw refusal(errno);
-    }
+    kernel_->ring =
+        std::make_unique<Ring<cs_start>>(bpf_map__fd(skeleton->maps.starts), Kernel::mostAtOnce);
 }
 
 StartWatcher::~StartWatcher() = default;
@@ -49,9 +40,11 @@ void StartWatcher::watch(const std::set<Uid>& users, const std::set<Uid>& namers
 }
 
 std::set<Pid> StartWatcher::collect() {
-    ring_buffer__consume(kernel_->ring.get());
-    const auto pids = std::exchange(kernel_->pids, {});
-    return {pids.begin(), pids.end()};
+    std::set<Pid> pids;
+    for (const cs_start& start : kernel_->ring->take()) {
+        pids.insert(start.pid);
+    }
+    return pids;
 }
 
 } // namespace coreshield

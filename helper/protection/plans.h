@@ -9,6 +9,7 @@ namespace coreshield {
 /// The actions in polkit/org.coreshield.policy.
 namespace action {
 inline constexpr const char* watch = "org.coreshield.watch";
+inline constexpr const char* trace = "org.coreshield.trace";
 inline constexpr const char* protect = "org.coreshield.protect";
 inline constexpr const char* admitOwn = "org.coreshield.admit-own";
 inline constexpr const char* admitAny = "org.coreshield.admit-any";

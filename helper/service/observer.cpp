@@ -17,10 +17,11 @@ constexpr std::size_t maxEvents = 20;
 
 } // namespace
 
-Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile)
+Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile, std::uint32_t ringKib)
     : subscribers_(
           bus, [this] { return status(); }, [this] { return sentry_.report(); }),
-      timer_(loop.addTimer([this] { tick(); })), sentry_(std::move(intruderFile)) {}
+      timer_(loop.addTimer([this] { tick(); })), ringKib_(ringKib),
+      sentry_(std::move(intruderFile)) {}
 
 void Observer::check(const Caller& caller, const Interest& interest) const {
     Machine::read().requireOnline(interest.cpus);
@@ -144,10 +145,11 @@ void Observer::reconfigure() {
     const bool protecting = !journal_.protections.empty() || !protectsUnderWay_.empty();
     monitor_.keep(protecting || !watched.empty(),
                   {feature::monitor, "Time cannot be measured",
-                   "Use a distribution's kernel, 6.1 or later, outside any container."});
+                   "Use a distribution's kernel, 6.1 or later, outside any container."},
+                  ringKib_);
     sentry_.aim(journal_.protections, protectsUnderWay_, partitions_);
     if (monitor_.programs) {
-        monitor_.programs->configure(interests, partitions_);
+        monitor_.programs->configure(interests, partitions_, protecting);
     }
 
     if (!timer_.isRunning()) {
@@ -219,9 +221,11 @@ void Observer::checkStatus(bool lookForStrays) {
 
 Status Observer::status() const {
     Status status = readStatus(journal_.protections, health_, sentry_.guarded());
-    if (const auto& gap =
-            monitor_.programs ? monitor_.programs->missingSources() : monitor_.whyNot) {
-        status.unavailable.push_back(*gap);
+    if (monitor_.programs) {
+        std::ranges::move(monitor_.programs->shortcomings(),
+                          std::back_inserter(status.unavailable));
+    } else if (monitor_.whyNot) {
+        status.unavailable.push_back(*monitor_.whyNot);
     }
     std::ranges::move(sentry_.unavailable(), std::back_inserter(status.unavailable));
     std::ranges::copy(ruleProblems_, std::back_inserter(status.unavailable));

@@ -19,7 +19,7 @@ public:
     };
     using Ticket = std::list<ProtectRequest>::const_iterator;
 
-    Observer(EventLoop& loop, Bus& bus, Path intruderFile);
+    Observer(EventLoop& loop, Bus& bus, Path intruderFile, std::uint32_t ringKib);
 
     /// Throws if the subscription cannot be had. Changes nothing.
     void check(const Caller& caller, const Interest& interest) const;
@@ -68,6 +68,7 @@ private:
     Subscribers subscribers_;
     std::multimap<std::string, std::function<void()>> afterNextSample_; // By bus name.
     EventLoop::Source& timer_;
+    std::uint32_t ringKib_;
     Loaded<Monitor> monitor_;
     Sentry sentry_;
     SelfPlacement placement_;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "common/partition.h"
+#include "helper/ebpf/loaded.h"
 #include "helper/ebpf/redirect.h"
 #include "helper/protection/plans.h"
 #include "helper/service/intruder_log.h"
-#include "helper/service/loaded.h"
 
 #include <list>
 

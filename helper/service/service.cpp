@@ -32,8 +32,8 @@ Result<CpuSet> takeCpus(sdbus::MethodCall& call) {
 
 } // namespace
 
-Service::Service(const Path& runtimeFolder)
-    : observer_(loop_, bus_, runtimeFolder / "intruders.json"),
+Service::Service(const Path& runtimeFolder, std::uint32_t ringKib)
+    : observer_(loop_, bus_, runtimeFolder / "intruders.json", ringKib),
       steward_(loop_, observer_, runtimeFolder / "journal.json"),
       idleTimer_(loop_.addTimer([this] { exitIfIdle(); })) {}
 
@@ -58,6 +58,7 @@ bool Service::run() {
     };
     bus_.serve(helperAddress(), helperMembers,
                {{"Subscribe", method(&Service::subscribe)},
+                {"Trace", method(&Service::trace)},
                 {"Unsubscribe", method(&Service::unsubscribe)},
                 {"Status", method(&Service::status)},
                 {"Intruders", method(&Service::intruders)},
@@ -81,16 +82,34 @@ bool Service::run() {
 void Service::subscribe(Call& call) {
     const auto cpus = takeCpus(call);
     const auto workload = wire::take<Pid>(call);
+    passSubscribe(call, action::watch, attempt([&] { return Interest{cpus.value(), workload}; }));
+}
+
+void Service::trace(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto workload = wire::take<Pid>(call);
+    TraceOptions options;
+    call >> options.thresholdNs >> options.starts;
+    passSubscribe(call, action::trace, attempt([&] {
+                      if (cpus.value().empty()) {
+                          throw Error(ErrorKind::InvalidArgument,
+                                      "There is no CPU to trace. Name at least one.");
+                      }
+                      return Interest{cpus.value(), workload, options};
+                  }));
+}
+
+void Service::passSubscribe(Call& call, const char* action, const Result<Interest>& interest) {
     const auto plan = [=, this](const Caller& caller) {
-        observer_.check(caller, {cpus.value(), workload});
-        return Permission{.action = action::watch};
+        observer_.check(caller, interest.value());
+        return Permission{.action = action};
     };
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        observer_.subscribe(caller, {cpus.value(), workload}, [=, this](const Result<>& outcome) {
+        observer_.subscribe(caller, interest.value(), [=, this](const Result<>& outcome) {
             answer(call, outcome, [&] { replyWithStatus(call, caller); });
         });
     };
-    gate_.pass({call, wire::take<bool>(call), action::watch, plan, proceed});
+    gate_.pass({call, wire::take<bool>(call), action, plan, proceed});
 }
 
 /// Needs no permission: it does only what the caller could do by disconnecting.

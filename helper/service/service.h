@@ -8,7 +8,7 @@ namespace coreshield {
 /// org.coreshield.Helper1: its methods, and when the helper starts and stops.
 class Service {
 public:
-    explicit Service(const Path& runtimeFolder);
+    Service(const Path& runtimeFolder, std::uint32_t ringKib);
 
     /// Returns when idle or told to stop, with whether all went well.
     bool run();
@@ -17,6 +17,7 @@ private:
     using Call = sdbus::MethodCall;
 
     void subscribe(Call& call);
+    void trace(Call& call);
     void unsubscribe(Call& call);
     void status(Call& call);
     void intruders(Call& call);
@@ -32,6 +33,7 @@ private:
     void removeRule(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
+    void passSubscribe(Call& call, const char* action, const Result<Interest>& interest);
     void passProtect(Call& call, const Result<ProtectRequest>& request);
     void passAdmit(Call& call, bool isThread);
     void passAddRule(Call& call, const Result<Rule>& rule);

@@ -25,12 +25,15 @@ void Subscribers::requireRoom(const Caller& caller, const Interest& interest) co
     std::size_t others = 0;
     std::size_t own = 0;
     std::set<Pid> picked{interest.workload};
+    const auto tracedBy = [](const Interest& each) { return each.trace ? each.cpus : CpuSet{}; };
+    CpuSet traced = tracedBy(interest);
     for (const auto* group : {&all_, &owing_}) {
         for (const auto& [busName, subscriber] : *group) {
             if (busName != caller.busName) {
                 ++others;
                 own += subscriber.viewer.uid() == caller.uid ? 1U : 0U;
                 picked.insert(subscriber.interest.workload);
+                traced = traced | tracedBy(subscriber.interest);
             }
         }
     }
@@ -40,6 +43,13 @@ void Subscribers::requireRoom(const Caller& caller, const Interest& interest) co
             ErrorKind::LimitExceeded,
             fmt::format("The helper serves at most {} watchers, and {} per user. Close one.",
                         maxSubscribers, maxSubscribersPerUser));
+    }
+    if (traced.size() > Tracer::maxCpus) {
+        throw Error(
+            ErrorKind::LimitExceeded,
+            fmt::format(
+                "At most {} CPUs can be traced at once, by all clients together. Name fewer.",
+                Tracer::maxCpus));
     }
     if (picked.size() > Monitor::maxPickedWorkloads) {
         throw Error(ErrorKind::LimitExceeded,
@@ -118,6 +128,11 @@ void Subscribers::sendSamples(const std::function<Sample(const Interest&)>& view
         }
         Sample sample = std::exchange(subscriber.backlog, std::nullopt).value_or(Sample{});
         sample.add(subscriber.viewer.redact(view(subscriber.interest)), maxTasksPerCpu);
+        for (CpuSample& cpu : sample.cpus) { // Or a backlog could outgrow a message.
+            if (cpu.interruptions) {
+                cpu.interruptions->keepLongest(Interruptions::maxRecordsAmong(sample.cpus.size()));
+            }
+        }
         if (subscriber.isStalled()) {
             ++sample.skippedSamples;
             subscriber.backlog = std::move(sample);

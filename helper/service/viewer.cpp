@@ -20,8 +20,40 @@ Sample Viewer::redact(Sample sample) const {
                 task = task.anonymous();
             }
         }
+        if (cpu.interruptions) {
+            hide(*cpu.interruptions);
+        }
+    }
+    if (sample.starts) {
+        std::erase_if(sample.starts->programs,
+                      [this](const auto& each) { return !sees(each.actor.uid.value_or(0)); });
+        for (ProgramStart& start : sample.starts->programs) {
+            if (start.parentUid && !sees(*start.parentUid)) {
+                start.parentName = hiddenName;
+                start.parentUid.reset();
+            }
+        }
     }
     return sample;
+}
+
+void Viewer::hide(Interruptions& interruptions) const {
+    const auto hideCause = [this](Cause& cause) {
+        if (cause.uid && !sees(*cause.uid)) {
+            cause = {.kind = cause.kind, .name = hiddenName};
+        }
+    };
+    for (CauseTally& tally : interruptions.causes) {
+        hideCause(tally.cause);
+    }
+    for (Interruption& record : interruptions.records) {
+        for (Turn& turn : record.timeline) {
+            hideCause(turn.cause);
+            if (turn.actor && !sees(turn.actor->uid.value_or(0))) {
+                turn.actor = Actor{.cpu = turn.actor->cpu, .name = hiddenName};
+            }
+        }
+    }
 }
 
 Status Viewer::redact(Status status) const {

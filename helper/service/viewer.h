@@ -23,6 +23,7 @@ public:
     IntruderReport redact(IntruderReport report) const;
 
 private:
+    void hide(Interruptions& interruptions) const;
     bool owns(Uid owner) const { return uid_ == 0 || uid_ == owner; }
 
     Uid uid_;

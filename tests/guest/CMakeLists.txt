@@ -23,8 +23,10 @@ endfunction()
 set(window test_window.Window)
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
+    test_interruptions.Interruptions.test_real_time_task_and_its_timer
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
+set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
@@ -34,6 +36,8 @@ add_boot(6.1 plain main full ${main_job})
 add_boot(6.12 isolcpus main full ${main_job})
 add_boot(6.1 isolcpus window full test_window)
 add_boot(6.12 plain window full test_window)
+add_boot(6.1 isolcpus tracing full ${tracing})
+add_boot(6.12 plain tracing full ${tracing})
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
     add_boot(${kernel} plain lab full test_lab)
@@ -45,7 +49,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} lockdown routes full test_routes test_intruders.Redirect)
     add_boot(${kernel} nobpflsm routes full test_routes test_repair.Repair.test_slice_that_claims_the_core)
     add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery)
-    add_boot(${kernel} hardware main full test_quieting.Hardware
+    add_boot(${kernel} hardware main full test_quieting.Hardware test_interruptions.Disk
              test_window.Window.test_asks_whom_to_keep_and_allows_an_intruder)
     add_boot(${kernel} nosystemd main full test_without_systemd)
 endforeach()

@@ -1,10 +1,13 @@
 // Small real loads for the guest tests.
 #include "common/affinity.h"
+#include "common/clock.h"
 #include "common/spin.h"
 #include "dbus/bus.h"
 
 #include <netinet/in.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 
@@ -68,6 +71,47 @@ int startPair(const Arguments& arguments) {
     return pause();
 }
 
+/// Five times, it sleeps and then spins for 40 ms. It prints when each spin began and ended.
+int burst(const Arguments& /*none*/) {
+    prctl(PR_SET_NAME, "burster");
+    std::string spans;
+    for (int round = 0; round < 5; ++round) {
+        std::this_thread::sleep_for(200ms);
+        const std::uint64_t start = monotonicNs();
+        spinFor(40ms);
+        spans += std::to_string(start) + " " + std::to_string(monotonicNs()) + "\n";
+    }
+    std::this_thread::sleep_for(100ms);
+    return std::fputs(spans.c_str(), stdout) < 0 ? 1 : 0;
+}
+
+/// Spins on CPU 3, while a second thread, on CPU 1, maps and unmaps a page.
+int shootDown(const Arguments& /*none*/) {
+    const std::jthread unmapper([] {
+        setAffinity(0, {1});
+        prctl(PR_SET_NAME, "unmapper");
+        for (;; std::this_thread::sleep_for(50ms)) {
+            munmap(mmap(nullptr, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+                   1);
+        }
+    });
+    setAffinity(0, {3});
+    spinFor(1h);
+    return 0;
+}
+
+/// blink FILE: a child moves to CPU 3, runs FILE there, and is gone.
+int blink(const Arguments& arguments) {
+    if (fork() == 0) {
+        setAffinity(0, {3});
+        execl(arguments.at(0).c_str(), "blink", nullptr);
+        _exit(1);
+    }
+    int status = 1;
+    wait(&status);
+    return status;
+}
+
 int askWithoutEnd(const Arguments& /*none*/) {
     while (true) {
         setAffinity(0, {3});
@@ -93,6 +137,9 @@ int main(int argc, char** argv) {
                                                                  {"threads", sleepInThreeThreads},
                                                                  {"datagrams", sendDatagrams},
                                                                  {"pair", startPair},
+                                                                 {"burst", burst},
+                                                                 {"shootdown", shootDown},
+                                                                 {"blink", blink},
                                                                  {"storm", askWithoutEnd},
                                                                  {"deaf", subscribeDeafly}};
     return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});

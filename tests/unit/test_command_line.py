@@ -17,11 +17,20 @@ class CommandLine(unittest.TestCase):
 
     def test_every_command_has_help(self):
         for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin", "admit",
-                        "allow", "rules", "lab"):
+                        "allow", "rules", "lab", "probe"):
             done = run("core-shieldctl", command, "--help")
             self.assertEqual(done.returncode, 0)
             self.assertIn(f"core-shieldctl {command}", done.stdout)
         self.assertIn("--screenshot", run("core-shield", "--help").stdout)
+
+    def test_probe_measures_alone_and_a_trace_is_never_faked(self):
+        done = run("core-shieldctl", "probe", "--cpus", self.cpu, "--duration", "0.3", "--json")
+        self.assertIn("will not be explained", done.stderr)
+        found = json.loads(done.stdout)
+        self.assertGreater(found["turns"], found["gaps"]["count"])
+        self.assertEqual(sum(bucket["count"] for bucket in found["gaps"]["buckets"]), found["gaps"]["count"])
+        self.assertEqual((found["explained_ns"], found["unexplained_ns"]), (None, None))
+        self.assertEqual(run("core-shieldctl", "monitor", "--cpus", self.cpu, "--starts").returncode, 1)
 
     def test_bad_usage_names_its_cause(self):
         watch = ["core-shieldctl", "monitor", "--cpus", self.cpu]
@@ -40,6 +49,9 @@ class CommandLine(unittest.TestCase):
             (["core-shieldctl", "lab", "--cpus", self.cpu, "--duration", "31"], "2 to 30 seconds"),
             (["core-shieldctl", "lab", "--html", "/nonexistent/lab.html"], "/nonexistent/lab.html"),
             (["core-shieldctl", "lab", "--html", "/tmp"], "Is a directory"),
+            (["core-shieldctl", "run", "--cpus", self.cpu, "--budget", "longest=5", "true"], "ns, us, ms"),
+            ([*watch, "--interruptions"], "--workload PID"),
+            ([*watch, "--threshold", "50"], "with its unit"),
             ([*watch, "--duration", "nan"], '"nan"'),
             ([*watch, "--duration", "0"], "above 0"),
             ([*watch, "--workload", "firefox"], "process ID"),

@@ -40,12 +40,12 @@ class Authorization(GuestCase):
         before = kernel.cgroup_tree(), kernel.masks(own.pid), kernel.cgroup_of(own.pid)
         methods = {name: [arg[1] for arg in arguments if arg[2] == "in"]
                    for (kind, name), arguments in introspect().items() if kind == "method"}
-        self.assertGreaterEqual(len(methods), 14)
+        self.assertGreaterEqual(len(methods), 15)
         for name in methods.keys() - UNGUARDED:
             # A free CPU, a protected one, none, and nonsense: no answer may tell them apart.
             for cpus in ("2", "3", "", "99999"):
                 values = {"au": f"array:uint32:{cpus}", "u": f"uint32:{own.pid}", "b": "boolean:true",
-                          "as": "array:string:redirect", "s": "string:/usr/bin/sleep"}
+                          "t": "uint64:0", "as": "array:string:redirect", "s": "string:/usr/bin/sleep"}
                 with self.subTest(method=name, cpus=cpus):
                     done = run(["dbus-send", "--system", "--print-reply", f"--dest={HELPER[0]}",
                                 HELPER[1], f"{HELPER[2]}.{name}",

@@ -6,9 +6,9 @@
 namespace coreshield {
 
 /// While it lives, Ctrl-C and SIGTERM are noted instead of ending the program.
-class Interruption {
+class StopRequest {
 public:
-    Interruption() {
+    StopRequest() {
         noted = 0;
         struct sigaction note{};
         note.sa_handler = [](int) { noted = 1; };
@@ -16,9 +16,9 @@ public:
             sigaction(signals.at(index), &note, &before_.at(index));
         }
     }
-    Interruption(const Interruption&) = delete;
-    Interruption& operator=(const Interruption&) = delete;
-    ~Interruption() {
+    StopRequest(const StopRequest&) = delete;
+    StopRequest& operator=(const StopRequest&) = delete;
+    ~StopRequest() {
         for (std::size_t index = 0; index < signals.size(); ++index) {
             sigaction(signals.at(index), &before_.at(index), nullptr);
         }

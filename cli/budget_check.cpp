@@ -1,0 +1,80 @@
+#include "cli/budget_check.h"
+
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "cli/trace_output.h"
+#include "common/cgroups.h"
+#include "common/text.h"
+
+#include <fmt/format.h>
+
+namespace coreshield {
+
+/// Whichever interruption exceeds the budget is long enough to have a timeline.
+BudgetCheck::BudgetCheck(const Budget& budget, Client& client, const CpuSet& cpus, Pid command)
+    : budget_(budget), command_(command), cgroup_(cgroupOf(command).value_or("")),
+      watch_(client, cpus, 0,
+             {std::min(budget.longestNs.value_or(UINT64_MAX), TraceOptions::usualThresholdNs)}) {
+    watch_.onSample([this](const Sample& sample) { checkCompany(sample); });
+}
+
+/// To the helper, all that is admitted to a CPU is one workload, whose parts take nothing from each
+/// other.
+void BudgetCheck::checkCompany(const Sample& sample) {
+    const auto isElsewhere = [this](ThreadId thread) {
+        const auto cgroup = cgroupOf(thread.tid); // One that has ended can show in any.
+        const auto stat = cgroup && *cgroup != cgroup_ ? TaskStat::read(thread) : std::nullopt;
+        return stat && !stat->isExiting();
+    };
+    if (isElsewhere({command_, command_})) {
+        watch_.noteFlaw("The command left the protected CPUs.");
+    }
+    for (const CpuSample& cpu : sample.cpus) {
+        for (const TaskUsage& task : cpu.tasks) {
+            if (task.workload && task.tid != 0 && isElsewhere({task.pid, task.tid})) {
+                watch_.noteFlaw(fmt::format("{} ran on CPU {} as well, and its time counts as the "
+                                            "command's. Give the command a CPU of its own.",
+                                            taskLabel(task.name, {task.pid}), cpu.cpu));
+            }
+        }
+    }
+}
+
+int BudgetCheck::conclude(int commandStatus) {
+    watch_.finish();
+    const auto spent = Budget::Spent::in(watch_.total());
+    const auto exceeded = budget_.exceededBy(spent);
+    for (const CpuSample& cpu : watch_.total().cpus) {
+        if (!exceeded.empty() && cpu.interruptions) {
+            fmt::print(stderr, "\nCPU {}", cpu.cpu);
+            printInterruptions(*cpu.interruptions, stderr);
+        }
+    }
+
+    Table table({"NOISE", ">MET", ">BUDGET", ""});
+    const auto add = [&](const char* name, auto amount, const auto& limit, const auto& format) {
+        table.add({name, format(amount), limit ? format(*limit) : "-",
+                   std::ranges::count(exceeded, name) > 0 ? "exceeded" : ""});
+    };
+    add("longest", spent.longestNs, budget_.longestNs, formatDuration);
+    add("stolen", spent.stolenShare, budget_.stolenShare,
+        [](double share) { return fmt::format("{:.4f}%", share * 100); });
+    add("switches", spent.switches, budget_.switches, formatCount);
+    fmt::print(stderr, "\n");
+    table.print("", stderr);
+
+    if (!exceeded.empty()) {
+        warn(fmt::format("Over budget: {}.", fmt::join(exceeded, ", ")) +
+             (commandStatus != 0 ? fmt::format(" The command ended with status {}.", commandStatus)
+                                 : ""));
+        return exitOverBudget;
+    }
+    if (const auto& flaw = watch_.flaw()) {
+        warn(fmt::format("The budget could not be checked in full. {}", *flaw));
+        return commandStatus != 0 ? commandStatus : exitFailed;
+    }
+    warn("Within budget.");
+    return commandStatus;
+}
+
+} // namespace coreshield

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/trace_watch.h"
+#include "common/trace/budget.h"
+
+namespace coreshield {
+
+/// Traces a command that has been admitted to `cpus`, and holds it to a budget.
+class BudgetCheck {
+public:
+    BudgetCheck(const Budget& budget, Client& client, const CpuSet& cpus, Pid command);
+    BudgetCheck(const BudgetCheck&) = delete;
+    BudgetCheck& operator=(const BudgetCheck&) = delete;
+    ~BudgetCheck() { watch_.onSample({}); }
+
+    TraceWatch& watch() { return watch_; }
+    /// Prints on standard error what the command met. Returns exitOverBudget, or else
+    /// `commandStatus`; but never 0 if the trace has a flaw.
+    int conclude(int commandStatus);
+
+private:
+    void checkCompany(const Sample& sample);
+
+    Budget budget_;
+    Pid command_;
+    std::string cgroup_; // Each admission has its own.
+    TraceWatch watch_;
+};
+
+} // namespace coreshield

@@ -1,0 +1,147 @@
+#include "cli/commands.h"
+#include "cli/password.h"
+#include "cli/probe_output.h"
+#include "cli/stop_request.h"
+#include "cli/trace_watch.h"
+#include "common/affinity.h"
+#include "common/clock.h"
+#include "common/machine.h"
+#include "common/partition.h"
+#include "common/text.h"
+
+#include <fmt/core.h>
+#include <thread>
+
+namespace coreshield {
+namespace {
+
+constexpr std::uint64_t usualGapNs = 1000;
+/// An interruption can be a sample late, if it ended just as one was taken.
+constexpr std::uint64_t lateNs = 1'000'000;
+
+std::uint64_t thresholdFor(const Options& options) {
+    const std::uint64_t finest = Probe::finestThresholdNs();
+    if (options.thresholdNs.value_or(finest) < finest) {
+        warn(fmt::format("This machine's clock allows no threshold under {}.",
+                         formatDuration(finest)));
+    }
+    return std::max(options.thresholdNs.value_or(usualGapNs), finest);
+}
+
+class ProbeRun {
+public:
+    ProbeRun(const Options& options, const CpuSet& cpu)
+        : options_(options), cpu_(cpu),
+          report_{.cpu = cpu.list().front(), .thresholdNs = thresholdFor(options)},
+          probe_(options.alone ? Probe::Notes::Lengths : Probe::Notes::EachGap,
+                 report_.thresholdNs) {}
+
+    int run() {
+        place();
+        if (!options_.alone) {
+            subscribe();
+        }
+        const StopRequest stopped;
+        warn(fmt::format("Probing {}. Ctrl-C ends with a summary.", cpu_.label()));
+        probe_.start(options_.seconds
+                         ? std::optional(static_cast<std::uint64_t>(*options_.seconds * 1e9))
+                         : std::nullopt);
+        while (!probe_.hasEnded()) {
+            watch_ ? watch_->pump() : std::this_thread::sleep_for(samplePeriod);
+            if (stopped) {
+                probe_.stop();
+            }
+        }
+        report_.findings = probe_.findings();
+        if (watch_) {
+            conclude(*watch_);
+        }
+        options_.json ? printProbeJson(report_) : printProbe(report_);
+        return exitDone;
+    }
+
+private:
+    Client& client() { return client_ ? *client_ : client_.emplace(); }
+
+    void place() {
+        SelfPlacement().keepOff(cpu_);
+        if (cpusOf(findPartitions()).includes(cpu_)) {
+            ask(client(), &Client::admit, cpu_, ThreadId{probe_.pid()});
+        } else if (!setAffinity(probe_.pid(), cpu_)) {
+            throw Error::system(fmt::format("This program may not run on {}", cpu_.label()));
+        }
+    }
+
+    /// Without the helper there are still the gaps. A password that is refused is an error.
+    void subscribe() {
+        try {
+            watch_.emplace(client(), cpu_, probe_.pid(), TraceOptions{0})
+                .onSample([this](const Sample& sample) { match(sample); });
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::NoHelper && error.kind() != ErrorKind::Unsupported) {
+                throw Error(error.kind(), fmt::format("{} With --alone, the probe needs no helper.",
+                                                      error.what()));
+            }
+            warn(fmt::format("{} The gaps will not be explained.", error.what()));
+        }
+    }
+
+    void match(const Sample& sample) {
+        for (const CpuSample& cpu : sample.cpus) {
+            if (cpu.interruptions) {
+                unlisted_ += cpu.interruptions->unlisted;
+                for (const Interruption& record : cpu.interruptions->records) {
+                    ledger_.add(record);
+                }
+            }
+        }
+        settle(sample.monotonicNs - lateNs);
+    }
+
+    void settle(std::uint64_t ns) {
+        for (const Gap gap : probe_.takeGaps()) {
+            ledger_.add(gap);
+        }
+        ledger_.settle(ns);
+    }
+
+    void conclude(TraceWatch& watch) {
+        watch.finish();
+        settle(UINT64_MAX);
+        report_.account = ledger_.account();
+        if (!watch.total().cpus.empty()) {
+            report_.interruptions = watch.total().cpus[0].interruptions;
+        }
+        if (const auto& flaw = watch.flaw()) {
+            report_.caveats.push_back(*flaw);
+        }
+        if (unlisted_ + report_.findings.unlistedGaps > 0) {
+            report_.caveats.push_back(
+                fmt::format("{} interruptions and {} gaps came too quickly to be matched.",
+                            formatCount(unlisted_), formatCount(report_.findings.unlistedGaps)));
+        }
+    }
+
+    const Options& options_;
+    CpuSet cpu_;
+    ProbeReport report_;
+    Probe probe_; // Before the client: it is not to inherit the connection.
+    std::optional<Client> client_;
+    std::optional<TraceWatch> watch_;
+    GapLedger ledger_;
+    std::uint64_t unlisted_ = 0;
+};
+
+} // namespace
+
+int probeCommand(const Options& options) {
+    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
+    if (cpus.size() != 1) {
+        throw Error(ErrorKind::InvalidArgument,
+                    "The probe spins on one CPU. Start one probe for each.");
+    }
+    (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would hide how the probe ended.
+    return ProbeRun(options, cpus).run();
+}
+
+} // namespace coreshield

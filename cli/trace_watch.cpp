@@ -1,0 +1,77 @@
+#include "cli/trace_watch.h"
+
+#include "cli/commands.h"
+#include "cli/password.h"
+#include "common/clock.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+namespace coreshield {
+
+void TraceWatch::State::add(const Sample& sample) {
+    constexpr std::size_t maxTasksPerCpu = 128;
+    total.add(sample, maxTasksPerCpu);
+    for (const CpuSample& cpu : sample.cpus) {
+        if (const auto why = cpu.interruptions
+                                 ? cpu.interruptions->flaw()
+                                 : fmt::format("CPU {} was not traced all the time.", cpu.cpu)) {
+            noteFlaw(*why);
+        }
+    }
+    if (sample.lostEvents > 0) {
+        noteFlaw("The kernel dropped some events.");
+    }
+    if (look) {
+        look(sample);
+    }
+}
+
+void TraceWatch::State::cut(const std::string& why) {
+    if (std::exchange(isLive, false)) {
+        noteFlaw(why);
+    }
+}
+
+TraceWatch::TraceWatch(Client& client, const CpuSet& cpus, Pid workload, TraceOptions options)
+    : client_(client) {
+    client.listen(
+        {.sample = [state = state_](const Sample& sample) { state->add(sample); },
+         .status = [](const Status&) {},
+         .intruders = [](const IntruderReport&) {},
+         .helperLeft = [state = state_] { state->cut("The helper stopped meanwhile."); }});
+    const auto status = ask<Status>(client, &Client::trace, cpus, workload, options);
+    state_->isLive = true;
+    if (const Note* why = status.whyUnavailable(feature::monitor)) {
+        throw Error(ErrorKind::Unsupported, why->text());
+    }
+    for (const Note& note : status.unavailable) {
+        if (note.id == feature::trace) {
+            warn(note.text());
+        } else if (note.id == feature::interruptSource) {
+            noteFlaw(note.text());
+        }
+    }
+}
+
+void TraceWatch::pump(int wakeFd) {
+    if (!state_->isLive) {
+        pollfd wake{.fd = wakeFd, .events = POLLIN};
+        poll(&wake, 1, static_cast<int>(samplePeriod.count()));
+    } else if (const auto failure =
+                   failureOf(attempt([&] { client_.pump(samplePeriod, wakeFd); }))) {
+        state_->cut(failure->what());
+    }
+}
+
+void TraceWatch::finish() {
+    if (state_->isLive) {
+        if (const auto failure = failureOf(attempt([&] { client_.await(&Client::unsubscribe); }))) {
+            state_->cut(failure->what());
+        }
+    }
+    state_->isLive = false;
+    state_->look = {};
+}
+
+} // namespace coreshield

@@ -1,0 +1,83 @@
+#include "common/trace/interruptions.h"
+
+#include "common/text.h"
+#include "common/translation.h"
+
+#include <map>
+
+namespace coreshield {
+namespace {
+
+void mergeCauses(std::vector<CauseTally>& causes) {
+    std::map<Cause, Histogram> merged;
+    for (const CauseTally& each : causes) {
+        merged[each.cause].add(each.lengths);
+    }
+    causes.clear();
+    for (auto& [cause, lengths] : merged) {
+        lengths.summarize();
+        causes.push_back({cause, cause.advice(), std::move(lengths)});
+    }
+    std::ranges::stable_sort(causes, std::greater{}, [](const CauseTally& each) {
+        return std::pair(each.cause.kind != CauseKind::Other, each.lengths.totalNs);
+    });
+}
+
+} // namespace
+
+Interruptions& Interruptions::operator+=(const Interruptions& later) {
+    lengths.add(later.lengths);
+    openNs = later.openNs;
+    foreignSwitches += later.foreignSwitches;
+    causes.insert(causes.end(), later.causes.begin(), later.causes.end());
+    thresholdNs = later.thresholdNs;
+    records.insert(records.end(), later.records.begin(), later.records.end());
+    unlisted += later.unlisted;
+    lostEvents += later.lostEvents;
+    missedSwitches += later.missedSwitches;
+    throttles += later.throttles;
+    return *this;
+}
+
+std::optional<std::string> Interruptions::flaw() const {
+    if (lostEvents > 0) {
+        return filled(translate("causes", "Interruptions are missing: %1 events found the buffer "
+                                          "full. Give the helper a larger --trace-buffer."),
+                      formatCount(lostEvents));
+    }
+    if (missedSwitches > 0) {
+        return filled(
+            translate("causes",
+                      "Interruptions are missing: this kernel did not report %1 task switches."),
+            formatCount(missedSwitches));
+    }
+    if (throttles > 0) {
+        return filled(translate("causes",
+                                "The kernel throttled the workload %1 times, and those pauses are "
+                                "not measured. Look at kernel.sched_rt_runtime_us and cpu.max."),
+                      formatCount(throttles));
+    }
+    return std::nullopt;
+}
+
+void Interruptions::tidy() {
+    lengths.summarize();
+    mergeCauses(causes);
+    if (causes.size() > maxCauses) {
+        for (auto index = maxCauses - 1; index < causes.size(); ++index) {
+            causes[index].cause = {};
+        }
+        mergeCauses(causes);
+    }
+    keepLongest(maxRecords);
+}
+
+void Interruptions::keepLongest(std::size_t most) {
+    std::ranges::stable_sort(records, std::greater{}, &Interruption::lengthNs);
+    if (records.size() > most) {
+        unlisted += records.size() - most;
+        records.resize(most);
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,155 @@
+#include "common/trace/probe.h"
+
+#include "common/clock.h"
+
+#include <atomic>
+#include <csignal>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace coreshield {
+
+/// What each side writes has cache lines of its own.
+struct Probe::Shared {
+    static constexpr std::size_t ringSize = std::size_t{1} << 16;
+
+    alignas(64) std::atomic<std::uint64_t> endNs;
+    alignas(64) std::atomic<std::uint64_t> taken;
+    alignas(64) std::atomic<std::uint64_t> listed;
+    alignas(64) std::uint64_t intervalNs;
+    std::uint64_t turns;
+    std::uint64_t totalNs;
+    std::uint64_t maxNs;
+    std::array<std::uint64_t, Histogram::bucketCount> counts;
+    std::array<Gap, ringSize> ring;
+};
+
+/// It tests no option, allocates nothing, and makes no system call where the clock has a vDSO.
+template <Probe::Notes notes>
+void Probe::spin(Shared& shared, std::uint64_t thresholdNs) {
+    const std::uint64_t first = monotonicNs();
+    std::uint64_t last = first;
+    std::uint64_t turns = 0;
+    for (; last < shared.endNs.load(std::memory_order_relaxed); ++turns) {
+        const std::uint64_t before = std::exchange(last, monotonicNs());
+        if (const std::uint64_t length = last - before; length >= thresholdNs) [[unlikely]] {
+            ++shared.counts[Histogram::indexOf(length)];
+            shared.totalNs += length;
+            shared.maxNs = std::max(shared.maxNs, length);
+            if constexpr (notes == Notes::EachGap) {
+                const auto next = shared.listed.load(std::memory_order_relaxed);
+                if (next - shared.taken.load(std::memory_order_acquire) < Shared::ringSize) {
+                    shared.ring[next % Shared::ringSize] = {before, length};
+                    shared.listed.store(next + 1, std::memory_order_release);
+                }
+            }
+        }
+    }
+    shared.intervalNs = last - first;
+    shared.turns = turns;
+}
+
+std::uint64_t Probe::finestThresholdNs() {
+    constexpr std::uint64_t reads = 16;
+    constexpr std::uint64_t turnsToAGap = 8; // Noting a gap must not make the next turn one.
+    std::uint64_t quickest = UINT64_MAX;
+    for (int round = 0; round < 64; ++round) {
+        const std::uint64_t first = monotonicNs();
+        std::uint64_t last = first;
+        for (std::uint64_t read = 0; read < reads; ++read) {
+            last = monotonicNs();
+        }
+        quickest = std::min(quickest, last - first);
+    }
+    return std::max<std::uint64_t>(quickest * turnsToAGap / reads, 1);
+}
+
+Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
+    void* memory =
+        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        throw Error::system("Cannot get memory for the probe");
+    }
+    shared_ = new (memory) Shared{};
+    const pid_t parent = getpid();
+    pid_ = fork();
+    if (pid_ < 0) {
+        const int code = errno;
+        munmap(shared_, sizeof(Shared));
+        throw Error::system("Cannot start the probe", code);
+    }
+    if (pid_ > 0) {
+        return;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "probe");
+    for (const int signal : {SIGINT, SIGTERM, SIGTSTP}) { // The parent stops it, and reports.
+        (void)std::signal(signal, SIG_IGN);
+    }
+    dup2(goAhead_.reader.get(), STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    if (char byte = 0;
+        getppid() != parent || TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1) {
+        _exit(1);
+    }
+    madvise(shared_, sizeof(Shared), MADV_POPULATE_WRITE); // A page fault would be a gap.
+    (notes == Notes::EachGap ? spin<Notes::EachGap> : spin<Notes::Lengths>)(*shared_, thresholdNs);
+    _exit(0);
+}
+
+Probe::~Probe() {
+    if (!ended_) {
+        kill(pid_, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+    }
+    munmap(shared_, sizeof(Shared));
+}
+
+void Probe::start(std::optional<std::uint64_t> lengthNs) {
+    shared_->endNs = lengthNs ? monotonicNs() + *lengthNs : UINT64_MAX;
+    if (write(goAhead_.writer.get(), "!", 1) != 1) {
+        throw Error::system("Cannot start the probe");
+    }
+}
+
+void Probe::stop() {
+    shared_->endNs = 0;
+}
+
+bool Probe::hasEnded() {
+    if (int status = 0; !ended_ && waitpid(pid_, &status, WNOHANG) != 0) {
+        ended_ = true;
+        if (status != 0) {
+            throw Error(ErrorKind::Failed,
+                        "The probe was ended from outside, so it has no figures.");
+        }
+    }
+    return ended_;
+}
+
+std::vector<Gap> Probe::takeGaps() {
+    std::vector<Gap> gaps;
+    const std::uint64_t end = shared_->listed;
+    for (std::uint64_t next = shared_->taken; next < end; ++next) {
+        gaps.push_back(shared_->ring.at(next % Shared::ringSize));
+    }
+    shared_->taken = end;
+    return gaps;
+}
+
+Probe::Findings Probe::findings() const {
+    Findings findings{shared_->intervalNs, shared_->turns,
+                      Histogram{.totalNs = shared_->totalNs, .maxNs = shared_->maxNs}};
+    for (std::size_t index = 0; index < Histogram::bucketCount; ++index) {
+        if (const std::uint64_t count = shared_->counts.at(index); count > 0) {
+            findings.gaps.add({.count = count, .buckets = {{Histogram::startOf(index), count}}});
+        }
+    }
+    findings.gaps.summarize();
+    findings.unlistedGaps = findings.gaps.count - shared_->listed;
+    return findings;
+}
+
+} // namespace coreshield

@@ -1,0 +1,205 @@
+#include "helper/ebpf/tracer.h"
+
+#include "common/clock.h"
+#include "common/machine.h"
+#include "helper/ebpf/ring.h"
+
+#include <atomic>
+#include <bpf/bpf.h>
+
+namespace coreshield {
+namespace {
+
+FileDescriptor makeRing(std::uint32_t kib) {
+    FileDescriptor map(bpf_map_create(BPF_MAP_TYPE_RINGBUF, "trace", 0, 0, kib * 1024, nullptr));
+    if (!map) {
+        throw refusal(errno);
+    }
+    return map;
+}
+
+cs_actor actorOf(const CpuSnapshot& snapshot, Cpu cpu) {
+    if (!snapshot.running) {
+        return {.cpu = cpu, .flags = CS_ACTOR_IDLE};
+    }
+    const TaskUsage& task = snapshot.running->usage;
+    cs_actor actor{task.pid, task.tid, 0,
+                   task.uid, cpu,      task.kernel ? unsigned{CS_ACTOR_KERNEL} : 0U};
+    task.name.copy(actor.name, sizeof(actor.name) - 1);
+    return actor;
+}
+
+} // namespace
+
+struct Tracer::CpuRing {
+    explicit CpuRing(std::uint32_t kib)
+        : map(makeRing(kib)), reader(map.get(), std::size_t{kib} * 1024 / sizeof(cs_event)) {}
+
+    FileDescriptor map;
+    Ring<cs_record> reader;
+};
+
+Tracer::Tracer(MonitorPrograms& programs, std::uint32_t ringKib, Snapshots snapshots)
+    : programs_(programs), ringKib_(ringKib), snapshots_(std::move(snapshots)),
+      namer_(Machine::read().tickless, [this](std::uint64_t address) {
+          return causes_.programs ? causes_.programs->symbolAt(address) : "";
+      }) {}
+
+Tracer::~Tracer() = default;
+
+void Tracer::prepare(const CpuSet& wanted, bool standBy) {
+    anyTracer_ = !wanted.empty();
+    // They stay as long as the monitor does: detaching would interrupt what others still watch.
+    causes_.keep(anyTracer_ || standBy || causes_.programs,
+                 {feature::trace, "Functions, senders and program starts cannot be named", ""},
+                 programs_.sharedMaps());
+    if (causes_.programs) {
+        causes_.programs->aim(wanted, anyTracer_);
+    }
+    whyNoRing_.reset();
+    for (const Cpu cpu : wanted.list()) {
+        if (!rings_.contains(cpu)) {
+            addRing(cpu);
+        }
+    }
+}
+
+void Tracer::addRing(Cpu cpu) {
+    try {
+        auto ring = std::make_unique<CpuRing>(ringKib_);
+        const int fd = ring->map.get();
+        check(bpf_map_update_elem(programs_.sharedMaps().rings, &cpu, &fd, BPF_ANY));
+        rings_[cpu] = std::move(ring);
+    } catch (const Error& error) {
+        whyNoRing_ = {feature::trace,
+                      fmt::format("CPU {} cannot be traced, because {}.", cpu, error.what()),
+                      "Trace fewer CPUs, or give the helper a smaller --trace-buffer."};
+    }
+}
+
+void Tracer::configure(const Thresholds& thresholds) {
+    std::erase_if(traced_, [&](const auto& each) {
+        const bool stays = thresholds.contains(each.first);
+        std::atomic_ref(programs_.cpu(each.first).settings.traced).store(stays ? 1 : 0);
+        return !stays;
+    });
+    for (const auto& [cpu, workloads] : thresholds) {
+        if (rings_.contains(cpu)) {
+            start(cpu);
+            follow(cpu, workloads, Interruptions::maxRecordsAmong(thresholds.size()));
+        }
+    }
+}
+
+void Tracer::start(Cpu cpu) {
+    if (!traced_.contains(cpu)) {
+        rings_.at(cpu)->reader.take(); // What an earlier tracer left.
+        cs_cpu& shared = programs_.cpu(cpu);
+        traced_[cpu] = {.lostEvents = shared.lost_trace_events};
+        std::atomic_ref(shared.settings.traced).store(1);
+    }
+}
+
+void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresholds,
+                    std::size_t records) {
+    const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
+    const auto identityOf = [&](std::size_t index) -> std::uint64_t {
+        return index == CS_ADMITTED_WORKLOAD ? settings.partition_id : settings.picked_pids[index];
+    };
+    auto& workloads = traced_.at(cpu).workloads;
+    std::erase_if(workloads, [&](const auto& each) {
+        return !thresholds.contains(each.first) || each.second.identity != identityOf(each.first);
+    });
+    for (const auto& [index, thresholdNs] : thresholds) {
+        workloads.try_emplace(index, Followed{identityOf(index), Assembler(index, monotonicNs())})
+            .first->second.assembler.keepRecords(thresholdNs, records);
+    }
+    restartTheBlind(cpu);
+}
+
+/// A snapshot can take a walk through /proc. If the CPU has switched meanwhile, that event will do.
+void Tracer::restartTheBlind(Cpu cpu) {
+    const std::uint64_t began = monotonicNs();
+    for (auto& [index, followed] : traced_.at(cpu).workloads) {
+        if (const auto now = followed.assembler.isBlind() ? snapshots_(cpu) : std::nullopt;
+            now && now->state.task.start_monotonic <= began) {
+            followed.assembler.restart(
+                {.monotonicNs = began,
+                 .lostEvents = now->state.lost_trace_events,
+                 .running = actorOf(*now, cpu),
+                 .isWorkload = now->running && (now->running->workloads & (1U << index)) != 0,
+                 .isWaiting = std::ranges::any_of(now->state.workloads[index].waiters,
+                                                  [](auto tid) { return tid != 0; })});
+        }
+    }
+}
+
+Tracer::Reading Tracer::read() {
+    Reading reading;
+    if (causes_.programs) { // First, so that a task that has ended can still be named.
+        const auto execs = causes_.programs->takeExecs();
+        StartLog& log = reading.starts.emplace(StartLog{.unlisted = execs.lost});
+        for (const cs_exec& exec : execs.records) {
+            log.programs.push_back(namer_.name(exec));
+        }
+    }
+    for (const auto& each : traced_) {
+        readCpu(each.first, reading);
+    }
+    namer_.forgetLookups(monotonicNs());
+    return reading;
+}
+
+void Tracer::readCpu(Cpu cpu, Reading& reading) {
+    const std::uint64_t now = monotonicNs();
+    auto records = rings_.at(cpu)->reader.take();
+    const std::uint64_t lost = std::atomic_ref(programs_.cpu(cpu).lost_trace_events).load();
+    // An interrupt can come between an event's reading of the clock and its place in the ring.
+    std::ranges::stable_sort(records, {},
+                             [](const cs_record& each) { return each.event.monotonic_ns; });
+
+    TracedCpu& traced = traced_.at(cpu);
+    for (auto& [index, followed] : traced.workloads) {
+        for (const cs_record& record : records) {
+            followed.assembler.add(record);
+        }
+        auto harvest = followed.assembler.harvest(now, lost);
+        Traced& result = reading.workloads[{cpu, index}];
+        result = {namer_.name(harvest, cpu), std::move(harvest.unlistedNs)};
+        result.interruptions.lostEvents = lost - traced.lostEvents;
+    }
+    traced.lostEvents = lost;
+    restartTheBlind(cpu);
+}
+
+std::optional<Interruptions> Tracer::Reading::view(Cpu cpu, std::size_t workload,
+                                                   std::uint64_t thresholdNs) const {
+    const auto found = workloads.find({cpu, workload});
+    if (found == workloads.end()) {
+        return std::nullopt;
+    }
+    Interruptions part = found->second.interruptions;
+    part.thresholdNs = thresholdNs;
+    std::erase_if(part.records,
+                  [&](const Interruption& each) { return each.lengthNs < thresholdNs; });
+    part.unlisted = static_cast<std::uint64_t>(std::ranges::count_if(
+        found->second.unlistedNs, [&](std::uint64_t ns) { return ns >= thresholdNs; }));
+    return part;
+}
+
+std::vector<Note> Tracer::shortcomings() const {
+    std::vector<Note> notes;
+    if (whyNoRing_) {
+        notes.push_back(*whyNoRing_);
+    }
+    if (anyTracer_ && causes_.whyNot) {
+        notes.push_back(*causes_.whyNot);
+    }
+    if (anyTracer_ && causes_.programs && !causes_.programs->seesSenders()) {
+        notes.push_back({feature::trace, "This kernel does not tell who sent an IPI.",
+                         "Linux 6.4 and later do."});
+    }
+    return notes;
+}
+
+} // namespace coreshield

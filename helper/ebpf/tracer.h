@@ -1,0 +1,78 @@
+#pragma once
+
+#include "helper/ebpf/cause_programs.h"
+#include "helper/ebpf/cpu_ledger.h"
+#include "helper/ebpf/loaded.h"
+#include "helper/trace/namer.h"
+
+namespace coreshield {
+
+/// Reads the rings of the traced CPUs, and turns their events into named interruptions.
+class Tracer {
+public:
+    static constexpr std::size_t maxCpus = CS_MAX_TRACED;
+    static constexpr std::uint32_t usualRingKib = 1024;
+
+    /// For each CPU and index of a workload there: the least threshold that anyone wants.
+    using Thresholds = std::map<Cpu, std::map<std::size_t, std::uint64_t>>;
+
+    struct Traced {
+        Interruptions interruptions;
+        std::vector<std::uint64_t> unlistedNs;
+    };
+
+    struct Reading {
+        /// One subscriber's part.
+        std::optional<Interruptions> view(Cpu cpu, std::size_t workload,
+                                          std::uint64_t thresholdNs) const;
+
+        std::map<std::pair<Cpu, std::size_t>, Traced> workloads;
+        std::optional<StartLog> starts;
+    };
+
+    using Snapshots = std::function<std::optional<CpuSnapshot>(Cpu)>;
+
+    Tracer(MonitorPrograms& programs, std::uint32_t ringKib, Snapshots snapshots);
+    ~Tracer();
+
+    /// Does what is slow, so that a trace can begin together with the counts. Attaching interrupts
+    /// every CPU, so a machine that is being protected stands by for a tracer.
+    void prepare(const CpuSet& wanted, bool standBy);
+    /// Call it after prepare() and each change of a CPU's settings.
+    void configure(const Thresholds& thresholds);
+    /// What ended since the last call.
+    Reading read();
+    /// What a tracer has to do without. Empty while nobody traces.
+    std::vector<Note> shortcomings() const;
+
+private:
+    struct CpuRing;
+    struct Followed {
+        std::uint64_t identity = 0; // Its PID, or its partition's ID.
+        Assembler assembler;
+    };
+    struct TracedCpu {
+        std::map<std::size_t, Followed> workloads;
+        std::uint64_t lostEvents = 0;
+    };
+
+    void addRing(Cpu cpu);
+    void start(Cpu cpu);
+    void follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresholds,
+                std::size_t records);
+    void restartTheBlind(Cpu cpu);
+    void readCpu(Cpu cpu, Reading& reading);
+
+    MonitorPrograms& programs_;
+    std::uint32_t ringKib_;
+    Snapshots snapshots_;
+    Loaded<CausePrograms> causes_;
+    Namer namer_;
+    // A ring stays once made: freeing it makes the kernel flush every CPU's TLB.
+    std::map<Cpu, std::unique_ptr<CpuRing>> rings_;
+    std::map<Cpu, TracedCpu> traced_;
+    bool anyTracer_ = false;
+    std::optional<Note> whyNoRing_;
+};
+
+} // namespace coreshield
