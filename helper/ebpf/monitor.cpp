@@ -65,7 +65,9 @@ void Monitor::configure(const std::vector<Interest>& interests,
             wanted[cpu].insert(interest.workload);
         }
     }
-    tracer_.prepare(traced, protecting);
+    if (protecting || !traced.empty()) { // Once a core is protected, nothing may be attached.
+        tracer_.equip(traced);
+    }
     std::erase_if(watched_, [&](const auto& each) {
         publish(programs_.cpu(each.first).settings.watched, wanted.contains(each.first) ? 1 : 0);
         return !wanted.contains(each.first);
@@ -81,10 +83,10 @@ void Monitor::configure(const std::vector<Interest>& interests,
         entry.second.erase(0);
         setWorkloads(cpu, entry.second, partition != partitions.end() ? *partition : Partition{});
     }
-    aimTracer(interests);
+    tracer_.configure(traced, thresholdsOf(interests));
 }
 
-void Monitor::aimTracer(const std::vector<Interest>& interests) {
+Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Interest>& interests) {
     Tracer::Thresholds thresholds;
     for (const Interest& interest : interests) {
         if (!interest.trace) {
@@ -97,7 +99,7 @@ void Monitor::aimTracer(const std::vector<Interest>& interests) {
             }
         }
     }
-    tracer_.configure(thresholds);
+    return thresholds;
 }
 
 std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {

@@ -32,6 +32,9 @@ public:
     /// Readings that are not taken first go to the new interests.
     void configure(const std::vector<Interest>& interests, const std::vector<Partition>& partitions,
                    bool protecting);
+    /// Spares configure() its slow part, which would count in a new tracer's totals but not its
+    /// trace.
+    void prepareToTrace(const CpuSet& cpus) { tracer_.equip(cpus); }
     /// What happened since the last call.
     Reading read();
     /// One subscriber's part of the latest reading. Its rows are not tidied.
@@ -49,7 +52,7 @@ private:
 
     /// Empty if that workload is not in use on the CPU.
     std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
-    void aimTracer(const std::vector<Interest>& interests);
+    Tracer::Thresholds thresholdsOf(const std::vector<Interest>& interests);
     void start(Cpu cpu);
     void setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);

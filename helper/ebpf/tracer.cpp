@@ -47,17 +47,12 @@ Tracer::Tracer(MonitorPrograms& programs, std::uint32_t ringKib, Snapshots snaps
 
 Tracer::~Tracer() = default;
 
-void Tracer::prepare(const CpuSet& wanted, bool standBy) {
-    anyTracer_ = !wanted.empty();
-    // They stay as long as the monitor does: detaching would interrupt what others still watch.
-    causes_.keep(anyTracer_ || standBy || causes_.programs,
+void Tracer::equip(const CpuSet& cpus) {
+    causes_.keep(true,
                  {feature::trace, "Functions, senders and program starts cannot be named", ""},
                  programs_.sharedMaps());
-    if (causes_.programs) {
-        causes_.programs->aim(wanted, anyTracer_);
-    }
     whyNoRing_.reset();
-    for (const Cpu cpu : wanted.list()) {
+    for (const Cpu cpu : cpus.list()) {
         if (!rings_.contains(cpu)) {
             addRing(cpu);
         }
@@ -77,7 +72,11 @@ void Tracer::addRing(Cpu cpu) {
     }
 }
 
-void Tracer::configure(const Thresholds& thresholds) {
+void Tracer::configure(const CpuSet& wanted, const Thresholds& thresholds) {
+    anyTracer_ = !wanted.empty();
+    if (causes_.programs) {
+        causes_.programs->aim(wanted, anyTracer_);
+    }
     std::erase_if(traced_, [&](const auto& each) {
         const bool stays = thresholds.contains(each.first);
         std::atomic_ref(programs_.cpu(each.first).settings.traced).store(stays ? 1 : 0);
@@ -189,7 +188,7 @@ std::optional<Interruptions> Tracer::Reading::view(Cpu cpu, std::size_t workload
 
 std::vector<Note> Tracer::shortcomings() const {
     std::vector<Note> notes;
-    if (whyNoRing_) {
+    if (anyTracer_ && whyNoRing_) {
         notes.push_back(*whyNoRing_);
     }
     if (anyTracer_ && causes_.whyNot) {

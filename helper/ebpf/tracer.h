@@ -35,11 +35,11 @@ public:
     Tracer(MonitorPrograms& programs, std::uint32_t ringKib, Snapshots snapshots);
     ~Tracer();
 
-    /// Does what is slow, so that a trace can begin together with the counts. Attaching interrupts
-    /// every CPU, so a machine that is being protected stands by for a tracer.
-    void prepare(const CpuSet& wanted, bool standBy);
-    /// Call it after prepare() and each change of a CPU's settings.
-    void configure(const Thresholds& thresholds);
+    /// Does what is slow, so that a trace of `cpus` can begin together with the counts. What it
+    /// makes stays as long as this object: detaching, or freeing a ring, would interrupt every CPU.
+    void equip(const CpuSet& cpus);
+    /// Call it after each change of a CPU's settings. `wanted` includes CPUs without a workload.
+    void configure(const CpuSet& wanted, const Thresholds& thresholds);
     /// What ended since the last call.
     Reading read();
     /// What a tracer has to do without. Empty while nobody traces.
@@ -68,7 +68,6 @@ private:
     Snapshots snapshots_;
     Loaded<CausePrograms> causes_;
     Namer namer_;
-    // A ring stays once made: freeing it makes the kernel flush every CPU's TLB.
     std::map<Cpu, std::unique_ptr<CpuRing>> rings_;
     std::map<Cpu, TracedCpu> traced_;
     bool anyTracer_ = false;

@@ -34,6 +34,9 @@ void Observer::check(const Caller& caller, const Interest& interest) const {
 
 void Observer::subscribe(const Caller& caller, const Interest& interest,
                          std::function<void(const Result<>&)> done) {
+    if (interest.trace && monitor_.programs) {
+        monitor_.programs->prepareToTrace(interest.cpus);
+    }
     afterNextSample(caller.busName, [=, this, done = std::move(done)] {
         const auto outcome = attempt([&] {
             check(caller, interest);
