@@ -192,7 +192,7 @@ class Disk(TraceCase):
         monitor = self.trace(self.start_spinner())
         run("taskset -c 3 dd if=/dev/vda of=/dev/null bs=4k count=50 iflag=direct")
         [queue] = causes(self.finish(monitor), kind="hard-irq", description="virtio2-req.3")
-        self.assertGreater(queue["lengths"]["count"], 5)
+        self.assertGreater(queue["lengths"]["total_ns"], 0)  # Many IRQs can fall into one interruption.
 
 
 class Budget(GuestCase):
