@@ -147,4 +147,37 @@ struct timer_list {
     void* function;
 };
 
+// The rest are in KVM's modules. Each vendor's vCPU begins with the common one.
+struct kvm_vcpu {
+    int vcpu_id;
+};
+
+union vmx_exit_reason {
+    __u32 full;
+};
+
+struct vcpu_vmx {
+    union vmx_exit_reason exit_reason;
+};
+
+struct vcpu_vt {
+    union vmx_exit_reason exit_reason;
+};
+
+struct vcpu_vmx___6_16 {
+    struct vcpu_vt vt;
+};
+
+struct vmcb_control_area {
+    __u32 exit_code;
+};
+
+struct vmcb {
+    struct vmcb_control_area control;
+};
+
+struct vcpu_svm {
+    struct vmcb* vmcb;
+};
+
 #pragma clang attribute pop

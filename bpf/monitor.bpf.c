@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Counts and times all that runs on the watched CPUs. It changes nothing in the kernel.
+#include "bpf/monitor_hyperv.h"
 #include "bpf/monitor_interrupts.h"
 #include "bpf/monitor_workloads.h"
 

@@ -43,9 +43,17 @@ enum cs_vector {
     CS_VECTORS,
 };
 
+// What a guest of Hyper-V asks of it.
+enum cs_hypercall_kind { CS_HYPERCALL_IPI, CS_HYPERCALL_FLUSH, CS_HYPERCALL_KINDS };
+
 struct cs_counter {
     __u64 count;
     __u64 ns;
+};
+
+struct cs_hypercall {
+    __u64 start; // On CLOCK_MONOTONIC; 0 if none is under way.
+    struct cs_counter total;
 };
 
 struct cs_workload {
@@ -115,6 +123,7 @@ struct cs_cpu {
     struct cs_counter vectors[CS_VECTORS];
     struct cs_counter softirqs[CS_SOFTIRQ_KINDS];
     struct cs_workload workloads[CS_MAX_WORKLOADS];
+    struct cs_hypercall hypercalls[CS_HYPERCALL_KINDS];
 };
 
 // Key of the `tasks` map (id: a TID) and of the `lines` map (id: an IRQ number).

@@ -9,6 +9,7 @@ add_executable(core-shieldctl
     monitor_command.cpp
     monitor_output.cpp
     password.cpp
+    placement.cpp
     probe_command.cpp
     probe_output.cpp
     protection_commands.cpp
@@ -19,6 +20,7 @@ add_executable(core-shieldctl
     spin_command.cpp
     table.cpp
     trace_output.cpp
-    trace_watch.cpp)
+    trace_watch.cpp
+    vm_commands.cpp)
 target_link_libraries(core-shieldctl PRIVATE coreshield_dbus CLI11::CLI11)
 install(TARGETS core-shieldctl)

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
+#include "cli/password.h"
 #include "cli/reports.h"
+#include "cli/table.h"
 #include "common/affinity.h"
 #include "common/doctor/diagnosis.h"
 #include "common/text.h"
@@ -28,6 +30,14 @@ void printDiagnosis(const Diagnosis& diagnosis) {
     fmt::print("Findings for {}{}.\n", diagnosis.cpus.label(),
                reasons.at(static_cast<std::size_t>(diagnosis.choice)));
     std::ranges::for_each(diagnosis.findings, printFinding);
+    if (diagnosis.audit && !diagnosis.audit->rules.empty()) {
+        fmt::print("\nAudit rules, the costliest first:\n\n");
+        Table table({"MATCHES", "RULE"});
+        for (const auto& [match, rule] : diagnosis.audit->rules) {
+            table.add({std::string(nameOf(match)), "-a " + rule.text});
+        }
+        table.print("  ");
+    }
     fmt::print("\nBoot parameters for {}:\n\n  {}\n\n{}\n", diagnosis.cpus.label(),
                diagnosis.bootParameters, diagnosis.bootAdvice());
 }
@@ -45,7 +55,12 @@ int doctorCommand(const Options& options) {
     if (options.cpus && !options.root) { // Or its own wake-up would count.
         SelfPlacement().keepOff(Machine::read().parseCpus(*options.cpus));
     }
-    const Diagnosis diagnosis = Diagnosis::of(root, options.cpus);
+    std::optional<doctor::AuditRules> audit;
+    if (options.audit) {
+        Client client;
+        audit = ask<doctor::AuditRules>(client, &Client::auditRules);
+    }
+    const Diagnosis diagnosis = Diagnosis::of(root, options.cpus, audit);
     options.json ? printJson(toJson(diagnosis)) : printDiagnosis(diagnosis);
     if (!diagnosis.missing.empty()) {
         (void)std::fflush(stdout);

@@ -1,11 +1,11 @@
 #include "cli/commands.h"
-#include "cli/password.h"
+#include "cli/placement.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/affinity.h"
+
 #include "common/hypercalls/trial.h"
 #include "common/output_file.h"
-#include "common/partition.h"
+#include "common/report/report.h"
 #include "common/text.h"
 
 #include <fmt/format.h>
@@ -42,7 +42,7 @@ Log logOf(const Options& options) {
                                 fmt::join(namesOf(Log{}), ", "), printable(options.log, 40)));
     }
     if (options.csv) {
-        requireWritable(*options.csv);
+        report::checkOutput(*options.csv);
         std::error_code ignored;
         if (log == Log::Nothing || *options.csv == "-" ||
             equivalent(Path(*options.csv), options.campaign.value_or(""), ignored)) {
@@ -123,19 +123,9 @@ int hypercallsCommand(const Options& options) {
                 "The campaign's delays alone take {}, and the time limit is {}. Raise --duration.",
                 formatDuration(campaign.delayNs()), formatDuration(limitNs)));
     }
-    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
-    if (cpus.size() != 1) {
-        throw Error(
-            ErrorKind::InvalidArgument,
-            fmt::format("The calls are made on one CPU. Choose one of {}.", cpus.toString()));
-    }
+    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The calls are made");
     std::optional<Client> client;
-    if (cpusOf(findPartitions()).includes(cpus)) {
-        ask(client.emplace(), &Client::admit, cpus, ThreadId{static_cast<Pid>(getpid())});
-    } else if (!setAffinity(0, cpus)) {
-        const int code = errno;
-        throw Error::system("This program may not run on " + cpus.label(), code);
-    }
+    place(static_cast<Pid>(getpid()), cpus, client);
 
     const auto [trial, inVm] =
         performTrial(options, campaign, log, std::chrono::nanoseconds(limitNs));

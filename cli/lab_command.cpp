@@ -6,6 +6,7 @@
 #include "common/affinity.h"
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
+#include "common/output_file.h"
 #include "common/partition.h"
 #include "common/recommendation.h"
 #include "common/report/report.h"
@@ -13,7 +14,7 @@
 #include "dbus/experiment.h"
 
 #include <fmt/core.h>
-#include <fstream>
+
 #include <thread>
 #include <unistd.h>
 
@@ -139,8 +140,10 @@ int labCommand(const Options& options) {
     } else {
         printFindings(findings);
     }
-    if (options.page && !(std::ofstream(*options.page) << pageOf(findings) << std::flush)) {
-        throw Error::system("Cannot write " + printable(*options.page));
+    if (options.page) {
+        OutputFile page(Path(".") / *options.page, 0666);
+        page.write(pageOf(findings));
+        page.commit();
     }
     return exitDone;
 }

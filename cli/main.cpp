@@ -46,6 +46,8 @@ public:
         addThreshold(monitor, "The same, with a timeline of each from this length (default: 10us)");
         monitor.add_flag("--starts", options_.starts,
                          "List each program that starts, on any CPU. Needs a password");
+        monitor.add_flag("--vms", options_.vms,
+                         "Count and time the exits of KVM's guests. Needs a password");
         addRecording(monitor);
         addReaders();
 
@@ -71,11 +73,16 @@ public:
         addReport("intruders", intrudersCommand, "List the programs that tried a protected CPU");
 
         auto& admit =
-            add("admit", admitCommand, "Move a running process or thread onto protected CPUs");
+            add("admit", admitCommand, "Move a running process, thread or VM onto protected CPUs");
         addCpus(admit, "--cpus")->required();
         addId(admit, "--pid", options_.task.pid, "A process, with its future children");
         addId(admit, "--tid", options_.task.tid, "One thread; the others stay on the other CPUs")
             ->type_name("TID");
+        admit
+            .add_option("--vm", options_.vm,
+                        "Each vCPU of a VM, one to a core; its other threads stay off")
+            ->type_name("NAME|PID");
+        addReport("vms", vmsCommand, "List the VMs that run here, and their vCPU threads");
         addId(add("allow", allowCommand, "Admit an intruder to the CPUs that it asked for"), "PID",
               options_.task.pid, "As \"intruders\" lists it")
             ->required()
@@ -189,15 +196,20 @@ private:
             addCpus(doctor, "--cpus")
                 ->description(
                     "The CPUs to advise on (default: those protected, or the recommended core)");
+        CLI::Option* audit =
+            doctor.add_flag("--audit", options_.audit,
+                            "Also rank the audit rules, and time a system call. Needs a password");
         addFile(doctor, "--root", options_.root,
                 "Examine a copy of another machine's /proc and /sys")
-            ->type_name("DIR");
+            ->type_name("DIR")
+            ->excludes(audit);
         addFile(doctor, "--capture", options_.capture,
                 "Make such a copy, for a bug report, and examine nothing")
             ->type_name("DIR")
             ->expected(0, 1)
             ->default_str("core-shield-capture")
             ->excludes(cpus)
+            ->excludes(audit)
             ->excludes("--json");
 
         auto& calls = addReport("hypercalls", hypercallsCommand,

@@ -72,9 +72,9 @@ private:
 
     void connect() {
         std::optional<TraceOptions> trace;
-        if (wantsInterruptions() || options_.starts) {
-            trace = {options_.thresholdNs.value_or(TraceOptions::usualThresholdNs),
-                     options_.starts};
+        if (wantsInterruptions() || options_.starts || options_.vms) {
+            trace = {options_.thresholdNs.value_or(TraceOptions::usualThresholdNs), options_.starts,
+                     options_.vms, wantsInterruptions()};
         }
         answered_ = false;
         feed_.watch(cpus_, options_.workload, Prompt::IfNeeded, trace);
@@ -84,6 +84,10 @@ private:
         if (whyProc_ && (trace || (whyProc_->kind() != ErrorKind::NoHelper &&
                                    whyProc_->kind() != ErrorKind::Unsupported))) {
             throw Error(*whyProc_);
+        }
+        if (const Note* why = status_.whyUnavailable(feature::vms);
+            why != nullptr && options_.vms) {
+            throw Error(ErrorKind::Unsupported, why->text());
         }
         total_.source = whyProc_ ? Source::Proc : Source::Ebpf;
         started_ = true;
@@ -137,11 +141,6 @@ private:
     void onSample(Sample sample) {
         if (!started_ || sample.source != total_.source) {
             return;
-        }
-        for (CpuSample& cpu : sample.cpus) {
-            if (!wantsInterruptions()) {
-                cpu.interruptions.reset();
-            }
         }
         if (recorder_) {
             recorder_->add(sample);

@@ -32,23 +32,27 @@ void printTasks(const CpuSample& cpu) {
     Table table({">PID", ">TID", "TASK", ">SWITCHES", ">RUN TIME", ">SHARE", ""});
     for (const TaskUsage& task : cpu.tasks) {
         const auto id = [&](Pid number) { return task.tid == 0 ? "" : std::to_string(number); };
-        const char* kind = task.kernel ? "kernel" : "";
+        std::string kind = task.kernel ? "kernel" : "";
+        if (const VcpuUsage* vcpu = cpu.vcpuRunBy(task)) {
+            kind = (task.workload ? "workload, " : "") + vcpu->label();
+        } else if (task.workload) {
+            kind = "workload";
+        }
         table.add({id(task.pid), id(task.tid), task.name, formatCount(task.switches),
-                   formatDuration(task.runNs), share(cpu, task.runNs),
-                   task.workload ? "workload" : kind});
+                   formatDuration(task.runNs), share(cpu, task.runNs), kind});
     }
     fmt::print("\n");
     table.print("  ");
 }
 
 void printInterrupts(const CpuSample& cpu) {
-    if (cpu.hardSources.empty() && cpu.softSources.empty()) {
+    if (cpu.hardSources.empty() && cpu.softSources.empty() && cpu.hypercalls.empty()) {
         return;
     }
     Table table({"INTERRUPT", ">COUNT", ">TIME", ""});
     const auto addRows = [&](const std::vector<InterruptUsage>& rows, const char* kind) {
         for (const auto& row : std::span(rows).first(std::min(rows.size(), summaryRows))) {
-            table.add({row.name, formatCount(row.count), cpu.time ? formatDuration(row.ns) : "-",
+            table.add({row.name, formatCount(row.count), row.ns > 0 ? formatDuration(row.ns) : "-",
                        row.description.empty() ? kind : row.description});
         }
         if (rows.size() > summaryRows) {
@@ -57,8 +61,42 @@ void printInterrupts(const CpuSample& cpu) {
     };
     addRows(cpu.hardSources, "Hard IRQ");
     addRows(cpu.softSources, "Soft IRQ");
+    addRows(cpu.hypercalls, "Hypercall");
     fmt::print("\n");
     table.print("  ");
+}
+
+void printTrips(const VcpuUsage& vcpu) {
+    Table table({"KIND", "REASON", ">COUNT", ">TIME", ">MEAN", ">LONGEST"});
+    for (const auto& [kind, rows] :
+         {std::pair("exit", &vcpu.exits), std::pair("hypercall", &vcpu.hypercalls),
+          std::pair("return", &vcpu.returns)}) {
+        for (const Trips& row : *rows) {
+            const auto time = [&](std::uint64_t ns) {
+                return row.ns > 0 ? formatDuration(ns) : "-";
+            };
+            table.add({kind, row.name.empty() ? "(the rest)" : row.name, formatCount(row.count),
+                       time(row.ns), time(row.ns / std::max<std::uint64_t>(row.count, 1)),
+                       time(row.worstNs)});
+        }
+    }
+    fmt::print("\n  {}\n",
+               vcpu.tid == 0 ? vcpu.label() : taskLabel(vcpu.label(), {vcpu.pid, vcpu.tid}));
+    table.print("    ");
+}
+
+void printExits(const CpuSample& cpu) {
+    bool any = false;
+    for (const VcpuUsage& vcpu : cpu.vcpus) {
+        if (!vcpu.exits.empty() || !vcpu.returns.empty()) {
+            printTrips(vcpu);
+            any = true;
+        }
+    }
+    fmt::print("\n  {}\n",
+               any ? "Each lasts until the guest runs again, so a halt includes its sleep. "
+                     "Hypercalls, and\n  returns to user space, lie inside exits."
+                   : "No VM exited here.");
 }
 
 void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
@@ -81,9 +119,16 @@ void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
     fmt::print("  Events     context switches {}, hard IRQs {}, soft IRQs {}, NMIs {}\n",
                cpu.contextSwitches ? formatCount(*cpu.contextSwitches) : "unknown",
                formatCount(cpu.hardIrqs), formatCount(cpu.softIrqs), formatCount(cpu.nmis));
+    if (const auto& steal = cpu.steal) {
+        fmt::print("  Steal      {}: the host took {} from this virtual CPU, in steps of 10 ms\n",
+                   formatShare(steal->share()), formatDuration(steal->ns));
+    }
     cpu.tidy(summaryRows);
     printTasks(cpu);
     printInterrupts(cpu);
+    if (cpu.exitsIntervalNs) {
+        printExits(cpu);
+    }
     if (cpu.interruptions) {
         printInterruptions(*cpu.interruptions, stdout, words);
     }
@@ -126,7 +171,7 @@ Json summaryJson(const Sample& total, const std::vector<Note>& unavailable,
         entry["stolen_ns"] =
             cpu.time ? Json(cpu.workload.value_or(WorkloadTime{}).stolenNs) : Json();
         entry["ownership"] = toJson(cpu.ownership());
-        for (const char* key : {"hard_irq_sources", "soft_irq_sources"}) {
+        for (const char* key : {"hard_irq_sources", "soft_irq_sources", "hypercalls"}) {
             for (Json& row : entry[key]) {
                 row["ns"] = cpu.time ? row["ns"] : Json();
             }

@@ -1,12 +1,11 @@
 #include "cli/commands.h"
-#include "cli/password.h"
+#include "cli/placement.h"
 #include "cli/probe_output.h"
 #include "cli/stop_request.h"
 #include "cli/trace_watch.h"
 #include "common/affinity.h"
 #include "common/clock.h"
-#include "common/machine.h"
-#include "common/partition.h"
+
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -37,7 +36,8 @@ public:
                  report_.thresholdNs) {}
 
     int run() {
-        place();
+        SelfPlacement().keepOff(cpu_);
+        place(probe_.pid(), cpu_, client_);
         if (!options_.alone) {
             subscribe();
         }
@@ -62,15 +62,6 @@ public:
 
 private:
     Client& client() { return client_ ? *client_ : client_.emplace(); }
-
-    void place() {
-        SelfPlacement().keepOff(cpu_);
-        if (cpusOf(findPartitions()).includes(cpu_)) {
-            ask(client(), &Client::admit, cpu_, ThreadId{probe_.pid()});
-        } else if (!setAffinity(probe_.pid(), cpu_)) {
-            throw Error::system(fmt::format("This program may not run on {}", cpu_.label()));
-        }
-    }
 
     /// Without the helper there are still the gaps. A password that is refused is an error.
     void subscribe() {
@@ -135,11 +126,7 @@ private:
 } // namespace
 
 int probeCommand(const Options& options) {
-    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
-    if (cpus.size() != 1) {
-        throw Error(ErrorKind::InvalidArgument,
-                    "The probe spins on one CPU. Start one probe for each.");
-    }
+    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The probe spins");
     (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would hide how the probe ended.
     return ProbeRun(options, cpus).run();
 }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/password.h"
+#include "cli/placement.h"
 #include "cli/reports.h"
 #include "common/allowance.h"
 #include "common/kernel_status.h"
@@ -17,19 +18,6 @@ void admit(Client& client, const Resident& task) {
         warn(fmt::format("It has left {}, whose limits no longer apply. Stopping that service now "
                          "ends only its main process.",
                          printable(unit.filename().native())));
-    }
-}
-
-void warnIfLeased(Client& client, const CpuSet& cpus) {
-    const auto status =
-        attempt([&] { return client.await<Status>(&Client::status, Prompt::Never); });
-    for (const auto& each :
-         status.error() == nullptr ? status.value().protections : std::vector<ProtectionStatus>{}) {
-        if (!each.persistent && each.cpus.intersects(cpus)) {
-            warn(fmt::format("The protection ends with the \"run\" that made it. To keep it: "
-                             "core-shieldctl protect {}",
-                             each.cpus.toString()));
-        }
     }
 }
 
@@ -87,11 +75,14 @@ int protectCommand(const Options& options) {
 }
 
 int admitCommand(const Options& options) {
-    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
     const auto [pid, tid] = options.task;
-    if ((pid == 0) == (tid == 0)) {
-        throw Error(ErrorKind::InvalidArgument, "Give either --pid or --tid. See --help.");
+    if (std::ranges::count(std::array{pid != 0, tid != 0, options.vm.has_value()}, true) != 1) {
+        throw Error(ErrorKind::InvalidArgument, "Give one of --pid, --tid and --vm. See --help.");
     }
+    if (options.vm) {
+        return admitVmCommand(options);
+    }
+    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
     Client client;
     try {
         admit(client, {.pid = pid, .tid = tid, .cpus = cpus});

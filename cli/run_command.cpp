@@ -75,6 +75,19 @@ void requireProtected(const CpuSet& cpus) {
     }
 }
 
+void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
+    for (const doctor::Finding& now : doctor::checkSpeed(doctor::FilesOf("/"), cpus)) {
+        if (std::ranges::count(before, now.evidence, &doctor::Finding::evidence) > 0) {
+            continue;
+        }
+        if (now.id == "thermal") {
+            warn(fmt::format("Heat slowed {} while the command ran. {}", cpus.label(), now.fix));
+        } else if (now.id == "battery") {
+            warn("The machine went on its battery while the command ran.");
+        }
+    }
+}
+
 } // namespace
 
 /// The protection is leased to this process's bus connection, so it ends however this process does.
@@ -97,9 +110,10 @@ int runCommand(const Options& options) {
             warnOfCosts(preview.value());
         }
     }
-    for (const doctor::Finding& finding : doctor::checkSpeed(doctor::FilesOf("/"), cpus)) {
-        warn(finding.summary + " " +
-             finding.fix); // As the options of this protection have left it.
+    // As the options of this protection have left it.
+    const doctor::Findings slowdowns = doctor::checkSpeed(doctor::FilesOf("/"), cpus);
+    for (const doctor::Finding& finding : slowdowns) {
+        warn(finding.summary + " " + finding.fix);
     }
     const auto status = attempt([&] {
         ask(client, &Client::admit, cpus, ThreadId{child.pid()});
@@ -108,6 +122,7 @@ int runCommand(const Options& options) {
             check.emplace(*options.budget, client, cpus, child.pid());
         }
         const int exitStatus = startAndWait(child, check ? &check->watch() : nullptr);
+        warnOfSlowdowns(slowdowns, cpus);
         if (statusFromKernel().stateOf(cpus) != State::Protected) {
             const auto text =
                 fmt::format("The protection of {} ended before the command did.", cpus.label());

@@ -9,8 +9,10 @@ add_library(coreshield_common STATIC
     cgroups.cpp
     cpu_set.cpp
     doctor/activity.cpp
+    doctor/audit.cpp
     doctor/boot_parameters.cpp
     doctor/capture.cpp
+    doctor/check_audit.cpp
     doctor/check_boot.cpp
     doctor/check_cores.cpp
     doctor/check_hypervisor.cpp
@@ -64,8 +66,12 @@ add_library(coreshield_common STATIC
     trace/histogram.cpp
     trace/interruptions.cpp
     trace/probe.cpp
+    trace/trace_options.cpp
     trace/trace_words.cpp
-    translation.cpp)
+    translation.cpp
+    vms/steal_meter.cpp
+    vms/trips.cpp
+    vms/virtual_machine.cpp)
 target_link_libraries(coreshield_common PUBLIC spdlog::spdlog nlohmann_json::nlohmann_json
                       PRIVATE PkgConfig::ZSTD)
 target_include_directories(coreshield_common SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

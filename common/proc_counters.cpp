@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 namespace coreshield {
 namespace {
@@ -40,6 +41,26 @@ std::optional<CounterTable::Row> parseRow(std::string_view line, std::size_t col
     return row;
 }
 
+/// Unsigned subtraction bridges a wrap. A step of half the range is no wrap: the line was freed and
+/// handed out again, and has started from zero.
+std::uint32_t growthOf(std::uint32_t before, std::uint32_t after) {
+    return after - before < (1U << 31) ? after - before : after;
+}
+
+bool countsInterrupts(std::string_view rowName) {
+    // TLB is part of CAL, and PMI of NMI. MCP is a timer's poll, RTR a retried register read.
+    constexpr std::array<std::string_view, 4> others{"TLB", "PMI", "MCP", "RTR"};
+    return std::ranges::find(others, rowName) == others.end();
+}
+
+std::optional<std::size_t> columnOf(const CounterTable& table, Cpu cpu) {
+    const auto found = std::ranges::find(table.columns, cpu);
+    if (found == table.columns.end()) {
+        return std::nullopt;
+    }
+    return static_cast<std::size_t>(found - table.columns.begin());
+}
+
 } // namespace
 
 CounterTable CounterTable::parse(std::string_view text) {
@@ -59,10 +80,34 @@ CounterTable CounterTable::parse(std::string_view text) {
     return table;
 }
 
-bool countsInterrupts(std::string_view rowName) {
-    // TLB is part of CAL, and PMI of NMI. MCP is a timer's poll, RTR a retried register read.
-    constexpr std::array<std::string_view, 4> others{"TLB", "PMI", "MCP", "RTR"};
-    return std::ranges::find(others, rowName) == others.end();
+Growth::Growth(const CounterTable& before, const CounterTable& after)
+    : before_(before), after_(after) {
+    std::unordered_map<std::string_view, const CounterTable::Row*> byName;
+    for (const auto& row : before.rows) {
+        byName[row.name] = &row;
+    }
+    for (const auto& row : after.rows) {
+        if (const auto old = byName.find(row.name);
+            old != byName.end() && countsInterrupts(row.name)) {
+            pairs_.emplace_back(old->second, &row);
+        }
+    }
+}
+
+std::vector<InterruptUsage> Growth::on(Cpu cpu) const {
+    const auto oldColumn = columnOf(before_, cpu);
+    const auto newColumn = columnOf(after_, cpu);
+    if (!oldColumn || !newColumn) {
+        return {};
+    }
+    std::vector<InterruptUsage> rows;
+    for (const auto& [old, row] : pairs_) {
+        const std::uint32_t count = growthOf(old->counts[*oldColumn], row->counts[*newColumn]);
+        if (count > 0) {
+            rows.push_back({.name = row->name, .description = row->description, .count = count});
+        }
+    }
+    return rows;
 }
 
 std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat) {
@@ -90,10 +135,20 @@ std::map<Cpu, CpuTicks> parseCpuTicks(std::string_view stat) {
         };
         if (const auto cpu = words.size() > 8 ? toNumber<Cpu>(words[0].substr(3)) : std::nullopt) {
             ticks[*cpu] = {.busy = field(1) + field(2) + field(3) + field(6) + field(7),
-                           .idle = field(4) + field(5) + field(8)};
+                           .idle = field(4) + field(5) + field(8),
+                           .steal = field(8)};
         }
     }
     return ticks;
+}
+
+std::uint64_t CpuTicks::stealNsSince(const CpuTicks& earlier) const {
+    constexpr std::uint64_t nsPerTick = 10'000'000; // USER_HZ is 100.
+    return steal > earlier.steal ? (steal - earlier.steal) * nsPerTick : 0;
+}
+
+bool reportsSteal(const std::map<Cpu, CpuTicks>& ticks) {
+    return std::ranges::any_of(ticks, [](const auto& each) { return each.second.steal > 0; });
 }
 
 } // namespace coreshield

@@ -1,7 +1,7 @@
 // The kernel's own per-CPU event counts.
 #pragma once
 
-#include "common/cpu_set.h"
+#include "common/sample.h"
 
 #include <map>
 
@@ -22,24 +22,35 @@ struct CounterTable {
     std::vector<Row> rows;
 };
 
-/// Unsigned subtraction bridges a wrap. A step of half the range is no wrap: the line was freed and
-/// handed out again, and has started from zero.
-inline std::uint32_t growthOf(std::uint32_t before, std::uint32_t after) {
-    return after - before < (1U << 31) ? after - before : after;
-}
+/// What was counted between two readings, which must outlive it. Rows and columns come and go with
+/// devices and CPUs, so both are matched by name.
+class Growth {
+public:
+    Growth(const CounterTable& before, const CounterTable& after);
 
-/// False for rows of /proc/interrupts that count part of another row, or no interrupt at all.
-bool countsInterrupts(std::string_view rowName);
+    /// The rows that count interrupts and have grown.
+    std::vector<InterruptUsage> on(Cpu cpu) const;
+
+private:
+    const CounterTable& before_;
+    const CounterTable& after_;
+    std::vector<std::pair<const CounterTable::Row*, const CounterTable::Row*>> pairs_;
+};
 
 /// From /proc/schedstat: how often each CPU switched to a task. Switches to idle are not counted.
 std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat);
 
 struct CpuTicks {
+    std::uint64_t stealNsSince(const CpuTicks& earlier) const;
+
     std::uint64_t busy = 0;
-    std::uint64_t idle = 0; // With I/O wait, and what a hypervisor took.
+    std::uint64_t idle = 0; // With I/O wait, and steal time.
+    std::uint64_t steal = 0;
 };
 
 /// From /proc/stat.
 std::map<Cpu, CpuTicks> parseCpuTicks(std::string_view stat);
+/// Whether any CPU has had steal time.
+bool reportsSteal(const std::map<Cpu, CpuTicks>& ticks);
 
 } // namespace coreshield

@@ -1,5 +1,6 @@
 #include "common/sample.h"
 
+#include "common/rows.h"
 #include "common/text.h"
 #include "common/translation.h"
 
@@ -16,13 +17,8 @@ void addOptional(std::optional<T>& sum, const std::optional<T>& more) {
     }
 }
 
-template <class Row>
-void appendRows(std::vector<Row>& rows, const std::vector<Row>& more) {
-    rows.insert(rows.end(), more.begin(), more.end());
-}
-
 // The later row has the current name: a process renames itself, and runs another program.
-void absorb(TaskUsage& row, const TaskUsage& later) {
+void absorbTask(TaskUsage& row, const TaskUsage& later) {
     row.uid = later.uid;
     row.name = later.name;
     row.workload = later.workload;
@@ -31,37 +27,22 @@ void absorb(TaskUsage& row, const TaskUsage& later) {
     row.interruptedNs += later.interruptedNs;
 }
 
-void absorb(InterruptUsage& row, const InterruptUsage& later) {
+void absorbInterrupt(InterruptUsage& row, const InterruptUsage& later) {
     row.description = later.description;
     row.count += later.count;
     row.ns += later.ns;
 }
 
-template <class Row>
-void mergeRows(std::vector<Row>& rows, const auto& identity, const auto& cost) {
-    std::ranges::stable_sort(rows, std::less{}, identity);
-    std::vector<Row> merged;
-    for (Row& row : rows) {
-        if (!merged.empty() && identity(merged.back()) == identity(row)) {
-            absorb(merged.back(), row);
-        } else {
-            merged.push_back(std::move(row));
-        }
-    }
-    std::ranges::stable_sort(merged, std::greater{}, cost);
-    rows = std::move(merged);
-}
-
 void mergeInterrupts(std::vector<InterruptUsage>& rows) {
     mergeRows(
         rows, [](const InterruptUsage& row) { return std::string_view(row.name); },
-        [](const InterruptUsage& row) { return std::pair(row.ns, row.count); });
+        [](const InterruptUsage& row) { return std::pair(row.ns, row.count); }, absorbInterrupt);
 }
 
 void mergeTasks(std::vector<TaskUsage>& rows) {
     mergeRows(
         rows, [](const TaskUsage& row) { return std::pair(row.pid, row.tid); },
-        [](const TaskUsage& row) { return std::pair(row.tid != 0, row.runNs); });
+        [](const TaskUsage& row) { return std::pair(row.tid != 0, row.runNs); }, absorbTask);
 }
 
 } // namespace
@@ -100,6 +81,19 @@ void CpuSample::add(const CpuSample& other) {
     appendRows(hardSources, other.hardSources);
     appendRows(softSources, other.softSources);
     appendRows(tasks, other.tasks);
+    addOptional(steal, other.steal);
+    appendRows(hypercalls, other.hypercalls);
+    appendRows(vcpus, other.vcpus);
+    addOptional(exitsIntervalNs, other.exitsIntervalNs);
+}
+
+void CpuSample::addCounted(const InterruptUsage& row) {
+    if (row.name == "NMI") {
+        nmis += row.count;
+    } else {
+        hardIrqs += row.count;
+        hardSources.push_back(row);
+    }
 }
 
 void CpuSample::tidy(std::size_t maxTasks) {
@@ -108,6 +102,8 @@ void CpuSample::tidy(std::size_t maxTasks) {
     }
     mergeInterrupts(hardSources);
     mergeInterrupts(softSources);
+    mergeInterrupts(hypercalls);
+    tidyVcpus(vcpus, maxTasks);
     mergeTasks(tasks);
     if (tasks.size() > maxTasks) {
         for (auto index = maxTasks; index < tasks.size(); ++index) {
@@ -144,6 +140,11 @@ std::optional<std::string> CpuSample::partlyTraced() const {
 const TaskUsage* CpuSample::busiestOther() const {
     const auto task = std::ranges::find(tasks, false, &TaskUsage::workload);
     return task == tasks.end() ? nullptr : &*task;
+}
+
+const VcpuUsage* CpuSample::vcpuRunBy(const TaskUsage& task) const {
+    const auto vcpu = std::ranges::find(vcpus, task.tid, &VcpuUsage::tid);
+    return vcpu == vcpus.end() || task.tid == 0 ? nullptr : &*vcpu;
 }
 
 std::uint64_t Sample::startNs() const {

@@ -3,6 +3,7 @@
 
 #include "common/trace/interruptions.h"
 #include "common/trace/starts.h"
+#include "common/vms/trips.h"
 
 #include <array>
 
@@ -23,6 +24,9 @@ struct InterruptUsage {
         visit("count", self.count);
         visit("ns", self.ns);
     }
+
+    /// Whether it is a hard interrupt that the hypervisor raises.
+    bool isHypervisors() const { return name == "HYP" || name == "HVS" || name == "HRE"; }
 
     std::string name; // The row's name in /proc/interrupts or /proc/softirqs.
     std::string description;
@@ -106,10 +110,16 @@ struct CpuSample {
         visit("soft_irq_sources", self.softSources);
         visit("tasks", self.tasks);
         visit("interruptions", self.interruptions);
+        visit("steal", self.steal);
+        visit("hypercalls", self.hypercalls);
+        visit("vcpus", self.vcpus);
+        visit("exits_interval_ns", self.exitsIntervalNs);
     }
 
     /// Adds another interval, or another CPU. Call tidy() afterwards.
     void add(const CpuSample& other);
+    /// Adds a row of /proc/interrupts, which has no time.
+    void addCounted(const InterruptUsage& row);
     /// Merges equal rows, puts the costliest first, and sums the tasks past `maxTasks` in one row.
     void tidy(std::size_t maxTasks);
     /// run / (run + stolen); empty without a workload, or if it never wanted to run.
@@ -119,6 +129,8 @@ struct CpuSample {
     std::optional<std::string> partlyTraced() const;
     /// Null if only the workload ran.
     const TaskUsage* busiestOther() const;
+    /// Null if it is no vCPU's thread.
+    const VcpuUsage* vcpuRunBy(const TaskUsage& task) const;
 
     Cpu cpu = 0;
     std::uint64_t intervalNs = 0;
@@ -132,6 +144,10 @@ struct CpuSample {
     std::vector<InterruptUsage> softSources;
     std::vector<TaskUsage> tasks;
     std::optional<Interruptions> interruptions;
+    std::optional<Steal> steal;
+    std::vector<InterruptUsage> hypercalls; // This machine's own, as a guest of Hyper-V.
+    std::vector<VcpuUsage> vcpus;
+    std::optional<std::uint64_t> exitsIntervalNs; // For how long the vCPUs' trips were counted.
 };
 
 struct Sample {

@@ -38,6 +38,7 @@ namespace feature {
 inline constexpr const char* monitor = "monitor";
 inline constexpr const char* interruptSource = "interrupt-source";
 inline constexpr const char* trace = "trace";
+inline constexpr const char* vms = "vms";
 inline constexpr const char* shield = "shield";
 inline constexpr const char* guard = "guard";
 inline constexpr const char* protection = "protection";
@@ -50,12 +51,14 @@ struct AdmittedProcess {
         visit("uid", self.uid);
         visit("name", self.name);
         visit("tid", self.tid);
+        visit("home", self.home);
     }
 
     Pid pid = 0;
     Uid uid = 0;
     std::string name;
-    Pid tid = 0; // 0 for the whole process.
+    Pid tid = 0;      // 0 for the whole process.
+    std::string home; // The cgroup that release returns it to.
 };
 
 /// Something that happened to a protection, and what the helper did about it.

@@ -91,7 +91,7 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
 
 void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
                    Done<Status> done) {
-    call("Trace", std::move(done), cpus, workload, options.thresholdNs, options.starts,
+    call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
          interactive(prompt));
 }
 
@@ -118,6 +118,10 @@ void Client::admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done
          interactive(prompt));
 }
 
+void Client::admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done) {
+    call("AdmitVm", std::move(done), cpus, pid, interactive(prompt));
+}
+
 void Client::release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done) {
     call("Release", std::move(done), cpus, interactive(prompt));
 }
@@ -141,6 +145,10 @@ void Client::addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done) {
 
 void Client::removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done) {
     call("RemoveRule", std::move(done), number, interactive(prompt));
+}
+
+void Client::auditRules(Prompt prompt, Done<doctor::AuditRules> done) {
+    call("AuditRules", std::move(done), interactive(prompt));
 }
 
 void Client::pump(std::chrono::milliseconds limit, int wakeFd) {

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "common/doctor/audit.h"
 #include "common/error.h"
 #include "common/intruder.h"
 #include "common/protect_options.h"
 #include "common/rule.h"
 #include "common/sample.h"
-#include "common/status.h"
+#include "common/vms/virtual_machine.h"
 
 #include <chrono>
 #include <functional>
@@ -50,11 +51,13 @@ public:
                  Done<Status> done);
     /// A TID of 0 means the whole process.
     void admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done);
+    void admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done);
     void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
     void endLeases(Prompt prompt, Done<> done);
     void rules(Prompt prompt, Done<RuleReport> done);
     void addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done);
     void removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done);
+    void auditRules(Prompt prompt, Done<doctor::AuditRules> done);
 
     /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
     void pump(std::chrono::milliseconds limit, int wakeFd = -1);

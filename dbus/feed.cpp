@@ -23,7 +23,7 @@ Client& Feed::client() {
     if (!client_) {
         auto client = std::make_unique<Client>();
         client->listen(
-            {.sample = listener_.sample,
+            {.sample = [this](const Sample& sample) { deliver(sample); },
              .status =
                  [this](const Status& status) {
                      placement_.keepOff(cpus_); // A release can widen the mask.
@@ -90,7 +90,9 @@ void Feed::onSubscribed(const Result<Status>& answer) {
         onFailure(*error);
         return;
     }
-    subscribed_ = true;
+    if (!std::exchange(subscribed_, true)) {
+        steal_ = StealMeter(); // Not what was taken during a prompt.
+    }
     listener_.status(answer.value());
     if (const Note* why = answer.value().whyUnavailable(feature::monitor)) {
         fallback_.emplace();
@@ -116,9 +118,15 @@ void Feed::onFailure(const Error& error) {
     listener_.link(error);
 }
 
+void Feed::deliver(Sample sample) {
+    steal_.addTo(sample, finishing_);
+    listener_.sample(sample);
+}
+
 void Feed::finish() {
+    finishing_ = true;
     if (fallback_) {
-        listener_.sample(fallback_->sample(cpus_));
+        deliver(fallback_->sample(cpus_));
     } else if (std::exchange(subscribed_, false)) { // From here on the helper is free to exit.
         client().await(&Client::unsubscribe);
     }
@@ -147,7 +155,7 @@ void Feed::pump(int wakeFd) {
 void Feed::runTimers() {
     const auto now = Clock::now();
     if (fallback_ && now >= nextSample_) {
-        listener_.sample(fallback_->sample(cpus_));
+        deliver(fallback_->sample(cpus_));
         // On a machine with hundreds of CPUs one read can outlast the period. Rest as long again.
         nextSample_ = now + std::max<Clock::duration>(samplePeriod, 2 * (Clock::now() - now));
     }

@@ -2,6 +2,7 @@
 
 #include "common/affinity.h"
 #include "common/proc_sampler.h"
+#include "common/vms/steal_meter.h"
 #include "dbus/client.h"
 
 namespace coreshield {
@@ -44,6 +45,7 @@ private:
     void subscribe(Prompt prompt, Prompt tracePrompt);
     void onSubscribed(const Result<Status>& answer);
     void onFailure(const Error& error);
+    void deliver(Sample sample);
     void runTimers();
 
     Listener listener_;
@@ -56,6 +58,8 @@ private:
     std::uint64_t latestRequest_ = 0;
     std::uint64_t answeredRequest_ = 0;
     bool subscribed_ = false;
+    bool finishing_ = false;
+    StealMeter steal_;
     std::optional<ProcSampler> fallback_;
     Clock::time_point nextSample_;
     Clock::time_point nextStatus_;

@@ -23,6 +23,15 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>
+    <!-- The same, with only the parts named, of: interruptions, starts, vms. -->
+    <method name="TraceWith">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="workload_pid" type="u" direction="in"/>
+      <arg name="threshold_ns" type="t" direction="in"/>
+      <arg name="parts" type="as" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
     <!-- Sends a last sample, up to now, and stops the signals. Disconnecting stops them too. -->
     <method name="Unsubscribe"/>
     <method name="Status">
@@ -61,6 +70,13 @@
       <arg name="tid" type="u" direction="in"/>
       <arg name="interactive" type="b" direction="in"/>
     </method>
+    <!-- The same for each vCPU thread of a VM, with a CPU of its own: for all of them, or none. -->
+    <method name="AdmitVm">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="pid" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="vm" type="a{sv}" direction="out"/>
+    </method>
     <!-- With no CPUs, releases everything. -->
     <method name="Release">
       <arg name="cpus" type="au" direction="in"/>
@@ -94,6 +110,12 @@
     </method>
     <method name="RemoveRule">
       <arg name="number" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+
+    <!-- The kernel's audit rules. Nothing here changes one. -->
+    <method name="AuditRules">
       <arg name="interactive" type="b" direction="in"/>
       <arg name="report" type="a{sv}" direction="out"/>
     </method>

@@ -23,11 +23,14 @@ add_library(coreshield_gui STATIC
     models/timeline.cpp
     models/totals.cpp
     models/trace_models.cpp
+    models/vm_models.cpp
     observation.cpp
     paged_window.cpp
     pages/chart_stack.cpp
     pages/core_page.cpp
     pages/doctor_page.cpp
+    pages/hypervisor_page.cpp
+    pages/vms_card.cpp
     pages/explanation_card.cpp
     pages/histogram_card.cpp
     pages/interruptions_page.cpp

@@ -81,6 +81,21 @@ void Actions::put(ThreadId task, const QString& name) {
     }
 }
 
+void Actions::putVm(const VirtualMachine& vm) {
+    if (!begin()) {
+        return;
+    }
+    if (const auto failure = failureOf(
+            attempt([&] { vm.spreadOver(session_.selection(), session_.survey().topology()); }))) {
+        end(failure);
+        return;
+    }
+    job_.vm = vm.pid;
+    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2.")
+                    .arg(qt(vm.name), cpusText(session_.selection()));
+    admitAfterProtecting({.pid = vm.pid, .cpus = session_.selection()});
+}
+
 void Actions::launch(const QString& commandLine) {
     if (!begin()) {
         return;
@@ -216,6 +231,15 @@ void Actions::admitNext() {
     }
     const Resident next = job_.workloads.front();
     job_.workloads.pop_front();
+    if (next.pid == job_.vm) {
+        session_.link().call<VirtualMachine>(
+            [this](const Result<VirtualMachine>& done) {
+                job_.failure = failureOf(done);
+                admitNext();
+            },
+            &Client::admitVm, next.cpus, next.pid, Prompt::IfNeeded);
+        return;
+    }
     session_.link().call(
         [=, this](const Result<>& done) {
             if (done.error() != nullptr) {

@@ -25,8 +25,9 @@ public:
     void protect(Ask ask, const ProtectOptions& suggested = {});
     /// Releases what the selection touches, or protects it if it is open.
     void toggle();
-    /// These two protect the selection first, if it is open.
+    /// These three protect the selection first, if it is open.
     void put(ThreadId task, const QString& name);
+    void putVm(const VirtualMachine& vm);
     void launch(const QString& commandLine);
     /// Admits those that still run.
     void allow(const std::vector<Intruder>& intruders);
@@ -47,6 +48,7 @@ private:
         Preview plan;
         ProtectOptions suggested;
         std::deque<Resident> workloads; // Still to admit.
+        Pid vm = 0;                     // The workload whose vCPUs are admitted, and not all of it.
         std::unique_ptr<HeldCommand> command;
         QString news;
         std::optional<Error> failure; // Of an admission; the rest are still tried.

@@ -74,7 +74,8 @@ void describe(QCommandLineParser& parser) {
         {{"cpus", Main::tr("Start with these CPUs selected, such as 3 or 2-3,6."), "LIST"},
          {"workload", Main::tr("Measure this process's ownership and stolen time."), "PID"},
          {"page",
-          Main::tr("Open overview, core, interruptions, intruders, workloads, lab or doctor."),
+          Main::tr("Open overview, core, interruptions, intruders, workloads, lab, doctor or "
+                   "hypervisor."),
           "NAME"},
          {"theme", Main::tr("For this run: light, dark or system."), "NAME"},
          {"screenshot", Main::tr("Save a PNG picture of the window, and exit. Needs no display."),

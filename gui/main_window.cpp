@@ -5,6 +5,7 @@
 #include "gui/desktop/settings.h"
 #include "gui/desktop/tray.h"
 #include "gui/pages/doctor_page.h"
+#include "gui/pages/hypervisor_page.h"
 #include "gui/pages/lab_page.h"
 #include "gui/pages/overview_page.h"
 #include "gui/pages/rules_card.h"
@@ -61,9 +62,12 @@ void MainWindow::addPages() {
     addPagesOf(session_, &actions_);
     addPage(PageId::Workloads, workloads, tr("Workloads"));
     addPage(PageId::Lab, new LabPage(session_), tr("Lab"));
-    addPage(PageId::Doctor, new DoctorPage(session_), tr("Doctor"));
+    auto* doctor = new DoctorPage(session_);
+    addPage(PageId::Doctor, doctor, tr("Doctor"));
+    addPage(PageId::Hypervisor, new HypervisorPage(session_, &actions_), tr("Hypervisor"));
 
     connect(overview, &OverviewPage::workloadWanted, this, [this] { showPage(PageId::Workloads); });
+    connect(doctor, &DoctorPage::failed, notices_, &Notices::showFailure);
     connect(&workloads->rules(), &RulesCard::failed, notices_, &Notices::showFailure);
     connect(&actions_, &Actions::restartWanted, this,
             [this, workloads](const QString& name, const QString& program) {

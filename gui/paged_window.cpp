@@ -99,15 +99,14 @@ void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
                     interruptions->explainSpike(core->charts(), column);
                 }
             });
-    if (!seen.isLive()) { // Both pages show one stretch.
-        const std::array<TimeCard*, 2> cards{&core->charts(),
-                                             interruptions->findChild<TimeCard*>()};
-        connect(sidebar_, &Sidebar::pageChosen, this, [this, cards, last = cards[0]]() mutable {
-            TimeCard* shown = currentPage() == PageId::Core ? cards[0] : cards[1];
-            if (currentPage() != PageId::Intruders && shown != last) {
-                shown->follow(*std::exchange(last, shown));
-            }
-        });
+    if (!seen.isLive()) { // All pages show one stretch.
+        connect(sidebar_, &Sidebar::pageChosen, this,
+                [this, last = static_cast<TimeCard*>(&core->charts())]() mutable {
+                    if (auto* shown = pages_->currentWidget()->findChild<TimeCard*>();
+                        shown != nullptr && shown != last) {
+                        shown->follow(*std::exchange(last, shown));
+                    }
+                });
     }
     auto* intruders = sidebar_->findChild<SidebarButton*>("go-intruders");
     const auto count = [&seen, intruders] {

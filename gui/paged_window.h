@@ -11,12 +11,12 @@ namespace coreshield {
 class Actions;
 class Sidebar;
 
-enum class PageId { Overview, Core, Interruptions, Intruders, Workloads, Lab, Doctor };
+enum class PageId { Overview, Core, Interruptions, Intruders, Workloads, Lab, Doctor, Hypervisor };
 
 /// These are also the words of --page, and the names of the symbols.
 constexpr auto namesOf(PageId /*tag*/) {
     return std::array{"overview",  "core", "interruptions", "intruders",
-                      "workloads", "lab",  "doctor"};
+                      "workloads", "lab",  "doctor",        "hypervisor"};
 }
 
 /// A sidebar, a header and pages: what the live window and a recording's have in common.

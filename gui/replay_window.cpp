@@ -3,6 +3,7 @@
 #include "common/report/report.h"
 #include "gui/desktop/exporting.h"
 #include "gui/desktop/main_menu.h"
+#include "gui/pages/hypervisor_page.h"
 #include "gui/recording_desk.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/comparison_dialog.h"
@@ -33,6 +34,9 @@ ReplayWindow::ReplayWindow(const Path& file, Appearance* appearance, Settings* s
     menu->addHelp();
     arrange(menu, {makeHeader(), failure_, news_, caveats_});
     addPagesOf(replay_, nullptr);
+    if (HypervisorPage::hasFiguresIn(replay_.timeline())) {
+        addPage(PageId::Hypervisor, new HypervisorPage(replay_, nullptr), tr("Hypervisor"));
+    }
     orderFocus();
 
     connect(menu, &MainMenu::quitWanted, this, &ReplayWindow::quitWanted);

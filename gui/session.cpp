@@ -104,10 +104,13 @@ bool Session::wantsTrace() const {
 }
 
 void Session::watch(Prompt prompt, Prompt tracePrompt) {
-    const auto trace = wantsTrace() ? trace_ : std::nullopt;
+    auto trace = wantsTrace() ? trace_ : std::nullopt;
     if (!trace) {
         isTracing_ = false;
         whyNoTrace_.reset();
+    }
+    if (wantsExits_) {
+        (trace ? *trace : trace.emplace(TraceOptions{.interruptions = false})).vms = true;
     }
     link_.watch(selection_, workload_, prompt, trace, tracePrompt);
 }
@@ -119,7 +122,21 @@ void Session::setTracing(std::optional<TraceOptions> options, Prompt prompt) {
     Q_EMIT stateChanged();
 }
 
+void Session::setCountingExits(bool wanted) {
+    wantsExits_ = wanted;
+    isCountingExits_ = false;
+    whyNoExits_.reset();
+    watch(Prompt::Never, wanted ? Prompt::IfNeeded : Prompt::Never);
+    Q_EMIT stateChanged();
+}
+
 void Session::onTrace(const std::optional<Error>& whyNot) {
+    if (wantsExits_ && whyNot) {
+        wantsExits_ = isCountingExits_ = false;
+        whyNoExits_ = whyNot;
+        watch(Prompt::Never); // Or the feed would ask for them again when the helper restarts.
+        Q_EMIT stateChanged();
+    }
     if (wantsTrace()) { // Or else it answers an earlier wish.
         isTracing_ = !whyNot;
         whyNoTrace_ = whyNot;
@@ -168,6 +185,10 @@ void Session::onSample(const Sample& sample) {
     if (std::ranges::equal(sample.cpus, selection_.list(), {}, &CpuSample::cpu)) {
         history_.timeline.setClock(secondsOf(monotonicNs()), unixTimeNs() / 1'000'000);
         history_.add(sample);
+        if (wantsExits_ && sample.cpus.front().exitsIntervalNs &&
+            !std::exchange(isCountingExits_, true)) {
+            restartRecent();
+        }
     }
 }
 
@@ -183,6 +204,10 @@ void Session::setStatus(const Status& status) {
     if (status.cpus != before.cpus) {
         target_ = survey_.machine().protectable(selection_, status_.cpus);
         survey_.advise(status_.cpus);
+    }
+    if (const Note* why = status.whyUnavailable(feature::vms); why != nullptr && wantsExits_) {
+        setCountingExits(false);
+        whyNoExits_ = Error(ErrorKind::Unsupported, why->text());
     }
     reportLosses(before);
     Q_EMIT stateChanged();
@@ -231,6 +256,7 @@ void Session::onLink(const std::optional<Error>& whyNot) {
     }
     whyNoEbpf_ = whyNot;
     isTracing_ = isTracing_ && !whyNot;
+    isCountingExits_ = isCountingExits_ && !whyNot;
     Q_EMIT stateChanged();
 }
 

@@ -56,6 +56,12 @@ public:
     /// The helper's answer, if it refused the last trace.
     const std::optional<Error>& whyNoTrace() const { return whyNoTrace_; }
 
+    /// Of KVM's guests. It may ask for a password, and a refusal turns it off again.
+    void setCountingExits(bool wanted);
+    bool wantsExits() const { return wantsExits_; }
+    bool isCountingExits() const { return isCountingExits_; }
+    const std::optional<Error>& whyNoExits() const { return whyNoExits_; }
+
     Activity activity() const { return activity_; }
     /// `releasing` are CPUs whose protection it may end, which is then no news.
     void setActivity(Activity activity, const CpuSet& releasing = {});
@@ -99,6 +105,9 @@ private:
     bool traceWasAsked_ = false;
     bool isTracing_ = false;
     std::optional<Error> whyNoTrace_;
+    bool wantsExits_ = false;
+    bool isCountingExits_ = false;
+    std::optional<Error> whyNoExits_;
 
     Totals::Sum recent_;
     double lastChange_ = 0;

@@ -73,6 +73,10 @@ QString interruptText(const InterruptUsage& source) {
     return isDecimal(source.name) ? Wording::tr("IRQ %1").arg(qt(source.name)) : qt(source.name);
 }
 
+QString tripsText(const Trips& trips) {
+    return trips.name.empty() ? Wording::tr("(the rest)") : qt(trips.name);
+}
+
 QString taskText(const TaskUsage& task) {
     if (task.tid == 0) {
         return Wording::tr("(other tasks)");

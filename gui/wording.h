@@ -33,6 +33,8 @@ QString clockText(std::uint64_t unixMs, bool withTenths = false);
 QString interruptText(const InterruptUsage& source);
 /// Never empty.
 QString taskText(const TaskUsage& task);
+/// Never empty.
+QString tripsText(const Trips& trips);
 /// "a, b, c and 4 more"
 QString listText(QStringList names, int most);
 /// Qt renders a tooltip as markup if it looks like markup, and strangers choose process names.

@@ -1,7 +1,9 @@
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
+pkg_check_modules(AUDIT REQUIRED IMPORTED_TARGET GLOBAL audit)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
 
 add_library(coreshield_helper STATIC
+    audit_rules.cpp
     ebpf/cause_programs.cpp
     ebpf/cpu_ledger.cpp
     ebpf/interrupt_names.cpp
@@ -13,6 +15,9 @@ add_library(coreshield_helper STATIC
     ebpf/shield.cpp
     ebpf/start_watcher.cpp
     ebpf/tracer.cpp
+    ebpf/trip_names.cpp
+    ebpf/unhooked_sources.cpp
+    ebpf/vm_watcher.cpp
     protection/admissions.cpp
     protection/affinity_ledger.cpp
     protection/cgroup_manager.cpp
@@ -42,12 +47,13 @@ add_library(coreshield_helper STATIC
     service/steward.cpp
     service/subscribers.cpp
     service/viewer.cpp
+    service/vm_view.cpp
     service/worker.cpp
     trace/assembler.cpp
     trace/namer.cpp)
 target_link_libraries(coreshield_helper
     PUBLIC coreshield_dbus coreshield_bpf PkgConfig::SYSTEMD Threads::Threads
-    PRIVATE PkgConfig::TOML)
+    PRIVATE PkgConfig::AUDIT PkgConfig::TOML)
 
 add_executable(core-shield-helper main.cpp)
 target_link_libraries(core-shield-helper PRIVATE coreshield_helper)

@@ -5,7 +5,7 @@
 product_packages=(
     g++ cmake ninja-build pkgconf clang bpftool
     libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev nlohmann-json3-dev libcli11-dev
-    libtomlplusplus-dev libprotozero-dev libzstd-dev
+    libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev
     qt6-base-dev qt6-charts-dev libqt6opengl6-dev libgl-dev
     qt6-l10n-tools qt6-qpa-plugins qt6-wayland libqt6svg6 fonts-dejavu-core dbus-daemon dbus-bin polkitd
 )
@@ -14,7 +14,7 @@ product_packages=(
 # shellcheck disable=SC2034
 guest_packages=(
     qemu-system-x86 busybox-static cpio kmod xz-utils python3
-    systemd libpam-systemd dbus procps stress irqbalance strace
+    systemd libpam-systemd dbus procps stress irqbalance strace auditd
 )
 
 # shellcheck disable=SC2034

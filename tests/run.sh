@@ -58,6 +58,8 @@ if [[ $mode == screenshots ]]; then
     for name in overview-light core-dark interruptions-light intruders-light workloads-light lab-light; do
         cp "$pictures/$name-1280.png" "docs/images/${name%-*}.png"
     done
+    tests/guest/boot.py --profile kvm --name pictures --test test_vms.Vms.test_in_the_window
+    cp build-dev/guest/6.12-kvm-pictures/window-hypervisor.png docs/images/hypervisor.png
     echo "All pictures are in $pictures."
     exit
 fi

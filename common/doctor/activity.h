@@ -39,15 +39,16 @@ public:
 private:
     struct Reading {
         CounterTable interrupts;
-        std::map<Cpu, std::uint64_t> stealTicks;
+        std::map<Cpu, CpuTicks> ticks;
         double uptime = 0;
     };
 
     static Reading read(const FilesOf& files, const Path& folder);
 
-    std::optional<Reading> earlier_;
+    Reading earlier_; // All zeros if `sinceBoot_`.
     Reading later_;
     double seconds_ = 0;
+    bool sinceBoot_ = false;
 };
 
 } // namespace coreshield::doctor

@@ -13,7 +13,7 @@ namespace coreshield::doctor {
 namespace {
 
 /// None of them makes the kernel interrupt a CPU, as a frequency or a temperature would.
-constexpr std::array<std::pair<const char*, const char*>, 19> filesByFolder{{
+constexpr std::array<std::pair<const char*, const char*>, 18> filesByFolder{{
     {"proc/irq", "default_smp_affinity"},
     {"proc/irq/*", "effective_affinity_list smp_affinity_list"},
     {"proc/sys/kernel", "osrelease ftrace_enabled sched_rt_runtime_us sched_rt_period_us"},
@@ -35,7 +35,7 @@ constexpr std::array<std::pair<const char*, const char*>, 19> filesByFolder{{
     {"sys/hypervisor", "type"},
     {"sys/kernel/irq/*", "actions"},
     {"sys/kernel/security", "lockdown"},
-    {"proc", "softirqs"},
+
 }};
 
 /// The rest can name disks, hosts and keys.

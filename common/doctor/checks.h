@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/doctor/activity.h"
+#include "common/doctor/audit.h"
 #include "common/doctor/finding.h"
 #include "common/doctor/hypervisor.h"
 #include "common/topology.h"
@@ -34,6 +35,7 @@ Findings checkInterrupts(const Patient& patient);
 Findings checkCores(const Patient& patient);
 Findings checkKernel(const Patient& patient);
 Findings checkHypervisor(const Patient& patient);
+Findings checkAudit(const Patient& patient, const std::optional<AuditCost>& audit);
 /// What makes a core that is owned slower, or its speed unsteady. It is quick.
 Findings checkSpeed(const FilesOf& files, const CpuSet& cpus);
 

@@ -63,7 +63,8 @@ Diagnosis::Choice choose(Patient& patient, const std::optional<std::string>& cpu
 
 } // namespace
 
-Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuList) {
+Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuList,
+                        const std::optional<AuditRules>& audit) {
     const FilesOf files(root);
     const Topology topology = Topology::read(root);
     if (cpuList) {
@@ -75,16 +76,17 @@ Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuL
                     Activity(files),
                     files.tellingProcesses(),
                     protectedIn(files)};
-    if (patient.platform.hypervisor == Hypervisor::None &&
-        patient.activity.stealOn(topology.machine.online)) {
-        patient.platform = {Hypervisor::Other, translate("doctor", "/proc/stat has steal time.")};
-    }
     const Choice choice = choose(patient, cpuList);
-    Diagnosis diagnosis{patient.cpus,         choice, patient.platform.hypervisor,
-                        bootLineFor(patient), {},     missingFrom(files)};
-    for (Findings more :
-         {checkCores(patient), checkInterrupts(patient), checkBoot(patient),
-          checkHypervisor(patient), checkSpeed(files, patient.cpus), checkKernel(patient)}) {
+    Diagnosis diagnosis{patient.cpus,
+                        choice,
+                        patient.platform.hypervisor,
+                        bootLineFor(patient),
+                        {},
+                        missingFrom(files),
+                        audit ? std::optional(AuditCost::of(*audit)) : std::nullopt};
+    for (Findings more : {checkCores(patient), checkInterrupts(patient), checkBoot(patient),
+                          checkHypervisor(patient), checkSpeed(files, patient.cpus),
+                          checkKernel(patient), checkAudit(patient, diagnosis.audit)}) {
         std::ranges::move(more, std::back_inserter(diagnosis.findings));
     }
     std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);

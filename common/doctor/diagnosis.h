@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cpu_set.h"
+#include "common/doctor/audit.h"
 #include "common/doctor/finding.h"
 #include "common/doctor/hypervisor.h"
 
@@ -17,11 +18,13 @@ struct Diagnosis {
         visit("boot_parameters", self.bootParameters);
         visit("findings", self.findings);
         visit("missing", self.missing);
+        visit("audit", self.audit);
     }
 
     /// Without `cpuList` it is about what is protected, or else the core that it recommends. On
-    /// this machine, whose `root` is "/", it takes a second.
-    static Diagnosis of(const Path& root, const std::optional<std::string>& cpuList);
+    /// this machine, whose `root` is "/", it takes a second. Only the helper can give `audit`.
+    static Diagnosis of(const Path& root, const std::optional<std::string>& cpuList,
+                        const std::optional<AuditRules>& audit = {});
 
     /// Where the boot parameters go on this machine.
     std::string bootAdvice() const;
@@ -32,6 +35,7 @@ struct Diagnosis {
     std::string bootParameters;
     Findings findings;                // The worst first.
     std::vector<std::string> missing; // Files that a check needed.
+    std::optional<AuditCost> audit;
 };
 
 constexpr auto namesOf(Diagnosis::Choice /*tag*/) {

@@ -86,7 +86,8 @@ std::map<std::string, Path> FilesOf::tellingProcesses() const {
     for (const std::string& pid : listFolder(root_ / "proc")) {
         const Path file = Path("proc") / pid / "comm";
         if (const std::string name = isDecimal(pid) ? value(file) : "";
-            name == "irqbalance" || name == "kthreadd" || name == "rcuop/0" || name == "rcuos/0") {
+            name == "irqbalance" || name == "auditd" || name == "kthreadd" || name == "rcuop/0" ||
+            name == "rcuos/0") {
             found[name] = file;
         }
     }

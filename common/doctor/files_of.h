@@ -21,7 +21,8 @@ public:
     std::string value(const Path& file) const;
     /// Those that fit, in order. A part of `pattern` may end in *.
     std::vector<Path> matching(const Path& pattern) const;
-    /// The file that holds each process's name, for irqbalance and the kernel threads that matter.
+    /// The file that holds each process's name, for irqbalance, auditd and the kernel threads that
+    /// matter.
     std::map<std::string, Path> tellingProcesses() const;
 
 private:

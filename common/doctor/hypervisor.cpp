@@ -1,5 +1,6 @@
 #include "common/doctor/hypervisor.h"
 
+#include "common/proc_counters.h"
 #include "common/text.h"
 #include "common/translation.h"
 
@@ -38,6 +39,9 @@ Platform Platform::identify(const FilesOf& files) {
     }
     if (files.value(vendor) == "QEMU") {
         return {Hypervisor::Other, filled(translate("doctor", "/%1 has \"%2\"."), vendor, "QEMU")};
+    }
+    if (reportsSteal(parseCpuTicks(files.whole("proc/stat").value_or("")))) {
+        return {Hypervisor::Other, translate("doctor", "/proc/stat has steal time.")};
     }
     return {};
 }

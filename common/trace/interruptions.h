@@ -12,8 +12,14 @@ namespace coreshield {
 struct TraceOptions {
     static constexpr std::uint64_t usualThresholdNs = 10'000;
 
+    /// `parts` are any of "interruptions", "starts" and "vms". Throws on another.
+    static TraceOptions of(std::uint64_t thresholdNs, const std::vector<std::string>& parts);
+    std::vector<std::string> parts() const;
+
     std::uint64_t thresholdNs = usualThresholdNs; // From this length on, each gets a record.
     bool starts = false;
+    bool vms = false; // The exits of KVM's guests.
+    bool interruptions = true;
 };
 
 /// One cause's turn within an interruption.

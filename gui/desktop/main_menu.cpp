@@ -108,7 +108,7 @@ void MainMenu::showHelp() {
            "of those that it asked for. Evicted: it was there, and was moved off. Redirected: it "
            "was given other CPUs without being told."));
     add(tr("Keys"),
-        tr("Ctrl+1 to Ctrl+7 go to the pages, Ctrl+L to the CPUs, and Ctrl+F to a search. Ctrl+R "
+        tr("Ctrl+1 to Ctrl+8 go to the pages, Ctrl+L to the CPUs, and Ctrl+F to a search. Ctrl+R "
            "records, and Ctrl+O opens a recording. Alt goes "
            "with an underlined letter. On the map, arrows move and Space selects. On the charts, "
            "arrows read values, Enter explains a spike, Shift with arrows picks a range, + and − "

@@ -32,8 +32,13 @@ void OffenderModel::show(const CpuSample& total) {
     std::vector<Offender> all;
     all.reserve(total.tasks.size() + total.hardSources.size() + total.softSources.size());
     for (const TaskUsage& task : total.tasks) {
-        all.push_back(
-            {kindOf(task), taskText(task), {}, {task.pid, task.tid}, task.switches, task.runNs});
+        const VcpuUsage* vcpu = total.vcpuRunBy(task);
+        all.push_back({kindOf(task),
+                       vcpu != nullptr ? qt(vcpu->label()) : taskText(task),
+                       {},
+                       {task.pid, task.tid},
+                       task.switches,
+                       task.runNs});
     }
     for (const auto& [kind, sources] : {std::pair(Offender::Kind::HardIrq, &total.hardSources),
                                         std::pair(Offender::Kind::SoftIrq, &total.softSources)}) {
@@ -69,7 +74,7 @@ Cell OffenderModel::cell(const Offender& offender, int column) const {
     case Count:
         return {tableCountText(offender.count), static_cast<qulonglong>(offender.count)};
     default:
-        if (timedNs_ == 0) {
+        if (timedNs_ == 0 || (offender.ns == 0 && offender.kind == Offender::Kind::HardIrq)) {
             return {.text = noFigure(), .order = static_cast<qulonglong>(offender.count)};
         }
         return column == Time

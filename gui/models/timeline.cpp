@@ -35,17 +35,38 @@ void Timeline::add(const Sample& sample) {
     Counts hard;
     Counts soft;
     Counts switches;
+    Counts hypervisor;
+    Counts exits;
     for (const CpuSample& cpu : sample.cpus) {
         // In a sample cut short, by a change of subscription, one event would be a spike.
         const double seconds = std::max(secondsOf(cpu.intervalNs), sampleSeconds / 2);
         const auto count = [&](Counts& lane, const QString& name, std::uint64_t events) {
             lane[name] += static_cast<double>(events) / seconds;
         };
+        const auto countBoth = [&](Counts& lane, const QString& name, std::uint64_t events) {
+            count(lane, {}, events);
+            count(lane, name, events);
+        };
         length = std::max(length, secondsOf(cpu.intervalNs));
         count(hard, {}, cpu.hardIrqs);
         count(soft, {}, cpu.softIrqs);
+        count(hypervisor, {}, 0);
         for (const InterruptUsage& source : cpu.hardSources) {
             count(hard, interruptText(source), source.count);
+            if (source.isHypervisors()) {
+                countBoth(hypervisor, qt(source.name), source.count);
+            }
+        }
+        for (const InterruptUsage& call : cpu.hypercalls) {
+            countBoth(hypervisor, qt(call.name), call.count);
+        }
+        if (cpu.exitsIntervalNs) {
+            count(exits, {}, 0);
+        }
+        for (const VcpuUsage& vcpu : cpu.vcpus) {
+            for (const Trips& trips : vcpu.exits) {
+                countBoth(exits, tripsText(trips), trips.count);
+            }
         }
         for (const InterruptUsage& source : cpu.softSources) {
             count(soft, interruptText(source), source.count);
@@ -62,10 +83,30 @@ void Timeline::add(const Sample& sample) {
     }
     if (length > 0) {
         points_.push_back({{end - length, end},
-                           {ratesOf(hard, end), ratesOf(soft, end), ratesOf(switches, end)}});
+                           {ratesOf(hard, end), ratesOf(soft, end), ratesOf(switches, end), Rates{},
+                            ratesOf(hypervisor, end), ratesOf(exits, end)}});
+        addSteal(sample);
         if (retention_ == Retention::LastHour) {
             forgetBefore(end - historyLength);
         }
+    }
+}
+
+/// It comes once a second, and holds for the samples since the last.
+void Timeline::addSteal(const Sample& sample) {
+    Steal steal;
+    double from = points_.back().span.from;
+    for (const CpuSample& cpu : sample.cpus) {
+        if (cpu.steal) {
+            steal += *cpu.steal;
+            from = std::min(from, points_.back().span.to - secondsOf(cpu.steal->intervalNs));
+        }
+    }
+    for (auto point = points_.rbegin();
+         steal.intervalNs > 0 && point != points_.rend() && point->span.to > from; ++point) {
+        std::optional<float>& percent =
+            point->lanes.at(static_cast<std::size_t>(Lane::Steal)).total;
+        percent = percent.value_or(static_cast<float>(steal.share() * 100));
     }
 }
 

@@ -11,9 +11,10 @@
 
 namespace coreshield {
 
-enum class Lane { HardIrqs, SoftIrqs, Switches };
+/// Steal is in percent of the time, and the others are rates.
+enum class Lane { HardIrqs, SoftIrqs, Switches, Steal, Hypervisor, Exits };
 
-inline constexpr std::array allLanes{Lane::HardIrqs, Lane::SoftIrqs, Lane::Switches};
+inline constexpr std::size_t laneCount = 6;
 
 /// Something that happened at one moment.
 struct Mark {
@@ -71,7 +72,7 @@ private:
         const Rates& in(Lane lane) const { return lanes.at(static_cast<std::size_t>(lane)); }
 
         Span span;
-        std::array<Rates, allLanes.size()> lanes;
+        std::array<Rates, laneCount> lanes;
     };
     struct Cause {
         QString name;
@@ -79,6 +80,7 @@ private:
     };
     using Points = std::ranges::subrange<std::deque<Point>::const_iterator>;
 
+    void addSteal(const Sample& sample);
     Rates ratesOf(const Counts& counts, double now);
     void forgetBefore(double time);
     Points pointsIn(Span span) const;

@@ -92,6 +92,7 @@ Totals::Sum Totals::within(Span span) const {
         sum.span = {total.intervalNs == 0 ? slice.span.from : sum.span.from, slice.span.to};
         total.add(slice.total);
         if (total.tasks.size() + total.hardSources.size() > rowsPerTidy ||
+            total.vcpus.size() > causesPerTidy ||
             (total.interruptions && total.interruptions->causes.size() > causesPerTidy)) {
             total.tidy(rowsPerTidy / 2);
         }

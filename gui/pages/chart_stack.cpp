@@ -9,42 +9,41 @@
 
 namespace coreshield {
 
-ChartStack::ChartStack(Observation& seen)
-    : TimeCard(tr("Disturbances by cause"), {}, seen),
-      logScale_(theme::button("log-scale", tr("&Log scale"),
-                              tr("Shows small rates beside large ones."))) {
+ChartStack::ChartStack(const QString& title, const QString& prefix, Observation& seen,
+                       const QList<Chart>& charts, QString hint)
+    : TimeCard(title, prefix, seen), hint_(std::move(hint)),
+      logScale_(theme::button("", tr("&Log scale"), tr("Shows small rates beside large ones."))) {
+    logScale_->setObjectName(prefix + "log-scale");
     logScale_->setCheckable(true);
     Settings::remember(logScale_);
     header().addWidget(logScale_);
     connect(logScale_, &QPushButton::toggled, this, &ChartStack::draw);
-    addLane(Lane::HardIrqs, tr("Hard IRQs"), PlotView::MarkStrip);
-    addLane(Lane::SoftIrqs, tr("Soft IRQs"), PlotView::Bare);
-    addLane(Lane::Switches, tr("Context switches"), PlotView::TimeLabels);
+    for (const Chart& chart : charts) {
+        const int trim =
+            (lanes_.empty() ? PlotView::MarkStrip : PlotView::Bare) |
+            (std::ssize(lanes_) + 1 == charts.size() ? PlotView::TimeLabels : PlotView::Bare);
+        const LaneParts& parts =
+            lanes_.emplace_back(LaneParts{chart, new Legend(chart.title), new PlotView(trim)});
+        parts.view->setAccessibleName(chart.title);
+        body().addWidget(parts.legend);
+        addView(parts.view);
+    }
     addFooter();
 }
 
-void ChartStack::addLane(Lane lane, const QString& title, int trim) {
-    LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
-    parts.legend = new Legend(title);
-    parts.view = new PlotView(trim);
-    parts.view->setAccessibleName(title);
-    body().addWidget(parts.legend);
-    addView(parts.view);
-}
-
 void ChartStack::setLegendSpan(Span span) {
-    for (const Lane lane : allLanes) {
-        lanes_.at(static_cast<std::size_t>(lane)).means = shown().means(lane, span);
-        drawLegend(lane);
+    for (LaneParts& parts : lanes_) {
+        parts.means = shown().means(parts.chart.lane, span);
+        drawLegend(parts);
     }
 }
 
 void ChartStack::fetch() {
-    for (const Lane lane : allLanes) {
-        LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
+    for (LaneParts& parts : lanes_) {
         auto& owners = parts.colorOwners;
-        parts.traces = shown().traces(
-            lane, view(), static_cast<int>(parts.view->area().width() / 3), owners.size());
+        parts.traces =
+            shown().traces(parts.chart.lane, view(),
+                           static_cast<int>(parts.view->area().width() / 3), owners.size());
         for (QString& owner : owners) {
             if (std::ranges::count(parts.traces, owner, &Timeline::Trace::name) == 0) {
                 owner.clear();
@@ -60,41 +59,44 @@ void ChartStack::fetch() {
 }
 
 void ChartStack::draw() {
-    for (const Lane lane : allLanes) {
-        drawLane(lane);
-        drawLegend(lane);
+    for (const LaneParts& parts : lanes_) {
+        drawLane(parts);
+        drawLegend(parts);
     }
     setReadout(readout());
 }
 
-void ChartStack::drawLane(Lane lane) {
+void ChartStack::drawLane(const LaneParts& parts) {
     Plot plot = emptyPlot();
     plot.logarithmic = logScale_->isChecked();
-    plot.placeholder = hasSamples() ? tr("Not counted here. This takes the helper's eBPF.")
-                                    : tr("Waiting for the first sample…");
+    plot.placeholder = hasSamples() ? parts.chart.whyEmpty : tr("Waiting for the first sample…");
     double highest = 0;
-    for (const auto& [trace, color] : linesOf(lane)) {
+    for (const auto& [trace, color] : linesOf(parts)) {
         plot.lines.append({color, trace->points, trace->name.isEmpty()});
         highest = std::max(highest, std::ranges::max(trace->points, {}, &QPointF::y).y());
     }
     plot.fit(highest);
-    lanes_.at(static_cast<std::size_t>(lane)).view->setPlot(plot);
+    for (Plot::Tick& tick : plot.up) {
+        tick.label = parts.chart.lane == Lane::Steal ? tr("%1%").arg(tick.label) : tick.label;
+    }
+    parts.view->setPlot(plot);
 }
 
-void ChartStack::drawLegend(Lane lane) {
-    const LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
+void ChartStack::drawLegend(const LaneParts& parts) {
     const auto column = cursorColumn();
-    const auto rates = column ? shown().peak(lane, *column) : parts.means;
+    const auto rates = column ? shown().peak(parts.chart.lane, *column) : parts.means;
     QList<Legend::Entry> entries;
-    for (const auto& [trace, color] : linesOf(lane)) {
+    for (const auto& [trace, color] : linesOf(parts)) {
+        const double value = rates.value(trace->name);
+        const QString text =
+            parts.chart.lane == Lane::Steal ? qt(formatShare(value / 100)) : rateText(value);
         entries.append({color, trace->name.isEmpty() ? tr("All") : trace->name,
-                        rates.isEmpty() ? noFigure() : rateText(rates.value(trace->name))});
+                        rates.isEmpty() ? noFigure() : text});
     }
     parts.legend->setEntries(entries);
 }
 
-QList<std::pair<const Timeline::Trace*, QColor>> ChartStack::linesOf(Lane lane) const {
-    const LaneParts& parts = lanes_.at(static_cast<std::size_t>(lane));
+QList<std::pair<const Timeline::Trace*, QColor>> ChartStack::linesOf(const LaneParts& parts) const {
     QList<std::pair<const Timeline::Trace*, QColor>> lines;
     const auto add = [&](const QString& name, const QColor& color) {
         const auto trace = std::ranges::find(parts.traces, name, &Timeline::Trace::name);
@@ -114,8 +116,7 @@ QList<std::pair<const Timeline::Trace*, QColor>> ChartStack::linesOf(Lane lane) 
 QString ChartStack::readout() const {
     const auto column = cursorColumn();
     if (!column) {
-        return tr("Hover for peaks, drag over a range, or click a spike to explain it. ▼ is an "
-                  "intruder.");
+        return hint_;
     }
     QStringList intruders;
     for (const Mark& mark : seen().timeline().marks(*column)) {

@@ -6,18 +6,27 @@ namespace coreshield {
 
 class Legend;
 
-/// The three charts of rates by cause.
+/// Charts of rates by cause, one above the other.
 class ChartStack : public TimeCard {
     Q_OBJECT
 
 public:
-    explicit ChartStack(Observation& seen);
+    struct Chart {
+        Lane lane;
+        QString title;
+        QString whyEmpty;
+    };
+
+    /// `hint` stands below them while the pointer is elsewhere.
+    ChartStack(const QString& title, const QString& prefix, Observation& seen,
+               const QList<Chart>& charts, QString hint);
 
     /// The legends give means over `span`.
     void setLegendSpan(Span span);
 
 private:
     struct LaneParts {
+        Chart chart;
         Legend* legend = nullptr;
         PlotView* view = nullptr;
         std::vector<Timeline::Trace> traces;
@@ -27,15 +36,15 @@ private:
 
     void fetch() override;
     void draw() override;
-    void addLane(Lane lane, const QString& title, int trim);
-    void drawLane(Lane lane);
-    void drawLegend(Lane lane);
+    void drawLane(const LaneParts& parts);
+    void drawLegend(const LaneParts& parts);
     /// The total, and then each cause that has a line.
-    QList<std::pair<const Timeline::Trace*, QColor>> linesOf(Lane lane) const;
+    QList<std::pair<const Timeline::Trace*, QColor>> linesOf(const LaneParts& parts) const;
     QString readout() const;
     const Timeline& shown() const { return seen().historyOf(view()).timeline; }
 
-    std::array<LaneParts, allLanes.size()> lanes_;
+    std::vector<LaneParts> lanes_;
+    QString hint_;
     QPushButton* logScale_;
 };
 

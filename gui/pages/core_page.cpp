@@ -11,13 +11,11 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QSplitter>
-#include <QTimer>
 
 namespace coreshield {
 
 CorePage::CorePage(Observation& seen)
-    : Page(seen), figures_(new FiguresRow), charts_(new ChartStack(seen)),
-      model_(new OffenderModel),
+    : Page(seen), figures_(new FiguresRow), charts_(makeCharts(seen)), model_(new OffenderModel),
       table_(new TableCard(tr("Who took the time"), "offenders", model_, OffenderModel::Share)),
       when_(theme::label(theme::Text::Secondary)),
       clearRange_(theme::button("clear-range",
@@ -46,11 +44,7 @@ CorePage::CorePage(Observation& seen)
     layout->addWidget(figures_);
     layout->addWidget(splitter, 1);
 
-    auto* soon = new QTimer(this); // A drag asks far more often than a sum can be read.
-    soon->setSingleShot(true);
-    connect(soon, &QTimer::timeout, this, &CorePage::refreshIfShown);
-    connect(charts_, &ChartStack::rangeChanged, this,
-            [soon] { soon->start(std::chrono::milliseconds(40)); });
+    connect(charts_, &ChartStack::rangeSettled, this, &CorePage::refreshIfShown);
     connect(clearRange_, &QPushButton::clicked, charts_, &ChartStack::resume);
     connect(&seen, &Observation::selectionChanged, this, [this] {
         shownSpan_.reset();
@@ -69,6 +63,16 @@ CorePage::CorePage(Observation& seen)
                               picked != nullptr ? picked->name : QString());
         charts_->resume(); // Its figures begin now.
     });
+}
+
+ChartStack* CorePage::makeCharts(Observation& seen) {
+    const QString whyEmpty = tr("Not counted here. This takes the helper's eBPF.");
+    return new ChartStack(tr("Disturbances by cause"), {}, seen,
+                          {{Lane::HardIrqs, tr("Hard IRQs"), whyEmpty},
+                           {Lane::SoftIrqs, tr("Soft IRQs"), whyEmpty},
+                           {Lane::Switches, tr("Context switches"), whyEmpty}},
+                          tr("Hover for peaks, drag over a range, or click a spike to explain it. "
+                             "▼ is an intruder."));
 }
 
 void CorePage::refresh() {

@@ -23,6 +23,7 @@ public:
     ChartStack& charts() const { return *charts_; }
 
 private:
+    static ChartStack* makeCharts(Observation& seen);
     void refresh() override;
     void showSum(const Totals::Sum& sum, const QString& when);
     const Offender* selectedProgram() const;

@@ -9,6 +9,7 @@
 #include <QGuiApplication>
 #include <QLabel>
 #include <QLineEdit>
+#include <QPointer>
 #include <QPushButton>
 
 namespace coreshield {
@@ -19,9 +20,13 @@ DoctorPage::DoctorPage(Session& session)
                            FindingModel::Severity)),
       again_(
           theme::button("examine", tr("E&xamine again"), tr("It only reads, and takes a second."))),
+      readAudit_(theme::button(
+          "read-audit", tr("Read &audit rules"),
+          tr("Ranks them, and times a system call. It needs a password, and changes no rule."))),
       details_(new TextPane("finding", tr("Evidence, effect and fix"))), bootLine_(new QLineEdit),
       bootAdvice_(theme::paragraph(theme::Text::Secondary)),
       copy_(theme::button("copy-boot-line", tr("&Copy"))) {
+    table_->header().addWidget(readAudit_);
     table_->header().addWidget(again_);
     auto* detailCard = new Card(tr("Evidence, effect and fix"));
     detailCard->header().addStrut(again_->sizeHint().height());
@@ -47,7 +52,8 @@ DoctorPage::DoctorPage(Session& session)
     grid->setColumnStretch(1, 2);
     grid->setRowStretch(0, 1);
 
-    connect(again_, &QPushButton::clicked, this, &DoctorPage::examine);
+    connect(again_, &QPushButton::clicked, this, [this] { audit_ ? readAudit() : examine(); });
+    connect(readAudit_, &QPushButton::clicked, this, &DoctorPage::readAudit);
     connect(copy_, &QPushButton::clicked, this,
             [this] { QGuiApplication::clipboard()->setText(bootLine_->text()); });
     connect(table_, &TableCard::selectionChanged, this, &DoctorPage::showFinding);
@@ -63,27 +69,48 @@ void DoctorPage::refresh() {
     if (!isExamining_ && examined_ != std::pair(session().selection(), session().status().cpus)) {
         examine();
     }
-    theme::setAvailable(*again_, !isExamining_);
+    theme::setAvailable(*again_, !isExamining_ && !isAsking_);
+    theme::setAvailable(*readAudit_, !isExamining_ && !isAsking_);
     copy_->setEnabled(!bootLine_->text().isEmpty());
+}
+
+void DoctorPage::readAudit() {
+    isAsking_ = true;
+    const auto done = [page = QPointer(this)](const Result<doctor::AuditRules>& rules) {
+        if (!page) {
+            return;
+        }
+        page->isAsking_ = false;
+        page->audit_ = rules.error() == nullptr ? std::optional(rules.value()) : std::nullopt;
+        page->examined_.reset();
+        page->refreshIfShown();
+        if (const Error* error = rules.error()) {
+            Q_EMIT page->failed(qt(error->what()));
+        }
+    };
+    session().link().call<doctor::AuditRules>(done, &Client::auditRules, Prompt::IfNeeded);
+    refresh();
 }
 
 void DoctorPage::examine() {
     isExamining_ = true;
     examined_ = {session().selection(), session().status().cpus};
     table_->setPlaceholder(tr("Examining…"));
-    thread_ = std::jthread([this, root = session().root(), cpus = session().selection()] {
-        const auto outcome = attempt([&] { return doctor::Diagnosis::of(root, cpus.toString()); });
-        const auto deliver = [this, outcome, cpus] {
-            isExamining_ = false;
-            if (cpus == session().selection()) {
-                onDiagnosis(outcome);
-            } else {
-                examined_.reset();
-            }
-            refreshIfShown();
-        };
-        QMetaObject::invokeMethod(this, deliver, Qt::QueuedConnection);
-    });
+    thread_ =
+        std::jthread([this, root = session().root(), cpus = session().selection(), audit = audit_] {
+            const auto outcome =
+                attempt([&] { return doctor::Diagnosis::of(root, cpus.toString(), audit); });
+            const auto deliver = [this, outcome, cpus] {
+                isExamining_ = false;
+                if (cpus == session().selection()) {
+                    onDiagnosis(outcome);
+                } else {
+                    examined_.reset();
+                }
+                refreshIfShown();
+            };
+            QMetaObject::invokeMethod(this, deliver, Qt::QueuedConnection);
+        });
     refresh();
 }
 

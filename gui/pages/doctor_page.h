@@ -22,8 +22,12 @@ class DoctorPage : public Page {
 public:
     explicit DoctorPage(Session& session);
 
+Q_SIGNALS:
+    void failed(const QString& explanation);
+
 private:
     void refresh() override;
+    void readAudit();
     void examine();
     void onDiagnosis(const Result<doctor::Diagnosis>& outcome);
     void showFinding();
@@ -31,12 +35,15 @@ private:
     FindingModel* model_;
     TableCard* table_;
     QPushButton* again_;
+    QPushButton* readAudit_;
     TextPane* details_;
     QLineEdit* bootLine_;
     QLabel* bootAdvice_;
     QPushButton* copy_;
     /// The selection, and what was protected.
     std::optional<std::pair<CpuSet, CpuSet>> examined_;
+    std::optional<doctor::AuditRules> audit_;
+    bool isAsking_ = false;
     bool isExamining_ = false;
     std::jthread thread_;
 };

@@ -11,7 +11,6 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QStackedWidget>
-#include <QTimer>
 
 namespace coreshield {
 
@@ -46,14 +45,11 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     layout->addWidget(flaw_);
     layout->addLayout(grid, 1);
 
-    auto* soon = new QTimer(this); // A drag asks far more often than a sum can be read.
-    soon->setSingleShot(true);
-    connect(soon, &QTimer::timeout, this, &InterruptionsPage::refreshIfShown);
-    connect(spikes_, &SpikeCard::rangeChanged, this, [this, soon] {
+    connect(spikes_, &SpikeCard::rangeSettled, this, &InterruptionsPage::refreshIfShown);
+    connect(spikes_, &SpikeCard::rangeChanged, this, [this] {
         if (!spikes_->isPaused() || spikes_->range()) {
             forgetChoice();
         }
-        soon->start(std::chrono::milliseconds(40));
     });
     connect(spikes_, &SpikeCard::pointedAt, this, &InterruptionsPage::choose);
     connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });

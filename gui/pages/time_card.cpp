@@ -9,6 +9,7 @@
 #include <QLabel>
 #include <QPushButton>
 #include <QScrollBar>
+#include <QTimer>
 
 namespace coreshield {
 namespace {
@@ -52,6 +53,11 @@ TimeCard::TimeCard(const QString& title, const QString& prefix, Observation& see
     body().setSpacing(0);
     body().addSpacing(7);
 
+    auto* settling = new QTimer(this);
+    settling->setSingleShot(true);
+    settling->setInterval(std::chrono::milliseconds(40));
+    connect(this, &TimeCard::rangeChanged, settling, qOverload<>(&QTimer::start));
+    connect(settling, &QTimer::timeout, this, &TimeCard::rangeSettled);
     connect(pause_, &QPushButton::toggled, this, &TimeCard::setPaused);
     connect(length_, &QComboBox::currentIndexChanged, this, [this] { panTo(end_); });
     connect(position_, &QScrollBar::valueChanged, this,

@@ -28,6 +28,8 @@ public:
 Q_SIGNALS:
     /// The range, the pause, or the view by the user's doing.
     void rangeChanged();
+    /// The same, once it rests: a drag asks far more often than a sum can be read.
+    void rangeSettled();
     /// A click or Enter, while no range was marked.
     void pointedAt(const coreshield::Span& column);
 

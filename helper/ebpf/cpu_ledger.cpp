@@ -136,6 +136,10 @@ void CpuLedger::advanceInterrupts(const cs_cpu& state,
         addIfGrown(sample.softSources, counts_.softirqs[kind], state.softirqs[kind],
                    [&] { return nameSoftirq(kind); });
     }
+    for (std::size_t kind = 0; kind < CS_HYPERCALL_KINDS; ++kind) {
+        addIfGrown(sample.hypercalls, counts_.hypercalls[kind].total, state.hypercalls[kind].total,
+                   [&] { return nameHypercall(kind); });
+    }
 }
 
 std::vector<TaskReading> CpuLedger::advanceTasks(const CpuSnapshot& snapshot,

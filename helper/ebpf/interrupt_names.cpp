@@ -34,6 +34,11 @@ InterruptUsage nameSoftirq(std::size_t kind) {
     return {.name = kind < names.size() ? names.at(kind) : std::to_string(kind)};
 }
 
+InterruptUsage nameHypercall(std::size_t kind) {
+    return kind == CS_HYPERCALL_IPI ? InterruptUsage{"send-ipi", "Hypercalls that send IPIs"}
+                                    : InterruptUsage{"flush-tlb", "Hypercalls that flush TLBs"};
+}
+
 InterruptUsage nameLine(std::uint32_t irq) {
     return {.name = std::to_string(irq),
             .description =

@@ -18,5 +18,6 @@ extern const std::array<VectorName, CS_VECTORS> vectorNames;
 InterruptUsage nameVector(std::size_t vector);
 InterruptUsage nameSoftirq(std::size_t kind);
 InterruptUsage nameLine(std::uint32_t irq);
+InterruptUsage nameHypercall(std::size_t kind);
 
 } // namespace coreshield

@@ -53,9 +53,13 @@ bool isFtraceOff() {
     return readValue("/proc/sys/kernel/ftrace_enabled") == "0";
 }
 
-void chooseHooks(bpf_object& object, bool withFentry) {
-    const Owned<btf, btf__free> types(btf__load_vmlinux_btf());
-    if (!types) {
+void chooseHooks(bpf_object& object, bool withFentry, const char* module) {
+    const Owned<btf, btf__free> core(btf__load_vmlinux_btf());
+    // A module's types are in the kernel's own if it is built in.
+    const bool isApart = core && module != nullptr && exists(Path("/sys/kernel/btf") / module);
+    const Owned<btf, btf__free> both(isApart ? btf__load_module_btf(module, core.get()) : nullptr);
+    const btf* types = isApart ? both.get() : core.get();
+    if (types == nullptr) {
         throw refusal(errno);
     }
     bpf_program* program = nullptr;

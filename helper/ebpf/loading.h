@@ -3,6 +3,7 @@
 
 #include "common/cgroups.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <map>
 #include <memory>
@@ -25,8 +26,9 @@ void prepareLibbpf();
 /// With kernel.ftrace_enabled=0, fentry programs attach without complaint and never run.
 bool isFtraceOff();
 
-/// Turns on each optional program whose hook the kernel has, such as "?tp_btf/nmi_handler".
-void chooseHooks(bpf_object& object, bool withFentry);
+/// Turns on each optional program whose hook the kernel has, such as "?tp_btf/nmi_handler". With
+/// a `module`, its hooks count too.
+void chooseHooks(bpf_object& object, bool withFentry, const char* module = nullptr);
 
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
@@ -44,6 +46,26 @@ void setIdentity(auto& constants) {
 }
 
 void storeMask(std::span<__u64> mask, const CpuSet& cpus);
+
+/// Calls `visit` with each key and value of a hash map.
+template <class Key, class Value>
+void readEntries(const bpf_map* map, const auto& visit) {
+    constexpr std::uint32_t batchSize = 256;
+    std::vector<Key> keys(batchSize);
+    std::vector<Value> values(batchSize);
+    std::uint32_t bucket = 0;
+    for (int result = 0; result == 0;) {
+        std::uint32_t count = batchSize;
+        result = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(),
+                                      values.data(), &count, nullptr);
+        if (result != 0 && result != -ENOENT) {
+            throw Error::system("Cannot read an eBPF table", -result);
+        }
+        for (std::uint32_t index = 0; index < count; ++index) {
+            visit(keys[index], values[index]);
+        }
+    }
+}
 
 /// Takes a hash map from the entries `present` to those `wanted`. Keys in both are never absent.
 template <class Key, class Value>

@@ -73,10 +73,12 @@ void Monitor::configure(const std::vector<Interest>& interests,
         return !wanted.contains(each.first);
     });
     removeUnwatchedEntries();
+    CpuSet started;
     for (auto& entry : wanted) {
         const Cpu cpu = entry.first;
         if (!watched_.contains(cpu)) {
             start(cpu);
+            started.insert(cpu);
         }
         const auto partition = std::ranges::find_if(
             partitions, [&](const Partition& each) { return each.requested.contains(cpu); });
@@ -84,12 +86,13 @@ void Monitor::configure(const std::vector<Interest>& interests,
         setWorkloads(cpu, entry.second, partition != partitions.end() ? *partition : Partition{});
     }
     tracer_.configure(traced, thresholdsOf(interests));
+    unhooked_.start(started);
 }
 
 Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Interest>& interests) {
     Tracer::Thresholds thresholds;
     for (const Interest& interest : interests) {
-        if (!interest.trace) {
+        if (!interest.trace || !interest.trace->interruptions) {
             continue;
         }
         for (const Cpu cpu : interest.cpus.list()) {
@@ -111,7 +114,7 @@ std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
 
 std::vector<Note> Monitor::shortcomings() const {
     std::vector<Note> notes = tracer_.shortcomings();
-    if (const auto& missing = programs_.missingSources()) {
+    if (const auto missing = unhooked_.note()) {
         notes.insert(notes.begin(), *missing);
     }
     return notes;
@@ -268,6 +271,7 @@ Monitor::Reading Monitor::read() {
             removeEndedTasks(cpu, tasks[cpu]);
         }
     }
+    unhooked_.addTo(reading.cpus);
     if (readings_ % readingsPerMissCheck == 0) {
         const auto total = programs_.missedRuns();
         reading.missedRuns = total - std::exchange(missedRuns_, total);
@@ -305,7 +309,7 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
         if (index) {
             target.workload = source.workloads.at(*index);
         }
-        if (index && interest.trace) {
+        if (index && interest.trace && interest.trace->interruptions) {
             target.interruptions = reading.trace.view(cpu, *index, interest.trace->thresholdNs);
         }
         if (target.interruptions) {

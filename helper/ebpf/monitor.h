@@ -2,6 +2,7 @@
 
 #include "common/partition.h"
 #include "helper/ebpf/tracer.h"
+#include "helper/ebpf/unhooked_sources.h"
 
 #include <set>
 
@@ -12,6 +13,7 @@ struct Interest {
     CpuSet cpus;
     Pid workload = 0; // 0: whatever is admitted.
     std::optional<TraceOptions> trace;
+    bool vms = false; // Whether it wants their exits.
 };
 
 /// Steers the monitor programs and reads them. Nothing here interrupts a watched CPU.
@@ -63,6 +65,7 @@ private:
     void removeUnwatchedEntries();
 
     MonitorPrograms programs_;
+    UnhookedSources unhooked_{programs_.unhookedRows()};
     std::map<Cpu, Watched> watched_;
     Tracer tracer_;
     std::uint64_t missedRuns_ = 0;

@@ -1,7 +1,7 @@
 #include "helper/ebpf/monitor_programs.h"
 
+#include "common/doctor/hypervisor.h"
 #include "common/machine.h"
-#include "common/proc_counters.h"
 #include "common/text.h"
 #include "helper/ebpf/interrupt_names.h"
 #include "helper/ebpf/loading.h"
@@ -9,13 +9,25 @@
 #include <bpf/bpf.h>
 #include <fmt/format.h>
 #include <monitor.skel.h>
-#include <set>
+
 #include <sys/mman.h>
 
 namespace coreshield {
 namespace {
 
 using Skeleton = Owned<monitor_bpf, monitor_bpf__destroy>;
+
+/// Those of bpf/monitor_hyperv.h.
+std::vector<bpf_program*> hypercallPrograms(const bpf_object& object) {
+    std::vector<bpf_program*> programs;
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, &object) {
+        if (std::string_view(bpf_program__name(program)).starts_with("hypercall_")) {
+            programs.push_back(program);
+        }
+    }
+    return programs;
+}
 
 Skeleton load(std::uint32_t cpuCount, bool withFentry) {
     Skeleton skeleton(monitor_bpf__open());
@@ -26,6 +38,11 @@ Skeleton load(std::uint32_t cpuCount, bool withFentry) {
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
     bpf_map__set_max_entries(skeleton->maps.rings, cpuCount);
     chooseHooks(*skeleton->obj, withFentry);
+    if (!doctor::Platform::identify(doctor::FilesOf("/")).isHyperV()) {
+        for (bpf_program* program : hypercallPrograms(*skeleton->obj)) {
+            bpf_program__set_autoload(program, false);
+        }
+    }
     if (const int failure = monitor_bpf__load(skeleton.get()); failure != 0) {
         throw refusal(-failure);
     }
@@ -43,42 +60,10 @@ Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
 
 template <class Value>
 MonitorPrograms::Table<Value> readTable(const bpf_map* map) {
-    constexpr std::uint32_t batchSize = 256;
-    std::vector<cs_key> keys(batchSize);
-    std::vector<Value> values(batchSize);
     MonitorPrograms::Table<Value> table;
-    std::uint32_t bucket = 0;
-    for (int result = 0; result == 0;) {
-        std::uint32_t count = batchSize;
-        result = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(),
-                                      values.data(), &count, nullptr);
-        if (result != 0 && result != -ENOENT) {
-            throw Error::system("Cannot read an eBPF table", -result);
-        }
-        for (std::uint32_t index = 0; index < count; ++index) {
-            table[keys[index].cpu][keys[index].id] = values[index];
-        }
-    }
+    readEntries<cs_key, Value>(
+        map, [&](const cs_key& key, const Value& value) { table[key.cpu][key.id] = value; });
     return table;
-}
-
-/// Mentions only the sources that this machine has.
-std::optional<Note> describeUnhooked(const std::set<std::string>& unhooked) {
-    std::vector<std::string> present;
-    for (const auto& row : CounterTable::parse(readValue("/proc/interrupts")).rows) {
-        if (unhooked.contains(row.name)) {
-            present.push_back(row.name);
-        }
-    }
-    if (present.empty()) {
-        return std::nullopt;
-    }
-    return Note{
-        feature::interruptSource,
-        fmt::format("This kernel refuses fentry or has no hook for these interrupts, so they "
-                    "are not counted: {}.",
-                    fmt::join(present, ", ")),
-        ""};
 }
 
 struct Unmap {
@@ -111,7 +96,9 @@ struct MonitorPrograms::Kernel {
               programs.on_irq_entry}) {
             links.push_back(attach(program));
         }
-        std::set<std::string> unhooked;
+        for (const bpf_program* program : hypercallPrograms(*skeleton->obj)) {
+            attachOptional({bpf_program__name(program)});
+        }
         if (!attachOptional({"on_nmi"})) {
             unhooked.insert("NMI");
         }
@@ -125,14 +112,13 @@ struct MonitorPrograms::Kernel {
                 unhooked.insert(vector.row);
             }
         }
-        missingSources = describeUnhooked(unhooked);
     }
 
     std::uint32_t cpuCount = Machine::read().possible.list().back() + 1;
     Skeleton skeleton = loadWhatTheKernelAllows(cpuCount);
     std::unique_ptr<cs_cpu, Unmap> cpus;
     std::vector<Link> links;
-    std::optional<Note> missingSources;
+    std::set<std::string> unhooked;
 };
 
 MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
@@ -189,8 +175,8 @@ std::uint64_t MonitorPrograms::missedRuns() const {
     return missed;
 }
 
-const std::optional<Note>& MonitorPrograms::missingSources() const {
-    return kernel_->missingSources;
+const std::set<std::string>& MonitorPrograms::unhookedRows() const {
+    return kernel_->unhooked;
 }
 
 } // namespace coreshield

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 namespace coreshield {
 
@@ -36,8 +37,8 @@ public:
 
     /// Events for which the kernel skipped a program, as it was already running on that CPU.
     std::uint64_t missedRuns() const;
-    /// Interrupt sources that this machine has and that could not be hooked.
-    const std::optional<Note>& missingSources() const;
+    /// The rows of /proc/interrupts whose sources could not be hooked.
+    const std::set<std::string>& unhookedRows() const;
 
 private:
     struct Kernel;

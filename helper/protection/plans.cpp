@@ -3,6 +3,7 @@
 #include "common/machine.h"
 #include "common/partition.h"
 #include "common/text.h"
+#include "common/vms/virtual_machine.h"
 #include "helper/protection/cgroup_manager.h"
 #include "helper/protection/read_back.h"
 #include "helper/protection/systemd.h"
@@ -38,21 +39,6 @@ std::optional<std::size_t> covering(const Protections& protections, const CpuSet
         return index;
     }
     return std::nullopt;
-}
-
-/// A process that is already admitted keeps the home that it first came from.
-std::string homeOf(const Journal& journal, const std::string& cgroup) {
-    std::vector lists{&journal.splits};
-    for (const Protection& protection : journal.protections) {
-        lists.push_back(&protection.changes);
-    }
-    for (const auto* changes : lists) {
-        const auto found = std::ranges::find(*changes, cgroup, &Change::target);
-        if (found != changes->end() && !found->before.empty()) {
-            return found->before;
-        }
-    }
-    return cgroup;
 }
 
 /// Admission lifts the limits of the cgroup left behind. Outside the user's own slice, those were
@@ -120,6 +106,20 @@ struct Candidate {
 };
 
 } // namespace
+
+std::string homeOf(const Journal& journal, const std::string& cgroup) {
+    std::vector lists{&journal.splits};
+    for (const Protection& protection : journal.protections) {
+        lists.push_back(&protection.changes);
+    }
+    for (const auto* changes : lists) {
+        const auto found = std::ranges::find(*changes, cgroup, &Change::target);
+        if (found != changes->end() && !found->before.empty()) {
+            return found->before;
+        }
+    }
+    return cgroup;
+}
 
 bool isRevision(const Protection& existing, const ProtectRequest& request) {
     return request.byRule && existing.byRule && existing.cpus == request.cpus;
@@ -216,6 +216,21 @@ AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitReq
             .alreadyInside = Partition::contains(cgroup) && present != protection.changes.end() &&
                              present->kind == change.kind &&
                              (!request.isThread || present->pid == owner.pid)};
+}
+
+VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& cpus, Pid pid) {
+    requireSome(cpus);
+    const VirtualMachine vm = VirtualMachine::of(pid);
+    VmPlan plan{.permission = planAdmit(journal, caller, {cpus, pid}).permission};
+    const std::vector<Cpu> places = vm.spreadOver(cpus, Topology::read());
+    for (std::size_t index = 0; index < places.size(); ++index) {
+        const AdmitRequest thread{{places[index]}, vm.vcpus[index].tid, true};
+        if (planAdmit(journal, caller, thread).permission.action != action::admitOwn) {
+            plan.permission.action = action::admitAny;
+        }
+        plan.threads.push_back(thread);
+    }
+    return plan;
 }
 
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus) {

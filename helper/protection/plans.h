@@ -16,6 +16,7 @@ inline constexpr const char* admitAny = "org.coreshield.admit-any";
 inline constexpr const char* releaseOwn = "org.coreshield.release-own";
 inline constexpr const char* releaseAny = "org.coreshield.release-any";
 inline constexpr const char* changeRules = "org.coreshield.change-rules";
+inline constexpr const char* readAudit = "org.coreshield.read-audit";
 } // namespace action
 
 struct Caller {
@@ -57,6 +58,11 @@ struct AdmitPlan {
     bool alreadyInside = false; // Only its mask changes.
 };
 
+struct VmPlan {
+    Permission permission;
+    std::vector<AdmitRequest> threads;
+};
+
 struct ReleasePlan {
     Permission permission;
     CpuSet cpus; // Whole protections.
@@ -65,9 +71,12 @@ struct ReleasePlan {
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                         const ProtectRequest& request);
 AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request);
+VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& cpus, Pid pid);
 /// No CPUs means all.
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
 
+/// Where what is in `cgroup` first came from, if it is admitted; otherwise `cgroup`.
+std::string homeOf(const Journal& journal, const std::string& cgroup);
 /// Whether `request` comes from the rule that made `existing`, and so replaces its options.
 bool isRevision(const Protection& existing, const ProtectRequest& request);
 /// Whether `change` is an admission whose cgroup still holds a task.

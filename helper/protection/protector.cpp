@@ -1,5 +1,6 @@
 #include "helper/protection/protector.h"
 
+#include "common/affinity.h"
 #include "helper/protection/read_back.h"
 
 #include <spdlog/spdlog.h>
@@ -104,6 +105,41 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request,
     journal_.conclude();
     outcome.value();
     spdlog::info("Admitted {} to {} for user {}", plan.label, request.cpus.label(), caller.uid);
+}
+
+void Protector::admitVm(const Caller& caller, const CpuSet& cpus, Pid pid,
+                        const Permission& granted) {
+    const VmPlan whole = planAdmitVm(journal_, caller, cpus, pid);
+    requireUnchanged(granted, whole.permission);
+    journal_.captureMasks();
+    std::vector<std::pair<AdmitPlan, CpuSet>> done; // With the mask that each had.
+    const auto outcome = attempt([&] {
+        for (const AdmitRequest& thread : whole.threads) {
+            const AdmitPlan plan = planAdmit(journal_, caller, thread);
+            if (plan.change.pid != pid) {
+                throw noSuchProcess(thread.id);
+            }
+            const CpuSet before = affinityOf(thread.id).value_or(CpuSet{});
+            addLease(journal_.protections[plan.protection], caller);
+            admissions_.admit(journal_.protections[plan.protection], plan);
+            done.emplace_back(plan, before);
+        }
+    });
+    for (const auto& [plan, before] : outcome.error() != nullptr ? done : decltype(done){}) {
+        const auto& changes = journal_.protections[plan.protection].changes;
+        const auto change =
+            std::ranges::find(changes, cgroupOf(plan.change.tid).value_or(""), &Change::target);
+        if (plan.alreadyInside) {
+            setAffinity(plan.change.tid, before);
+        } else if (change != changes.end()) {
+            (void)attempt([&] { admissions_.undo(*change); });
+        }
+    }
+    admissions_.tidy();
+    journal_.conclude();
+    outcome.value();
+    spdlog::info("Admitted the vCPUs of process {} to {} for user {}", pid, cpus.label(),
+                 caller.uid);
 }
 
 CpuSet Protector::release(const Caller& caller, const CpuSet& cpus, const Permission& granted) {

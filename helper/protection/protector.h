@@ -18,6 +18,8 @@ public:
     /// Each plans again, and refuses unless the plan needs exactly the permission `granted`.
     void protect(const Caller& caller, const ProtectRequest& request, const Permission& granted);
     void admit(const Caller& caller, const AdmitRequest& request, const Permission& granted);
+    /// All of its vCPUs, or none.
+    void admitVm(const Caller& caller, const CpuSet& cpus, Pid pid, const Permission& granted);
     CpuSet release(const Caller& caller, const CpuSet& cpus, const Permission& granted);
 
     /// Also undoes whatever an earlier helper left half done.

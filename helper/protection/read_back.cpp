@@ -24,7 +24,10 @@ std::vector<AdmittedProcess> listAdmitted(const Protection& protection) {
         const auto stat =
             admitted.size() < maxListedProcesses ? TaskStat::read({id, id}) : std::nullopt;
         if (const auto owner = stat ? TaskOwner::read(id) : std::nullopt; stat && owner) {
-            admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? id : 0});
+            const auto change =
+                std::ranges::find(protection.changes, cgroupOf(id).value_or(""), &Change::target);
+            admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? id : 0,
+                                change != protection.changes.end() ? change->before : ""});
         }
     };
     std::set<Pid> split;

@@ -150,6 +150,7 @@ void Observer::reconfigure() {
                   {feature::monitor, "Time cannot be measured",
                    "Use a distribution's kernel, 6.1 or later, outside any container."},
                   ringKib_);
+    vms_.configure(interests);
     sentry_.aim(journal_.protections, protectsUnderWay_, partitions_);
     if (monitor_.programs) {
         monitor_.programs->configure(interests, partitions_, protecting);
@@ -182,8 +183,12 @@ void Observer::tick() {
 void Observer::sendSamples() {
     if (auto& monitor = monitor_.programs) {
         const auto reading = monitor->read();
-        subscribers_.sendSamples(
-            [&](const Interest& interest) { return monitor->view(reading, interest); });
+        vms_.read();
+        subscribers_.sendSamples([&](const Interest& interest) {
+            Sample sample = monitor->view(reading, interest);
+            vms_.addTo(sample, interest, journal_);
+            return sample;
+        });
     }
 }
 
@@ -229,6 +234,9 @@ Status Observer::status() const {
                           std::back_inserter(status.unavailable));
     } else if (monitor_.whyNot) {
         status.unavailable.push_back(*monitor_.whyNot);
+    }
+    if (const auto& why = vms_.whyNoExits()) {
+        status.unavailable.push_back(*why);
     }
     std::ranges::move(sentry_.unavailable(), std::back_inserter(status.unavailable));
     std::ranges::copy(ruleProblems_, std::back_inserter(status.unavailable));

@@ -5,6 +5,7 @@
 #include "helper/service/event_loop.h"
 #include "helper/service/sentry.h"
 #include "helper/service/subscribers.h"
+#include "helper/service/vm_view.h"
 
 namespace coreshield {
 
@@ -70,6 +71,7 @@ private:
     EventLoop::Source& timer_;
     std::uint32_t ringKib_;
     Loaded<Monitor> monitor_;
+    VmView vms_;
     Sentry sentry_;
     SelfPlacement placement_;
     Journal journal_;

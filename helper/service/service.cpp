@@ -1,5 +1,7 @@
 #include "helper/service/service.h"
 
+#include "common/vms/virtual_machine.h"
+#include "helper/audit_rules.h"
 #include "helper/protection/systemd.h"
 
 #include <csignal>
@@ -28,6 +30,14 @@ auto needs(const char* action) {
 Result<CpuSet> takeCpus(sdbus::MethodCall& call) {
     const auto list = wire::take<std::vector<Cpu>>(call);
     return attempt([&] { return CpuSet::fromList(list); });
+}
+
+Interest tracing(const CpuSet& cpus, Pid workload, const TraceOptions& options) {
+    if (cpus.empty()) {
+        throw Error(ErrorKind::InvalidArgument, "There is no CPU to trace. Name at least one.");
+    }
+    const bool needsRings = options.interruptions || options.starts;
+    return {cpus, workload, needsRings ? std::optional(options) : std::nullopt, options.vms};
 }
 
 } // namespace
@@ -59,6 +69,7 @@ bool Service::run() {
     bus_.serve(helperAddress(), helperMembers,
                {{"Subscribe", method(&Service::subscribe)},
                 {"Trace", method(&Service::trace)},
+                {"TraceWith", method(&Service::traceWith)},
                 {"Unsubscribe", method(&Service::unsubscribe)},
                 {"Status", method(&Service::status)},
                 {"Intruders", method(&Service::intruders)},
@@ -66,12 +77,14 @@ bool Service::run() {
                 {"ProtectWith", method(&Service::protectWith)},
                 {"Admit", method(&Service::admit)},
                 {"AdmitThread", method(&Service::admitThread)},
+                {"AdmitVm", method(&Service::admitVm)},
                 {"Release", method(&Service::release)},
                 {"EndLeases", method(&Service::endLeases)},
                 {"Rules", method(&Service::rules)},
                 {"AddProtectRule", method(&Service::addProtectRule)},
                 {"AddAdmitRule", method(&Service::addAdmitRule)},
-                {"RemoveRule", method(&Service::removeRule)}});
+                {"RemoveRule", method(&Service::removeRule)},
+                {"AuditRules", method(&Service::auditRules)}});
     sd_notify(0, "READY=1");
     idleTimer_.start(idleLimit);
     loop_.run(bus_);
@@ -90,12 +103,17 @@ void Service::trace(Call& call) {
     const auto workload = wire::take<Pid>(call);
     TraceOptions options;
     call >> options.thresholdNs >> options.starts;
+    passSubscribe(call, action::trace,
+                  attempt([&] { return tracing(cpus.value(), workload, options); }));
+}
+
+void Service::traceWith(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto workload = wire::take<Pid>(call);
+    const auto thresholdNs = wire::take<std::uint64_t>(call);
+    const auto parts = wire::take<std::vector<std::string>>(call);
     passSubscribe(call, action::trace, attempt([&] {
-                      if (cpus.value().empty()) {
-                          throw Error(ErrorKind::InvalidArgument,
-                                      "There is no CPU to trace. Name at least one.");
-                      }
-                      return Interest{cpus.value(), workload, options};
+                      return tracing(cpus.value(), workload, TraceOptions::of(thresholdNs, parts));
                   }));
 }
 
@@ -190,6 +208,24 @@ void Service::passAdmit(Call& call, bool isThread) {
     gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
 }
 
+void Service::admitVm(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto pid = wire::take<Pid>(call);
+    const auto plan = [=, this](const Caller& caller) {
+        Viewer(caller.uid).requireVisible(pid);
+        return planAdmitVm(observer_.journal(), caller, cpus.value(), pid).permission;
+    };
+    const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
+        steward_.change(
+            [=](Protector& protector) { protector.admitVm(caller, cpus.value(), pid, granted); },
+            accept(call, [=, this] {
+                observer_.noteAdmitted(pid);
+                Bus::reply(call, VirtualMachine::of(pid, observer_.status()));
+            }));
+    };
+    gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
+}
+
 void Service::release(Call& call) {
     const auto cpus = takeCpus(call);
     const auto planFor = [=, this](const Caller& caller) {
@@ -262,6 +298,16 @@ void Service::removeRule(Call& call) {
         rules_.remove(*rule, accept(call, [=, this] { Bus::reply(call, rules_.report()); }));
     };
     gate_.pass({call, wire::take<bool>(call), action::changeRules, plan, proceed});
+}
+
+void Service::auditRules(Call& call) {
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        const auto loaded = std::make_shared<doctor::AuditRules>();
+        steward_.runAside([loaded] { *loaded = readAuditRules(); },
+                          accept(call, [=] { Bus::reply(call, *loaded); }));
+    };
+    gate_.pass(
+        {call, wire::take<bool>(call), action::readAudit, needs(action::readAudit), proceed});
 }
 
 void Service::endLeases(Call& call) {

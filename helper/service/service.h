@@ -18,6 +18,7 @@ private:
 
     void subscribe(Call& call);
     void trace(Call& call);
+    void traceWith(Call& call);
     void unsubscribe(Call& call);
     void status(Call& call);
     void intruders(Call& call);
@@ -25,12 +26,14 @@ private:
     void protectWith(Call& call);
     void admit(Call& call);
     void admitThread(Call& call);
+    void admitVm(Call& call);
     void release(Call& call);
     void endLeases(Call& call);
     void rules(Call& call);
     void addProtectRule(Call& call);
     void addAdmitRule(Call& call);
     void removeRule(Call& call);
+    void auditRules(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
     void passSubscribe(Call& call, const char* action, const Result<Interest>& interest);

@@ -20,6 +20,11 @@ Sample Viewer::redact(Sample sample) const {
                 task = task.anonymous();
             }
         }
+        for (VcpuUsage& vcpu : cpu.vcpus) {
+            if (!sees(vcpu.uid)) {
+                vcpu = vcpu.anonymous();
+            }
+        }
         if (cpu.interruptions) {
             hide(*cpu.interruptions);
         }

@@ -52,7 +52,8 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery)
     add_boot(${kernel} hardware main full test_quieting.Hardware test_interruptions.Disk
              test_window.Window.test_asks_whom_to_keep_and_allows_an_intruder)
-    add_boot(${kernel} kvm main full test_hypercalls test_doctor)
+    add_boot(${kernel} kvm main full test_hypercalls test_vms test_doctor test_audit)
+    add_boot(${kernel} hyperv main full test_hyperv)
     add_boot(${kernel} nosystemd main full test_without_systemd)
 endforeach()
 

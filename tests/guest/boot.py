@@ -38,6 +38,19 @@ def job_text(arguments: argparse.Namespace) -> str:
     return shlex.join(["/usr/bin/python3", "-B", "/opt/guest/suites/main.py", *arguments.test])
 
 
+def prepare(kernel: kernels.Kernel, profile: qemu.Profile, build: Path, job: str, out: Path) -> list[str]:
+    """Writes the images into `out`, and returns the command that boots them."""
+    image.build(kernel, build, job, out / "initramfs.cpio")
+    if not profile.nested:
+        return qemu.command(kernel.image, profile, out / "initramfs.cpio", out)
+    shutil.copy(kernel.image, out / "vmlinuz")
+    inside = Path("/mnt/out")
+    inner = qemu.command(inside / "vmlinuz", profile, inside / "initramfs.cpio", inside)
+    hosting = f"for module in /opt/guest/kvm/*; do insmod $module; done; {shlex.join(inner)}"
+    image.build(kernel, None, hosting, out / "host.cpio")
+    return qemu.command(kernel.image, qemu.HOST, out / "host.cpio", out, "host.log")
+
+
 def main() -> int:
     arguments = parse_arguments()
     build = arguments.build.resolve()
@@ -48,9 +61,7 @@ def main() -> int:
     out.mkdir(parents=True)
 
     kernel = kernels.fetch(arguments.kernel)
-    initramfs = out / "initramfs.cpio"
-    image.build(kernel, build, job_text(arguments), initramfs)
-    command = qemu.command(kernel, qemu.PROFILES[arguments.profile], initramfs, out)
+    command = prepare(kernel, qemu.PROFILES[arguments.profile], build, job_text(arguments), out)
     print(f"Booting Linux {kernel.release} ({arguments.profile}); its files go to {out}", flush=True)
     if arguments.shell:
         return subprocess.run(command).returncode

@@ -85,8 +85,9 @@ int burst(const Arguments& /*none*/) {
     return std::fputs(spans.c_str(), stdout) < 0 ? 1 : 0;
 }
 
-/// Spins on CPU 3, while a second thread, on CPU 1, maps and unmaps a page.
-int shootDown(const Arguments& /*none*/) {
+/// shootdown [CPU]: spins there, or on CPU 3, while a second thread, on CPU 1, maps and unmaps a
+/// page.
+int shootDown(const Arguments& arguments) {
     const std::jthread unmapper([] {
         setAffinity(0, {1});
         prctl(PR_SET_NAME, "unmapper");
@@ -95,7 +96,7 @@ int shootDown(const Arguments& /*none*/) {
                    1);
         }
     });
-    setAffinity(0, {3});
+    setAffinity(0, CpuSet::fromKernel(arguments.empty() ? "3" : arguments[0]));
     spinFor(1h);
     return 0;
 }

@@ -441,6 +441,42 @@ private Q_SLOTS:
         EVENTUALLY(app.banner("failure").contains("released elsewhere"));
     }
 
+    void admitsAVmAndCountsItsExits() {
+        App app({3});
+        app.click("go-hypervisor");
+        QVERIFY(app.label("platform").contains("virtual CPU only"));
+        const TablePart vms = app.table("vms");
+        const TablePart trips = app.table("trips");
+        EVENTUALLY(vms.has("web-1"));
+        vms.click("web-1");
+        app.click("put-vm");
+        EVENTUALLY(app.banner("failure").contains("has 2 vCPUs"));
+        QCOMPARE(kernelState(), State::Unprotected);
+
+        app.session.select({2, 3});
+        EVENTUALLY(app.can("put-vm"));
+        app.click("put-vm");
+        EVENTUALLY(app.banner("news").contains("Each vCPU of web-1") &&
+                   vms.cell("web-1", 1) == "2-3");
+        QCOMPARE(trips.rows(), 0);
+        app.click("count-exits");
+        EVENTUALLY(trips.has("hlt, vCPU 0 of web-1") && app.session.recent().span.length() > 9);
+        QVERIFY(app.label("exits-state").startsWith("Counting"));
+        QVERIFY(pictureOf(app.window).save("/tmp/window-hypervisor.png"));
+
+        app.click("go-core");
+        EVENTUALLY(app.table("offenders").has("vCPU 0 of web-1") &&
+                   !app.session.recent().total.exitsIntervalNs);
+        app.click("go-doctor");
+        EVENTUALLY(app.can("read-audit") && app.can("copy-boot-line"));
+        app.click("read-audit");
+        const QString watch = "An audit rule watches a file or a folder.";
+        EVENTUALLY(app.table("diagnosis").has(watch));
+        app.table("diagnosis").click(watch);
+        QVERIFY(app.pane("finding").contains("path=/etc/motd"));
+        QVERIFY(pictureOf(app.window).save("/tmp/window-doctor.png"));
+    }
+
     void reconnectsWhenTheHelperRestarts() {
         App app({3});
         app.click("go-core");

@@ -80,6 +80,28 @@ class DoctorTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void anEarlierAuditRuleCanExemptCalls() {
+        Examined machine;
+        machine.addServer(1, 1, 4, 1);
+        QCOMPARE(told(machine.of(), "audit-unread"), "");
+        machine.write("proc/700/comm", "auditd\n");
+        QVERIFY(told(machine.of(), "audit-unread").contains("doctor --audit"));
+
+        const AuditRule ioctls{
+            .text = "ioctls", .list = "exit", .arch = "b64", .calls = {"ioctl", "execve"}};
+        AuditRule never{.list = "exit", .records = false, .calls = {"ioctl"}};
+        const auto worst = [&](const std::vector<AuditRule>& rules) {
+            const Diagnosis diagnosis = Diagnosis::of(machine.path(), "3", AuditRules{true, rules});
+            return std::string(nameOf(diagnosis.audit.value_or(AuditCost{}).rules.at(0).match));
+        };
+        QCOMPARE(worst({ioctls, never}), "frequent-calls");
+        QCOMPARE(worst({never, ioctls}), "starts");
+        never.arch = "b32";
+        QCOMPARE(worst({never, ioctls}), "frequent-calls");
+        never = {.list = "exit", .records = false, .calls = {"all"}, .isNarrowed = true};
+        QCOMPARE(worst({never, ioctls}), "frequent-calls");
+    }
+
     void commandLines_data() {
         QTest::addColumn<QString>("line");
         QTest::addColumn<QString>("isolated");

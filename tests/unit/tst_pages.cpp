@@ -143,6 +143,38 @@ private Q_SLOTS:
         EVENTUALLY(findings.placeholder().contains("housekeeping"));
     }
 
+    void hypervisorPageChartsStealAndListsTrips() {
+        App app({19}, hybrid_.path());
+        App::press(Qt::Key_8, Qt::ControlModifier);
+        const auto charts = app.find("hypervisor-charts")->findChildren<PlotView*>();
+        const TablePart trips = app.table("trips");
+        EVENTUALLY(app.label("exits-state").contains("needs the helper") &&
+                   !app.can("count-exits"));
+        EVENTUALLY(charts[0]->plot().placeholder.contains("not reported"));
+        QVERIFY(charts[0]->plot().isEmpty()); // This machine has no CPU 19.
+
+        QTest::qWait(1500);
+        const VcpuUsage vcpu{
+            7, 8, 0, "web", 1, {{"hlt", 400, 8'000'000, 90'000}, {"msr", 50, 100'000, 3000}}};
+        Q_EMIT app.session.link().sampled(
+            {.monotonicNs = monotonicNs(),
+             .cpus = {
+                 {.cpu = 19,
+                  .intervalNs = 100'000'000,
+                  .hardSources = {{"HVS", "Hyper-V timer interrupts", 25, 0}, {"LOC", "", 9, 9}},
+                  .steal = Steal{1'000'000'000, 300'000'000},
+                  .hypercalls = {{"send-ipi", "", 4, 8000}},
+                  .vcpus = {vcpu},
+                  .exitsIntervalNs = 100'000'000}}});
+        EVENTUALLY(trips.rows() == 4 && !charts[0]->plot().isEmpty() &&
+                   !charts[2]->plot().isEmpty());
+        QCOMPARE(trips.cell("hlt, vCPU 1 of web", 3), "20.0 µs");
+        QCOMPARE(trips.cell("hlt, vCPU 1 of web", 4), "90.0 µs");
+        QCOMPARE(trips.cell("HVS, Hyper-V timer", 3), "–");
+        QCOMPARE(charts[0]->plot().lines[0].points.last().y(), 30);
+        app.keepPicture("hypervisor");
+    }
+
     void mapFollowsHotplug() {
         FakeMachine machine;
         machine.addServer(1, 1, 4, 1);

@@ -13,8 +13,11 @@ GUEST_SOURCES = Path(__file__).resolve().parent.parent
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 
 
-def build(kernel: Kernel, build_dir: Path, job: str, target: Path) -> None:
-    """Writes the image to `target`. The guest runs the shell text `job`, then powers off."""
+def build(kernel: Kernel, build_dir: Path | None, job: str, target: Path) -> None:
+    """Writes the image to `target`. The guest runs the shell text `job`, then powers off.
+
+    Without `build_dir` it has no product.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         (root / "bin").mkdir()
@@ -45,12 +48,12 @@ def _copy_module(module: Path, target: Path) -> None:
     target.write_bytes(lzma.decompress(data) if module.suffix == ".xz" else data)
 
 
-def _add_payload(build_dir: Path, job: str, folder: Path) -> None:
+def _add_payload(build_dir: Path | None, job: str, folder: Path) -> None:
     """Everything that is laid over the host's root."""
     shutil.copytree(GUEST_SOURCES / "rootfs", folder)
-    for component in ([], ["--component", "guest"]):
+    for component in ([], ["--component", "guest"]) if build_dir else ():
         subprocess.run(
-            ["cmake", "--install", build_dir, "--strip", *component],
+            ["cmake", "--install", str(build_dir), "--strip", *component],
             env={**os.environ, "DESTDIR": str(folder)}, stdout=subprocess.DEVNULL, check=True,
         )
     (folder / "opt/guest/job").write_text(job + "\n")

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .kernels import Kernel
-
 
 @dataclass(frozen=True)
 class Profile:
@@ -15,7 +13,14 @@ class Profile:
     sockets: int = 1
     devices: tuple[str, ...] = ()
     model: str = "qemu64,+rdtscp"
+    memory_mib: int = 2048
+    nested: bool = False  # It runs under the KVM of another guest, HOST.
 
+
+BARE = "guest_init=/opt/guest/bare-init"
+# With more CPUs than one, the nested guest hangs as it boots.
+HOST = Profile("the host of a nested guest", cpus=1, parameters=f"{BARE} mitigations=off", model="max")
+HYPER_V = "hv-time,hv-vpindex,hv-synic,hv-stimer,hv-stimer-direct,hv-ipi,hv-tlbflush,hv-frequencies"
 
 PROFILES = {
     "plain": Profile("4 CPUs, systemd, no boot parameters"),
@@ -35,32 +40,34 @@ PROFILES = {
         parameters="nohz_full=6-7",
     ),
     "kvm": Profile("as plain, on a CPU that can host VMs", model="max"),
-    "nosystemd": Profile(
-        "2 CPUs, no systemd and no system bus", cpus=2, parameters="guest_init=/opt/guest/bare-init"
+    "nosystemd": Profile("2 CPUs, no systemd and no system bus", cpus=2, parameters=BARE),
+    "hyperv": Profile(
+        "as nosystemd, on KVM's imitation of Hyper-V, inside another guest", cpus=2, memory_mib=1024,
+        parameters=f"{BARE} mitigations=off", model=f"qemu64,kvm=off,{HYPER_V}", nested=True,
     ),
 }
 
 
-def command(kernel: Kernel, profile: Profile, initramfs: Path, out: Path) -> list[str]:
-    """The kernel logs to out/kernel.log; the job has the second serial port, on stdio."""
+def command(kernel: Path, profile: Profile, initramfs: Path, out: Path, log: str = "kernel.log") -> list[str]:
+    """The kernel logs to `log` in `out`; the job has the second serial port, on stdio."""
     share = "local,security_model=none,multidevs=remap"
     parameters = "console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable noautogroup ia32_emulation=1"
     vendor = ",vendor=GenuineIntel" if profile.threads > 1 else ""  # QEMU has no SMT for its default.
     return [
         "qemu-system-x86_64",
         # With a thread per CPU, QEMU 7.2 can crash a guest whose kernel patches its own code,
-        # which attaching eBPF does. KVM is not used: it can exist and still not boot.
-        "-accel", "tcg,thread=single",
+        # which attaching eBPF does. This machine's KVM is not used: it can exist and still not boot.
+        "-accel", "kvm" if profile.nested else "tcg,thread=single",
         "-cpu", profile.model + vendor,
         "-smp", f"{profile.cpus},sockets={profile.sockets},threads={profile.threads}",
-        "-m", "2048",
+        "-m", str(profile.memory_mib),
         "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
-        "-serial", f"file:{out / 'kernel.log'}",
+        "-serial", f"file:{out / log}",
         "-chardev", "stdio,id=job,signal=off", "-serial", "chardev:job",
         "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
         "-virtfs", f"{share},mount_tag=out,path={out}",
         *profile.devices,
-        "-kernel", str(kernel.image),
+        "-kernel", str(kernel),
         "-initrd", str(initramfs),
         "-append", f"{parameters} {profile.parameters}",
     ]

@@ -40,6 +40,13 @@ def call(method, arguments, user=None, status=0):
     return run(["busctl", "--timeout=100", "call", *HELPER, method, *arguments.split()], user, status)
 
 
+def load_kvm():
+    """It needs the kvm profile."""
+    for module in sorted(Path("/opt/guest/kvm").iterdir()):
+        run(f"insmod {module}", status=None)  # An earlier test may have loaded it.
+    wait_for(Path("/dev/kvm").exists, "KVM")
+
+
 def events():
     return [event["id"] for event in report("status")["events"]]
 
@@ -162,6 +169,16 @@ class GuestCase(unittest.TestCase):
             return [pid for pid in kernel.children_of(runner.pid) if kernel.name_of(pid) == name]
 
         return runner, wait_for(started, f"{name} to start")[0]
+
+    def open_bus(self):
+        """The quickstart's private bus, for a guest without one. It lasts until its input is closed."""
+        bus = self.start(["private-bus.sh", "sh", "-c", "echo $DBUS_SYSTEM_BUS_ADDRESS; cat"],
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = bus.stdout.readline().strip()
+        self.addCleanup(os.environ.pop, "DBUS_SYSTEM_BUS_ADDRESS")
+        self.addCleanup(bus.wait, 90)
+        self.addCleanup(bus.stdin.close)
+        return bus
 
     def add_pinned_service(self):
         unit = Path("/run/systemd/system/pinned.service")

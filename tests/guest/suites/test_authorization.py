@@ -40,7 +40,7 @@ class Authorization(GuestCase):
         before = kernel.cgroup_tree(), kernel.masks(own.pid), kernel.cgroup_of(own.pid)
         methods = {name: [arg[1] for arg in arguments if arg[2] == "in"]
                    for (kind, name), arguments in introspect().items() if kind == "method"}
-        self.assertGreaterEqual(len(methods), 15)
+        self.assertGreaterEqual(len(methods), 18)
         for name in methods.keys() - UNGUARDED:
             # A free CPU, a protected one, none, and nonsense: no answer may tell them apart.
             for cpus in ("2", "3", "", "99999"):
@@ -53,6 +53,9 @@ class Authorization(GuestCase):
                     self.assertIn("org.coreshield.Error.NotAuthorized", done.stderr)
         self.assertIn("policy does not allow", ctl("protect 2", mallory, status=3).stderr)
         self.assertEqual((kernel.cgroup_tree(), kernel.masks(own.pid), kernel.cgroup_of(own.pid)), before)
+
+    def test_trace_still_takes_its_own_arguments(self):
+        self.assertIn("unprotected", call("Trace", "auutbb 1 3 0 1000 true false").stdout)
 
     def test_watching_is_free_at_the_seat_only(self):
         self.assertEqual(report("monitor --cpus 3 --duration 0.3", users.local("alice"))["source"], "ebpf")

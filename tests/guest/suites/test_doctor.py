@@ -47,3 +47,6 @@ class Doctor(GuestCase):
         (battery / "type").write_text("Battery\n")
         (battery / "status").write_text("Discharging\n")
         self.assertIn("runs on its battery. Plug it in.", ctl("run --cpus 3 -- true").stderr)
+        (battery / "status").write_text("Charging\n")
+        unplug = f"run --cpus 3 -- sh -c 'echo Discharging > {battery}/status'"
+        self.assertIn("on its battery while the command ran", ctl(unplug).stderr)

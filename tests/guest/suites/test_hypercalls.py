@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import users
-from support import GuestCase, ctl, figure, report, run
+from support import GuestCase, ctl, figure, load_kvm, report, run
 
 TRACING = Path("/sys/kernel/tracing")
 
@@ -23,8 +23,7 @@ class Hypercalls(GuestCase):
     @classmethod
     def setUpClass(cls):
         cls.without_kvm = ctl("hypercalls --cpus 3 --json")
-        for module in sorted(Path("/opt/guest/kvm").iterdir()):
-            run(f"insmod {module}")
+        load_kvm()
 
     def test_the_host_sees_each_call_once_on_its_cpu_and_thread(self):
         if not os.path.ismount(TRACING):
@@ -55,6 +54,10 @@ class Hypercalls(GuestCase):
         moments = [int(moment) for row in rows for moment in row[1:]]
         self.assertEqual((len(rows), moments), (23, sorted(moments)))
         self.assertGreater(moments[2] - moments[1], 19.7e6)
+
+    def test_a_log_does_not_replace_a_recording(self):
+        ctl("monitor --cpus 3 --duration 0.3 --record /tmp/kept.csrec")
+        self.assertIn("is a recording", ctl("hypercalls --cpus 3 --csv /tmp/kept.csrec", status=2).stderr)
 
     def test_a_vm_that_does_not_finish_is_ended(self):
         done = ctl(campaign("poll-irq repeat=4000000") + " --log nothing --duration 0.2", status=1)

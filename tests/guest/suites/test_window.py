@@ -16,7 +16,7 @@ ENVIRONMENT = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": 
 CPU_3 = Path("/sys/devices/system/cpu/cpu3/online")
 
 
-class Window(GuestCase):
+class WindowCase(GuestCase):
     def qt_test(self, case, user, status=0):
         test = self.start(["tst_main_job", case], user, env=ENVIRONMENT, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -38,6 +38,8 @@ class Window(GuestCase):
         self.assertNotIn("FAIL!", output)
         self.assertIn(f"PASS   : MainJob::{case}()" if status == 0 else "Ready to be killed", output)
 
+
+class Window(WindowCase):
     def test_protects_with_one_click_and_one_password(self):
         self.qt_test("protectsWithOneClickAndOnePassword", users.local("alice"))
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import kernel
@@ -16,16 +15,6 @@ def daemons():
 
 
 class WithoutSystemd(GuestCase):
-    def open_bus(self):
-        """Lasts until the returned process's input is closed."""
-        bus = self.start(["private-bus.sh", "sh", "-c", "echo $DBUS_SYSTEM_BUS_ADDRESS; cat"],
-                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = bus.stdout.readline().strip()
-        self.addCleanup(os.environ.pop, "DBUS_SYSTEM_BUS_ADDRESS")
-        self.addCleanup(bus.wait, 90)
-        self.addCleanup(bus.stdin.close)
-        return bus
-
     def test_main_job_in_a_plain_cgroup(self):
         bystander = self.start_named("taskset -c 1 sleep 600", "sleep")
         tree, masks = kernel.cgroup_tree(), kernel.masks(1, bystander.pid)

@@ -1,0 +1,50 @@
+// The VMs that run on this machine, found by the names of their threads.
+#pragma once
+
+#include "common/status.h"
+#include "common/topology.h"
+
+namespace coreshield {
+
+struct Vcpu {
+    static void fields(auto& self, auto&& visit) {
+        visit("index", self.index);
+        visit("tid", self.tid);
+        visit("cpus", self.cpus);
+    }
+
+    /// For the names that QEMU, Firecracker, Cloud Hypervisor, crosvm and kvmtool give.
+    static std::optional<std::uint32_t> indexIn(std::string_view threadName);
+
+    std::uint32_t index = 0;
+    Pid tid = 0;
+    CpuSet cpus; // Where it may run.
+};
+
+struct VirtualMachine {
+    static void fields(auto& self, auto&& visit) {
+        visit("name", self.name);
+        visit("pid", self.pid);
+        visit("uid", self.uid);
+        visit("vcpus", self.vcpus);
+    }
+
+    /// Throws if `pid` has no vCPU. An admitted one has left the cgroup that names it, and `status`
+    /// says which that was.
+    static VirtualMachine of(Pid pid, const Status& status = {});
+    static std::vector<VirtualMachine> all(const Status& status);
+    /// The name that libvirt or Proxmox put in `home`, or else the program's. The command line is
+    /// not read, as that takes a lock that the VM's own page faults need.
+    static std::string nameOf(Pid pid, std::string_view home);
+
+    /// A CPU for each vCPU: one to a core, and SMT siblings only if the cores are too few. Throws
+    /// if the CPUs are.
+    std::vector<Cpu> spreadOver(const CpuSet& cpus, const Topology& topology) const;
+
+    std::string name;
+    Pid pid = 0;
+    Uid uid = 0;
+    std::vector<Vcpu> vcpus; // By index.
+};
+
+} // namespace coreshield

@@ -1,0 +1,108 @@
+#include "gui/models/vm_models.h"
+
+#include "gui/wording.h"
+
+namespace coreshield {
+
+TripModel::TripModel(QObject* parent)
+    : RowModel({{tr("Reason"), tr("As the kernel names it, and the vCPU that it is of")},
+                {tr("Kind"),
+                 tr("A guest's hypercalls, and its returns to user space, lie inside its exits"),
+                 false, tr("Hypercall")},
+                {tr("Count"), tr("How often it came"), true, "999,999"},
+                {tr("Mean"),
+                 tr("An exit lasts until the guest runs again, so a halt includes its sleep"), true,
+                 "99.9 ms", tr("Mean (ns)")},
+                {tr("Longest"), tr("Known for the trips of KVM's guests"), true, "99.9 ms",
+                 tr("Longest (ns)")}},
+               parent) {}
+
+void TripModel::show(const CpuSample& total) {
+    using enum TripRow::Kind;
+    std::vector<TripRow> all;
+    for (const InterruptUsage& source : total.hardSources) {
+        if (source.isHypervisors()) {
+            all.push_back(
+                {Interrupt, interruptText(source), 0, {source.name, source.count, source.ns}});
+        }
+    }
+    for (const InterruptUsage& call : total.hypercalls) {
+        all.push_back({OwnHypercall, tr("this machine"), 0, {call.name, call.count, call.ns}});
+    }
+    for (const VcpuUsage& vcpu : total.vcpus) {
+        for (const auto& [kind, list] :
+             {std::pair(Exit, &vcpu.exits), std::pair(Hypercall, &vcpu.hypercalls),
+              std::pair(Return, &vcpu.returns)}) {
+            for (const Trips& trips : *list) {
+                all.push_back({kind, qt(vcpu.label()), vcpu.tid, trips});
+            }
+        }
+    }
+    setRows(all);
+}
+
+Cell TripModel::cell(const TripRow& row, int column) const {
+    const Trips& trips = row.trips;
+    switch (column) {
+    case Name:
+        return {tr("%1, %2").arg(tripsText(trips), row.who)};
+    case Kind:
+        return {
+            QStringList{tr("Interrupt"), tr("Hypercall"), tr("Exit"), tr("Hypercall"), tr("Return")}
+                .at(static_cast<int>(row.kind))};
+    case Count:
+        return {tableCountText(trips.count), static_cast<qulonglong>(trips.count)};
+    default:
+        const qulonglong ns =
+            column == Mean ? trips.ns / std::max<std::uint64_t>(trips.count, 1) : trips.worstNs;
+        return ns == 0 ? Cell{.text = noFigure(), .order = ns} : Cell{qt(formatDuration(ns)), ns};
+    }
+}
+
+QVariant TripModel::extra(const TripRow& row, int /*column*/, int role) const {
+    const QString name = role == Qt::ToolTipRole ? cell(row, Name).text : QString();
+    if (name.isEmpty()) {
+        return {};
+    }
+    return plainToolTip(row.tid == 0 ? name
+                                     : tr("%1, thread %2").arg(name, QString::number(row.tid)));
+}
+
+VmModel::VmModel(QObject* parent)
+    : RowModel({{tr("VM"), tr("Its name under libvirt or Proxmox, or else its program's")},
+                {tr("CPUs"), tr("Where its vCPUs may run"), false, "0-15,32"},
+                {tr("PID"), tr("Its process ID"), true, "4194304"},
+                {tr("vCPUs"), tr("How many it has"), true, "999"}},
+               parent) {}
+
+Cell VmModel::cell(const VirtualMachine& vm, int column) const {
+    switch (column) {
+    case Name:
+        return {qt(vm.name)};
+    case ProcessId:
+        return {QString::number(vm.pid), vm.pid};
+    case Vcpus:
+        return {countText(vm.vcpus.size()), static_cast<qulonglong>(vm.vcpus.size())};
+    default:
+        CpuSet cpus;
+        for (const Vcpu& vcpu : vm.vcpus) {
+            cpus = cpus | vcpu.cpus;
+        }
+        return {qt(cpus.toString())};
+    }
+}
+
+QVariant VmModel::extra(const VirtualMachine& vm, int /*column*/, int role) const {
+    if (role != Qt::ToolTipRole) {
+        return {};
+    }
+    QStringList lines{qt(vm.name)};
+    for (const Vcpu& vcpu : vm.vcpus) {
+        lines << tr("vCPU %1: thread %2, on %3")
+                     .arg(QString::number(vcpu.index), QString::number(vcpu.tid),
+                          cpusText(vcpu.cpus));
+    }
+    return plainToolTip(lines.join(u'\n'));
+}
+
+} // namespace coreshield

@@ -1,0 +1,138 @@
+#include "gui/pages/hypervisor_page.h"
+
+#include "common/doctor/hypervisor.h"
+#include "gui/models/vm_models.h"
+#include "gui/pages/chart_stack.h"
+#include "gui/pages/vms_card.h"
+#include "gui/widgets/theme.h"
+#include "gui/wording.h"
+
+#include <QHideEvent>
+#include <QLabel>
+#include <QPushButton>
+
+namespace coreshield {
+
+HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
+    : Page(seen), charts_(makeCharts(seen)), model_(new TripModel),
+      table_(new TableCard(tr("Trips by reason"), "trips", model_, TripModel::Count)),
+      when_(theme::label(theme::Text::Secondary)) {
+    table_->header().addWidget(when_);
+    auto* side = new QVBoxLayout;
+    side->addWidget(table_, 5);
+    auto* cards = new QHBoxLayout;
+    cards->addWidget(charts_, 6);
+    cards->addLayout(side, 5);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(theme::spacing);
+    if (actions != nullptr) {
+        QLabel* platform = theme::paragraph(theme::Text::Body, platformText());
+        platform->setObjectName("platform");
+        platform->setContentsMargins(2, 0, 0, 0);
+        layout->addWidget(platform);
+
+        exitsState_ = theme::paragraph(theme::Text::Secondary);
+        exitsState_->setObjectName("exits-state");
+        countExits_ = theme::button("count-exits", {});
+        auto* row = new QHBoxLayout;
+        row->addWidget(exitsState_, 1);
+        row->addWidget(countExits_);
+        table_->body().addLayout(row);
+        connect(countExits_, &QPushButton::clicked, this,
+                [this] { session().setCountingExits(!session().wantsExits()); });
+
+        vms_ = new VmsCard(session(), *actions, new VmModel);
+        side->addWidget(vms_, 2);
+    }
+    layout->addLayout(cards, 1);
+
+    connect(charts_, &ChartStack::rangeSettled, this, &HypervisorPage::refreshIfShown);
+    connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });
+    connect(&seen, &Observation::selectionChanged, this, [this] {
+        shownSpan_.reset();
+        model_->show({});
+    });
+}
+
+bool HypervisorPage::hasFiguresIn(const Timeline& timeline) {
+    return timeline.means(Lane::Hypervisor, timeline.span()).value({}) > 0 ||
+           !timeline.means(Lane::Steal, timeline.span()).isEmpty() ||
+           !timeline.means(Lane::Exits, timeline.span()).isEmpty();
+}
+
+ChartStack* HypervisorPage::makeCharts(Observation& seen) {
+    return new ChartStack(
+        tr("Over time"), "hypervisor-", seen,
+        {{Lane::Steal, tr("Steal time"), tr("Steal time is not reported, or there has been none.")},
+         {Lane::Hypervisor, tr("Hypervisor events"), tr("Nothing was recorded then.")},
+         {Lane::Exits, tr("VM exits"), tr("Exits were not being counted.")}},
+        tr("Hover for peaks, or drag over a range to sum it up."));
+}
+
+QString HypervisorPage::platformText() const {
+    const auto platform =
+        attempt([this] { return doctor::Platform::identify(doctor::FilesOf(session().root())); });
+    if (platform.error() != nullptr || platform.value().hypervisor == doctor::Hypervisor::None) {
+        return tr("This machine shows no hypervisor above it.");
+    }
+    return tr("This machine runs under %1. Protection holds the virtual CPU only. The Doctor tells "
+              "the hypervisor's floor from what you can fix.")
+        .arg(qt(platform.value().name()));
+}
+
+QString HypervisorPage::exitsText() const {
+    if (const auto& why = session().whyNoExits()) {
+        return qt(why->what());
+    }
+    if (const auto& why = session().whyNoEbpf(); why && !why->isAboutAuthorization()) {
+        return tr("Counting exits needs the helper, with eBPF.");
+    }
+    if (session().isCountingExits()) {
+        return tr("Counting the exits of KVM's guests, until you leave this page.");
+    }
+    return session().wantsExits()
+               ? tr("Starting. You may be asked for a password.")
+               : tr("Starting and stopping each interrupt every CPU a few times.");
+}
+
+void HypervisorPage::refresh() {
+    if (vms_ != nullptr) {
+        vms_->refresh();
+        exitsState_->setText(exitsText());
+        countExits_->setText(session().wantsExits() ? tr("Stop &counting") : tr("&Count VM exits"));
+        const auto& why = session().whyNoEbpf();
+        theme::setAvailable(*countExits_,
+                            session().wantsExits() || !why || why->isAboutAuthorization());
+    }
+    const bool isPaused = charts_->isPaused();
+    const Span span = charts_->range().value_or(charts_->view());
+    if (std::exchange(shownSpan_, isPaused ? std::optional(span) : std::nullopt) == span &&
+        isPaused) {
+        return;
+    }
+    const Totals::Sum sum =
+        isPaused ? seen().historyOf(span).totals.within(span) : session().recent();
+    if (sum.span.length() <= 0) {
+        when_->clear();
+    } else {
+        when_->setText(isPaused ? seen().timeline().stretchText(sum.span)
+                                : tr("last %1").arg(lengthText(sum.span.length())));
+    }
+    charts_->setLegendSpan(sum.span);
+    if (isPaused ||
+        sum.total.intervalNs > 0) { // Not between two sums, which would drop the selection.
+        model_->show(sum.total);
+    }
+    table_->setPlaceholder(sum.total.exitsIntervalNs
+                               ? tr("No VM exited here, and no hypervisor interrupted.")
+                               : tr("No hypervisor interrupted here."));
+}
+
+void HypervisorPage::hideEvent(QHideEvent* event) {
+    if (isLive() && session().wantsExits() && !event->spontaneous()) {
+        session().setCountingExits(false);
+    }
+}
+
+} // namespace coreshield

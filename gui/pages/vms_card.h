@@ -1,0 +1,32 @@
+#pragma once
+
+#include "gui/widgets/table_card.h"
+
+class QPushButton;
+
+namespace coreshield {
+
+class Actions;
+class Session;
+class VmModel;
+
+/// The VMs that run on this machine, and the button that gives one the selected CPUs.
+class VmsCard : public TableCard {
+    Q_OBJECT
+
+public:
+    VmsCard(Session& session, Actions& actions, VmModel* model);
+
+    /// Call it while it shows.
+    void refresh();
+
+private:
+    void list();
+
+    Session& session_;
+    VmModel* model_;
+    QPushButton* put_;
+    std::uint64_t nextListNs_ = 0;
+};
+
+} // namespace coreshield

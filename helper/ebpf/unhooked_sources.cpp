@@ -1,0 +1,67 @@
+#include "helper/ebpf/unhooked_sources.h"
+
+#include "common/status.h"
+
+#include <fmt/format.h>
+
+namespace coreshield {
+
+UnhookedSources::UnhookedSources(const std::set<std::string>& rows) : rows_(rows), last_(read()) {
+    std::erase_if(rows_, [this](const std::string& name) {
+        return std::ranges::count(last_.rows, name, &CounterTable::Row::name) == 0;
+    });
+}
+
+CounterTable UnhookedSources::read() const {
+    CounterTable table = CounterTable::parse(rows_.empty() ? "" : readValue("/proc/interrupts"));
+    std::erase_if(table.rows, [this](const auto& row) { return !rows_.contains(row.name); });
+    return table;
+}
+
+void UnhookedSources::start(const CpuSet& cpus) {
+    CounterTable now = cpus.empty() ? CounterTable{} : read();
+    if (now.columns.empty()) {
+        return;
+    }
+    // The other CPUs keep what they have not reported yet.
+    const bool isAlike = now.columns == last_.columns && now.rows.size() == last_.rows.size();
+    for (std::size_t row = 0; isAlike && row < now.rows.size(); ++row) {
+        for (std::size_t column = 0; column < now.columns.size(); ++column) {
+            if (!cpus.contains(now.columns[column])) {
+                now.rows[row].counts[column] = last_.rows[row].counts[column];
+            }
+        }
+    }
+    last_ = std::move(now);
+    callsToSkip_ = 0;
+}
+
+void UnhookedSources::addTo(std::map<Cpu, CpuReading>& readings) {
+    constexpr unsigned quietCalls = 9;
+    if (callsToSkip_ > 0) {
+        --callsToSkip_;
+        return;
+    }
+    const CounterTable before = std::exchange(last_, read());
+    const Growth growth(before, last_);
+    callsToSkip_ = quietCalls;
+    for (auto& [cpu, reading] : readings) {
+        for (const InterruptUsage& row : growth.on(cpu)) {
+            reading.sample.addCounted(row);
+            callsToSkip_ = 0;
+        }
+    }
+}
+
+std::optional<Note> UnhookedSources::note() const {
+    if (rows_.empty()) {
+        return std::nullopt;
+    }
+    return Note{feature::interruptSource,
+                fmt::format("This kernel refuses fentry or has no hook for these interrupts, so "
+                            "they are counted from /proc, and neither timed nor traced: {}.",
+                            fmt::join(rows_, ", ")),
+                ""};
+}
+
+} // namespace coreshield

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/vms/trips.h"
+
+#include <map>
+#include <memory>
+
+namespace coreshield {
+
+/// bpf/vms.bpf.c, loaded and attached for as long as this object lives.
+class VmWatcher {
+public:
+    struct Reading {
+        std::map<Cpu, std::vector<VcpuUsage>> cpus; // Not tidied. `vm` is the thread's own name.
+        std::uint64_t lostTrips = 0;
+    };
+
+    /// Throws if the kernel does not allow it. The text completes "…, because".
+    VmWatcher();
+    ~VmWatcher();
+
+    void aim(const CpuSet& cpus);
+    /// What happened since the last call.
+    Reading read();
+
+private:
+    struct Kernel;
+    std::unique_ptr<Kernel> kernel_;
+};
+
+} // namespace coreshield
