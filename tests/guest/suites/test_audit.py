@@ -61,6 +61,6 @@ class Audit(GuestCase):
 
     def test_only_an_administrator_may_read_them(self):
         self.allow("bob", "protect")
-        self.assertIn("no polkit agent", ctl("doctor --audit", users.local("bob"), status=3).stderr)
+        self.assertIn("no polkit agent", ctl("doctor --audit", users.remote("bob"), status=3).stderr)
         self.configure_helper("CapabilityBoundingSet=~CAP_AUDIT_CONTROL")
         self.assertIn("needs CAP_AUDIT_CONTROL", ctl("doctor --audit", status=1).stderr)

@@ -14,7 +14,7 @@ class HyperV(GuestCase):
     def watch_a_load(self):
         """What the monitor saw on CPU 1, and the least and most HVS that /proc allows for."""
         def ticks():
-            return kernel.counts("interrupts", 1)["HVS"]
+            return kernel.counts("/proc/interrupts", 1)["HVS"]
 
         first = ticks()
         monitor = Monitor(self, "--cpus 1")

@@ -2,7 +2,9 @@
 
 import json
 import os
+import pwd
 import subprocess
+from pathlib import Path
 
 import kernel
 import users
@@ -10,8 +12,29 @@ from support import Monitor, call, ctl, figure, helper_pid, load_kvm, report, ru
 from test_hypercalls import campaign
 from test_window import WindowCase
 
-QEMU = "qemu-system-x86_64 -accel kvm -m 16 -smp 2 -nodefaults -display none -name any,debug-threads=on"
+ROM = Path("/tmp/ticker.rom")
+QEMU = (f"qemu-system-x86_64 -accel kvm -m 16 -smp 2 -nodefaults -display none -bios {ROM} "
+        "-name any,debug-threads=on")
 AS_LIBVIRT = r"systemd-run --quiet --scope --slice=machine --unit='machine-qemu\x2d7\x2dweb\x2d1'"
+
+
+def ticker():
+    """Firmware that sleeps, and writes to a port at each of the timer's 18 ticks a second."""
+    def out(port, *values):
+        return b"".join(bytes([0xb0, value, 0xe6, port]) for value in values)
+
+    handler = bytes.fromhex("cf")  # iret
+    start = bytes.fromhex("bc0080 c7062000 0000 c7062200 00f0")  # A stack, and vector 8 to the handler.
+    start += bytes.fromhex("66b9 1b000000 6631c0 6631d2 0f30")  # No local APIC: it masks the PIC.
+    start += out(0x20, 0x11) + out(0x21, 8, 4, 3, 0xfe) + out(0x43, 0x34) + out(0x40, 0, 0)
+    loop = bytes.fromhex("fb f4 e680 ebfa")  # sti, hlt, out, again
+    reset = bytes.fromhex("ea 0100 00f0")
+    return (handler + start + loop).ljust(0xfff0) + reset.ljust(16)
+
+
+def masks_of(vm):
+    """Its other threads come and go."""
+    return [os.sched_getaffinity(tid) for tid in (*vm.vcpus, vm.pid)]
 
 
 def counts(rows):
@@ -25,6 +48,7 @@ class Vms(WindowCase):
         os.chmod("/dev/kvm", 0o666)
 
     def start_vm(self, wrapper=AS_LIBVIRT, user=None):
+        ROM.write_bytes(ticker())
         vm = self.start(f"{wrapper} {QEMU}", user, stderr=subprocess.DEVNULL)
         vm.vcpus = [kernel.wait_for_thread(vm.pid, f"CPU {index}/KVM") for index in range(2)]
         return vm
@@ -67,14 +91,15 @@ class Vms(WindowCase):
         self.assertEqual((cpu["vcpus"], cpu["exits_interval_ns"]), ([], None))
 
     def test_refusals(self):
-        self.assertIn("no polkit agent", ctl("monitor --cpus 3 --vms", users.local("bob"), status=3).stderr)
+        done = ctl("monitor --cpus 3 --vms", users.local("alice"), status=3)
+        self.assertIn("no polkit agent", done.stderr)
         self.assertIn("no part", call("TraceWith", "auutasb 1 3 0 0 1 exits false", status=1).stderr)
         run("rmmod kvm_amd")
         self.assertIn("KVM is not loaded", ctl("monitor --cpus 3 --vms", status=1).stderr)
 
     def test_a_vm_is_named_admitted_and_sent_home(self):
         vm = self.start_vm()
-        home, masks = kernel.cgroup_of(vm.pid), kernel.masks(vm.pid)
+        home, masks = kernel.cgroup_of(vm.pid), masks_of(vm)
         listed, = report("vms")["vms"]
         self.assertEqual((listed["name"], [vcpu["tid"] for vcpu in listed["vcpus"]]), ("web-1", vm.vcpus))
         self.assertIn("Protect CPUs 2-3 before", ctl("admit --cpus 2-3 --vm web-1", status=1).stderr)
@@ -88,35 +113,35 @@ class Vms(WindowCase):
         done = ctl("admit --cpus 2-3 --vm web-1")
         self.assertRegex(done.stdout, rf"web-1 +{vm.pid} +root +1 +{vm.vcpus[1]} +3\n")
         self.assertIn("has left /machine.slice/", done.stderr)
-        self.assertEqual([os.sched_getaffinity(tid) for tid in (*vm.vcpus, vm.pid)], [{2}, {3}, {0, 1}])
+        self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
         self.assertEqual(report("vms")["vms"][0]["name"], "web-1")
         wait_for(lambda: report("monitor --cpus 2 --vms --duration 1")["cpus"][0]["vcpus"], "an exit")
         first = monitor.stop()["cpus"][0]["vcpus"][0]
         self.assertEqual((first["vm"], first["tid"], first["index"]), ("web-1", vm.vcpus[0], 0))
-        figure(counts(first["exits"]))
+        self.assertLessEqual({"hlt", "io"}, counts(first["exits"]).keys())
+        self.assertIn("io", counts(first["returns"]))
         self.assertRegex(ctl("monitor --cpus 2 --duration 2").stdout, r"CPU 0/KVM .* vCPU 0 of web-1\n")
         ctl("release")
-        self.assertEqual(kernel.masks(vm.pid), masks)
+        self.assertEqual(masks_of(vm), masks)
         self.assertIn(kernel.cgroup_of(vm.pid), (home, "/machine.slice"))
 
     def test_all_vcpus_are_admitted_or_none(self):
         vm = self.start_vm("")
         ctl("protect 2-3")
-        before = kernel.cgroup_of(vm.pid), kernel.masks(vm.pid), kernel.cgroup_tree().keys()
+        before = kernel.cgroup_of(vm.pid), masks_of(vm), kernel.cgroup_tree().keys()
         (kernel.CGROUPS / kernel.partitions()[0] / "cgroup.max.descendants").write_text("1")
         ctl(f"admit --cpus 2-3 --vm {vm.pid}", status=1)
-        self.assertEqual((kernel.cgroup_of(vm.pid), kernel.masks(vm.pid), kernel.cgroup_tree().keys()), before)
+        self.assertEqual((kernel.cgroup_of(vm.pid), masks_of(vm), kernel.cgroup_tree().keys()), before)
         self.assertEqual(report("status")["protections"][0]["admitted"], [])
 
     def test_another_users_vm_takes_another_permission_and_can_be_hidden(self):
         self.allow("bob", "protect")
-        bob = users.local("bob")
+        bob = users.remote("bob")
         vm = self.start_vm("taskset -c 1")
         ctl("protect 2-3", bob)
         ctl(f"admit --cpus 2-3 --vm {vm.pid}", bob, status=3)
-        run("mount -o remount,hidepid=2 /proc")
+        run(f"mount -o remount,hidepid=2,gid={pwd.getpwnam('polkitd').pw_gid} /proc")
         self.addCleanup(run, "mount -o remount,hidepid=0 /proc")
-        self.configure_helper("")
         watch = "monitor --cpus 1 --vms --duration 1"
         hidden, = wait_for(lambda: report(watch, bob)["cpus"][0]["vcpus"], "an exit")
         self.assertEqual((hidden["pid"], hidden["tid"], hidden["vm"]), (0, 0, ""))
