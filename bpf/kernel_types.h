@@ -149,7 +149,7 @@ struct timer_list {
 
 // The rest are in KVM's modules. Each vendor's vCPU begins with the common one.
 struct kvm_vcpu {
-    int vcpu_id;
+    int vcpu_idx;
 };
 
 union vmx_exit_reason {

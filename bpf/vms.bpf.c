@@ -121,7 +121,7 @@ int BPF_PROG(on_vm_exit, struct kvm_vcpu* vcpu, __u32 isa) {
         __sync_fetch_and_add(&lost_trips, 1);
         return 0;
     }
-    state->vcpu = vcpu->vcpu_id;
+    state->vcpu = vcpu->vcpu_idx;
     begin(state, &state->exit, isa == KVM_ISA_VMX ? CS_TRIP_VMX_EXIT : CS_TRIP_SVM_EXIT,
           exit_reason(vcpu, isa), now);
     return 0;

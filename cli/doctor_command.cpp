@@ -34,7 +34,7 @@ void printDiagnosis(const Diagnosis& diagnosis) {
         fmt::print("\nAudit rules, the costliest first:\n\n");
         Table table({"MATCHES", "RULE"});
         for (const auto& [match, rule] : diagnosis.audit->rules) {
-            table.add({std::string(nameOf(match)), "-a " + rule.text});
+            table.add({std::string(nameOf(match)), rule.text});
         }
         table.print("  ");
     }

@@ -96,7 +96,7 @@ void printExits(const CpuSample& cpu) {
     fmt::print("\n  {}\n",
                any ? "Each lasts until the guest runs again, so a halt includes its sleep. "
                      "Hypercalls, and\n  returns to user space, lie inside exits."
-                   : "No VM exited here.");
+                   : "No VM exits were counted here.");
 }
 
 void printCpu(CpuSample cpu, Source source, const TraceWords& words) {

@@ -59,8 +59,8 @@ int vmsCommand(const Options& options) {
     if (options.json) {
         printJson({{"vms", toJson(machines)}});
     } else if (machines.empty()) {
-        fmt::print("No thread here is named as a vCPU. QEMU names them with \"-name "
-                   "NAME,debug-threads=on\", as libvirt starts it.\n");
+        fmt::print("No thread here is named as a vCPU. Start QEMU with \"-name "
+                   "NAME,process=NAME,debug-threads=on\", or through libvirt.\n");
     } else {
         printVms(machines);
     }
@@ -70,14 +70,11 @@ int vmsCommand(const Options& options) {
 int admitVmCommand(const Options& options) {
     const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
     const Pid pid = pidOfVm(trimmed(options.vm.value_or("")));
-    const std::string unit = unitPathOf(pid);
+    const std::string cost = VirtualMachine::costOfAdmitting(pid);
     Client client;
     const auto vm = ask<VirtualMachine>(client, &Client::admitVm, cpus, pid);
-    if (usesOneHierarchy() && (unit.starts_with("/machine.slice/") ||
-                               unit.starts_with("/qemu.slice/") || unit.ends_with(".service"))) {
-        warn(fmt::format("It has left {}, whose limits and device rules no longer apply. Its "
-                         "manager may lose track of it.",
-                         printable(unit)));
+    if (!cost.empty()) {
+        warn(cost);
     }
     warnIfLeased(client, cpus);
     printVms({vm});

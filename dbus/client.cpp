@@ -91,8 +91,13 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
 
 void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
                    Done<Status> done) {
-    call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
-         interactive(prompt));
+    if (options.interruptions && !options.vms) { // A helper of an earlier release may still run.
+        call("Trace", std::move(done), cpus, workload, options.thresholdNs, options.starts,
+             interactive(prompt));
+    } else {
+        call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
+             interactive(prompt));
+    }
 }
 
 void Client::unsubscribe(Done<> done) {

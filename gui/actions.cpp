@@ -91,8 +91,10 @@ void Actions::putVm(const VirtualMachine& vm) {
         return;
     }
     job_.vm = vm.pid;
-    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2.")
-                    .arg(qt(vm.name), cpusText(session_.selection()));
+    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2. %3")
+                    .arg(qt(vm.name), cpusText(session_.selection()),
+                         qt(VirtualMachine::costOfAdmitting(vm.pid)))
+                    .trimmed();
     admitAfterProtecting({.pid = vm.pid, .cpus = session_.selection()});
 }
 

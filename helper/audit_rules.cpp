@@ -57,8 +57,47 @@ std::string valueText(std::uint32_t field, std::uint32_t value) {
         }
         return letters;
     }
-    return field == AUDIT_EXIT ? std::to_string(static_cast<std::int32_t>(value))
-                               : std::to_string(value);
+    const auto number = static_cast<std::int32_t>(value);
+    if (const char* error = field == AUDIT_EXIT && number < 0 && number > -4096
+                                ? audit_errno_to_name(-number)
+                                : nullptr) {
+        return std::string("-") + error;
+    }
+    if (field == AUDIT_MSGTYPE || field == AUDIT_FILETYPE || field == AUDIT_FSTYPE) {
+        const auto name = field == AUDIT_FILETYPE ? audit_ftype_to_name : audit_fstype_to_name;
+        return nameOr(field == AUDIT_MSGTYPE ? audit_msg_type_to_name(number) : name(number),
+                      value);
+    }
+    const bool isSigned =
+        field == AUDIT_EXIT || (number == -1 && field < AUDIT_ARG0); // An unset ID.
+    return isSigned ? std::to_string(number) : std::to_string(value);
+}
+
+/// "-F uid=0", "-C uid!=euid" or "-k one -k two"
+std::string optionFor(std::uint32_t field, std::uint32_t comparison, std::uint32_t number,
+                      const std::string& value) {
+    // In the order of AUDIT_COMPARE_UID_TO_OBJ_UID and those after it.
+    static const auto pairs =
+        split("uid:obj_uid gid:obj_gid euid:obj_uid egid:obj_gid auid:obj_uid suid:obj_uid "
+              "sgid:obj_gid fsuid:obj_uid fsgid:obj_gid "
+              "uid:auid uid:euid uid:fsuid uid:suid auid:fsuid auid:suid auid:euid euid:suid "
+              "euid:fsuid suid:fsuid "
+              "gid:egid gid:fsgid gid:sgid egid:fsgid egid:sgid sgid:fsgid");
+    const std::string symbol =
+        nameOr(audit_operator_to_symbol(static_cast<int>(comparison)), comparison);
+    if (field == AUDIT_FIELD_COMPARE && number - 1 < pairs.size()) {
+        const auto [left, right] = cut(pairs[number - 1], ':');
+        return "-C " + forShell(fmt::format("{}{}{}", left, symbol, right.value_or("")));
+    }
+    if (field == AUDIT_FILTERKEY) {
+        std::string options;
+        for (const std::string_view key : split(value, "\x01")) {
+            options += (options.empty() ? "-k " : " -k ") + forShell(std::string(key));
+        }
+        return options;
+    }
+    return "-F " +
+           forShell(nameOr(audit_field_to_name(static_cast<int>(field)), field) + symbol + value);
 }
 
 std::vector<std::string> callsOf(const audit_rule_data& data, int machine) {
@@ -77,48 +116,47 @@ std::vector<std::string> callsOf(const audit_rule_data& data, int machine) {
 
 AuditRule describeRule(const audit_rule_data& data) {
     const std::uint32_t list = data.flags & AUDIT_FILTER_MASK;
-    AuditRule rule{.isExact = list == AUDIT_FILTER_EXIT || list == AUDIT_FILTER_TASK,
-                   .list = nameOr(audit_flag_to_name(static_cast<int>(list)), list),
+    AuditRule rule{.list = nameOr(audit_flag_to_name(static_cast<int>(list)), list),
                    .records = data.action != AUDIT_NEVER};
     std::vector<std::string> words{
-        fmt::format("{},{}", rule.records ? "always" : "never", rule.list)};
-    std::ptrdiff_t placeOfCalls = 1; // auditctl wants them after the architecture.
+        fmt::format("-a {},{}", rule.records ? "always" : "never", rule.list)};
+    std::vector<std::string> asWatch; // The short form, as long as each field has one.
+    std::ptrdiff_t placeOfCalls = 1;  // auditctl wants them after the architecture.
     int machine = audit_detect_machine();
     std::string_view texts(data.buf, data.buflen);
-    for (std::uint32_t index = 0;
-         index < std::min<std::uint32_t>(data.field_count, AUDIT_MAX_FIELDS); ++index) {
+    const auto count = std::min<std::uint32_t>(data.field_count, AUDIT_MAX_FIELDS);
+    for (std::uint32_t index = 0; index < count; ++index) {
         const std::uint32_t field = data.fields[index];
         const std::uint32_t comparison = data.fieldflags[index] & AUDIT_OPERATORS;
-        std::string value = valueText(field, data.values[index]);
-        if (holdsText(field)) {
-            const std::string_view text = texts.substr(0, data.values[index]);
-            texts.remove_prefix(text.size());
-            value = printable(text, text.size());
-            rule.isExact = rule.isExact && value == text;
-        }
-        words.push_back(
-            "-F " +
-            forShell(nameOr(audit_field_to_name(static_cast<int>(field)), field) +
-                     nameOr(audit_operator_to_symbol(static_cast<int>(comparison)), comparison) +
-                     value));
+        const std::string value = holdsText(field)
+                                      ? std::string(texts.substr(0, data.values[index]))
+                                      : valueText(field, data.values[index]);
+        texts.remove_prefix(holdsText(field) ? value.size() : 0);
+        words.push_back(optionFor(field, comparison, data.values[index], value));
         if (field == AUDIT_ARCH && comparison == AUDIT_EQUAL) {
             rule.arch = value;
             machine = audit_elf_to_machine(data.values[index]);
             placeOfCalls = std::ssize(words);
-        } else if (field == AUDIT_WATCH || field == AUDIT_DIR) {
-            rule.path = value;
-        } else if (field != AUDIT_FILTERKEY) {
+        } else if (field == AUDIT_WATCH || field == AUDIT_DIR || field == AUDIT_PERM) {
+            rule.isWatch = true;
+            asWatch.push_back((field == AUDIT_PERM ? "-p " : "-w ") + forShell(value));
+        } else if (field == AUDIT_FILTERKEY) {
+            asWatch.push_back(words.back());
+        } else {
             rule.isNarrowed = true;
         }
-        // auditctl has words of its own for the values of these.
-        rule.isExact = rule.isExact && field != AUDIT_FIELD_COMPARE && field != AUDIT_FILETYPE;
     }
     if (list == AUDIT_FILTER_EXIT) {
         rule.calls = callsOf(data, machine);
         words.insert(words.begin() + placeOfCalls,
                      fmt::format("-S {}", fmt::join(rule.calls, ",")));
     }
-    rule.text = fmt::to_string(fmt::join(words, " "));
+    const bool isPlainWatch = rule.records && rule.calls == std::vector<std::string>{"all"} &&
+                              count > 1 && asWatch.size() == count &&
+                              asWatch[0].starts_with("-w") && asWatch[1].starts_with("-p");
+    const std::string text = fmt::to_string(fmt::join(isPlainWatch ? asWatch : words, " "));
+    rule.text = printable(text, text.size());
+    rule.isExact = rule.text == text && list != AUDIT_FILTER_URING_EXIT;
     return rule;
 }
 
@@ -163,6 +201,7 @@ doctor::AuditRules readAuditRules() {
     }
     receive(socket, AUDIT_GET, [&](const audit_reply& reply) {
         loaded.isEnabled = reply.status->enabled != 0;
+        loaded.isLocked = reply.status->enabled == 2;
         return false;
     });
     if (audit_request_rules_list_data(socket.get()) <= 0) {

@@ -28,7 +28,7 @@ bool namesAny(const std::vector<std::string>& calls, std::string_view words) {
 class Exemptions {
 public:
     void add(const AuditRule& rule) {
-        if (rule.list == "exit" && !rule.records && !rule.isNarrowed && rule.path.empty()) {
+        if (rule.list == "exit" && !rule.records && !rule.isNarrowed && !rule.isWatch) {
             for (const std::string& call : rule.calls) {
                 calls_.emplace(rule.arch, call);
             }
@@ -55,10 +55,12 @@ AuditMatch matchOf(const AuditRule& rule, const std::vector<std::string>& calls)
     if (!rule.records || calls.empty()) {
         return AuditMatch::Exemption;
     }
-    if (!rule.path.empty()) {
+    if (rule.isWatch) {
         return AuditMatch::Watch;
     }
-    if (namesAny(calls, frequentCalls)) {
+    const bool opensAll = !rule.isNarrowed && namesAny(calls, "open openat openat2");
+    if (rule.arch != "b32" &&
+        (opensAll || namesAny(calls, frequentCalls))) { // Hardly any program is 32-bit.
         return AuditMatch::Frequent;
     }
     return namesAny(calls, "execve execveat") ? AuditMatch::Starts : AuditMatch::Rare;
@@ -82,7 +84,9 @@ std::uint64_t timeCall(long number) {
 } // namespace
 
 AuditCost AuditCost::of(const AuditRules& loaded) {
-    AuditCost cost{.isEnabled = loaded.isEnabled, .getppidNs = timeCall(SYS_getppid)};
+    AuditCost cost{.isEnabled = loaded.isEnabled,
+                   .isLocked = loaded.isLocked,
+                   .getppidNs = timeCall(SYS_getppid)};
     Exemptions exemptions;
     for (const AuditRule& rule : loaded.rules) {
         const std::vector<std::string> calls = exemptions.leftOf(rule);

@@ -17,17 +17,17 @@ struct AuditRule {
         visit("records", self.records);
         visit("arch", self.arch);
         visit("calls", self.calls);
-        visit("path", self.path);
+        visit("watch", self.isWatch);
         visit("narrowed", self.isNarrowed);
     }
 
-    std::string text;               // What follows "auditctl -a", quoted for a shell.
+    std::string text;               // As "auditctl" takes it, quoted for a shell.
     bool isExact = true;            // auditctl would take `text` for this rule.
     std::string list;               // "exit", "task" and so on.
     bool records = true;            // "always", and not "never".
     std::string arch;               // "b64", "b32", or empty for both.
     std::vector<std::string> calls; // Or the one word "all".
-    std::string path;               // The file or folder that it watches.
+    bool isWatch = false;           // It matches by a file, a folder or a kind of access.
     bool isNarrowed = false;        // By a user, a program, a result or the like.
 };
 
@@ -35,10 +35,12 @@ struct AuditRule {
 struct AuditRules {
     static void fields(auto& self, auto&& visit) {
         visit("enabled", self.isEnabled);
+        visit("locked", self.isLocked);
         visit("rules", self.rules);
     }
 
     bool isEnabled = false;
+    bool isLocked = false;        // Until the next boot.
     std::vector<AuditRule> rules; // In the kernel's order, in which the first match counts.
 };
 
@@ -63,6 +65,7 @@ struct RankedRule {
 struct AuditCost {
     static void fields(auto& self, auto&& visit) {
         visit("enabled", self.isEnabled);
+        visit("locked", self.isLocked);
         visit("rules", self.rules);
         visit("getppid_ns", self.getppidNs);
         visit("ioctl_ns", self.ioctlNs);
@@ -72,6 +75,7 @@ struct AuditCost {
     static AuditCost of(const AuditRules& loaded);
 
     bool isEnabled = false;
+    bool isLocked = false; // Until the next boot.
     std::vector<RankedRule> rules;
     std::uint64_t getppidNs = 0;
     std::optional<std::uint64_t> ioctlNs; // Only if a rule records it.

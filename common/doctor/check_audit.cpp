@@ -19,7 +19,8 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
             translate("doctor", "Each call that matches waits for its record, and kauditd and "
                                 "auditd then work on it. A vCPU makes an ioctl for each return to "
                                 "user space, so even an idle VM can keep cores busy."),
-            filled(translate("doctor", "Narrow it, as with -F exe!=PROGRAM, or remove it. %1"),
+            filled(translate("doctor", "Unless a policy requires it, narrow it, as with -F "
+                                       "exe!=PROGRAM, or remove it. %1"),
                    removal)};
     case AuditMatch::Starts:
         return Finding{
@@ -44,7 +45,8 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
             translate(
                 "doctor",
                 "Those that match wait for their records, and every other takes a little longer."),
-            filled(translate("doctor", "Remove it if nobody reads the records. %1"), removal)};
+            filled(translate("doctor", "Keep only what a policy requires, or someone reads. %1"),
+                   removal)};
     case AuditMatch::Watch:
         return Finding{
             "audit-watch",
@@ -53,7 +55,8 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
             {},
             translate("doctor", "Only calls on it are recorded, but while it is loaded every "
                                 "system call takes a little longer."),
-            filled(translate("doctor", "Remove it if nobody reads the records. %1"), removal)};
+            filled(translate("doctor", "Keep only what a policy requires, or someone reads. %1"),
+                   removal)};
     case AuditMatch::NewTasks:
         return Finding{"audit-never-task",
                        Severity::Info,
@@ -67,39 +70,58 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
     }
 }
 
-std::string removalOf(const AuditRule& rule) {
-    return rule.isExact
-               ? filled(
-                     translate("doctor",
-                               "Take it out of /etc/audit/rules.d, and run: sudo auditctl -d %1"),
-                     rule.text)
-               : translate("doctor",
-                           "Take it out of /etc/audit/rules.d, and run: sudo augenrules --load");
+std::string removalOf(const AuditRule& rule, bool isLocked) {
+    if (isLocked) {
+        return translate("doctor",
+                         "The rules are locked (-e 2), so edit /etc/audit/rules.d and reboot.");
+    }
+    std::string command = "augenrules --load";
+    if (rule.isExact && rule.text.size() > 2) {
+        command =
+            (rule.text.starts_with("-w") ? "auditctl -W" : "auditctl -d") + rule.text.substr(2);
+    }
+    return filled(
+        translate("doctor",
+                  "To remove the first, take it out of /etc/audit/rules.d, and run: sudo %1"),
+        command);
 }
 
-Finding onCallCost(const AuditCost& audit) {
-    const bool isBilled =
-        audit.isEnabled && std::ranges::any_of(audit.rules, [](const RankedRule& each) {
-            return each.match < AuditMatch::NewTasks;
-        });
-    std::string evidence =
+Finding onCallCost(const AuditCost& audit, bool sparesAll) {
+    Finding finding{
+        "audit", Severity::Info, translate("doctor", "No audit rule looks at system calls."),
         filled(translate("doctor", "Rules loaded: %1. In a new process, getppid takes %2."),
-               audit.rules.size(), formatDuration(audit.getppidNs));
+               audit.rules.size(), formatDuration(audit.getppidNs)),
+        translate("doctor", "System calls pay for no record.")};
     if (audit.ioctlNs) {
-        evidence += " " + filled(translate("doctor", "An ioctl that does nothing takes %1."),
-                                 formatDuration(*audit.ioctlNs));
+        finding.evidence +=
+            " " + filled(translate("doctor", "An ioctl that does nothing takes %1."),
+                         formatDuration(*audit.ioctlNs));
     }
-    const std::string whyFree = audit.isEnabled
-                                    ? translate("doctor", "No audit rule looks at system calls.")
-                                    : translate("doctor", "Auditing is off.");
-    return {"audit", Severity::Info,
-            isBilled ? filled(translate("doctor", "With the audit rules, a system call takes %1."),
-                              formatDuration(audit.getppidNs))
-                     : whyFree,
-            evidence,
-            isBilled ? translate("doctor", "That includes the call itself. To see the rules' "
-                                           "share, examine again without them.")
-                     : translate("doctor", "System calls pay for no record.")};
+    const bool isBilled = !audit.rules.empty() && audit.rules.front().match < AuditMatch::NewTasks;
+    if (!audit.isEnabled) {
+        finding.summary = translate("doctor", "Auditing is off.");
+    } else if (isBilled && sparesAll) {
+        finding.summary =
+            filled(translate("doctor", "Without the audit rules, a system call takes %1."),
+                   formatDuration(audit.getppidNs));
+        finding.effect = translate(
+            "doctor",
+            "\"never,task\" spares this process, so what older ones pay could not be measured.");
+    } else if (isBilled) {
+        finding.summary =
+            filled(translate("doctor", "With the audit rules, a system call takes %1."),
+                   formatDuration(audit.getppidNs));
+        if (audit.ioctlNs) {
+            finding.summary = filled(
+                translate("doctor", "With the audit rules, an ioctl takes %1, and getppid %2."),
+                formatDuration(*audit.ioctlNs), formatDuration(audit.getppidNs));
+        }
+        finding.effect = translate(
+            "doctor",
+            "A rule for another user or program does not match this one's calls. That includes the "
+            "call itself. To see the rules' share, examine again without them.");
+    }
+    return finding;
 }
 
 } // namespace
@@ -118,18 +140,20 @@ Findings checkAudit(const Patient& patient, const std::optional<AuditCost>& audi
                                      "call, and much to those that match."),
                  translate("doctor", "Read them: core-shieldctl doctor --audit")}};
     }
-    Findings findings{onCallCost(*audit)};
+
     const bool sparesAll = std::ranges::any_of(audit->rules, [](const RankedRule& each) {
         return each.match == AuditMatch::NewTasks && !each.rule.isNarrowed;
     });
+    Findings findings{onCallCost(*audit, sparesAll)};
     for (auto first = audit->rules.begin(); audit->isEnabled && first != audit->rules.end();) {
         const RankedRule& worst = *first;
         std::vector<std::string> texts;
         for (; first != audit->rules.end() && first->match == worst.match; ++first) {
-            texts.push_back("\"-a " + first->rule.text + "\"");
+            texts.push_back("\"" + first->rule.text + "\"");
         }
-        if (auto finding = onRules(worst.match, removalOf(worst.rule))) {
-            finding->evidence = filled(translate("doctor", "Loaded: %1."), namesText(texts));
+        if (auto finding = onRules(worst.match, removalOf(worst.rule, audit->isLocked))) {
+            finding->evidence = filled(translate("doctor", "Rules of this kind: %1. %2."),
+                                       texts.size(), namesText(texts));
             if (sparesAll && worst.match != AuditMatch::NewTasks) {
                 finding->evidence +=
                     " " +

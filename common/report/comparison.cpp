@@ -29,21 +29,30 @@ std::vector<Measure> measuresOf(const CpuSample& all) {
         return measured ? Value(all.perSecond(count)) : Value();
     };
     const bool isTraced = all.interruptions.has_value();
-    return {
-        {"ownership", translate("report", "Ownership"), all.ownership()},
-        {"stolen_a_second_ns", translate("report", "Stolen time a second"),
-         rate(all.ownership().has_value(), all.workload.value_or(WorkloadTime{}).stolenNs)},
-        {"worst_ns", translate("report", "Worst interruption"),
-         isTraced ? Value(traced.worstNs()) : Value()},
-        {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
-        {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
-        {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
-        {"interruptions_rate", translate("report", "Interruptions a second"),
-         isTraced ? Value(perTracedSecond(traced, traced.lengths.count)) : Value()},
-        {"context_switches_rate", translate("report", "Context switches a second"),
-         rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
-        {"hard_irqs_rate", translate("report", "Hard IRQs a second"), rate(true, all.hardIrqs)},
-        {"soft_irqs_rate", translate("report", "Soft IRQs a second"), rate(true, all.softIrqs)}};
+    std::uint64_t exits = 0;
+    for (const VcpuUsage& vcpu : all.vcpus) {
+        exits += vcpu.exitCount();
+    }
+    return {{"ownership", translate("report", "Ownership"), all.ownership()},
+            {"stolen_a_second_ns", translate("report", "Stolen time a second"),
+             rate(all.ownership().has_value(), all.workload.value_or(WorkloadTime{}).stolenNs)},
+            {"worst_ns", translate("report", "Worst interruption"),
+             isTraced ? Value(traced.worstNs()) : Value()},
+            {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
+            {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
+            {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
+            {"interruptions_rate", translate("report", "Interruptions a second"),
+             isTraced ? Value(perTracedSecond(traced, traced.lengths.count)) : Value()},
+            {"context_switches_rate", translate("report", "Context switches a second"),
+             rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
+            {"hard_irqs_rate", translate("report", "Hard IRQs a second"), rate(true, all.hardIrqs)},
+            {"soft_irqs_rate", translate("report", "Soft IRQs a second"), rate(true, all.softIrqs)},
+            {"vm_exits_rate", translate("report", "VM exits a second"),
+             all.exitsIntervalNs
+                 ? Value(CpuSample{.intervalNs = *all.exitsIntervalNs}.perSecond(exits))
+                 : Value()},
+            {"steal_a_second_ns", translate("report", "Steal time a second"),
+             all.steal ? Value(all.steal->share() * 1e9) : Value()}};
 }
 
 std::string valueText(std::string_view id, Value value) {

@@ -101,6 +101,18 @@ std::string timelinesSection(const Interruptions& interruptions, const TraceWord
                : element("h2", translate("report", "The longest interruptions")) + content;
 }
 
+std::string exitsSection(const CpuSample& all) {
+    html::Rows rows{{translate("report", "Reason"), translate("report", "Count"),
+                     translate("report", "Time"), translate("report", "Max")}};
+    for (const VcpuUsage& vcpu : all.vcpus | std::views::take(rowsShown)) {
+        for (const Trips& exit : vcpu.exits | std::views::take(rowsShown)) {
+            rows.push_back({vcpu.label() + ": " + exit.name, formatCount(exit.count),
+                            formatDuration(exit.ns), formatDuration(exit.worstNs)});
+        }
+    }
+    return section(translate("report", "The commonest exits of VMs"), rows);
+}
+
 std::string usageSections(const CpuSample& all) {
     html::Rows tasks{{translate("report", "Task"), translate("report", "PID"),
                       translate("report", "Switches"), translate("report", "Time")}};
@@ -117,11 +129,11 @@ std::string usageSections(const CpuSample& all) {
         for (const InterruptUsage& source : *sources | std::views::take(rowsShown)) {
             interrupts.push_back({Cause{kind, source.name, source.description}.label(),
                                   formatCount(source.count),
-                                  all.time ? formatDuration(source.ns) : "–"});
+                                  source.ns > 0 ? formatDuration(source.ns) : "–"});
         }
     }
     return section(translate("report", "The busiest tasks"), tasks) +
-           section(translate("report", "The costliest interrupts"), interrupts);
+           section(translate("report", "The costliest interrupts"), interrupts) + exitsSection(all);
 }
 
 std::string intrudersSection(const IntruderReport& report) {

@@ -15,6 +15,7 @@ struct TraceOptions {
     /// `parts` are any of "interruptions", "starts" and "vms". Throws on another.
     static TraceOptions of(std::uint64_t thresholdNs, const std::vector<std::string>& parts);
     std::vector<std::string> parts() const;
+    bool operator==(const TraceOptions&) const = default;
 
     std::uint64_t thresholdNs = usualThresholdNs; // From this length on, each gets a record.
     bool starts = false;

@@ -94,7 +94,8 @@ VirtualMachine VirtualMachine::of(Pid pid, const Status& status) {
             ErrorKind::InvalidArgument,
             filled(translate("vms",
                              "%1 has no thread that is named as a vCPU. Start QEMU with KVM and "
-                             "\"-name NAME,debug-threads=on\", or admit each thread by its ID."),
+                             "\"-name NAME,process=NAME,debug-threads=on\", or admit each thread "
+                             "by its ID."),
                    taskLabel(program, {pid})));
     }
     return describeVm(pid, std::move(vcpus), status);
@@ -108,6 +109,19 @@ std::vector<VirtualMachine> VirtualMachine::all(const Status& status) {
         }
     }
     return machines;
+}
+
+std::string VirtualMachine::costOfAdmitting(Pid pid) {
+    const std::string unit = unitPathOf(pid);
+    const bool isManaged = !vmNameIn(unit).empty() || unit.ends_with(".service");
+    return isManaged && usesOneHierarchy()
+               ? filled(
+                     translate(
+                         "vms",
+                         "The VM has left %1. Its limits and device rules no longer apply, and may "
+                         "not come back until it is restarted. Its manager may lose track of it."),
+                     printable(unit))
+               : "";
 }
 
 std::vector<Cpu> VirtualMachine::spreadOver(const CpuSet& cpus, const Topology& topology) const {

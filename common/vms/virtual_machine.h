@@ -37,6 +37,9 @@ struct VirtualMachine {
     /// not read, as that takes a lock that the VM's own page faults need.
     static std::string nameOf(Pid pid, std::string_view home);
 
+    /// What it loses by leaving its cgroup; empty if no manager keeps it there.
+    static std::string costOfAdmitting(Pid pid);
+
     /// A CPU for each vCPU: one to a core, and SMT siblings only if the cores are too few. Throws
     /// if the CPUs are.
     std::vector<Cpu> spreadOver(const CpuSet& cpus, const Topology& topology) const;

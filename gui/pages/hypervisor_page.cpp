@@ -64,8 +64,8 @@ bool HypervisorPage::hasFiguresIn(const Timeline& timeline) {
 ChartStack* HypervisorPage::makeCharts(Observation& seen) {
     return new ChartStack(
         tr("Over time"), "hypervisor-", seen,
-        {{Lane::Steal, tr("Steal time"), tr("Steal time is not reported, or there has been none.")},
-         {Lane::Hypervisor, tr("Hypervisor events"), tr("Nothing was recorded then.")},
+        {{Lane::Hypervisor, tr("Hypervisor events"), tr("Nothing was recorded then.")},
+         {Lane::Steal, tr("Steal time"), tr("Steal time is not reported, or there has been none.")},
          {Lane::Exits, tr("VM exits"), tr("Exits were not being counted.")}},
         tr("Hover for peaks, or drag over a range to sum it up."));
 }
@@ -89,7 +89,7 @@ QString HypervisorPage::exitsText() const {
         return tr("Counting exits needs the helper, with eBPF.");
     }
     if (session().isCountingExits()) {
-        return tr("Counting the exits of KVM's guests, until you leave this page.");
+        return tr("Counting exits, until you leave this page.");
     }
     return session().wantsExits()
                ? tr("Starting. You may be asked for a password.")
@@ -125,8 +125,8 @@ void HypervisorPage::refresh() {
         model_->show(sum.total);
     }
     table_->setPlaceholder(sum.total.exitsIntervalNs
-                               ? tr("No VM exited here, and no hypervisor interrupted.")
-                               : tr("No hypervisor interrupted here."));
+                               ? tr("No VM exits here, and no hypervisor events.")
+                               : tr("No hypervisor events here."));
 }
 
 void HypervisorPage::hideEvent(QHideEvent* event) {

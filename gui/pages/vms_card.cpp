@@ -6,7 +6,6 @@
 #include "gui/widgets/theme.h"
 #include "gui/wording.h"
 
-#include <QPointer>
 #include <QPushButton>
 
 namespace coreshield {
@@ -14,8 +13,8 @@ namespace coreshield {
 VmsCard::VmsCard(Session& session, Actions& actions, VmModel* model)
     : TableCard(tr("VMs on this machine"), "vms", model, -1), session_(session), model_(model),
       put_(theme::button("put-vm", {},
-                         tr("Gives each of its vCPUs one of the selected CPUs. Its other threads "
-                            "stay off them."))) {
+                         tr("Gives each of its vCPUs one of the selected CPUs. The VM leaves its "
+                            "cgroup, and with it any limits set there."))) {
     header().addWidget(put_);
     setPlaceholder(tr("Looking for VMs…"));
     connect(this, &TableCard::selectionChanged, this, &VmsCard::refresh);
@@ -42,18 +41,15 @@ void VmsCard::refresh() {
 void VmsCard::list() {
     static constexpr std::uint64_t leastRestNs = 2'000'000'000;
     nextListNs_ = UINT64_MAX;
-    session_.link().compute<std::vector<VirtualMachine>>(
-        [card = QPointer(this), startNs = monotonicNs()](const auto& found) {
-            if (card) {
-                card->nextListNs_ =
-                    monotonicNs() + std::max(leastRestNs, 20 * (monotonicNs() - startNs));
-                card->model_->show(found.error() == nullptr ? found.value()
-                                                            : std::vector<VirtualMachine>{});
-                card->setPlaceholder(tr("No thread is named as a vCPU. QEMU names them with -name "
-                                        "NAME,debug-threads=on."));
-            }
-        },
-        [status = session_.status()] { return VirtualMachine::all(status); });
+    thread_ = std::jthread([this, status = session_.status(), startNs = monotonicNs()] {
+        const auto show = [this, startNs,
+                           found = attempt([&] { return VirtualMachine::all(status); })] {
+            nextListNs_ = monotonicNs() + std::max(leastRestNs, 20 * (monotonicNs() - startNs));
+            model_->show(found.error() == nullptr ? found.value() : std::vector<VirtualMachine>{});
+            setPlaceholder(tr("No thread is named as a vCPU. See \"core-shieldctl vms\"."));
+        };
+        QMetaObject::invokeMethod(this, show, Qt::QueuedConnection);
+    });
 }
 
 } // namespace coreshield

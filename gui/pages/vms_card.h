@@ -2,6 +2,8 @@
 
 #include "gui/widgets/table_card.h"
 
+#include <thread>
+
 class QPushButton;
 
 namespace coreshield {
@@ -27,6 +29,7 @@ private:
     VmModel* model_;
     QPushButton* put_;
     std::uint64_t nextListNs_ = 0;
+    std::jthread thread_;
 };
 
 } // namespace coreshield

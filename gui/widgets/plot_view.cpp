@@ -121,7 +121,8 @@ protected:
         }
         QRectF written;
         for (const auto& [time, label] : plot_.across) {
-            const double top = plot_.isEmpty() ? inner.bottom() - 4 : inner.top();
+            const double stub = (trim_ & TimeLabels) != 0 ? 4 : 0;
+            const double top = plot_.isEmpty() ? inner.bottom() - stub : inner.top();
             painter->fillRect(QRectF(std::floor(xOf(time)), top, 1, inner.bottom() - top),
                               theme::hairline(palette()));
             if (const QRectF box = labelBox(label, xOf(time), inner.bottom() + 4, 0.5);

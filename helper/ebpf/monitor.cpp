@@ -255,7 +255,7 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
     return task;
 }
 
-Monitor::Reading Monitor::read() {
+Monitor::Reading Monitor::read(bool isLast) {
     Reading reading{.monotonicNs = monotonicNs(), .trace = tracer_.read()};
     if (watched_.empty()) {
         return reading;
@@ -271,7 +271,7 @@ Monitor::Reading Monitor::read() {
             removeEndedTasks(cpu, tasks[cpu]);
         }
     }
-    unhooked_.addTo(reading.cpus);
+    unhooked_.addTo(reading.cpus, isLast);
     if (readings_ % readingsPerMissCheck == 0) {
         const auto total = programs_.missedRuns();
         reading.missedRuns = total - std::exchange(missedRuns_, total);

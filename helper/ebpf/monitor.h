@@ -10,6 +10,8 @@ namespace coreshield {
 
 /// What one subscriber watches.
 struct Interest {
+    bool operator==(const Interest&) const = default;
+
     CpuSet cpus;
     Pid workload = 0; // 0: whatever is admitted.
     std::optional<TraceOptions> trace;
@@ -37,8 +39,8 @@ public:
     /// Spares configure() its slow part, which would count in a new tracer's totals but not its
     /// trace.
     void prepareToTrace(const CpuSet& cpus) { tracer_.equip(cpus); }
-    /// What happened since the last call.
-    Reading read();
+    /// What happened since the last call. `isLast` says that a subscription is about to change.
+    Reading read(bool isLast);
     /// One subscriber's part of the latest reading. Its rows are not tidied.
     Sample view(const Reading& reading, const Interest& interest);
 

@@ -19,11 +19,12 @@ CounterTable UnhookedSources::read() const {
 }
 
 void UnhookedSources::start(const CpuSet& cpus) {
-    CounterTable now = cpus.empty() ? CounterTable{} : read();
-    if (now.columns.empty()) {
-        return;
+    if (!cpus.empty()) {
+        advance(cpus, read());
     }
-    // The other CPUs keep what they have not reported yet.
+}
+
+void UnhookedSources::advance(const CpuSet& cpus, CounterTable now) {
     const bool isAlike = now.columns == last_.columns && now.rows.size() == last_.rows.size();
     for (std::size_t row = 0; isAlike && row < now.rows.size(); ++row) {
         for (std::size_t column = 0; column < now.columns.size(); ++column) {
@@ -33,24 +34,26 @@ void UnhookedSources::start(const CpuSet& cpus) {
         }
     }
     last_ = std::move(now);
-    callsToSkip_ = 0;
 }
 
-void UnhookedSources::addTo(std::map<Cpu, CpuReading>& readings) {
+void UnhookedSources::addTo(std::map<Cpu, CpuReading>& readings, bool isLast) {
     constexpr unsigned quietCalls = 9;
-    if (callsToSkip_ > 0) {
+    if (callsToSkip_ > 0 && !isLast) {
         --callsToSkip_;
         return;
     }
-    const CounterTable before = std::exchange(last_, read());
-    const Growth growth(before, last_);
+    CounterTable now = read();
+    const Growth growth(last_, now);
+    CpuSet cpus;
     callsToSkip_ = quietCalls;
     for (auto& [cpu, reading] : readings) {
+        cpus.insert(cpu);
         for (const InterruptUsage& row : growth.on(cpu)) {
             reading.sample.addCounted(row);
             callsToSkip_ = 0;
         }
     }
+    advance(cpus, std::move(now));
 }
 
 std::optional<Note> UnhookedSources::note() const {

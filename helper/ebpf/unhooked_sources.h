@@ -16,14 +16,16 @@ public:
 
     /// These are watched from now on.
     void start(const CpuSet& cpus);
-    /// Adds what came since it last looked. While nothing comes, it looks only at every tenth call:
-    /// the file can be megabytes long.
-    void addTo(std::map<Cpu, CpuReading>& readings);
+    /// Adds what came since it last looked. While nothing comes, it looks only at every tenth call,
+    /// unless `isLast`: the file can be megabytes long.
+    void addTo(std::map<Cpu, CpuReading>& readings, bool isLast);
     /// Empty if this machine has no such source.
     std::optional<Note> note() const;
 
 private:
     CounterTable read() const;
+    /// The other CPUs keep what they have not reported yet.
+    void advance(const CpuSet& cpus, CounterTable now);
 
     std::set<std::string> rows_;
     CounterTable last_;

@@ -25,6 +25,15 @@ std::string outsideFor(const char* purpose, Pid pid) {
     return fmt::format("{}{}-{}-{}", outsidePrefix, purpose, pid, monotonicNs());
 }
 
+/// A threaded cgroup is for some threads only, as libvirt has one for each vCPU.
+std::string domainOf(Path cgroup) {
+    while (readValue(cgroupFolder(cgroup.native()) / "cgroup.type") == "threaded" &&
+           cgroup != "/") {
+        cgroup = cgroup.parent_path();
+    }
+    return cgroup;
+}
+
 Pid subjectOf(const Change& change) {
     return change.tid != 0 ? change.tid : change.pid;
 }
@@ -123,7 +132,7 @@ void Admissions::split(const AdmitPlan& plan) {
     }
     const Change change{.kind = Kind::Split,
                         .target = outsideFor("split", pid),
-                        .before = plan.change.before,
+                        .before = domainOf(plan.change.before),
                         .uid = plan.change.uid,
                         .pid = pid,
                         .startTicks = TaskStat::read({pid, pid}).value_or(TaskStat{}).startTicks};

@@ -105,6 +105,26 @@ struct Candidate {
     std::string cgroup;
 };
 
+/// It leaves out the CPUs that a thread of another process has to itself.
+std::vector<Cpu> placesFor(const Journal& journal, const VirtualMachine& vm, const CpuSet& cpus) {
+    CpuSet taken;
+    for (const Protection& protection : journal.protections) {
+        for (const Change& change : protection.changes) {
+            if (change.kind == Change::Kind::Thread && change.pid != vm.pid &&
+                change.cpus.size() == 1 && isLiveAdmission(change)) {
+                taken = taken | (change.cpus & cpus);
+            }
+        }
+    }
+    if (cpus.size() >= vm.vcpus.size() && (cpus - taken).size() < vm.vcpus.size()) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("Another process's threads have {} to themselves, which leaves too "
+                                "few for the vCPUs of process {}. Choose more CPUs.",
+                                taken.label(), vm.pid));
+    }
+    return vm.spreadOver(cpus.size() >= vm.vcpus.size() ? cpus - taken : cpus, Topology::read());
+}
+
 } // namespace
 
 std::string homeOf(const Journal& journal, const std::string& cgroup) {
@@ -222,10 +242,18 @@ VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& c
     requireSome(cpus);
     const VirtualMachine vm = VirtualMachine::of(pid);
     VmPlan plan{.permission = planAdmit(journal, caller, {cpus, pid}).permission};
-    const std::vector<Cpu> places = vm.spreadOver(cpus, Topology::read());
+    const std::vector<Cpu> places = placesFor(journal, vm, cpus);
     for (std::size_t index = 0; index < places.size(); ++index) {
         const AdmitRequest thread{{places[index]}, vm.vcpus[index].tid, true};
-        if (planAdmit(journal, caller, thread).permission.action != action::admitOwn) {
+        const AdmitPlan own = planAdmit(journal, caller, thread);
+        // A failure could not put it back there.
+        if (Partition::contains(cgroupOf(thread.id).value_or("")) && !own.alreadyInside) {
+            throw Error(ErrorKind::Conflict,
+                        fmt::format("Process {} is already admitted, as a whole or to other CPUs. "
+                                    "Release those first.",
+                                    pid));
+        }
+        if (own.permission.action != action::admitOwn) {
             plan.permission.action = action::admitAny;
         }
         plan.threads.push_back(thread);

@@ -182,7 +182,7 @@ void Observer::tick() {
 
 void Observer::sendSamples() {
     if (auto& monitor = monitor_.programs) {
-        const auto reading = monitor->read();
+        const auto reading = monitor->read(!afterNextSample_.empty());
         vms_.read();
         subscribers_.sendSamples([&](const Interest& interest) {
             Sample sample = monitor->view(reading, interest);

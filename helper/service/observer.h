@@ -48,6 +48,7 @@ public:
     }
     void noteRules(std::vector<Note> problems) { ruleProblems_ = std::move(problems); }
 
+    const Subscribers& subscribers() const { return subscribers_; }
     const Journal& journal() const { return journal_; }
     bool seesAll() const { return sentry_.seesAll(); }
     Status status() const;

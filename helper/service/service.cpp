@@ -32,12 +32,13 @@ Result<CpuSet> takeCpus(sdbus::MethodCall& call) {
     return attempt([&] { return CpuSet::fromList(list); });
 }
 
-Interest tracing(const CpuSet& cpus, Pid workload, const TraceOptions& options) {
+Interest tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
     if (cpus.empty()) {
         throw Error(ErrorKind::InvalidArgument, "There is no CPU to trace. Name at least one.");
     }
+    const bool vms = std::exchange(options.vms, false);
     const bool needsRings = options.interruptions || options.starts;
-    return {cpus, workload, needsRings ? std::optional(options) : std::nullopt, options.vms};
+    return {cpus, workload, needsRings ? std::optional(options) : std::nullopt, vms};
 }
 
 } // namespace
@@ -127,6 +128,13 @@ void Service::passSubscribe(Call& call, const char* action, const Result<Interes
             answer(call, outcome, [&] { replyWithStatus(call, caller); });
         });
     };
+    // That reveals nothing new, and must work after the password has expired.
+    if (const auto caller = interest.error() == nullptr ? observer_.subscribers().whoOnlyDropsExits(
+                                                              Bus::senderOf(call), interest.value())
+                                                        : std::nullopt) {
+        proceed(*caller, {});
+        return;
+    }
     gate_.pass({call, wire::take<bool>(call), action, plan, proceed});
 }
 

@@ -66,6 +66,17 @@ void Subscribers::remove(const std::string& busName) {
     }
 }
 
+std::optional<Caller> Subscribers::whoOnlyDropsExits(const std::string& busName,
+                                                     const Interest& interest) const {
+    const auto found = all_.find(busName);
+    Interest wider = interest;
+    wider.vms = true;
+    if (interest.vms || found == all_.end() || found->second.interest != wider) {
+        return std::nullopt;
+    }
+    return Caller{busName, found->second.viewer.uid()};
+}
+
 void Subscribers::add(const Caller& caller, Interest interest) {
     all_.insert(owing_.extract(caller.busName));
     Subscriber& subscriber =

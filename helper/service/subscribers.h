@@ -24,6 +24,9 @@ public:
     /// Sends the whole list of intruders, which later signals amend.
     void greet(const std::string& busName);
     bool contains(const std::string& busName) const { return all_.contains(busName); }
+    /// The subscriber, if `interest` is its present one without the exits of VMs.
+    std::optional<Caller> whoOnlyDropsExits(const std::string& busName,
+                                            const Interest& interest) const;
     void remove(const std::string& busName);
     bool empty() const { return all_.empty(); }
     std::vector<Interest> interests() const;

@@ -1,7 +1,7 @@
 #include "helper/service/vm_view.h"
 
 #include "common/vms/virtual_machine.h"
-#include "helper/protection/plans.h"
+#include "helper/protection/admissions.h"
 
 namespace coreshield {
 
@@ -10,8 +10,9 @@ void VmView::configure(const std::vector<Interest>& interests) {
     for (const Interest& interest : interests) {
         cpus = interest.vms ? cpus | interest.cpus : cpus;
     }
-    watcher_.keep(!cpus.empty(), {feature::vms, "The exits of VMs cannot be counted",
-                                  "It takes KVM on x86, loaded before the count starts."});
+    watcher_.keep(!cpus.empty(),
+                  {feature::vms, "The exits of VMs cannot be counted",
+                   "On x86, load kvm_intel or kvm_amd with modprobe, and count again."});
     if (watcher_.programs) {
         watcher_.programs->aim(cpus);
     }
@@ -23,6 +24,19 @@ void VmView::read() {
     if (++readings_ % readingsPerName == 0) {
         names_.clear();
     }
+}
+
+std::string VmView::nameOf(Pid pid, const Journal& journal) {
+    if (const auto known = names_.find(pid); known != names_.end()) {
+        return known->second;
+    }
+    const std::string home = homeOf(journal, unitPathOf(pid));
+    std::string name = VirtualMachine::nameOf(pid, home);
+    if (!home.starts_with(outsidePrefix) &&
+        !Partition::contains(home)) { // Or it is just being moved.
+        names_[pid] = name;
+    }
+    return name;
 }
 
 void VmView::addTo(Sample& sample, const Interest& interest, const Journal& journal) {
@@ -39,12 +53,11 @@ void VmView::addTo(Sample& sample, const Interest& interest, const Journal& jour
             }
         }
         for (VcpuUsage& vcpu : cpu.vcpus) {
-            const auto [name, isNew] = names_.try_emplace(vcpu.pid);
-            if (isNew) {
-                name->second =
-                    VirtualMachine::nameOf(vcpu.pid, homeOf(journal, unitPathOf(vcpu.pid)));
+            vcpu.index =
+                Vcpu::indexIn(vcpu.vm).value_or(vcpu.index); // KVM's is the order of making.
+            if (std::string name = nameOf(vcpu.pid, journal); !name.empty()) { // It may have ended.
+                vcpu.vm = std::move(name);
             }
-            vcpu.vm = name->second.empty() ? vcpu.vm : name->second; // It may have ended.
             vcpu = vcpu.tid == 0 ? vcpu.anonymous() : vcpu; // Outside the helper's PID namespace.
         }
     }

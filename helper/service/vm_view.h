@@ -17,6 +17,8 @@ public:
     const std::optional<Note>& whyNoExits() const { return watcher_.whyNot; }
 
 private:
+    std::string nameOf(Pid pid, const Journal& journal);
+
     Loaded<VmWatcher> watcher_;
     VmWatcher::Reading reading_;
     std::map<Pid, std::string> names_; // Forgotten now and then, as a PID is used again.

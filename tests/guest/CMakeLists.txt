@@ -55,6 +55,8 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} kvm main full test_hypercalls test_vms test_doctor test_audit)
     add_boot(${kernel} hyperv main full test_hyperv)
     add_boot(${kernel} nosystemd main full test_without_systemd)
+    # It is among the longest, so it starts first.
+    set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
 
 add_test(NAME guest-harness COMMAND ${SYSTEM_PYTHON} -B -m unittest harness.test_verdict

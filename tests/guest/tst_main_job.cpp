@@ -441,6 +441,23 @@ private Q_SLOTS:
         EVENTUALLY(app.banner("failure").contains("released elsewhere"));
     }
 
+    void stopsCountingExitsWithoutAPassword() {
+        Agent agent;
+        App app({3});
+        app.click("go-hypervisor");
+        EVENTUALLY(app.can("count-exits") && app.session.recent().total.time.has_value());
+        app.click("count-exits");
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(app.session.isCountingExits() && app.session.isTracing());
+        QCOMPARE(QProcess::execute("pkcheck", {"--revoke-temp"}), 0);
+        app.click("go-core");
+        EVENTUALLY(!app.session.recent().total.exitsIntervalNs);
+        QVERIFY(app.session.isTracing());
+        app.session.select({2}); // Anything else is asked about anew.
+        EVENTUALLY(!app.session.isTracing());
+    }
+
     void admitsAVmAndCountsItsExits() {
         App app({3});
         app.click("go-hypervisor");
@@ -473,7 +490,7 @@ private Q_SLOTS:
         const QString watch = "An audit rule watches a file or a folder.";
         EVENTUALLY(app.table("diagnosis").has(watch));
         app.table("diagnosis").click(watch);
-        QVERIFY(app.pane("finding").contains("path=/etc/motd"));
+        QVERIFY(app.pane("finding").contains("auditctl -W /etc/motd"));
         QVERIFY(pictureOf(app.window).save("/tmp/window-doctor.png"));
     }
 

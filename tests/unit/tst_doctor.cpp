@@ -91,11 +91,13 @@ private Q_SLOTS:
             .text = "ioctls", .list = "exit", .arch = "b64", .calls = {"ioctl", "execve"}};
         AuditRule never{.list = "exit", .records = false, .calls = {"ioctl"}};
         const auto worst = [&](const std::vector<AuditRule>& rules) {
-            const Diagnosis diagnosis = Diagnosis::of(machine.path(), "3", AuditRules{true, rules});
+            const Diagnosis diagnosis =
+                Diagnosis::of(machine.path(), "3", AuditRules{true, false, rules});
             return std::string(nameOf(diagnosis.audit.value_or(AuditCost{}).rules.at(0).match));
         };
         QCOMPARE(worst({ioctls, never}), "frequent-calls");
         QCOMPARE(worst({never, ioctls}), "starts");
+        QCOMPARE(worst({{.list = "exit", .arch = "b32", .calls = {"all"}}}), "rare-calls");
         never.arch = "b32";
         QCOMPARE(worst({never, ioctls}), "frequent-calls");
         never = {.list = "exit", .records = false, .calls = {"all"}, .isNarrowed = true};

@@ -150,8 +150,8 @@ private Q_SLOTS:
         const TablePart trips = app.table("trips");
         EVENTUALLY(app.label("exits-state").contains("needs the helper") &&
                    !app.can("count-exits"));
-        EVENTUALLY(charts[0]->plot().placeholder.contains("not reported"));
-        QVERIFY(charts[0]->plot().isEmpty()); // This machine has no CPU 19.
+        EVENTUALLY(charts[1]->plot().placeholder.contains("not reported"));
+        QVERIFY(charts[1]->plot().isEmpty()); // This machine has no CPU 19.
 
         QTest::qWait(1500);
         const VcpuUsage vcpu{
@@ -166,12 +166,12 @@ private Q_SLOTS:
                   .hypercalls = {{"send-ipi", "", 4, 8000}},
                   .vcpus = {vcpu},
                   .exitsIntervalNs = 100'000'000}}});
-        EVENTUALLY(trips.rows() == 4 && !charts[0]->plot().isEmpty() &&
+        EVENTUALLY(trips.rows() == 4 && !charts[1]->plot().isEmpty() &&
                    !charts[2]->plot().isEmpty());
         QCOMPARE(trips.cell("hlt, vCPU 1 of web", 3), "20.0 µs");
         QCOMPARE(trips.cell("hlt, vCPU 1 of web", 4), "90.0 µs");
         QCOMPARE(trips.cell("HVS, Hyper-V timer", 3), "–");
-        QCOMPARE(charts[0]->plot().lines[0].points.last().y(), 30);
+        QCOMPARE(charts[1]->plot().lines[0].points.last().y(), 30);
         app.keepPicture("hypervisor");
     }
 

@@ -1,14 +1,16 @@
 """The doctor, with real audit rules."""
 
 import re
+from itertools import combinations
+from pathlib import Path
 
 import users
 from support import GuestCase, ctl, figure, report, run
 
 RULES = {
     "audit-frequent-calls": ("high", "-a always,exit -F arch=b64 -S ioctl -F 'uid!=7' -k vm"),
-    "audit-starts": ("medium", "-a exit,always -F arch=b32 -S execve,execveat"),
-    "audit-rare-calls": ("low", "-a always,exit -F arch=b64 -S mount -F exit=-EACCES -F 'auid>=1000'"),
+    "audit-starts": ("medium", "-a exit,always -F arch=b32 -S execve,execveat -C 'uid!=euid' -k a -k b"),
+    "audit-rare-calls": ("low", "-a always,exit -F arch=b64 -S mount -F exit=-EACCES -F 'auid!=-1'"),
     "audit-watch": ("low", "-w \"/tmp/it's here\" -p wa -k files"),
     "audit-never-task": ("info", "-a task,never"),
 }
@@ -38,9 +40,9 @@ class Audit(GuestCase):
                 self.assertEqual({key: each["severity"] for key, each in findings.items()}, {name: severity})
                 self.assertEqual(audit["ioctl_ns"] is not None, name == "audit-frequent-calls")
                 self.assertEqual("monitor --starts" in findings[name]["fix"], name == "audit-starts")
-                figure(f"{name}: getppid {audit['getppid_ns'] / bare['getppid_ns']:.1f} times bare"
-                       + (f", ioctl {audit['ioctl_ns'] / bare['getppid_ns']:.1f}" if audit["ioctl_ns"] else ""))
-                fix = re.search(r"sudo (auditctl -d .*)", findings[name]["fix"])
+                figure(f"{name}: " + ", ".join(f"{key} {audit[key] / bare['getppid_ns']:.1f} times bare"
+                                               for key in ("getppid_ns", "ioctl_ns") if audit[key]))
+                fix = re.search(r"sudo (auditctl -[dW] .*)", findings[name]["fix"])
                 self.assertEqual(fix is None, name == "audit-never-task")
                 run(fix[1] if fix else "auditctl -D")
                 self.assertEqual(run("auditctl -l").stdout, "No rules\n")
@@ -58,6 +60,15 @@ class Audit(GuestCase):
         self.assertRegex(ctl("doctor --audit").stdout, r"never-task +-a never,task\n")
         run("auditctl -e 0")
         self.assertEqual(examine()[1], {})
+
+    def test_every_comparison_is_worded_as_auditctl_takes_it(self):
+        pairs = [*combinations("auid uid euid suid fsuid obj_uid".split(), 2),
+                 *combinations("gid egid sgid fsgid obj_gid".split(), 2)]
+        rules = "".join(f"-a always,exit -F arch=b64 -S mount -C {one}!={other}\n" for one, other in pairs)
+        Path("/tmp/audit.rules").write_text(rules)
+        run("auditctl -R /tmp/audit.rules")
+        found = [set(rule["text"].split("'")[1].split("!=")) for rule in examine()[0]["rules"]]
+        self.assertEqual(found, [set(pair) for pair in pairs])
 
     def test_only_an_administrator_may_read_them(self):
         self.allow("bob", "protect")

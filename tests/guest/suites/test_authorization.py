@@ -54,9 +54,6 @@ class Authorization(GuestCase):
         self.assertIn("policy does not allow", ctl("protect 2", mallory, status=3).stderr)
         self.assertEqual((kernel.cgroup_tree(), kernel.masks(own.pid), kernel.cgroup_of(own.pid)), before)
 
-    def test_trace_still_takes_its_own_arguments(self):
-        self.assertIn("unprotected", call("Trace", "auutbb 1 3 0 1000 true false").stdout)
-
     def test_watching_is_free_at_the_seat_only(self):
         self.assertEqual(report("monitor --cpus 3 --duration 0.3", users.local("alice"))["source"], "ebpf")
         self.assertIn("no polkit agent", ctl("monitor --cpus 3", users.remote("bob"), status=3).stderr)

@@ -24,7 +24,6 @@ class HyperV(GuestCase):
         run("taskset -c 1 taskset -c 0 sleep 5")
         self.end(load)
         third = ticks()
-        run("sleep 2")
         seen = monitor.stop()
         return seen, third - second, ticks() - first
 

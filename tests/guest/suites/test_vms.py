@@ -72,6 +72,8 @@ class Vms(WindowCase):
         self.assertLess(outside["worst_ns"], 1.05 * inside["max_ns"])
         self.assertEqual(report("report /tmp/vms.csrec")["cpus"][0]["vcpus"], [vcpu])
         self.assertRegex(ctl("report /tmp/vms.csrec").stdout, r"hypercall +poll-irq +10,000 ")
+        self.assertRegex(ctl("report /tmp/vms.csrec --html -").stdout, r": hypercall<.*?>10,000<")
+        self.assertIn("VM exits a second", ctl("compare /tmp/vms.csrec /tmp/vms.csrec").stdout)
 
     def test_a_guest_cannot_fill_the_table_with_its_numbers(self):
         monitor = Monitor(self, "--cpus 3 --vms")
@@ -99,7 +101,7 @@ class Vms(WindowCase):
 
     def test_a_vm_is_named_admitted_and_sent_home(self):
         vm = self.start_vm()
-        home, masks = kernel.cgroup_of(vm.pid), masks_of(vm)
+        masks = masks_of(vm)
         listed, = report("vms")["vms"]
         self.assertEqual((listed["name"], [vcpu["tid"] for vcpu in listed["vcpus"]]), ("web-1", vm.vcpus))
         self.assertIn("Protect CPUs 2-3 before", ctl("admit --cpus 2-3 --vm web-1", status=1).stderr)
@@ -123,7 +125,40 @@ class Vms(WindowCase):
         self.assertRegex(ctl("monitor --cpus 2 --duration 2").stdout, r"CPU 0/KVM .* vCPU 0 of web-1\n")
         ctl("release")
         self.assertEqual(masks_of(vm), masks)
-        self.assertIn(kernel.cgroup_of(vm.pid), (home, "/machine.slice"))
+        self.assertIn("coreshield-released", kernel.cgroup_of(vm.pid))  # An empty scope has ended.
+
+    def test_two_vms_do_not_share_a_cpu(self):
+        first, second = self.start_vm(""), self.start_vm("")
+        ctl("protect 1-3")
+        ctl(f"admit --cpus 1-3 --vm {first.pid}")
+        self.assertIn("CPUs 1-2 to themselves", ctl(f"admit --cpus 1-3 --vm {second.pid}", status=1).stderr)
+        self.end(first)
+        ctl(f"admit --cpus 1-3 --vm {second.pid}")
+        self.assertEqual(masks_of(second), [{1}, {2}, {0}])
+
+    def test_a_vm_with_a_cgroup_for_each_vcpu_returns_to_none_of_them(self):
+        vm, home = self.start_vm(""), kernel.CGROUPS / "home"
+        home.mkdir()
+        (home / "cgroup.procs").write_text(str(vm.pid))
+        for tid in vm.vcpus:
+            (home / str(tid)).mkdir()
+            (home / f"{tid}/cgroup.type").write_text("threaded")
+            (home / f"{tid}/cgroup.threads").write_text(str(tid))
+        ctl("protect 2-3")
+        ctl(f"admit --cpus 2-3 --vm {vm.pid}")
+        ctl("release")
+        self.assertEqual({kernel.cgroup_of(tid) for tid in (vm.pid, *vm.vcpus)}, {"/home"})
+
+    def test_ones_own_vm_takes_no_more_than_protecting(self):
+        self.allow("bob", "protect")
+        bob = users.remote("bob")
+        vm = self.start_vm("", bob)
+        ctl("protect 2-3", bob)
+        for _ in range(2):
+            ctl(f"admit --cpus 2-3 --vm {vm.pid}", bob)
+            self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
+        ctl(f"admit --cpus 2-3 --pid {vm.pid}", bob)
+        self.assertIn("already admitted", ctl(f"admit --cpus 2-3 --vm {vm.pid}", bob, status=1).stderr)
 
     def test_all_vcpus_are_admitted_or_none(self):
         vm = self.start_vm("")
@@ -155,3 +190,6 @@ class Vms(WindowCase):
         self.addCleanup(run, "auditctl -D")
         self.start_vm()
         self.qt_test("admitsAVmAndCountsItsExits", users.local("alice"))
+
+    def test_the_window_stops_counting_after_its_password_has_expired(self):
+        self.qt_test("stopsCountingExitsWithoutAPassword", users.local("alice"))
