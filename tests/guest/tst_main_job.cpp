@@ -450,7 +450,10 @@ private Q_SLOTS:
         EVENTUALLY(agent.prompts() == 1);
         agent.type("alice\n");
         EVENTUALLY(app.session.isCountingExits() && app.session.isTracing());
-        QCOMPARE(QProcess::execute("pkcheck", {"--revoke-temp"}), 0);
+        const QStringList mayTrace{"-a", "org.coreshield.trace", "-p", QString::number(getpid())};
+        QCOMPARE(QProcess::execute("pkcheck", mayTrace), 0);
+        qInfo("Ready for the password to be forgotten");
+        EVENTUALLY(QProcess::execute("pkcheck", mayTrace) == 2);
         app.click("go-core");
         EVENTUALLY(!app.session.recent().total.exitsIntervalNs);
         QVERIFY(app.session.isTracing());

@@ -72,7 +72,7 @@ class Vms(WindowCase):
         self.assertLess(outside["worst_ns"], 1.05 * inside["max_ns"])
         self.assertEqual(report("report /tmp/vms.csrec")["cpus"][0]["vcpus"], [vcpu])
         self.assertRegex(ctl("report /tmp/vms.csrec").stdout, r"hypercall +poll-irq +10,000 ")
-        self.assertRegex(ctl("report /tmp/vms.csrec --html -").stdout, r": hypercall<.*?>10,000<")
+        self.assertRegex(ctl("report /tmp/vms.csrec --html -").stdout, r": hypercall</th>\s*<td>10,000<")
         self.assertIn("VM exits a second", ctl("compare /tmp/vms.csrec /tmp/vms.csrec").stdout)
 
     def test_a_guest_cannot_fill_the_table_with_its_numbers(self):

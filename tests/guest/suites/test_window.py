@@ -9,7 +9,7 @@ from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, ctl, helper_pid, wait_for
+from support import GuestCase, ctl, helper_pid, run, wait_for
 
 ENVIRONMENT = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": "/tmp",
                "QTEST_FUNCTION_TIMEOUT": "900000", "QTEST_DISABLE_STACK_DUMP": "1"}
@@ -30,6 +30,8 @@ class WindowCase(GuestCase):
             if "Ready for CPU 3 to go offline" in line:
                 self.addCleanup(CPU_3.write_text, "1")
                 CPU_3.write_text("0")
+            if "Ready for the password to be forgotten" in line:
+                run("systemctl restart polkit")
             if "Ready to be killed" in line:
                 test.kill()  # The window alone, and not its children.
         for kept in Path("/tmp").glob("window-*"):
