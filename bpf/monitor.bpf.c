@@ -16,15 +16,15 @@ struct {
 static __always_inline void note_running(struct cs_cpu* cpu, struct task_struct* task) {
     const __u32 tid = visible_tid(task);
     cpu->task.generation = READ_ONCE(cpu->settings.generation);
-    cpu->task.tid = tid || !task->pid ? tid : task->pid | CS_FOREIGN_TID;
+    cpu->task.tid = pid_namespace_inode && !tid && task->pid ? task->pid | CS_FOREIGN_TID : tid;
     cpu->task.pid = visible_pid(task);
     cpu->task.workloads = workloads_of(cpu, task);
 }
 
 static __always_inline void charge_task(struct cs_cpu* cpu, struct task_struct* task,
                                         const struct handover* handover) {
-    const struct cs_task zero = {};
-    struct cs_task* entry = find_or_add(cpu, &tasks, cpu->task.tid, &zero);
+
+    struct cs_task* entry = find_or_add(cpu, &tasks, cpu->task.tid);
     if (!entry) {
         return;
     }
@@ -35,7 +35,7 @@ static __always_inline void charge_task(struct cs_cpu* cpu, struct task_struct* 
     entry->uid = task->real_cred->uid.val;
     entry->workloads = cpu->task.workloads;
     entry->kernel = (task->flags & PF_KTHREAD) != 0;
-    __builtin_memcpy(entry->name, task->comm, CS_NAME_BYTES);
+    copy_name(entry->name, task);
     barrier(); // The helper removes an entry once it sees this.
     entry->exited = task->__state == TASK_DEAD;
 }

@@ -139,8 +139,8 @@ struct cs_task {
     __u64 interrupted_ns;
     __u32 pid;
     __u32 uid;
+    char name[CS_NAME_BYTES] __attribute__((aligned(8)));
     __u8 workloads;
     __u8 kernel;
     __u8 exited;
-    char name[CS_NAME_BYTES];
 };

@@ -56,10 +56,9 @@ int BPF_PROG(on_softirq_exit) {
 static __always_inline void charge_hard(struct cs_cpu* cpu, __u64 now, __u64 count) {
     const __u32 source = cpu->hard.sources[(cpu->hard.depth - 1) % CS_HARD_DEPTH];
     const __u64 ns = elapsed(cpu->hard.start, now);
-    const struct cs_counter zero = {};
-    struct cs_counter* counter = source < CS_VECTORS
-                                     ? &cpu->vectors[source]
-                                     : find_or_add(cpu, &lines, source - CS_VECTORS, &zero);
+
+    struct cs_counter* counter =
+        source < CS_VECTORS ? &cpu->vectors[source] : find_or_add(cpu, &lines, source - CS_VECTORS);
     if (counter) {
         counter->count += count;
         counter->ns += ns;

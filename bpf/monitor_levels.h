@@ -45,8 +45,11 @@ static __always_inline struct instant read_clock(const struct cs_cpu* cpu, enum 
     return (struct instant){now, now - above};
 }
 
+// 0 if `to` is the earlier. A comparison would become a flag and two branches.
 static __always_inline __u64 elapsed(__u64 from, __u64 to) {
-    return to > from ? to - from : 0;
+    __s64 sign = (__s64)(to - from) >> 63;
+    barrier_var(sign);
+    return (to - from) & ~sign;
 }
 
 // Brackets an update for the helper's lock-free reads.
@@ -61,13 +64,15 @@ static __always_inline void step_sequence(__u32* sequence) {
 #endif
 }
 
-// The table's entry for an ID on this CPU, added as `zero` if need be. Failure is counted.
-static __always_inline void* find_or_add(struct cs_cpu* cpu, void* table, __u32 id,
-                                         const void* zero) {
+// Large enough for an entry of either table. On the stack it would be cleared for every event.
+static const struct cs_task zeros;
+
+// The table's entry for an ID on this CPU, added if need be. Failure is counted.
+static __always_inline void* find_or_add(struct cs_cpu* cpu, void* table, __u32 id) {
     const struct cs_key key = {bpf_get_smp_processor_id(), id};
     void* entry = bpf_map_lookup_elem(table, &key);
     if (!entry) {
-        bpf_map_update_elem(table, &key, zero, BPF_NOEXIST);
+        bpf_map_update_elem(table, &key, &zeros, BPF_NOEXIST);
         entry = bpf_map_lookup_elem(table, &key);
     }
     if (!entry) {

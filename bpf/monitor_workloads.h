@@ -17,7 +17,8 @@ static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_
         found = 1U << CS_ADMITTED_WORKLOAD;
     }
     const __u64 pid = visible_pid(task);
-    for (__u32 index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS; index++) {
+    for (__u32 index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS && in_use >> index;
+         index++) {
         // Compares without a branch, which would double the verifier's paths in each round.
         __u64 difference = pid ^ cpu->settings.picked_pids[index];
         barrier_var(difference);
@@ -144,8 +145,9 @@ __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) 
     return 0;
 }
 
+// It ends at the last bit that is set, which is mostly the first or the second.
 #define FOR_EACH_WORKLOAD(index, bits)                                                             \
-    for (__u32 index = 0; (index) < CS_MAX_WORKLOADS; (index)++)                                   \
+    for (__u32 index = 0; (index) < CS_MAX_WORKLOADS && (bits) >> (index); (index)++)              \
         if ((bits) & (1U << (index)))
 
 // One bit for each workload that has a member runnable on the CPU.

@@ -32,6 +32,12 @@ static __always_inline __u32 visible_pid(struct task_struct* task) {
                                : (__u32)task->tgid;
 }
 
+// `name` has 16 bytes, aligned to 8. A memcpy of characters would move them one by one.
+static __always_inline void copy_name(char* name, const struct task_struct* task) {
+    __builtin_memcpy(__builtin_assume_aligned(name, 8), __builtin_assume_aligned(task->comm, 8),
+                     16);
+}
+
 // An admitted task lives in a direct child of its partition, so this is the partition's ID.
 static __always_inline __u64 parent_cgroup_id(struct task_struct* task) {
     if (cgroup_v1) {

@@ -47,7 +47,7 @@ struct cs_actor {
     __u32 uid;
     __u32 cpu;
     __u32 flags;
-    char name[CS_NAME_BYTES];
+    char name[CS_NAME_BYTES] __attribute__((aligned(8)));
 };
 
 // In the ring, a record ends after the actors that its kind has.

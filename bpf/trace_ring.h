@@ -50,5 +50,5 @@ static __always_inline void describe_actor(struct cs_actor* actor, struct task_s
     actor->cpu = bpf_get_smp_processor_id();
     actor->flags =
         (task->flags & PF_KTHREAD ? CS_ACTOR_KERNEL : 0) | (task->pid ? 0 : CS_ACTOR_IDLE);
-    __builtin_memcpy(actor->name, task->comm, CS_NAME_BYTES);
+    copy_name(actor->name, task);
 }

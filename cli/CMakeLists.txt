@@ -8,6 +8,7 @@ add_executable(core-shieldctl
     main.cpp
     monitor_command.cpp
     monitor_output.cpp
+    overhead_command.cpp
     password.cpp
     placement.cpp
     probe_command.cpp

@@ -65,6 +65,7 @@ int reportCommand(const Options& options);
 int compareCommand(const Options& options);
 int doctorCommand(const Options& options);
 int hypercallsCommand(const Options& options);
+int overheadCommand(const Options& options);
 int vmsCommand(const Options& options);
 int admitVmCommand(const Options& options);
 int listRulesCommand(const Options& options);

@@ -212,6 +212,12 @@ private:
             ->excludes(audit)
             ->excludes("--json");
 
+        auto& overhead = addReport("overhead", overheadCommand,
+                                   "Measure what Core Shield itself takes. Needs a password");
+        addCpus(overhead, "--cpus")
+            ->description("Watch these meanwhile (default: measure what runs already)");
+        addDuration(overhead)->description("Seconds to measure, 0.1 to 60 (default: 5)");
+
         auto& calls = addReport("hypercalls", hypercallsCommand,
                                 "Time trips to the hypervisor, from a tiny VM of its own");
         addCpus(calls, "--cpus")->description("The one CPU to run on")->required();

@@ -37,6 +37,7 @@ add_library(coreshield_common STATIC
     machine.cpp
     noise.cpp
     output_file.cpp
+    overhead.cpp
     partition.cpp
     preview.cpp
     proc_counters.cpp

@@ -156,6 +156,10 @@ void Client::auditRules(Prompt prompt, Done<doctor::AuditRules> done) {
     call("AuditRules", std::move(done), interactive(prompt));
 }
 
+void Client::overhead(std::uint32_t milliseconds, Prompt prompt, Done<Overhead> done) {
+    call("Overhead", std::move(done), milliseconds, interactive(prompt));
+}
+
 void Client::pump(std::chrono::milliseconds limit, int wakeFd) {
     try {
         bus_->pump(limit, wakeFd);

@@ -3,6 +3,7 @@
 #include "common/doctor/audit.h"
 #include "common/error.h"
 #include "common/intruder.h"
+#include "common/overhead.h"
 #include "common/protect_options.h"
 #include "common/rule.h"
 #include "common/sample.h"
@@ -58,6 +59,7 @@ public:
     void addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done);
     void removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done);
     void auditRules(Prompt prompt, Done<doctor::AuditRules> done);
+    void overhead(std::uint32_t milliseconds, Prompt prompt, Done<Overhead> done);
 
     /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
     void pump(std::chrono::milliseconds limit, int wakeFd = -1);

@@ -120,6 +120,13 @@
       <arg name="report" type="a{sv}" direction="out"/>
     </method>
 
+    <!-- Measures the helper and its eBPF programs for that long, and then returns. -->
+    <method name="Overhead">
+      <arg name="milliseconds" type="u" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+
     <!-- Signals go to each subscriber singly, never as broadcasts. -->
     <signal name="Sample">
       <arg name="sample" type="a{sv}"/>

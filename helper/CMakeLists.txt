@@ -12,6 +12,7 @@ add_library(coreshield_helper STATIC
     ebpf/monitor_programs.cpp
     ebpf/record_text.cpp
     ebpf/redirect.cpp
+    ebpf/run_statistics.cpp
     ebpf/shield.cpp
     ebpf/start_watcher.cpp
     ebpf/tracer.cpp
@@ -41,6 +42,7 @@ add_library(coreshield_helper STATIC
     service/gate.cpp
     service/intruder_log.cpp
     service/observer.cpp
+    service/overhead_meter.cpp
     service/rule_keeper.cpp
     service/sentry.cpp
     service/service.cpp

@@ -1,8 +1,7 @@
 #include "common/trace/probe.h"
 
-#include "common/clock.h"
+#include "common/trace/probe_loop.h"
 
-#include <atomic>
 #include <csignal>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -10,46 +9,6 @@
 #include <unistd.h>
 
 namespace coreshield {
-
-/// What each side writes has cache lines of its own.
-struct Probe::Shared {
-    static constexpr std::size_t ringSize = std::size_t{1} << 16;
-
-    alignas(64) std::atomic<std::uint64_t> endNs;
-    alignas(64) std::atomic<std::uint64_t> taken;
-    alignas(64) std::atomic<std::uint64_t> listed;
-    alignas(64) std::uint64_t intervalNs;
-    std::uint64_t turns;
-    std::uint64_t totalNs;
-    std::uint64_t maxNs;
-    std::array<std::uint64_t, Histogram::bucketCount> counts;
-    std::array<Gap, ringSize> ring;
-};
-
-/// It tests no option, allocates nothing, and makes no system call where the clock has a vDSO.
-template <Probe::Notes notes>
-void Probe::spin(Shared& shared, std::uint64_t thresholdNs) {
-    const std::uint64_t first = monotonicNs();
-    std::uint64_t last = first;
-    std::uint64_t turns = 0;
-    for (; last < shared.endNs.load(std::memory_order_relaxed); ++turns) {
-        const std::uint64_t before = std::exchange(last, monotonicNs());
-        if (const std::uint64_t length = last - before; length >= thresholdNs) [[unlikely]] {
-            ++shared.counts[Histogram::indexOf(length)];
-            shared.totalNs += length;
-            shared.maxNs = std::max(shared.maxNs, length);
-            if constexpr (notes == Notes::EachGap) {
-                const auto next = shared.listed.load(std::memory_order_relaxed);
-                if (next - shared.taken.load(std::memory_order_acquire) < Shared::ringSize) {
-                    shared.ring[next % Shared::ringSize] = {before, length};
-                    shared.listed.store(next + 1, std::memory_order_release);
-                }
-            }
-        }
-    }
-    shared.intervalNs = last - first;
-    shared.turns = turns;
-}
 
 std::uint64_t Probe::finestThresholdNs() {
     constexpr std::uint64_t reads = 16;
@@ -67,17 +26,17 @@ std::uint64_t Probe::finestThresholdNs() {
 }
 
 Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
-    void* memory =
-        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* memory = mmap(nullptr, sizeof(ProbeMemory), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         throw Error::system("Cannot get memory for the probe");
     }
-    shared_ = new (memory) Shared{};
+    shared_ = new (memory) ProbeMemory{};
     const pid_t parent = getpid();
     pid_ = fork();
     if (pid_ < 0) {
         const int code = errno;
-        munmap(shared_, sizeof(Shared));
+        munmap(shared_, sizeof(ProbeMemory));
         throw Error::system("Cannot start the probe", code);
     }
     if (pid_ > 0) {
@@ -94,8 +53,12 @@ Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
         getppid() != parent || TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1) {
         _exit(1);
     }
-    madvise(shared_, sizeof(Shared), MADV_POPULATE_WRITE); // A page fault would be a gap.
-    (notes == Notes::EachGap ? spin<Notes::EachGap> : spin<Notes::Lengths>)(*shared_, thresholdNs);
+    madvise(shared_, sizeof(ProbeMemory), MADV_POPULATE_WRITE); // A page fault would be a gap.
+    if (notes == Notes::EachGap) {
+        spinOnTheClock(*shared_, thresholdNs, std::true_type{});
+    } else {
+        spinOnTheClock(*shared_, thresholdNs, std::false_type{});
+    }
     _exit(0);
 }
 
@@ -104,7 +67,7 @@ Probe::~Probe() {
         kill(pid_, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
     }
-    munmap(shared_, sizeof(Shared));
+    munmap(shared_, sizeof(ProbeMemory));
 }
 
 void Probe::start(std::optional<std::uint64_t> lengthNs) {
@@ -133,7 +96,7 @@ std::vector<Gap> Probe::takeGaps() {
     std::vector<Gap> gaps;
     const std::uint64_t end = shared_->listed;
     for (std::uint64_t next = shared_->taken; next < end; ++next) {
-        gaps.push_back(shared_->ring.at(next % Shared::ringSize));
+        gaps.push_back(shared_->ring.at(next % ProbeMemory::ringSize));
     }
     shared_->taken = end;
     return gaps;

@@ -4,6 +4,8 @@
 
 namespace coreshield {
 
+struct ProbeMemory;
+
 /// A process that spins on the clock, and notes each gap in it. It shares no address space with
 /// its parent, whose TLB shootdowns would otherwise reach it. It dies with this object.
 class Probe {
@@ -37,12 +39,7 @@ public:
     Findings findings() const;
 
 private:
-    struct Shared;
-
-    template <Notes notes>
-    static void spin(Shared& shared, std::uint64_t thresholdNs);
-
-    Shared* shared_ = nullptr;
+    ProbeMemory* shared_ = nullptr;
     Pipe goAhead_ = Pipe::open();
     pid_t pid_ = 0;
     bool ended_ = false;

@@ -85,7 +85,8 @@ bool Service::run() {
                 {"AddProtectRule", method(&Service::addProtectRule)},
                 {"AddAdmitRule", method(&Service::addAdmitRule)},
                 {"RemoveRule", method(&Service::removeRule)},
-                {"AuditRules", method(&Service::auditRules)}});
+                {"AuditRules", method(&Service::auditRules)},
+                {"Overhead", method(&Service::overhead)}});
     sd_notify(0, "READY=1");
     idleTimer_.start(idleLimit);
     loop_.run(bus_);
@@ -318,6 +319,20 @@ void Service::auditRules(Call& call) {
         {call, wire::take<bool>(call), action::readAudit, needs(action::readAudit), proceed});
 }
 
+/// Counts of all wake-ups, over moments of the caller's choosing, tell as much as a trace.
+void Service::overhead(Call& call) {
+    const auto milliseconds = wire::take<std::uint32_t>(call);
+    const auto plan = [=, this](const Caller&) {
+        meter_.check(milliseconds);
+        return Permission{.action = action::trace};
+    };
+    const auto proceed = [=, this](const Caller& caller, const Permission&) {
+        meter_.measure(caller.busName, milliseconds,
+                       [call](const Overhead& report) { Bus::reply(call, report); });
+    };
+    gate_.pass({call, wire::take<bool>(call), action::trace, plan, proceed});
+}
+
 void Service::endLeases(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
         endLeasesOf(caller.busName, [call](const Result<>& outcome) {
@@ -360,10 +375,11 @@ void Service::onCallerLeft(const std::string& busName) {
     endLeasesOf(busName, [](const Result<>&) {});
     gate_.forget(busName);
     observer_.forget(busName);
+    meter_.forget(busName);
 }
 
 void Service::exitIfIdle() {
-    if (!observer_.isIdle() || !gate_.isIdle() || !rules_.isIdle()) {
+    if (!observer_.isIdle() || !gate_.isIdle() || !rules_.isIdle() || !meter_.isIdle()) {
         idleTimer_.start(idleLimit);
     } else if (!stopping_) {
         spdlog::info("Exiting: no client, protection or rule");

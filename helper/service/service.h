@@ -1,6 +1,7 @@
 #pragma once
 
 #include "helper/service/gate.h"
+#include "helper/service/overhead_meter.h"
 #include "helper/service/rule_keeper.h"
 
 namespace coreshield {
@@ -34,6 +35,7 @@ private:
     void addAdmitRule(Call& call);
     void removeRule(Call& call);
     void auditRules(Call& call);
+    void overhead(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
     void passSubscribe(Call& call, const char* action, const Result<Interest>& interest);
@@ -58,6 +60,7 @@ private:
     Observer observer_;
     Steward steward_;
     RuleKeeper rules_{loop_, observer_, steward_};
+    OverheadMeter meter_{loop_};
     EventLoop::Source& idleTimer_;
     std::set<std::string> changers_; // Connections that have asked for a change.
     bool stopping_ = false;

@@ -1,2 +1,5 @@
-add_executable(make-recording make_recording.cpp)
-target_link_libraries(make-recording PRIVATE coreshield_common)
+# run.py compiles what is in ebpf/ itself, in each way that it compares.
+add_executable(bench-load bench_load.cpp)
+
+add_executable(bench-rig rig/growth.cpp rig/loops.cpp rig/main.cpp rig/recording.cpp rig/window.cpp)
+target_link_libraries(bench-rig PRIVATE coreshield_gui coreshield_helper)

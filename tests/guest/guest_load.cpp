@@ -41,9 +41,10 @@ int wakeAndWork(const Arguments& /*none*/) {
     }
 }
 
-int sleepInThreeThreads(const Arguments& /*none*/) {
-    const std::jthread second(pause);
-    const std::jthread third(pause);
+/// threads [COUNT]: sleeps in three threads, or that many.
+int sleepInThreads(const Arguments& arguments) {
+    std::vector<std::jthread> others(arguments.empty() ? 2 : std::stoul(arguments[0]) - 1);
+    std::ranges::generate(others, [] { return std::jthread(pause); });
     return pause();
 }
 
@@ -135,7 +136,7 @@ int subscribeDeafly(const Arguments& /*none*/) {
 int main(int argc, char** argv) {
     const std::map<std::string, int (*)(const Arguments&)> loads{{"pin", pin},
                                                                  {"wake", wakeAndWork},
-                                                                 {"threads", sleepInThreeThreads},
+                                                                 {"threads", sleepInThreads},
                                                                  {"datagrams", sendDatagrams},
                                                                  {"pair", startPair},
                                                                  {"burst", burst},

@@ -44,8 +44,8 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     """The largest first, so that none is left to run alone at the end."""
     groups: dict[Path, list[Source]] = {}
     for source in sources:
-        alone = (source.path.is_relative_to(ROOT / "tests") or source.path.name == "main.cpp"
-                 or "-mno-sse" in source.flags
+        is_program = source.path.is_relative_to(ROOT / "tests") and source.path.parent.name != "rig"
+        alone = (is_program or source.path.name == "main.cpp" or "-mno-sse" in source.flags
                  or source.path.with_name(CONFIG.name).exists())
         groups.setdefault(source.path if alone else source.path.parent, []).append(source)
     return sorted(groups.values(), key=lambda batch: -sum(each.path.stat().st_size for each in batch))

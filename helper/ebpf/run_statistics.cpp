@@ -1,0 +1,86 @@
+#include "helper/ebpf/run_statistics.h"
+
+#include "common/rows.h"
+#include "common/text.h"
+#include "helper/ebpf/loading.h"
+#include "helper/ebpf/record_text.h"
+
+#include <fmt/core.h>
+
+namespace coreshield {
+namespace {
+
+/// The descriptors tell of every program and table, whichever part of the helper loaded it.
+struct Holdings {
+    Holdings() {
+        std::map<std::uint64_t, std::string> hooks;
+        std::map<std::uint64_t, std::uint64_t> tables; // Some have two descriptors.
+        for (const std::string& fd : listFolder("/proc/self/fdinfo")) {
+            const std::string text = readValue("/proc/self/fdinfo/" + fd);
+            std::map<std::string_view, std::string_view> facts;
+            for (const std::string_view line : split(text, "\n")) {
+                const auto [key, value] = cut(line, ':');
+                facts[key] = trimmed(value.value_or(""));
+            }
+            const auto number = [&](const char* key) {
+                return toNumber<std::uint64_t>(facts[key]).value_or(0);
+            };
+            if (facts.contains("link_id")) {
+                hooks[number("prog_id")] = facts["tp_name"];
+            } else if (facts.contains("map_id")) {
+                tables[number("map_id")] = number("memlock");
+            } else if (facts.contains("prog_id")) {
+                bytes += number("memlock");
+                addProgram(toNumber<int>(fd).value_or(-1));
+            }
+        }
+        for (const auto& table : tables) {
+            bytes += table.second;
+        }
+        std::erase_if(attached, [&](const auto& each) { return !hooks.contains(each.first); });
+        for (auto& [id, cost] : attached) {
+            cost.hook = hooks[id].empty() ? cost.hook : hooks[id];
+        }
+    }
+
+    void addProgram(int fd) {
+        bpf_prog_info facts{};
+        std::uint32_t size = sizeof(facts);
+        if (bpf_obj_get_info_by_fd(fd, &facts, &size) == 0) {
+            attached[facts.id] = {textOf(facts.name), facts.run_cnt, facts.run_time_ns};
+        }
+    }
+
+    std::map<std::uint64_t, HookCost> attached;
+    std::uint64_t bytes = 0;
+};
+
+} // namespace
+
+RunStatistics::RunStatistics() : enabled_(bpf_enable_stats(BPF_STATS_RUN_TIME)) {
+    if (!enabled_) {
+        throw Error(ErrorKind::Unsupported,
+                    fmt::format("The programs cannot be timed, because {}. Run the helper outside "
+                                "any container, with CAP_SYS_ADMIN.",
+                                refusal(-enabled_.get()).what()));
+    }
+    before_ = Holdings().attached;
+}
+
+void RunStatistics::addTo(Overhead& overhead) const {
+    const Holdings now;
+    overhead.ebpfBytes = now.bytes;
+    for (const auto& [id, total] : now.attached) {
+        const HookCost earlier = before_.contains(id) ? before_.at(id) : HookCost{};
+        overhead.hooks.push_back({total.hook, total.runs - earlier.runs, total.ns - earlier.ns});
+    }
+    mergeRows(
+        overhead.hooks, [](const HookCost& row) { return std::string_view(row.hook); },
+        [](const HookCost& row) { return row.ns; },
+        [](HookCost& row, const HookCost& other) {
+            row.runs += other.runs;
+            row.ns += other.ns;
+        });
+}
+
+} // namespace coreshield

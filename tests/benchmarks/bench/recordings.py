@@ -1,0 +1,36 @@
+"""Times the opening of generated recordings of 8 CPUs: one hour, and ten. They take 2.5 GB of disk."""
+
+import os
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from .figures import Figures, Round
+from .stage import BIN, output
+
+
+def cost(*command: str | Path) -> Round:
+    began = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                               env={**os.environ, "QT_QPA_PLATFORM": "offscreen"})
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"{command} failed")
+    return {"seconds": time.monotonic() - began, "MB": usage.ru_maxrss * 1024 / 1e6}
+
+
+def compare(rounds: int, _cpu: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = {f"{hours} h": Path(folder, f"{hours}.csrec") for hours in (1, 10)}
+        for file in files.values():
+            output(BIN / "bench-rig", "recording", file, int(file.stem) * 3600, "0-7")
+        window = [BIN / "core-shield", "--screenshot", f"{folder}/picture.png", "--duration", "0.001"]
+        for opener, command in (("the window, on Core", window),
+                                ("the window, on Interruptions", [*window, "--page", "interruptions"]),
+                                ("report --html", [BIN / "core-shieldctl", "report", "--html", "-"])):
+            figures = Figures(rounds, {name: partial(cost, *command, file) for name, file in files.items()})
+            for measure in ("seconds", "MB"):
+                figures.show(measure, f"A recording opened by {opener}: {measure}", 2)
+                figures.compare(measure, "10 h", "1 h", 10)

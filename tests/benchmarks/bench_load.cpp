@@ -1,0 +1,112 @@
+// Usage: bench-load switches|softirqs|syscalls|disk
+//
+// For each line "SECONDS PER_SECOND" on its input, it repeats one operation at that rate, or with 0
+// as fast as it can. It answers with the median nanoseconds that one took, over batches, so that a
+// stray interruption does not count.
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <fcntl.h>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <netinet/in.h>
+#include <string>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+using Operation = std::function<void()>;
+
+int checked(long result, const char* what) {
+    if (result < 0) {
+        std::perror(what);
+        _exit(1);
+    }
+    return static_cast<int>(result);
+}
+
+/// A byte there and back, which is two context switches.
+Operation switches() {
+    std::array<int, 2> there{};
+    std::array<int, 2> back{};
+    checked(pipe(there.data()) | pipe(back.data()), "pipe");
+    if (checked(fork(), "fork") == 0) {
+        close(there[1]);
+        for (char byte = 0; read(there[0], &byte, 1) == 1;) {
+            checked(write(back[1], &byte, 1), "write");
+        }
+        _exit(0);
+    }
+    return [=] {
+        char byte = 0;
+        checked(write(there[1], &byte, 1), "write");
+        checked(read(back[0], &byte, 1), "read");
+    };
+}
+
+/// A datagram to itself, which is one NET_RX.
+Operation softirqs() {
+    const int own = checked(socket(AF_INET, SOCK_DGRAM, 0), "socket");
+    sockaddr_in place{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    auto* address = static_cast<sockaddr*>(static_cast<void*>(&place));
+    socklen_t size = sizeof(place);
+    checked(bind(own, address, size), "bind");
+    checked(getsockname(own, address, &size), "getsockname");
+    checked(connect(own, address, size), "connect");
+    return [=] {
+        char byte = 0;
+        checked(write(own, &byte, 1), "write");
+        checked(read(own, &byte, 1), "read");
+    };
+}
+
+Operation syscalls() {
+    return [] { syscall(SYS_getppid); };
+}
+
+/// A block of this program's own file, past the cache, which is one device IRQ.
+Operation disk() {
+    const int file = checked(open("/proc/self/exe", O_RDONLY | O_DIRECT), "open with O_DIRECT");
+    return [=] {
+        alignas(4096) static std::array<char, 4096> block;
+        checked(pread(file, block.data(), block.size(), 0), "read");
+    };
+}
+
+double medianNs(const Operation& operation, Seconds length, double perSecond) {
+    constexpr int batch = 50;
+    const auto began = Clock::now();
+    const Seconds period(perSecond > 0 ? batch / perSecond : 0);
+    std::vector<double> batches;
+    for (auto start = began; start - began < length || batches.empty(); start = Clock::now()) {
+        for (int turn = 0; turn < batch; ++turn) {
+            operation();
+        }
+        batches.push_back(Seconds(Clock::now() - start).count() * 1e9 / batch);
+        std::this_thread::sleep_until(began + (period * static_cast<double>(batches.size())));
+    }
+    std::ranges::sort(batches);
+    return batches[batches.size() / 2];
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const std::map<std::string, Operation (*)()> loads{
+        {"switches", switches}, {"softirqs", softirqs}, {"syscalls", syscalls}, {"disk", disk}};
+    if (argc != 2 || !loads.contains(argv[1])) {
+        return 2;
+    }
+    const Operation operation = loads.at(argv[1])();
+    for (double seconds = 0, perSecond = 0; std::cin >> seconds >> perSecond;) {
+        std::cout << medianNs(operation, Seconds(seconds), perSecond) << '\n' << std::flush;
+    }
+}

@@ -1,0 +1,50 @@
+// The loops that the product specialises, given their options at run time instead.
+#include "common/trace/probe_loop.h"
+#include "tests/benchmarks/rig/rig.h"
+
+#include <iostream>
+#include <memory>
+
+#ifdef __x86_64__
+#include "common/hypercalls/injector_loop.h"
+#endif
+
+namespace coreshield::rig {
+namespace {
+
+[[gnu::noinline]] double turnNs(std::uint64_t thresholdNs, auto listsGaps) {
+    const auto shared = std::make_unique<ProbeMemory>();
+    double least = 1e9;
+    for (int stretch = 0; stretch < 50; ++stretch) { // Some meet no interrupt.
+        shared->endNs = monotonicNs() + 1'000'000;
+        spinOnTheClock(*shared, thresholdNs, listsGaps);
+        least = std::min(least, static_cast<double>(shared->intervalNs) /
+                                    static_cast<double>(std::max<std::uint64_t>(shared->turns, 1)));
+    }
+    return least;
+}
+
+} // namespace
+
+int probe(const Arguments& /*none*/) {
+    for (std::string variant; std::cin >> variant;) {
+        const volatile bool listsGaps = false;
+        const auto turn = [&](std::uint64_t thresholdNs) {
+            return variant == "tested" ? turnNs(thresholdNs, listsGaps)
+                                       : turnNs(thresholdNs, std::false_type{});
+        };
+        std::cout << R"({"turn": )" << turn(1000) << R"(, "gap": )" << turn(0) << "}\n"
+                  << std::flush;
+    }
+    return 0;
+}
+
+#ifdef __x86_64__
+/// It is only disassembled.
+[[gnu::used]] void injectAsTold(const hypercalls::Step& step, std::uint64_t* logged,
+                                hypercalls::Log log) {
+    hypercalls::repeat<hypercalls::Instruction::Vmcall>(step, logged, log, step.delay > 0);
+}
+#endif
+
+} // namespace coreshield::rig
