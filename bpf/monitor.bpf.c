@@ -6,13 +6,6 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CS_MAX_TASKS);
-    __type(key, struct cs_key);
-    __type(value, struct cs_task);
-} tasks SEC(".maps");
-
 static __always_inline void note_running(struct cs_cpu* cpu, struct task_struct* task) {
     const __u32 tid = visible_tid(task);
     cpu->task.generation = READ_ONCE(cpu->settings.generation);
@@ -23,8 +16,7 @@ static __always_inline void note_running(struct cs_cpu* cpu, struct task_struct*
 
 static __always_inline void charge_task(struct cs_cpu* cpu, struct task_struct* task,
                                         const struct handover* handover) {
-
-    struct cs_task* entry = find_or_add(cpu, &tasks, cpu->task.tid);
+    struct cs_task* entry = entry_of_task(cpu, cpu->task.tid);
     if (!entry) {
         return;
     }
@@ -53,13 +45,9 @@ static __noinline void trace_switch(struct cs_cpu* cpu, const struct handover* h
     submit(cpu, number, &record.event, 2);
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_struct* next) {
+static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task_struct* prev,
+                                 struct task_struct* next) {
     const __u32 number = bpf_get_smp_processor_id();
-    struct cs_cpu* cpu = watched_cpu(number);
-    if (!cpu) {
-        return 0;
-    }
     leave_softirq(cpu); // PREEMPT_RT switches inside one; the rest of it counts as its task.
 
     step_sequence(&cpu->task.sequence);
@@ -96,6 +84,15 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     step_sequence(&cpu->task.sequence);
     if (cpu->settings.traced) {
         trace_switch(cpu, &handover, prev, next);
+    }
+}
+
+// Most CPUs are not watched. Kept apart from the rest, their path fits two cache lines.
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_struct* next) {
+    struct cs_cpu* cpu = this_watched_cpu();
+    if (cpu) {
+        hand_over(cpu, preempted, prev, next);
     }
     return 0;
 }

@@ -13,6 +13,7 @@ enum {
     CS_NAME_BYTES = 16,
     CS_SOFTIRQ_KINDS = 16,
     CS_HARD_DEPTH = 4,
+    CS_SLOTS = 256,
     CS_MAX_TASKS = 16384,
     CS_MAX_LINES = 4096,
     // Workload 0 is whatever was admitted to the CPU. The others are processes picked by clients.
@@ -110,7 +111,7 @@ struct cs_nmi_level {
     struct cs_counter total;
 };
 
-// The helper maps one of these per CPU, and reads it without disturbing that CPU.
+// The helper copies this without disturbing its CPU.
 struct cs_cpu {
     struct cs_cpu_settings settings;
     struct cs_task_level task __attribute__((aligned(64)));
@@ -143,4 +144,21 @@ struct cs_task {
     __u8 workloads;
     __u8 kernel;
     __u8 exited;
+};
+
+// A task or an IRQ line takes the slot that its ID picks if that is free, and keeps it until the
+// helper frees it. Otherwise it spills into a map, which takes a call and a hash at each event. It
+// can thus have an entry in both, and they add up.
+struct cs_slots {
+    __u32 spills;           // Raised after an entry was added to the map.
+    __u32 owners[CS_SLOTS]; // 1 + the ID, or 0.
+};
+
+// The helper maps one of these per CPU.
+struct cs_cpu_memory {
+    struct cs_cpu state;
+    struct cs_slots task_slots;
+    struct cs_slots line_slots;
+    struct cs_task tasks[CS_SLOTS];
+    struct cs_counter lines[CS_SLOTS];
 };

@@ -2,16 +2,10 @@
 // Soft IRQs, device IRQs, vectors and NMIs.
 #pragma once
 
+#include "bpf/monitor_entries.h"
 #include "bpf/trace_ring.h"
 
 #define NMI_GAP_NS 1000000
-
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CS_MAX_LINES);
-    __type(key, struct cs_key);
-    __type(value, struct cs_counter);
-} lines SEC(".maps");
 
 static __always_inline void leave_softirq(struct cs_cpu* cpu) {
     if (!cpu->soft.running) {
@@ -56,9 +50,8 @@ int BPF_PROG(on_softirq_exit) {
 static __always_inline void charge_hard(struct cs_cpu* cpu, __u64 now, __u64 count) {
     const __u32 source = cpu->hard.sources[(cpu->hard.depth - 1) % CS_HARD_DEPTH];
     const __u64 ns = elapsed(cpu->hard.start, now);
-
     struct cs_counter* counter =
-        source < CS_VECTORS ? &cpu->vectors[source] : find_or_add(cpu, &lines, source - CS_VECTORS);
+        source < CS_VECTORS ? &cpu->vectors[source] : entry_of_line(cpu, source - CS_VECTORS);
     if (counter) {
         counter->count += count;
         counter->ns += ns;

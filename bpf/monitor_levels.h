@@ -10,7 +10,7 @@ struct {
     __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1); // The helper sets the number of possible CPUs.
     __type(key, __u32);
-    __type(value, struct cs_cpu);
+    __type(value, struct cs_cpu_memory);
 } cpus SEC(".maps");
 
 enum level { LEVEL_TASK, LEVEL_SOFT, LEVEL_HARD };
@@ -52,31 +52,19 @@ static __always_inline __u64 elapsed(__u64 from, __u64 to) {
     return (to - from) & ~sign;
 }
 
-// Brackets an update for the helper's lock-free reads.
-static __always_inline void step_sequence(__u32* sequence) {
+// The helper sees the sum after all that was written before, and before all that follows.
+static __always_inline void add_in_order(__u32* place, __u32 step) {
 #ifdef __TARGET_ARCH_x86
     barrier(); // x86 keeps stores in order.
-    WRITE_ONCE(*sequence, *sequence + 1);
+    WRITE_ONCE(*place, *place + step);
     barrier();
 #else
-    const __u32 before = __sync_fetch_and_add(sequence, 1); // Only the fetching form is ordered.
+    const __u32 before = __sync_fetch_and_add(place, step); // Only the fetching form is ordered.
     asm volatile("" : : "r"(before) : "memory");
 #endif
 }
 
-// Large enough for an entry of either table. On the stack it would be cleared for every event.
-static const struct cs_task zeros;
-
-// The table's entry for an ID on this CPU, added if need be. Failure is counted.
-static __always_inline void* find_or_add(struct cs_cpu* cpu, void* table, __u32 id) {
-    const struct cs_key key = {bpf_get_smp_processor_id(), id};
-    void* entry = bpf_map_lookup_elem(table, &key);
-    if (!entry) {
-        bpf_map_update_elem(table, &key, &zeros, BPF_NOEXIST);
-        entry = bpf_map_lookup_elem(table, &key);
-    }
-    if (!entry) {
-        __sync_fetch_and_add(&cpu->lost_events, 1);
-    }
-    return entry;
+// Brackets an update for the helper's lock-free reads.
+static __always_inline void step_sequence(__u32* sequence) {
+    add_in_order(sequence, 1);
 }

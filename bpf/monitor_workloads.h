@@ -2,6 +2,7 @@
 // Stolen time: interrupts inside a workload's task, and all else that runs while one of them waits.
 //
 // The functions that loop are global, so the verifier checks each once and not once per caller.
+// They call no others on the usual paths: where returns go through a thunk, a call is dear.
 #pragma once
 
 #include "bpf/trace_ring.h"
@@ -41,11 +42,7 @@ static __always_inline struct cs_workload* workload_at(__u32 cpu_number, __u32 i
 }
 
 // Safe without the CPU's run queue lock: a race can drop a waiter, but never leaves a stale one.
-__noinline int add_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64 now) {
-    struct cs_workload* workload = workload_at(cpu_number, index);
-    if (!workload) {
-        return 0;
-    }
+static __always_inline void add_waiter(struct cs_workload* workload, __u32 kernel_tid, __u64 now) {
     if (!is_waiting(workload)) {
         WRITE_ONCE(workload->waiting_since, now);
     }
@@ -55,15 +52,20 @@ __noinline int add_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64
             break;
         }
     }
-    return 0;
 }
 
-__noinline int remove_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) {
-    struct cs_workload* workload = workload_at(cpu_number, index);
-    for (__u32 cell = 0; workload && cell < CS_MAX_WAITERS; cell++) {
+static __always_inline void remove_waiter(struct cs_workload* workload, __u32 kernel_tid) {
+    for (__u32 cell = 0; cell < CS_MAX_WAITERS; cell++) {
         if (workload->waiters[cell] == kernel_tid) {
             workload->waiters[cell] = 0;
         }
+    }
+}
+
+__noinline int wake_in_workload(__u32 cpu_number, __u32 index, __u32 kernel_tid, __u64 now) {
+    struct cs_workload* workload = workload_at(cpu_number, index);
+    if (workload) {
+        add_waiter(workload, kernel_tid, now);
     }
     return 0;
 }
@@ -96,15 +98,15 @@ __noinline int switch_workload(__u32 cpu_number, __u32 index, const struct hando
         workload->stolen_ns += handover->interrupted_ns;
         workload->waiting_since = handover->now;
         if (handover->prev_runnable) {
-            add_waiter(cpu_number, index, handover->prev_kernel_tid, handover->now);
+            add_waiter(workload, handover->prev_kernel_tid, handover->now);
         } else {
-            remove_waiter(cpu_number, index, handover->prev_kernel_tid);
+            remove_waiter(workload, handover->prev_kernel_tid);
         }
     } else {
         charge_wait(workload, handover->now);
     }
     if (handover->next_kernel_tid) {
-        remove_waiter(cpu_number, index, handover->next_kernel_tid);
+        remove_waiter(workload, handover->next_kernel_tid);
     } else { // Idle: a member still listed is throttled or gone, and could not run.
         __builtin_memset(workload->waiters, 0, sizeof(workload->waiters));
     }
@@ -136,7 +138,7 @@ __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) 
             if (!(cpu->task.workloads & (1U << index))) {
                 charge_wait(workload, now);
             }
-            remove_waiter(cpu_number, index, kernel_tid);
+            remove_waiter(workload, kernel_tid);
             step_sequence(&cpu->task.sequence);
             trace_waiting(cpu_number, 1U << index, is_waiting(workload) << index, now);
             break;
@@ -166,9 +168,11 @@ static __always_inline int enqueue(__u32 cpu_number, struct task_struct* task) {
     if (workloads) {
         const __u64 now = bpf_ktime_get_ns();
         FOR_EACH_WORKLOAD(index, workloads) {
-            add_waiter(cpu_number, index, task->pid, now);
+            wake_in_workload(cpu_number, index, task->pid, now);
         }
-        trace_waiting(cpu_number, workloads, workloads, now);
+        if (cpu->settings.traced) {
+            trace_waiting(cpu_number, workloads, workloads, now);
+        }
     }
     return 0;
 }

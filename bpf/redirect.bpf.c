@@ -54,13 +54,16 @@ int BPF_PROG(on_entry, const struct pt_regs___saved* registers) {
         other |= call->asked[index] & other_online_cpus[index];
         call->written[index] = call->asked[index] | housekeeping_cpus[index];
     }
-    if (!readable || !redirected || other || !words) {
+    // Before 6.8 the verifier learns nothing from a test for 0, and a write may not be empty.
+    __u64 last = words - 1;
+    barrier_var(last);
+    if (!readable || !redirected || other || last >= CS_MASK_WORDS) {
         bpf_map_delete_elem(&redirections, &key);
         return 0;
     }
     call->buffer = arguments.buffer;
     call->words = words;
-    bpf_probe_write_user((void*)arguments.buffer, call->written, words * sizeof(__u64));
+    bpf_probe_write_user((void*)arguments.buffer, call->written, (last + 1) * sizeof(__u64));
     return 0;
 }
 

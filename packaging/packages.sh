@@ -24,6 +24,9 @@ lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop
 # shellcheck disable=SC2034
 display_packages=(xvfb xauth weston)
 
+# shellcheck disable=SC2034
+benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb)
+
 as_root() {
     if ((EUID == 0)); then
         "$@"

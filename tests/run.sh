@@ -9,6 +9,7 @@ usage() {
 Usage: tests/run.sh [--full] [CTEST_OPTION...]
        tests/run.sh --demo | --shell [--kernel 6.1|6.12] [--profile NAME]
        tests/run.sh --screenshots
+       tests/run.sh --benchmark [--rounds N] [PART...]
 
 Installs what is missing, builds in build-dev/ with warnings as errors, and runs the linters, the
 unit tests and the main job in a QEMU guest. This machine's kernel is never changed.
@@ -17,6 +18,7 @@ unit tests and the main job in a QEMU guest. This machine's kernel is never chan
   --demo         show protection at work in the guest
   --shell        open a root shell in the guest
   --screenshots  take pictures of every page in the guest, and renew those of the manual
+  --benchmark    measure Core Shield beside its peers; it needs root, and natively it only counts
 TEXT
 }
 
@@ -35,9 +37,12 @@ case ${1-} in
     ;;
 --demo | --shell) mode=guest ;;
 --screenshots) mode=screenshots ;;
+--benchmark) mode=benchmark ;;
 esac
 
-if [[ $mode != tests ]]; then
+if [[ $mode == benchmark ]]; then
+    extra_packages=("${benchmark_packages[@]}")
+elif [[ $mode != tests ]]; then
     extra_packages=()
 fi
 install_packages "${product_packages[@]}" "${guest_packages[@]}" "${extra_packages[@]}"
@@ -51,6 +56,10 @@ cmake --build --preset dev --parallel "$(nproc)"
 
 if [[ $mode == guest ]]; then
     exec tests/guest/boot.py "$@"
+fi
+if [[ $mode == benchmark ]]; then
+    as_root tests/benchmarks/run.py "${@:2}"
+    exit
 fi
 if [[ $mode == screenshots ]]; then
     tests/guest/boot.py --profile workstation --name pictures --test screenshots

@@ -19,6 +19,45 @@ void keepLargest(std::vector<std::pair<Key, Value>>& rows, std::size_t most) {
     rows.resize(std::min(rows.size(), most));
 }
 
+/// Keeps the lowest and the highest of a cause's values in each column, in their order.
+class Thinner {
+public:
+    explicit Thinner(std::uint32_t cause) : cause_(cause) {}
+
+    std::uint32_t cause() const { return cause_; }
+
+    void add(double column, QPointF value) {
+        if (column != column_) {
+            closeColumn();
+            column_ = column;
+            low_ = high_ = value;
+        }
+        low_ = value.y() < low_.y() ? value : low_;
+        high_ = value.y() >= high_.y() ? value : high_;
+    }
+
+    QList<QPointF> finish() {
+        closeColumn();
+        return std::move(points_);
+    }
+
+private:
+    void closeColumn() {
+        if (column_) {
+            points_ << (low_.x() < high_.x() ? low_ : high_);
+        }
+        if (low_.x() != high_.x()) {
+            points_ << (low_.x() < high_.x() ? high_ : low_);
+        }
+    }
+
+    std::uint32_t cause_;
+    std::optional<double> column_;
+    QPointF low_;
+    QPointF high_;
+    QList<QPointF> points_;
+};
+
 } // namespace
 
 float Timeline::Rates::of(CauseId cause) const {
@@ -209,45 +248,29 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
     std::vector<std::pair<CauseId, double>> largest(events.begin(), events.end());
     keepLargest(largest, causes);
 
-    const double columnWidth = span.length() / std::max(columns, 1);
-    std::vector all{trace(lane, points, 0, columnWidth)};
-    if (all[0].points.isEmpty()) {
-        return {};
-    }
+    std::vector<Thinner> lines{Thinner(0)};
     for (const auto& each : largest) {
-        all.push_back(trace(lane, points, each.first, columnWidth));
+        lines.emplace_back(each.first);
+    }
+    const double columnWidth = span.length() / std::max(columns, 1);
+    for (const Point& point : points) {
+        if (const Rates& rates = point.in(lane); rates.total) {
+            const double time = point.span.to - (point.span.length() / 2);
+            // Columns are counted from the clock's zero, so that they do not shimmer as the chart
+            // moves.
+            const double column = std::floor(time / columnWidth);
+            for (Thinner& line : lines) {
+                line.add(column, {time, rates.of(line.cause())});
+            }
+        }
+    }
+    std::vector<Trace> all;
+    for (Thinner& line : lines) {
+        if (QList<QPointF> thinned = line.finish(); !thinned.isEmpty()) {
+            all.push_back({.name = causes_.value(line.cause()).name, .points = std::move(thinned)});
+        }
     }
     return all;
-}
-
-Timeline::Trace Timeline::trace(Lane lane, const Points& points, CauseId cause,
-                                double columnWidth) const {
-    Trace result{.name = causes_.value(cause).name};
-    // Columns are counted from the clock's zero, so that they do not shimmer as the chart moves.
-    const auto columnOf = [&](const QPointF& point) { return std::floor(point.x() / columnWidth); };
-    std::vector<QPointF> column;
-    const auto closeColumn = [&] {
-        if (!column.empty()) {
-            const auto [low, high] = std::ranges::minmax_element(column, {}, &QPointF::y);
-            result.points << *std::min(low, high);
-            if (low != high) {
-                result.points << *std::max(low, high);
-            }
-            column.clear();
-        }
-    };
-    for (const Point& point : points) {
-        if (!point.in(lane).total) {
-            continue;
-        }
-        const QPointF value(point.span.to - (point.span.length() / 2), point.in(lane).of(cause));
-        if (!column.empty() && columnOf(value) != columnOf(column.front())) {
-            closeColumn();
-        }
-        column.push_back(value);
-    }
-    closeColumn();
-    return result;
 }
 
 QHash<QString, double> Timeline::means(Lane lane, Span span) const {

@@ -84,7 +84,6 @@ private:
     Rates ratesOf(const Counts& counts, double now);
     void forgetBefore(double time);
     Points pointsIn(Span span) const;
-    Trace trace(Lane lane, const Points& points, CauseId cause, double columnWidth) const;
 
     Retention retention_;
     std::deque<Point> points_;

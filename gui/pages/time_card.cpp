@@ -259,9 +259,11 @@ void TimeCard::changeEvent(QEvent* event) {
 }
 
 void TimeCard::timerEvent(QTimerEvent* /*event*/) {
-    // A long view moves by less than a pixel at most ticks.
+    // A long view moves by less than a pixel at most ticks, and the more it holds, the dearer it
+    // is.
+    const double patience = std::max(1.0, 5 * seen_.timeline().span().length() / historyLength);
     const double moved = std::abs(seen_.timeline().span().to - now_);
-    if (isVisible() && !isPaused() && moved >= std::min(view().length() / width(), 1.0)) {
+    if (isVisible() && !isPaused() && moved >= std::min(view().length() / width(), patience)) {
         cursor_ =
             cursor_ ? std::optional(*cursor_ + moved) : std::nullopt; // It stays under the mouse.
         end_ = now_ = seen_.timeline().span().to;

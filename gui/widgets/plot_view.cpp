@@ -60,11 +60,15 @@ public:
     const Plot& plot() const { return plot_; }
 
     QMarginsF margins() const {
-        const double line = fontMetrics().height();
-        return {fontMetrics().horizontalAdvance((trim_ & WideLabels) != 0 ? "100 ms" : "100%") +
+        if (!margins_) { // Each bar asks, and measuring a text is slow.
+            const double line = fontMetrics().height();
+            margins_ = {
+                fontMetrics().horizontalAdvance((trim_ & WideLabels) != 0 ? "100 ms" : "100%") +
                     8.0,
                 (trim_ & MarkStrip) != 0 ? line + 6 : line / 2, 2,
                 (trim_ & TimeLabels) != 0 ? line + 4 : line / 2};
+        }
+        return *margins_;
     }
 
     QRectF area() const { return QRectF(rect()) - margins(); }
@@ -77,15 +81,20 @@ public:
         for (const Plot::Line& line : plot.lines) {
             QList<QPointF> points;
             for (const QPointF& point : line.points) {
-                points.append(
-                    {(point.x() - plot.span.from) / plot.span.length(), heightOf(point.y())});
+                const double height = heightOf(point.y());
+                if (const auto last = points.size() - 1;
+                    last > 0 && points[last].y() == height && points[last - 1].y() == height) {
+                    points.removeLast(); // A level stretch is one segment.
+                }
+                points.append({(point.x() - plot.span.from) / plot.span.length(), height});
             }
             if (line.filled) {
                 outline = points;
                 shade().setBrush(line.color);
             } else {
                 QLineSeries& series = seriesAt(used++);
-                series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::RoundCap, Qt::BevelJoin));
+                // Each segment is drawn by itself, and round caps would make a path of it.
+                series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::SquareCap, Qt::BevelJoin));
                 series.replace(points);
             }
         }
@@ -98,6 +107,11 @@ public:
     }
 
 protected:
+    void changeEvent(QEvent* event) override {
+        margins_.reset();
+        QChartView::changeEvent(event);
+    }
+
     void resizeEvent(QResizeEvent* event) override {
         QChartView::resizeEvent(event);
         chart()->setPlotArea(area());
@@ -265,6 +279,7 @@ private:
 
     int trim_;
     Plot plot_;
+    mutable std::optional<QMarginsF> margins_;
     QValueAxis* x_ = new QValueAxis;
     QValueAxis* y_ = new QValueAxis;
     QAreaSeries* shade_ = nullptr;

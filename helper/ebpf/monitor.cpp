@@ -58,8 +58,10 @@ Monitor::Monitor(std::uint32_t ringKib)
 void Monitor::configure(const std::vector<Interest>& interests,
                         const std::vector<Partition>& partitions, bool protecting) {
     std::map<Cpu, std::set<Pid>> wanted;
+    CpuSet all;
     CpuSet traced;
     for (const Interest& interest : interests) {
+        all = all | interest.cpus;
         traced = interest.trace ? traced | interest.cpus : traced;
         for (const Cpu cpu : interest.cpus.list()) {
             wanted[cpu].insert(interest.workload);
@@ -68,11 +70,15 @@ void Monitor::configure(const std::vector<Interest>& interests,
     if (protecting || !traced.empty()) { // Once a core is protected, nothing may be attached.
         tracer_.equip(traced);
     }
-    std::erase_if(watched_, [&](const auto& each) {
-        publish(programs_.cpu(each.first).settings.watched, wanted.contains(each.first) ? 1 : 0);
-        return !wanted.contains(each.first);
-    });
-    removeUnwatchedEntries();
+    const auto picks = [](const Interest& interest) { return interest.workload != 0; };
+    if (protecting || !partitions.empty() || std::ranges::any_of(interests, picks)) {
+        programs_.followWaits();
+    }
+    const CpuSet dropped = watchedCpus() - all;
+    for (const Cpu cpu : dropped.list()) {
+        publish(programs_.cpu(cpu).settings.watched, 0);
+        watched_.erase(cpu);
+    }
     CpuSet started;
     for (auto& entry : wanted) {
         const Cpu cpu = entry.first;
@@ -87,6 +93,22 @@ void Monitor::configure(const std::vector<Interest>& interests,
     }
     tracer_.configure(traced, thresholdsOf(interests));
     unhooked_.start(started);
+    for (const Cpu cpu : dropped.list()) {
+        programs_.clear(cpu);
+    }
+}
+
+void Monitor::prepareToTrace(const CpuSet& cpus) {
+    programs_.followWaits();
+    tracer_.equip(cpus);
+}
+
+CpuSet Monitor::watchedCpus() const {
+    CpuSet cpus;
+    for (const auto& each : watched_) {
+        cpus.insert(each.first);
+    }
+    return cpus;
 }
 
 Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Interest>& interests) {
@@ -114,29 +136,21 @@ std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
 
 std::vector<Note> Monitor::shortcomings() const {
     std::vector<Note> notes = tracer_.shortcomings();
+    if (programs_.missesWaits()) {
+        notes.push_back({feature::interruptSource,
+                         "The kernel refused the hooks for wake-ups, so a woken workload's wait is "
+                         "not counted as stolen.",
+                         "Stop other tracers, and watch again."});
+    }
     if (const auto missing = unhooked_.note()) {
         notes.insert(notes.begin(), *missing);
     }
     return notes;
 }
 
-void Monitor::removeUnwatchedEntries() {
-    const auto removeFrom = [this](const auto& table, auto remove) {
-        for (const auto& [cpu, entries] : table) {
-            for (const auto& entry : entries) {
-                if (!watched_.contains(cpu)) {
-                    (programs_.*remove)(cpu, entry.first);
-                }
-            }
-        }
-    };
-    removeFrom(programs_.readTasks(), &MonitorPrograms::removeTask);
-    removeFrom(programs_.readLines(), &MonitorPrograms::removeLine);
-}
-
 void Monitor::start(Cpu cpu) {
+    programs_.clear(cpu);
     cs_cpu& shared = programs_.cpu(cpu);
-    shared = {};
     shared.settings.generation = 1;
     shared.task.start = shared.task.start_monotonic = monotonicNs();
     publish(shared.settings.watched, 1);
@@ -260,8 +274,9 @@ Monitor::Reading Monitor::read(bool isLast) {
     if (watched_.empty()) {
         return reading;
     }
-    auto tasks = programs_.readTasks();
-    auto lines = programs_.readLines();
+    const CpuSet cpus = watchedCpus();
+    auto tasks = programs_.readTasks(cpus);
+    auto lines = programs_.readLines(cpus);
     ++readings_;
     for (auto& [cpu, watched] : watched_) {
         // Without a snapshot this interval is empty, and the next one covers both.

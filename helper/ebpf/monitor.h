@@ -38,7 +38,7 @@ public:
                    bool protecting);
     /// Spares configure() its slow part, which would count in a new tracer's totals but not its
     /// trace.
-    void prepareToTrace(const CpuSet& cpus) { tracer_.equip(cpus); }
+    void prepareToTrace(const CpuSet& cpus);
     /// What happened since the last call. `isLast` says that a subscription is about to change.
     Reading read(bool isLast);
     /// One subscriber's part of the latest reading. Its rows are not tidied.
@@ -64,7 +64,7 @@ private:
                                                const std::map<std::uint32_t, cs_task>& tasks);
     void findFirstRunning();
     void removeEndedTasks(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);
-    void removeUnwatchedEntries();
+    CpuSet watchedCpus() const;
 
     MonitorPrograms programs_;
     UnhookedSources unhooked_{programs_.unhookedRows()};

@@ -3,6 +3,7 @@
 #include "common/doctor/hypervisor.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "helper/ebpf/entry_store.h"
 #include "helper/ebpf/interrupt_names.h"
 #include "helper/ebpf/loading.h"
 
@@ -58,18 +59,21 @@ Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
     }
 }
 
-template <class Value>
-MonitorPrograms::Table<Value> readTable(const bpf_map* map) {
-    MonitorPrograms::Table<Value> table;
-    readEntries<cs_key, Value>(
-        map, [&](const cs_key& key, const Value& value) { table[key.cpu][key.id] = value; });
-    return table;
-}
-
 struct Unmap {
     std::size_t bytes = 0;
-    void operator()(cs_cpu* address) const { munmap(address, bytes); }
+    void operator()(cs_cpu_memory* address) const { munmap(address, bytes); }
 };
+
+using Mapping = std::unique_ptr<cs_cpu_memory, Unmap>;
+
+Mapping mapCpus(const bpf_map* map, std::size_t count) {
+    const std::size_t bytes = count * sizeof(cs_cpu_memory);
+    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+    if (address == MAP_FAILED) {
+        throw refusal(errno);
+    }
+    return {static_cast<cs_cpu_memory*>(address), Unmap{bytes}};
+}
 
 } // namespace
 
@@ -91,9 +95,8 @@ struct MonitorPrograms::Kernel {
     void attachAll() {
         const auto& programs = skeleton->progs;
         for (const auto* program :
-             {programs.on_switch, programs.on_migrate, programs.on_wakeup, programs.on_first_wakeup,
-              programs.on_softirq_exit, programs.on_softirq_entry, programs.on_irq_exit,
-              programs.on_irq_entry}) {
+             {programs.on_switch, programs.on_softirq_exit, programs.on_softirq_entry,
+              programs.on_irq_exit, programs.on_irq_entry}) {
             links.push_back(attach(program));
         }
         for (const bpf_program* program : hypercallPrograms(*skeleton->obj)) {
@@ -116,44 +119,52 @@ struct MonitorPrograms::Kernel {
 
     std::uint32_t cpuCount = Machine::read().possible.list().back() + 1;
     Skeleton skeleton = loadWhatTheKernelAllows(cpuCount);
-    std::unique_ptr<cs_cpu, Unmap> cpus;
+    Mapping mapping = mapCpus(skeleton->maps.cpus, cpuCount);
+    std::span<cs_cpu_memory> cpus{mapping.get(), cpuCount};
+    EntryStore<cs_task> tasks{cpus, skeleton->maps.tasks};
+    EntryStore<cs_counter> lines{cpus, skeleton->maps.lines};
     std::vector<Link> links;
     std::set<std::string> unhooked;
+    std::optional<bool> followsWaits;
 };
 
 MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
-    const std::size_t bytes = kernel_->cpuCount * sizeof(cs_cpu);
-    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                         bpf_map__fd(kernel_->skeleton->maps.cpus), 0);
-    if (address == MAP_FAILED) {
-        throw refusal(errno);
-    }
-    kernel_->cpus = {static_cast<cs_cpu*>(address), Unmap{bytes}};
     kernel_->attachAll();
 }
 
 MonitorPrograms::~MonitorPrograms() = default;
 
 cs_cpu& MonitorPrograms::cpu(Cpu number) {
-    return std::span(kernel_->cpus.get(), kernel_->cpuCount)[number];
+    return kernel_->cpus[number].state;
 }
 
-MonitorPrograms::Table<cs_task> MonitorPrograms::readTasks() {
-    return readTable<cs_task>(kernel_->skeleton->maps.tasks);
+void MonitorPrograms::clear(Cpu number) {
+    cpu(number) = {};
+    kernel_->tasks.clear(number);
+    kernel_->lines.clear(number);
 }
 
-MonitorPrograms::Table<cs_counter> MonitorPrograms::readLines() {
-    return readTable<cs_counter>(kernel_->skeleton->maps.lines);
+void MonitorPrograms::followWaits() {
+    if (!kernel_->followsWaits) {
+        kernel_->followsWaits =
+            kernel_->attachOptional({"on_migrate", "on_wakeup", "on_first_wakeup"});
+    }
+}
+
+bool MonitorPrograms::missesWaits() const {
+    return kernel_->followsWaits == false;
+}
+
+MonitorPrograms::Table<cs_task> MonitorPrograms::readTasks(const CpuSet& cpus) {
+    return kernel_->tasks.read(cpus);
+}
+
+MonitorPrograms::Table<cs_counter> MonitorPrograms::readLines(const CpuSet& cpus) {
+    return kernel_->lines.read(cpus);
 }
 
 void MonitorPrograms::removeTask(Cpu cpu, std::uint32_t tid) {
-    const cs_key key{cpu, tid};
-    bpf_map__delete_elem(kernel_->skeleton->maps.tasks, &key, sizeof(key), 0);
-}
-
-void MonitorPrograms::removeLine(Cpu cpu, std::uint32_t irq) {
-    const cs_key key{cpu, irq};
-    bpf_map__delete_elem(kernel_->skeleton->maps.lines, &key, sizeof(key), 0);
+    kernel_->tasks.remove(cpu, tid);
 }
 
 MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {

@@ -23,10 +23,16 @@ public:
     /// Memory shared with the programs, which may be writing to it.
     cs_cpu& cpu(Cpu number);
 
-    Table<cs_task> readTasks();
-    Table<cs_counter> readLines();
+    /// Clears all that is known of a CPU, which must not be watched.
+    void clear(Cpu number);
+
+    /// Attaches the hooks that only workloads need, if that has not been tried. They then stay.
+    void followWaits();
+    bool missesWaits() const;
+
+    Table<cs_task> readTasks(const CpuSet& cpus);
+    Table<cs_counter> readLines(const CpuSet& cpus);
     void removeTask(Cpu cpu, std::uint32_t tid);
-    void removeLine(Cpu cpu, std::uint32_t irq);
 
     /// For the programs that name causes, which use these too.
     struct SharedMaps {

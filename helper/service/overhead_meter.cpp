@@ -54,6 +54,11 @@ void OverheadMeter::forget(const std::string& busName) {
 }
 
 void OverheadMeter::finishFirst() {
+    if (byEndNs_.begin()->first >
+        monotonicNs()) { // A timer counts from the start of the loop's turn.
+        setTimer();
+        return;
+    }
     const Measurement ended = std::move(byEndNs_.extract(byEndNs_.begin()).mapped());
     setTimer();
     Overhead overhead{.intervalNs = monotonicNs() - ended.startNs,

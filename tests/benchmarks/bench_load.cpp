@@ -1,8 +1,9 @@
 // Usage: bench-load switches|softirqs|syscalls|disk
 //
 // For each line "SECONDS PER_SECOND" on its input, it repeats one operation at that rate, or with 0
-// as fast as it can. It answers with the median nanoseconds that one took, over batches, so that a
-// stray interruption does not count.
+// as fast as it can. It answers with the nanoseconds that one took, and with that time in units of
+// a yardstick that runs between the batches. Both are medians, so a stray interruption does not
+// count.
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -81,20 +82,45 @@ Operation disk() {
     };
 }
 
-double medianNs(const Operation& operation, Seconds length, double perSecond) {
-    constexpr int batch = 50;
+/// A byte through a pipe to itself. It passes no hook, and slows down as the loads do when a
+/// virtual machine's host is busy.
+Operation yardstick() {
+    std::array<int, 2> ends{};
+    checked(pipe(ends.data()), "pipe");
+    return [=] {
+        char byte = 0;
+        checked(write(ends[1], &byte, 1), "write");
+        checked(read(ends[0], &byte, 1), "read");
+    };
+}
+
+constexpr int batch = 50;
+
+double batchNs(const Operation& operation) {
+    const auto start = Clock::now();
+    for (int turn = 0; turn < batch; ++turn) {
+        operation();
+    }
+    return Seconds(Clock::now() - start).count() * 1e9 / batch;
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+void answer(const Operation& operation, const Operation& unit, Seconds length, double perSecond) {
     const auto began = Clock::now();
     const Seconds period(perSecond > 0 ? batch / perSecond : 0);
-    std::vector<double> batches;
-    for (auto start = began; start - began < length || batches.empty(); start = Clock::now()) {
-        for (int turn = 0; turn < batch; ++turn) {
-            operation();
-        }
-        batches.push_back(Seconds(Clock::now() - start).count() * 1e9 / batch);
-        std::this_thread::sleep_until(began + (period * static_cast<double>(batches.size())));
+    std::vector<double> ns;
+    std::vector<double> units;
+    while (Clock::now() - began < length || ns.empty()) {
+        ns.push_back(batchNs(operation));
+        units.push_back(ns.back() / batchNs(unit));
+        std::this_thread::sleep_until(began + (period * static_cast<double>(ns.size())));
     }
-    std::ranges::sort(batches);
-    return batches[batches.size() / 2];
+    std::cout << R"({"ns": )" << median(ns) << R"(, "units": )" << median(units) << "}\n"
+              << std::flush;
 }
 
 } // namespace
@@ -106,7 +132,8 @@ int main(int argc, char** argv) {
         return 2;
     }
     const Operation operation = loads.at(argv[1])();
+    const Operation unit = yardstick();
     for (double seconds = 0, perSecond = 0; std::cin >> seconds >> perSecond;) {
-        std::cout << medianNs(operation, Seconds(seconds), perSecond) << '\n' << std::flush;
+        answer(operation, unit, Seconds(seconds), perSecond);
     }
 }

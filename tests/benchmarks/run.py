@@ -33,7 +33,8 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"any of {', '.join(PARTS)}; native is those before guest "
                              "(default: native guest)")
     options = parser.parse_args()
-    options.parts = [part for word in options.parts or USUAL for part in (NATIVE if word == "native" else [word])]
+    options.parts = [part for word in options.parts or USUAL
+                     for part in (NATIVE if word == "native" else [word])]
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part called {', '.join(sorted(unknown))}")
     if options.rounds < 1:

@@ -27,7 +27,7 @@ set(window test_window.Window)
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer
-    test_routes.Routes.test_each_is_stopped_or_evicted
+    test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings)
@@ -44,7 +44,8 @@ add_boot(6.1 isolcpus tracing full ${tracing})
 add_boot(6.12 plain tracing full ${tracing})
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
-    add_boot(${kernel} plain lab full test_lab)
+    add_boot(${kernel} plain lab full test_lab test_programs.Overhead)
+    add_boot(${kernel} isolcpus lightness full test_lightness)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain kills full test_crashes.Kills)
     add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery)

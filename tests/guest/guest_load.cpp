@@ -4,6 +4,7 @@
 #include "common/spin.h"
 #include "dbus/bus.h"
 
+#include <algorithm>
 #include <netinet/in.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

@@ -17,7 +17,8 @@ class CommandLine(unittest.TestCase):
 
     def test_every_command_has_help(self):
         for command in ("monitor", "protect", "release", "status", "intruders", "run", "spin", "admit",
-                        "allow", "rules", "lab", "probe", "report", "compare", "doctor", "hypercalls"):
+                        "allow", "rules", "lab", "probe", "report", "compare", "doctor", "hypercalls",
+                        "vms", "overhead"):
             done = run("core-shieldctl", command, "--help")
             self.assertEqual(done.returncode, 0)
             self.assertIn(f"core-shieldctl {command}", done.stdout)

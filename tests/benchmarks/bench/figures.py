@@ -36,9 +36,12 @@ class Figures:
                 print(f"  {name:44} {spread(values, digits)}")
 
     def compare(self, measure: str, name: str, other: str, most: float | None = None) -> None:
-        """The ratio within each round."""
-        pairs = zip(self.values[measure, name], self.values[measure, other], strict=True)
-        ratios = [one / two if two > 0 else float("inf") for one, two in pairs]
+        """The ratio within each round. There is none if a quarter of the rounds saw no cost."""
+        ones, others = self.values[measure, name], self.values[measure, other]
+        if min(statistics.quantiles(values * 2)[0] for values in (ones, others)) <= 0:
+            print(f"  {name} / {other}: lost in the noise")
+            return
+        ratios = [one / two for one, two in zip(ones, others, strict=True) if two > 0]
         line = f"  {name} / {other}: {spread(ratios, 2)}"
         print(line if most is None else f"{line}, {verdict(statistics.median(ratios), most)}")
 

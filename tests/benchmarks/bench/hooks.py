@@ -22,18 +22,16 @@ class Event:
     name: str
     load: str
     per_operation: int
-    hooks: tuple[str, ...]  # A wake-up precedes each switch of the load, so it counts with it.
-    clocks: tuple[str, ...]  # Those at which the time must be read.
+    hooks: tuple[str, ...]
     script: str
     tool: str
 
 
 HARD, SOFT = ("irq_handler_entry", "irq_handler_exit"), ("softirq_entry", "softirq_exit")
 EVENTS = (
-    Event("context switch", "switches", 2, ("sched_switch", "sched_wakeup"), ("sched_switch",),
-          "switches.bt", "cpudist"),
-    Event("hard IRQ", "disk", 1, HARD, HARD, "hardirqs.bt", "hardirqs"),
-    Event("soft IRQ", "softirqs", 1, SOFT, SOFT, "softirqs.bt", "softirqs"),
+    Event("context switch", "switches", 2, ("sched_switch",), "switches.bt", "cpudist"),
+    Event("hard IRQ", "disk", 1, HARD, "hardirqs.bt", "hardirqs"),
+    Event("soft IRQ", "softirqs", 1, SOFT, "softirqs.bt", "softirqs"),
 )
 
 
@@ -60,15 +58,21 @@ def peer(provoke: Callable[[], object], programs: int, *command: Word) -> Iterat
 
 
 def runs_on(hooks: tuple[str, ...], pid: int) -> list[tuple[int, int]]:
-    """Count and time of each program. A peer that uses perf events tells no hook, and has no other."""
+    """Count and time of each program. A peer that uses perf events tells no hook, and has no other.
+
+    A wake-up precedes each switch of the load, and counts with it.
+    """
+    hooks += ("sched_wakeup",) if "sched_switch" in hooks else ()
     return [(int(facts["run_cnt"]), int(facts["run_time_ns"])) for facts in libbpf.programs_of(pid)
             if facts.get("tp_name") in hooks or facts["prog_type"] == "5"]  # BPF_PROG_TYPE_TRACEPOINT
 
 
-def measure(event: Event, work: Servant, observer: Observer) -> Round:
+def measure(event: Event, work: Servant, unit_ns: float, observer: Observer) -> Round:
     """The statistics have a cost of their own, so the load runs once without them."""
     with observer() as pid:
-        figures = {"end to end": work.ask(SECONDS, 0) / event.per_operation}
+        took = work.ask(SECONDS, 0)
+        figures = {"end to end": took["ns"] / event.per_operation,
+                   "steadied": took["units"] * unit_ns / event.per_operation}
         before = runs_on(event.hooks, pid)
         with libbpf.run_statistics():
             work.ask(SECONDS, 0)
@@ -92,11 +96,11 @@ def cpu_of_disk_irqs(cpu: int) -> int:
 
 
 def observers_of(event: Event, work: Servant, cpu: int) -> dict[str, Observer]:
-    start = partial(peer, partial(work.ask, 0, 0), len(event.clocks))
+    start = partial(peer, partial(work.ask, 0, 0), len(event.hooks))
     return {
         "bare": partial(nullcontext, os.getpid()),
         EMPTY: partial(baseline, "empty", event.hooks),
-        CLOCKS: partial(baseline, "clock", event.clocks),
+        CLOCKS: partial(baseline, "clock", event.hooks),
         ELSEWHERE: partial(core_shield, min(os.sched_getaffinity(0) - {cpu})),
         OURS: partial(core_shield, cpu),
         f"{OURS}, with a workload": partial(core_shield, cpu, "--workload", work.pid),
@@ -109,9 +113,10 @@ def compare_events(rounds: int, usual_cpu: int) -> None:
     for event in EVENTS:
         cpu = cpu_of_disk_irqs(usual_cpu) if event.load == "disk" else usual_cpu
         with load(event.load, cpu) as work:
-            figures = Figures(rounds, {name: partial(measure, event, work, observer)
+            first = work.ask(1, 0)
+            figures = Figures(rounds, {name: partial(measure, event, work, first["ns"] / first["units"], observer)
                                        for name, observer in observers_of(event, work, cpu).items()})
-        figures.subtract("end to end", "bare", "added")
+        figures.subtract("steadied", "bare", "added")
         for measure_name, title in (("in eBPF", "in eBPF"), ("added", "more than bare, end to end")):
             figures.show(measure_name, f"A {event.name}: ns {title}")
             figures.compare(measure_name, OURS, "bpftrace", 0.33)
@@ -124,7 +129,7 @@ def compare_events(rounds: int, usual_cpu: int) -> None:
 def compare_system_calls(rounds: int, cpu: int) -> None:
     def time_calls(observer: Observer) -> Round:
         with observer():
-            return {"ns": work.ask(SECONDS, 0)}
+            return {"ns": work.ask(SECONDS, 0)["ns"]}
 
     observers: dict[str, Observer] = {
         "bare": partial(nullcontext, 0),

@@ -52,10 +52,11 @@ def compilers() -> dict[str, str]:
             for name in ("clang", "clang-19") if shutil.which(name)}
 
 
-def natively(compiler: str) -> Callable[[], object]:
-    library = SCRATCH / f"{compiler}.so"
+def natively(compiler: str, *flags: str) -> Callable[[], object]:
+    library = SCRATCH / "".join([compiler, *flags, ".so"])
     output(compiler, "-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-fno-semantic-interposition",
-           "-mgeneral-regs-only", "-march=native", "-D__TARGET_ARCH_x86", f"-I{ROOT}", HOT_PATH, "-o", library)
+           "-mgeneral-regs-only", "-march=native", "-D__TARGET_ARCH_x86", f"-I{ROOT}",
+           *flags, HOT_PATH, "-o", library)
     return ctypes.CDLL(str(library)).take_turns
 
 
@@ -71,10 +72,14 @@ def compare_compilers(rounds: int, cpu: int) -> None:
                 loops[f"{version}, {level}"] = as_ebpf(compile_ebpf(HOT_PATH, f"-mcpu={level}",
                                                                     compiler=compiler))
             loops[f"{version}, native"] = natively(compiler)
+        others = list(loops)[1:]
+        loops["inlined"] = as_ebpf(compile_ebpf(HOT_PATH, "-DWITHOUT_CALLS"))
+        loops["inlined, native"] = natively("clang", "-DWITHOUT_CALLS")
         figures = Figures(rounds, {name: partial(time_turns, cpu, loop) for name, loop in loops.items()})
-    figures.show("ns", "The code of an IRQ, a soft IRQ, a wake-up and a switch, without clock or tables: ns", 1)
-    for name in list(loops)[1:]:
+    figures.show("ns", "An IRQ, a soft IRQ, a wake-up and a switch, without clock or tables: ns", 1)
+    for name in others:
         figures.compare("ns", "as built", name)
+    figures.compare("ns", "inlined", "inlined, native")
 
 
 def time_switches(work: Servant, cpu: int, specialised: bool) -> Round:

@@ -28,7 +28,8 @@ def measure(cpu: int, pairs: int, per_second: int, traced: bool = False) -> Roun
 
 
 def compare(rounds: int, cpu: int) -> None:
-    usual, events, tasks = "10,000 switches a second, 2 tasks", "ten times the switches", "ten times the tasks"
+    usual = "10,000 switches a second, 2 tasks"
+    events, tasks = "ten times the switches", "ten times the tasks"
     figures = Figures(rounds, {
         usual: partial(measure, cpu, 1, 5000), events: partial(measure, cpu, 1, 50_000),
         tasks: partial(measure, cpu, 10, 5000), "the first, traced": partial(measure, cpu, 1, 5000, True)})
@@ -43,7 +44,7 @@ def compare(rounds: int, cpu: int) -> None:
 
 def compare_sizes(rounds: int, _cpu: int) -> None:
     with servant(BIN / "bench-rig", "growth") as rig:
-        figures = Figures(rounds, {f"{count} CPUs": partial(rig.ask, count) for count in (8, 26, 256)})
+        figures = Figures(rounds, {f"{count} CPUs": partial(rig.ask, count) for count in (2, 8, 26, 256)})
     for name, title in (("helper", "The helper's work, from counters to message"),
                         ("window", "The window's work, from message to history")):
         figures.show(name, f"{title}, on generated CPUs: % of a core", 3)

@@ -56,14 +56,16 @@ def compare(rounds: int, cpu: int) -> None:
         for name in starts:
             figures.limit("s", name, 1)
 
+        minutes = min(time.monotonic() // 60, 60)
         states = {"Core, 30 s in view": ("core", 30), "Core, the hour in view": ("core", 3600),
                   "Interruptions": ("interruptions", 30), "Overview": ("overview", 30), "hidden": ("hide", 0)}
         with (fresh_helper(), load("switches", cpu) as work,
               servant(BIN / "bench-rig", "window", cpu, work.pid) as window):
             work.tell(3600, 500)
             require(window, "chart", 0)
-            figures = Figures(rounds, {name: partial(measure, window, *state) for name, state in states.items()})
-    figures.show("load", "The window, tracing, with an hour of history: % of a core", 2)
+            figures = Figures(rounds, {name: partial(measure, window, *state)
+                                       for name, state in states.items()})
+    figures.show("load", f"The window, tracing, with {minutes:.0f} minutes of history: % of a core", 2)
     for name in list(states)[:-1]:
         figures.limit("load", name, 5)
     figures.show("memory", "The same: resident MB")

@@ -18,6 +18,12 @@
 #undef volatile
 #endif
 
+#ifdef WITHOUT_CALLS // A kernel may send each return through a thunk, which native code here is
+                     // spared.
+#undef __noinline
+#define __noinline __always_inline
+#endif
+
 static __always_inline void* look_up(const void* map, const void* key);
 
 __u64 ticks;
@@ -31,14 +37,12 @@ __u32 own_cpu;
 
 #define TURNS 1000000
 
-struct cs_cpu the_cpu;
-struct cs_task the_task;
-struct cs_counter the_line;
+struct cs_cpu_memory the_cpu;
 
 static __always_inline void* look_up(const void* map, const void* key) {
-    void* value = map == &cpus ? (void*)&the_cpu : map == &tasks ? (void*)&the_task : &the_line;
+    void* value = map == &cpus ? &the_cpu : NULL;
     barrier_var(value);
-    return map != &rings && *(const __u32*)key == 0 ? value : NULL;
+    return *(const __u32*)key == 0 ? value : NULL;
 }
 
 static __noinline void wake(struct task_struct* task) {
@@ -86,7 +90,7 @@ int take_turns(void* context) {
     struct task_struct* task = &made_up;
     barrier_var(task);
 #endif
-    the_cpu.settings = (struct cs_cpu_settings){
+    the_cpu.state.settings = (struct cs_cpu_settings){
         .watched = 1, .workloads = 2, .generation = 1, .picked_pids = {0, task->tgid}};
 #ifdef __bpf__
     bpf_loop(TURNS, take_turn, (void*)&task, 0);

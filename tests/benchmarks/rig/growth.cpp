@@ -6,6 +6,7 @@
 #include "tests/benchmarks/rig/rig.h"
 
 #include <iostream>
+#include <thread>
 
 namespace coreshield::rig {
 namespace {
@@ -62,7 +63,8 @@ int growth(const Arguments& /*none*/) {
         History history;
         std::vector<std::uint64_t> helperNs;
         std::vector<std::uint64_t> windowNs;
-        for (int round = 0; round < 15; ++round) {
+        for (int round = 0; round < 7; ++round) {
+            std::this_thread::sleep_for(samplePeriod); // The caches go cold, as they do in use.
             const std::uint64_t began = monotonicNs();
             Sample sample{.monotonicNs = began};
             std::ranges::transform(cpus, std::back_inserter(sample.cpus), &MadeUpCpu::next);

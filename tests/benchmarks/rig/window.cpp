@@ -17,9 +17,10 @@
 namespace coreshield::rig {
 namespace {
 
-/// Call it before the first real sample.
+/// Call it before the first real sample. No sample can be older than the boot.
 void fillAnHour(Session& session) {
-    constexpr std::uint64_t samples = 36'000;
+    const std::uint64_t samples =
+        std::min<std::uint64_t>(36'000, monotonicNs() / MadeUpRecording::periodNs);
     MadeUpRecording made;
     const std::uint64_t fromNs = monotonicNs() - (samples * MadeUpRecording::periodNs);
     for (std::uint64_t index = 0; index < samples; ++index) {
@@ -55,7 +56,7 @@ int window(const Arguments& arguments) {
     QGuiApplication::setQuitOnLastWindowClosed(false);
     installTranslations();
     Appearance appearance;
-    Settings settings({});
+    Settings settings;
     Session session({static_cast<Cpu>(std::stoul(arguments.at(0)))},
                     static_cast<Pid>(std::stoul(arguments.at(1))));
     if (session.workload() != 0) {

@@ -91,6 +91,24 @@ class Accounting(GuestCase):
             self.assertEqual(row["switches"], has_switched - switched)
         self.assertEqual((cpu["ownership"], cpu["stolen_ns"]), (None, 0))  # There is no workload.
 
+    def test_a_task_is_counted_whole_without_a_slot_and_when_it_gets_one(self):
+        sleeper = self.start_named("taskset -c 3 guest-load wake", "guest-load")
+        freeze(sleeper)
+        monitor = Monitor(self, "--cpus 3")
+        before = kernel.switches(sleeper.pid)
+        crowd = self.start("taskset -c 3 guest-load threads 300")  # It takes all 256.
+        wait_for(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) == 300, "the threads")
+        thaw(sleeper)
+        time.sleep(1)
+        self.end(crowd)
+        time.sleep(1)
+        freeze(sleeper)
+        seen = monitor.stop()
+        cpu = seen["cpus"][0]
+        self.assertEqual(task(cpu, sleeper.pid)["switches"], kernel.switches(sleeper.pid) - before)
+        self.assertWithin(sum(row["run_ns"] for row in cpu["tasks"]), cpu["time"]["task_ns"], 0.01, 0, "time")
+        self.assertEqual(seen["lost_events"], 0)
+
     def test_every_nanosecond_is_counted_once(self):
         self.start_named("taskset -c 3 guest-load wake", "guest-load")
         started = time.monotonic_ns()
@@ -110,6 +128,16 @@ class Accounting(GuestCase):
                 # The last instant of a total can be in it before it is in a row.
                 self.assertWithin(sum(row[key] for row in cpu[rows]), split[total], 0.01,
                                   0.03 * cpu["interval_ns"], total)
+
+    def test_wake_ups_are_hooked_only_for_a_workload(self):
+        def hooks():
+            return {row["hook"] for row in report("overhead --duration 0.1")["hooks"]}
+
+        run("systemctl stop core-shield-helper")
+        Monitor(self, "--cpus 3")
+        self.assertEqual(hooks() & {"sched_switch", "sched_wakeup"}, {"sched_switch"})
+        Monitor(self, "--cpus 3 --workload 1")
+        self.assertIn("sched_wakeup", hooks())
 
     def test_sleeping_workload_loses_nothing(self):
         self.start_spinner()

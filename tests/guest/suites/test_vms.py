@@ -125,7 +125,9 @@ class Vms(WindowCase):
         self.assertRegex(ctl("monitor --cpus 2 --duration 2").stdout, r"CPU 0/KVM .* vCPU 0 of web-1\n")
         ctl("release")
         self.assertEqual(masks_of(vm), masks)
-        self.assertIn("coreshield-released", kernel.cgroup_of(vm.pid))  # An empty scope has ended.
+        # An empty scope ends, but on 6.1 KVM keeps a kernel thread in it.
+        self.assertIn("machine-qemu" if kernel.SERIES == "6.1" else "coreshield-released",
+                      kernel.cgroup_of(vm.pid))
 
     def test_two_vms_do_not_share_a_cpu(self):
         first, second = self.start_vm(""), self.start_vm("")
