@@ -1,14 +1,41 @@
 #include "common/trace/probe.h"
 
+#include "common/files.h"
 #include "common/trace/probe_loop.h"
 
 #include <csignal>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 namespace coreshield {
+
+std::optional<double> measureTscNs() {
+    if (readValue("/sys/devices/system/clocksource/clocksource0/current_clocksource") != "tsc") {
+        return std::nullopt;
+    }
+    struct Moment {
+        std::uint64_t ns = 0;
+        std::uint64_t ticks = 0;
+        std::uint64_t doubt = UINT64_MAX;
+    };
+    const auto readBoth = [] { // The best of several, as an interrupt can come between the two.
+        Moment best;
+        for (int tries = 0; tries < 16; ++tries) {
+            const std::uint64_t before = readTicks(true);
+            const std::uint64_t ns = monotonicNs();
+            const std::uint64_t doubt = readTicks(true) - before;
+            best = doubt < best.doubt ? Moment{ns, before, doubt} : best;
+        }
+        return best;
+    };
+    const Moment first = readBoth();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    const Moment last = readBoth();
+    return static_cast<double>(last.ns - first.ns) / static_cast<double>(last.ticks - first.ticks);
+}
 
 std::uint64_t Probe::finestThresholdNs() {
     constexpr std::uint64_t reads = 16;
@@ -32,6 +59,7 @@ Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
         throw Error::system("Cannot get memory for the probe");
     }
     shared_ = new (memory) ProbeMemory{};
+    const auto tscNs = measureTscNs();
     const pid_t parent = getpid();
     pid_ = fork();
     if (pid_ < 0) {
@@ -54,11 +82,11 @@ Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
         _exit(1);
     }
     madvise(shared_, sizeof(ProbeMemory), MADV_POPULATE_WRITE); // A page fault would be a gap.
-    if (notes == Notes::EachGap) {
-        spinOnTheClock(*shared_, thresholdNs, std::true_type{});
-    } else {
-        spinOnTheClock(*shared_, thresholdNs, std::false_type{});
-    }
+    const auto spin = [&](auto listsGaps) {
+        tscNs ? spinOnTheClock(*shared_, thresholdNs, *tscNs, std::true_type{}, listsGaps)
+              : spinOnTheClock(*shared_, thresholdNs, 1, std::false_type{}, listsGaps);
+    };
+    notes == Notes::EachGap ? spin(std::true_type{}) : spin(std::false_type{});
     _exit(0);
 }
 

@@ -5,6 +5,7 @@
 #include "common/trace/gap_ledger.h"
 
 #include <atomic>
+#include <cmath>
 
 namespace coreshield {
 
@@ -23,28 +24,60 @@ struct ProbeMemory {
     std::array<Gap, ringSize> ring;
 };
 
-/// It allocates nothing, and makes no system call where the clock has a vDSO. With a
-/// std::bool_constant for `listsGaps`, it tests no option either.
-void spinOnTheClock(ProbeMemory& shared, std::uint64_t thresholdNs, auto listsGaps) {
-    const std::uint64_t first = monotonicNs();
-    std::uint64_t last = first;
-    std::uint64_t turns = 0;
-    for (; last < shared.endNs.load(std::memory_order_relaxed); ++turns) {
-        const std::uint64_t before = std::exchange(last, monotonicNs());
-        if (const std::uint64_t length = last - before; length >= thresholdNs) [[unlikely]] {
-            ++shared.counts[Histogram::indexOf(length)];
-            shared.totalNs += length;
-            shared.maxNs = std::max(shared.maxNs, length);
-            if (listsGaps) {
-                const auto next = shared.listed.load(std::memory_order_relaxed);
-                if (next - shared.taken.load(std::memory_order_acquire) < ProbeMemory::ringSize) {
-                    shared.ring[next % ProbeMemory::ringSize] = {before, length};
-                    shared.listed.store(next + 1, std::memory_order_release);
-                }
-            }
+/// The CPU's time-stamp counter is read in less than half the time of the clock.
+std::uint64_t readTicks([[maybe_unused]] auto onTsc) {
+#ifdef __x86_64__
+    if (onTsc) {
+        return __builtin_ia32_rdtsc();
+    }
+#endif
+    return monotonicNs();
+}
+
+/// Empty unless the kernel keeps its own time by that counter. It takes 10 ms.
+std::optional<double> measureTscNs();
+
+void noteGap(ProbeMemory& shared, Gap gap, auto listsGaps) {
+    ++shared.counts[Histogram::indexOf(gap.lengthNs)];
+    shared.totalNs += gap.lengthNs;
+    shared.maxNs = std::max(shared.maxNs, gap.lengthNs);
+    if (listsGaps) {
+        const auto next = shared.listed.load(std::memory_order_relaxed);
+        if (next - shared.taken.load(std::memory_order_acquire) < ProbeMemory::ringSize) {
+            shared.ring[next % ProbeMemory::ringSize] = gap;
+            shared.listed.store(next + 1, std::memory_order_release);
         }
     }
-    shared.intervalNs = last - first;
+}
+
+/// It allocates nothing, and makes no system call where the clock has a vDSO. With a
+/// std::bool_constant for each option, it tests none of them either.
+void spinOnTheClock(ProbeMemory& shared, std::uint64_t thresholdNs, double tickNs, auto onTsc,
+                    auto listsGaps) {
+    constexpr int turnsPerStretch = 1024;
+    const auto threshold =
+        static_cast<std::uint64_t>(std::ceil(static_cast<double>(thresholdNs) / tickNs));
+    const std::uint64_t firstNs = monotonicNs();
+    std::uint64_t earlierNs = firstNs; // No gap of this stretch began before it.
+    std::uint64_t nowNs = firstNs;
+    std::uint64_t turns = 0;
+    for (std::uint64_t last = readTicks(onTsc);
+         nowNs < shared.endNs.load(std::memory_order_relaxed);
+         earlierNs = std::exchange(nowNs, monotonicNs())) {
+        for (int turn = 0; turn < turnsPerStretch; ++turn) {
+            const std::uint64_t before = std::exchange(last, readTicks(onTsc));
+            if (last - before >= threshold) [[unlikely]] {
+                // Across a suspend, the counter runs on or starts anew.
+                const std::uint64_t endNs = onTsc ? monotonicNs() : last;
+                const auto lengthNs =
+                    static_cast<std::uint64_t>(std::min(static_cast<double>(last - before) * tickNs,
+                                                        static_cast<double>(endNs - earlierNs)));
+                noteGap(shared, {endNs - lengthNs, lengthNs}, listsGaps);
+            }
+        }
+        turns += turnsPerStretch;
+    }
+    shared.intervalNs = nowNs - firstNs;
     shared.turns = turns;
 }
 

@@ -12,12 +12,19 @@
 namespace coreshield::rig {
 namespace {
 
-[[gnu::noinline]] double turnNs(std::uint64_t thresholdNs, auto listsGaps) {
+/// An option that the compiler cannot lift out of the loop.
+struct Told {
+    explicit operator bool() const { return *value; }
+    const volatile bool* value;
+};
+
+[[gnu::noinline]] double turnNs(std::uint64_t thresholdNs, double tickNs, auto onTsc,
+                                auto listsGaps) {
     const auto shared = std::make_unique<ProbeMemory>();
     double least = 1e9;
     for (int stretch = 0; stretch < 50; ++stretch) { // Some meet no interrupt.
         shared->endNs = monotonicNs() + 1'000'000;
-        spinOnTheClock(*shared, thresholdNs, listsGaps);
+        spinOnTheClock(*shared, thresholdNs, tickNs, onTsc, listsGaps);
         least = std::min(least, static_cast<double>(shared->intervalNs) /
                                     static_cast<double>(std::max<std::uint64_t>(shared->turns, 1)));
     }
@@ -27,11 +34,16 @@ namespace {
 } // namespace
 
 int probe(const Arguments& /*none*/) {
+    const auto tscNs = measureTscNs();
+    const volatile bool onTsc = tscNs.has_value();
+    const volatile bool listsGaps = false;
     for (std::string variant; std::cin >> variant;) {
-        const volatile bool listsGaps = false;
         const auto turn = [&](std::uint64_t thresholdNs) {
-            return variant == "tested" ? turnNs(thresholdNs, listsGaps)
-                                       : turnNs(thresholdNs, std::false_type{});
+            if (variant == "tested") {
+                return turnNs(thresholdNs, tscNs.value_or(1), Told{&onTsc}, Told{&listsGaps});
+            }
+            return tscNs ? turnNs(thresholdNs, *tscNs, std::true_type{}, std::false_type{})
+                         : turnNs(thresholdNs, 1, std::false_type{}, std::false_type{});
         };
         std::cout << R"({"turn": )" << turn(1000) << R"(, "gap": )" << turn(0) << "}\n"
                   << std::flush;
