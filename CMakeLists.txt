@@ -4,6 +4,7 @@ project(core-shield VERSION 0.1.0 LANGUAGES CXX
 
 option(BUILD_TESTING "Build the tests" ON)
 option(CORE_SHIELD_WERROR "Treat compiler warnings as errors" OFF)
+option(CORE_SHIELD_UNITY "Compile each folder as one unit: faster from scratch, slower after one edit" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -27,6 +28,18 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual
 add_compile_definitions(_GLIBCXX_ASSERTIONS CORE_SHIELD_VERSION="${PROJECT_VERSION}")
 add_link_options(LINKER:-z,relro,-z,now)
 include_directories(${PROJECT_SOURCE_DIR})
+
+# Most of a file's time goes to the libraries' headers and templates, so each folder of a target is compiled
+# as one unit. Names in unnamed namespaces must therefore differ within a folder.
+function(compile_by_folder target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${CORE_SHIELD_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources EXCLUDE REGEX "main.cpp$")
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH folder)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${target}_${folder}")
+    endforeach()
+endfunction()
 
 foreach(folder IN ITEMS bpf common dbus polkit helper cli resources gui packaging)
     add_subdirectory(${folder})

@@ -23,5 +23,6 @@ add_executable(core-shieldctl
     trace_output.cpp
     trace_watch.cpp
     vm_commands.cpp)
+compile_by_folder(core-shieldctl)
 target_link_libraries(core-shieldctl PRIVATE coreshield_dbus CLI11::CLI11)
 install(TARGETS core-shieldctl)

@@ -73,6 +73,7 @@ add_library(coreshield_common STATIC
     vms/steal_meter.cpp
     vms/trips.cpp
     vms/virtual_machine.cpp)
+compile_by_folder(coreshield_common)
 target_link_libraries(coreshield_common PUBLIC spdlog::spdlog nlohmann_json::nlohmann_json
                       PRIVATE PkgConfig::ZSTD)
 target_include_directories(coreshield_common SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})

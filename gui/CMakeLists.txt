@@ -78,8 +78,7 @@ add_library(coreshield_gui STATIC
     widgets/turn_strip.cpp
     wording.cpp)
 target_compile_definitions(coreshield_gui PUBLIC QT_NO_KEYWORDS QT_NO_CAST_TO_ASCII)
-target_precompile_headers(coreshield_gui PRIVATE
-    <QBoxLayout> <QLabel> <QPainter> <QPushButton> <QCoreApplication> <deque> <filesystem> <thread>)
+compile_by_folder(coreshield_gui)
 target_link_libraries(coreshield_gui
     PUBLIC coreshield_dbus coreshield_resources Qt6::Widgets Qt6::DBus Threads::Threads
     PRIVATE Qt6::Charts)

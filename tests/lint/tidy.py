@@ -2,12 +2,12 @@
 
 Runs clang-tidy on each file that has not passed since it, or anything that it includes, changed.
 
-Most of the time for a file goes to the libraries' headers, so each folder of the product is checked as
-one translation unit. Names in unnamed namespaces must therefore differ within a folder.
+Each folder of the product is checked as one translation unit, as it is compiled.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -32,11 +32,10 @@ def compiled_sources() -> dict[Path, Source]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         output = words.index("-o")
-        flags = words[1:output]
-        if "-include" in flags:  # GCC's precompiled header.
-            del flags[flags.index("-include"):flags.index("-include") + 2]
-        path = Path(entry["file"]).resolve()
-        sources[path] = Source(path, Path(entry["directory"], words[output + 1]), flags)
+        file = Path(entry["file"])
+        parts = re.findall(r'#include "(.+)"', file.read_text()) if file.parent.name == "Unity" else [file]
+        for path in (Path(part).resolve() for part in parts):
+            sources[path] = Source(path, Path(entry["directory"], words[output + 1]), words[1:output])
     return sources
 
 
@@ -54,13 +53,13 @@ def batches(sources: list[Source]) -> list[list[Source]]:
 def check(batch: list[Source]) -> bool:
     """The build renews an object file when any header changes, so its age stands for theirs."""
     first = batch[0]
-    stamp = first.built.with_suffix(".tidy")
+    stamp = first.built.with_name(f"{first.path.name}.tidy")
     inputs = [CONFIG, *(each.path for each in batch), *(each.built for each in batch)]
     if stamp.exists() and stamp.stat().st_mtime > max(map(os.path.getmtime, inputs)):
         return True
     unit = first.path
     if len(batch) > 1:  # By this name, clang's analyzer knows to look into the included files.
-        unit = first.built.with_name("UnifiedSource.cpp")
+        unit = first.built.with_name(f"UnifiedSource-{first.path.name}")
         unit.write_text("".join(f'#include "{each.path}" // NOLINT(bugprone-suspicious-include)\n'
                                 for each in batch))
     config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
