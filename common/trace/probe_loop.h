@@ -37,6 +37,16 @@ std::uint64_t readTicks([[maybe_unused]] auto onTsc) {
 /// Empty unless the kernel keeps its own time by that counter. It takes 10 ms.
 std::optional<double> measureTscNs();
 
+/// The clock's time at the moment, just past, that the counter read `ticks`. An interruption of
+/// `threshold` ticks or more may have come since.
+inline std::uint64_t clockAt(std::uint64_t ticks, std::uint64_t threshold, double tickNs) {
+    const std::uint64_t ns = monotonicNs();
+    const std::uint64_t since = readTicks(true) - ticks;
+    return since < threshold
+               ? ns
+               : monotonicNs() - static_cast<std::uint64_t>(static_cast<double>(since) * tickNs);
+}
+
 void noteGap(ProbeMemory& shared, Gap gap, auto listsGaps) {
     ++shared.counts[Histogram::indexOf(gap.lengthNs)];
     shared.totalNs += gap.lengthNs;
@@ -68,7 +78,7 @@ void spinOnTheClock(ProbeMemory& shared, std::uint64_t thresholdNs, double tickN
             const std::uint64_t before = std::exchange(last, readTicks(onTsc));
             if (last - before >= threshold) [[unlikely]] {
                 // Across a suspend, the counter runs on or starts anew.
-                const std::uint64_t endNs = onTsc ? monotonicNs() : last;
+                const std::uint64_t endNs = onTsc ? clockAt(last, threshold, tickNs) : last;
                 const auto lengthNs =
                     static_cast<std::uint64_t>(std::min(static_cast<double>(last - before) * tickNs,
                                                         static_cast<double>(endNs - earlierNs)));

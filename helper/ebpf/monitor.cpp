@@ -137,10 +137,11 @@ std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
 std::vector<Note> Monitor::shortcomings() const {
     std::vector<Note> notes = tracer_.shortcomings();
     if (programs_.missesWaits()) {
-        notes.push_back({feature::interruptSource,
-                         "The kernel refused the hooks for wake-ups, so a woken workload's wait is "
-                         "not counted as stolen.",
-                         "Stop other tracers, and watch again."});
+        notes.push_back(
+            {feature::interruptSource,
+             "The kernel refused the hooks for wake-ups, so a woken workload's wait is "
+             "not counted as stolen.",
+             "Stop other tracers. Then release every core, close all watchers, and watch again."});
     }
     if (const auto missing = unhooked_.note()) {
         notes.insert(notes.begin(), *missing);

@@ -28,7 +28,10 @@ struct Holdings {
             if (facts.contains("link_id")) {
                 hooks[number("prog_id")] = facts["tp_name"];
             } else if (facts.contains("map_id")) {
-                tables[number("map_id")] = number("memlock");
+                const bool isRing =
+                    number("map_type") == BPF_MAP_TYPE_RINGBUF; // 6.1 counts 0 for it.
+                tables[number("map_id")] =
+                    std::max(number("memlock"), isRing ? number("max_entries") : 0);
             } else if (facts.contains("prog_id")) {
                 bytes += number("memlock");
                 addProgram(toNumber<int>(fd).value_or(-1));

@@ -1,6 +1,7 @@
 // From events to named interruptions, and on to gaps and budgets.
 #include "common/trace/budget.h"
 #include "common/trace/gap_ledger.h"
+#include "common/trace/probe_loop.h"
 #include "common/trace/trace_words.h"
 #include "helper/service/viewer.h"
 #include "helper/trace/namer.h"
@@ -309,6 +310,19 @@ private Q_SLOTS:
                         ? budget.error()->kind() == ErrorKind::InvalidArgument
                         : !budget.value().exceededBy({UINT64_MAX, 2, UINT64_MAX}).empty());
         }
+    }
+
+    void aGapKeepsItsPlaceIfAnotherFollows() {
+        const auto tickNs = measureTscNs();
+        if (!tickNs) {
+            QSKIP("This kernel's clocksource is not tsc, so the probe reads the clock itself.");
+        }
+        const std::uint64_t before = monotonicNs();
+        const std::uint64_t ticks = readTicks(true);
+        const std::uint64_t after = monotonicNs();
+        QTest::qSleep(200);
+        const std::uint64_t placed = clockAt(ticks, 1000, *tickNs);
+        QVERIFY(placed > before - (1000 * us) && placed < after + (100'000 * us));
     }
 };
 

@@ -14,7 +14,9 @@ from .stage import ROOT, Servant, Word, compile_ebpf, core_shield, load, output,
 
 Observer = Callable[[], AbstractContextManager[int]]  # It gives the PID that holds its programs.
 SECONDS = 0.25
+PERF_TRACEPOINT = "5"  # BPF_PROG_TYPE_TRACEPOINT
 OURS, ELSEWHERE, EMPTY, CLOCKS = "Core Shield", "Core Shield, on another CPU", "empty", "only the clock"
+WORKLOAD = ", with a workload"  # It adds the hooks on wake-ups, as a trace and a protection do.
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,15 @@ def peer(provoke: Callable[[], object], programs: int, *command: Word) -> Iterat
         yield process.pid
 
 
-def runs_on(hooks: tuple[str, ...], pid: int) -> list[tuple[int, int]]:
-    """Count and time of each program. A peer that uses perf events tells no hook, and has no other.
+def with_wakeups(hooks: tuple[str, ...]) -> tuple[str, ...]:
+    """A wake-up precedes each switch of the load, and counts with it."""
+    return (*hooks, "sched_wakeup") if "sched_switch" in hooks else hooks
 
-    A wake-up precedes each switch of the load, and counts with it.
-    """
-    hooks += ("sched_wakeup",) if "sched_switch" in hooks else ()
+
+def runs_on(hooks: tuple[str, ...], pid: int) -> list[tuple[int, int]]:
+    """Count and time of each program. A peer that uses perf events tells no hook, and has no other."""
     return [(int(facts["run_cnt"]), int(facts["run_time_ns"])) for facts in libbpf.programs_of(pid)
-            if facts.get("tp_name") in hooks or facts["prog_type"] == "5"]  # BPF_PROG_TYPE_TRACEPOINT
+            if facts.get("tp_name") in with_wakeups(hooks) or facts["prog_type"] == PERF_TRACEPOINT]
 
 
 def measure(event: Event, work: Servant, unit_ns: float, observer: Observer) -> Round:
@@ -97,13 +100,19 @@ def cpu_of_disk_irqs(cpu: int) -> int:
 
 def observers_of(event: Event, work: Servant, cpu: int) -> dict[str, Observer]:
     start = partial(peer, partial(work.ask, 0, 0), len(event.hooks))
+    other = min(os.sched_getaffinity(0) - {cpu})
+    waits: dict[str, Observer] = {
+        EMPTY + WORKLOAD: partial(baseline, "empty", with_wakeups(event.hooks)),
+        ELSEWHERE + WORKLOAD: partial(core_shield, other, "--workload", work.pid),
+        OURS + WORKLOAD: partial(core_shield, cpu, "--workload", work.pid),
+    }
     return {
         "bare": partial(nullcontext, os.getpid()),
         EMPTY: partial(baseline, "empty", event.hooks),
         CLOCKS: partial(baseline, "clock", event.hooks),
-        ELSEWHERE: partial(core_shield, min(os.sched_getaffinity(0) - {cpu})),
+        ELSEWHERE: partial(core_shield, other),
         OURS: partial(core_shield, cpu),
-        f"{OURS}, with a workload": partial(core_shield, cpu, "--workload", work.pid),
+        **(waits if "sched_switch" in event.hooks else {}),
         "libbpf-tools": partial(start, event.tool),
         "bpftrace": partial(start, "bpftrace", ROOT / "tests/benchmarks/peers" / event.script, cpu),
     }
@@ -114,15 +123,18 @@ def compare_events(rounds: int, usual_cpu: int) -> None:
         cpu = cpu_of_disk_irqs(usual_cpu) if event.load == "disk" else usual_cpu
         with load(event.load, cpu) as work:
             first = work.ask(1, 0)
-            figures = Figures(rounds, {name: partial(measure, event, work, first["ns"] / first["units"], observer)
+            unit_ns = first["ns"] / first["units"]
+            figures = Figures(rounds, {name: partial(measure, event, work, unit_ns, observer)
                                        for name, observer in observers_of(event, work, cpu).items()})
         figures.subtract("steadied", "bare", "added")
         for measure_name, title in (("in eBPF", "in eBPF"), ("added", "more than bare, end to end")):
             figures.show(measure_name, f"A {event.name}: ns {title}")
-            figures.compare(measure_name, OURS, "bpftrace", 0.33)
-            figures.compare(measure_name, OURS, "libbpf-tools", 0.5)
+            for how in ("", WORKLOAD) if "sched_switch" in event.hooks else ("",):
+                figures.compare(measure_name, OURS + how, "bpftrace", 0.33)
+                figures.compare(measure_name, OURS + how, "libbpf-tools", 0.5)
+                figures.compare(measure_name, ELSEWHERE + how, EMPTY + how, 1.2)
             figures.compare(measure_name, CLOCKS, "libbpf-tools")
-            figures.compare(measure_name, ELSEWHERE, EMPTY, 1.2)
+            figures.compare(measure_name, CLOCKS, "bpftrace")
         figures.show("end to end", f"A {event.name}: ns in all, with the load's own work")
 
 

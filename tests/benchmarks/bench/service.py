@@ -30,15 +30,20 @@ def measure(cpu: int, pairs: int, per_second: int, traced: bool = False) -> Roun
 def compare(rounds: int, cpu: int) -> None:
     usual = "10,000 switches a second, 2 tasks"
     events, tasks = "ten times the switches", "ten times the tasks"
+    traced, traced_events = "the first, traced", "ten times the switches, traced"
     figures = Figures(rounds, {
         usual: partial(measure, cpu, 1, 5000), events: partial(measure, cpu, 1, 50_000),
-        tasks: partial(measure, cpu, 10, 5000), "the first, traced": partial(measure, cpu, 1, 5000, True)})
+        tasks: partial(measure, cpu, 10, 5000), traced: partial(measure, cpu, 1, 5000, True),
+        traced_events: partial(measure, cpu, 1, 50_000, True)})
     for name, unit, most in (("load", "% of a core", 0.5), ("memory", "resident MB", 30),
                              ("traffic", "KB on the bus for each sample", None)):
         figures.show(name, f"The helper, with {len(WATCHED)} CPUs watched: {unit}", 2)
-        if most:
+        if most and len(WATCHED) == 8:
             figures.limit(name, usual, most)
+        elif most:
+            print(f"  The target of {most:g} is for 8 CPUs.")
         figures.compare(name, events, usual, 10 if most else 1.1)
+        figures.compare(name, traced_events, traced, 10 if most else 1.1)
         figures.compare(name, tasks, usual, 10)
 
 

@@ -41,10 +41,11 @@ def first_chart_beside_a_watcher(cpu: int) -> Round:
         return first_chart(cpu)
 
 
-def measure(window: Servant, *state: str | int) -> Round:
-    require(window, *state)
+def measure(window: Servant, page: str, seconds_in_view: int) -> Round:
+    require(window, page, seconds_in_view)
     time.sleep(0.5)
-    return {"load": percent_of_a_core(window.pid, SECONDS), "memory": resident_mb(window.pid)}
+    seconds = max(SECONDS, seconds_in_view / 200)  # A chart is drawn anew when it has moved by a pixel.
+    return {"load": percent_of_a_core(window.pid, seconds), "memory": resident_mb(window.pid)}
 
 
 def compare(rounds: int, cpu: int) -> None:

@@ -21,6 +21,7 @@ struct {
     }
 
 BASELINES(sched_switch)
+BASELINES(sched_wakeup)
 BASELINES(irq_handler_entry)
 BASELINES(irq_handler_exit)
 BASELINES(softirq_entry)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import kernel
@@ -15,6 +16,7 @@ TRACING = Path("/sys/kernel/tracing")
 SECONDS = 60
 REACH_CPU_3 = {"sched/sched_waking": "target_cpu == 3", "ipi/ipi_send_cpu": "cpu == 3",
                "ipi/ipi_send_cpumask": "cpumask & CPUS{3}"}
+IPIS = ("CAL", "RES", "TLB", "IWI")
 
 
 class TracedCase(GuestCase):
@@ -34,9 +36,15 @@ class TracedCase(GuestCase):
         return buffer
 
 
+def sent_in(buffer):
+    """Name, TID and event. What an interrupt's handler sends is not sent by the task under it."""
+    return re.findall(r"^ *(.+)-(\d+) +\[\d+\] ..\.\S* +[\d.]+: (\w+):", (buffer / "trace").read_text(),
+                      re.MULTILINE)
+
+
 class Silence(TracedCase):
     def listen(self, buffer, name):
-        """The interrupts that CPU 3 takes, and each thread's IPIs and wake-ups to it."""
+        """The number of IPIs that CPU 3 takes, and the threads that send it any or wake a task there."""
         time.sleep(10)  # For what starting up has left to do.
         (buffer / "trace").write_text("")
         before = kernel.counts("/proc/interrupts", 3)
@@ -44,37 +52,44 @@ class Silence(TracedCase):
         time.sleep(SECONDS)
         (buffer / "tracing_on").write_text("0")
         taken = Counter(kernel.counts("/proc/interrupts", 3)) - Counter(before)
-        trace = (buffer / "trace").read_text()
-        Path(f"/mnt/out/ftrace-{name}.txt").write_text(trace)
-        sent = re.findall(r"^ *(.+)-(\d+) +\[\d+\] .*?: (\w+):", trace, re.MULTILINE)
+        Path(f"/mnt/out/ftrace-{name}.txt").write_text((buffer / "trace").read_text())
+        sent = sent_in(buffer)
         figure(f"{name}: took {dict(taken)}; sent {dict(Counter(f'{who} {what}' for who, _, what in sent))}")
-        return taken, {int(tid) for _, tid, _ in sent}
+        return sum(taken[row] for row in IPIS), {int(tid) for _, tid, _ in sent}
 
     def test_nothing_reaches_a_protected_tickless_core(self):
+        """6.1 does not tell who sends an IPI. There the count must do: one with each sample would be 600."""
         self.assertTrue(kernel.ISOLATED)
         run("systemctl stop core-shield-helper")
         buffer = self.start_ftrace(REACH_CPU_3)
+        self.assertEqual((buffer / "events/ipi/ipi_send_cpu").exists(), kernel.SERIES != "6.1")
+        sleeper = self.start_named("taskset -c 3 sleep 600", "sleep")
+        wait_for(lambda: kernel.state_of(sleeper.pid) == "S", "it to sleep")
+        (buffer / "tracing_on").write_text("1")
+        self.end(sleeper)  # A sender is seen.
+        self.assertIn(str(os.getpid()), [tid for _, tid, _ in sent_in(buffer)])
         spinner = self.start_spinner()
-        self.listen(buffer, "bare")
+        bare, _ = self.listen(buffer, "bare")
 
         ctl("protect 3 --keep")
         window = self.start("core-shield --cpus 3 --page core", env=ENVIRONMENT, stderr=subprocess.DEVNULL)
         wait_for(tracing, "its trace")
         switched = kernel.switches(spinner.pid)
-        _, senders = self.listen(buffer, "protected")
+        ipis, senders = self.listen(buffer, "protected")
+        figure(f"the workload was switched out {kernel.switches(spinner.pid) - switched} times")
         ours = kernel.masks(helper_pid(), window.pid, *pids_of("dbus-daemon", "polkitd")).keys()
         self.assertEqual(senders & ours, set())
-        figure(f"the workload was switched out {kernel.switches(spinner.pid) - switched} times")
-
-        (buffer / "tracing_on").write_text("1")  # It does see a sender.
-        run("core-shieldctl run --cpus 3 -- sleep 0.5")
-        self.assertIn("sched_waking", (buffer / "trace").read_text())
+        self.assertLessEqual(ipis, bare + 5)
+        self.assertIsNone(window.poll())
 
 
 def tracing():
     """Each traced CPU has a ring of this size."""
-    return any("max_entries:\t1048576" in fdinfo.read_text()
-               for fdinfo in Path(f"/proc/{helper_pid()}/fdinfo").iterdir())
+    for fdinfo in Path(f"/proc/{helper_pid()}/fdinfo").iterdir():
+        with suppress(FileNotFoundError):
+            if "max_entries:\t1048576" in fdinfo.read_text():
+                return True
+    return False
 
 
 def pids_of(*names):
@@ -97,7 +112,7 @@ class Crowd(TracedCase):
 
     def test_system_calls_grow_with_the_threads_and_no_faster(self):
         Monitor(self, "--cpus 2")
-        few, some, many = map(self.protect_among, (2, 200, 2000))
+        _, few, some, many = map(self.protect_among, (2, 2, 200, 2000))  # The first loads programs.
         figure(f"system calls with 2, 200 and 2,000 threads: {few}, {some}, {many}")
         self.assertTrue(few < some < many)
         self.assertLess((many - some) / 1800, 1.25 * (some - few) / 198)
@@ -107,10 +122,13 @@ class Crowd(TracedCase):
         wait_for(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) == 2000, "the threads")
         Monitor(self, "--cpus 2")
         protect = self.start("core-shieldctl protect 3", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        wait_for(kernel.partitions, "the work to begin")
-        answers = 0
-        while '"state" s "unprotected"' in call("Status", "b false").stdout:  # Until it is done.
-            answers += 1
-        figure(f"{answers} answers between the partition's making and the end")
-        self.assertEqual(protect.wait(), 0)
-        self.assertGreater(answers, 0)
+        began, waits, meanwhile = time.monotonic(), [], 0
+        while protect.poll() is None:
+            asked, under_way = time.monotonic(), bool(kernel.partitions())
+            undone = '"state" s "unprotected"' in call("Status", "b false").stdout
+            waits.append(time.monotonic() - asked)
+            meanwhile += under_way and undone
+        figure(f"{len(waits)} answers, {meanwhile} of them after the partition was made; the slowest took "
+               f"{max(waits) / (time.monotonic() - began):.0%} of the time of the protect")
+        self.assertEqual(protect.returncode, 0)
+        self.assertGreater(meanwhile, 0)
