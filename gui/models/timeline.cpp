@@ -58,6 +58,31 @@ private:
     QList<QPointF> points_;
 };
 
+/// The two lanes of virtual machines: what this one's hypervisor does, and the exits of its guests.
+void countTrips(const CpuSample& cpu, auto& hypervisor, auto& exits, const auto& count) {
+    const auto countWithTotal = [&](auto& lane, const QString& name, std::uint64_t events) {
+        count(lane, QString(), events);
+        count(lane, name, events);
+    };
+    count(hypervisor, QString(), 0);
+    for (const InterruptUsage& source : cpu.hardSources) {
+        if (source.isHypervisors()) {
+            countWithTotal(hypervisor, qt(source.name), source.count);
+        }
+    }
+    for (const InterruptUsage& call : cpu.hypercalls) {
+        countWithTotal(hypervisor, qt(call.name), call.count);
+    }
+    if (cpu.exitsIntervalNs) {
+        count(exits, QString(), 0);
+    }
+    for (const VcpuUsage& vcpu : cpu.vcpus) {
+        for (const Trips& trips : vcpu.exits) {
+            countWithTotal(exits, tripsText(trips), trips.count);
+        }
+    }
+}
+
 } // namespace
 
 float Timeline::Rates::of(CauseId cause) const {
@@ -82,30 +107,12 @@ void Timeline::add(const Sample& sample) {
         const auto count = [&](Counts& lane, const QString& name, std::uint64_t events) {
             lane[name] += static_cast<double>(events) / seconds;
         };
-        const auto countBoth = [&](Counts& lane, const QString& name, std::uint64_t events) {
-            count(lane, {}, events);
-            count(lane, name, events);
-        };
         length = std::max(length, secondsOf(cpu.intervalNs));
         count(hard, {}, cpu.hardIrqs);
         count(soft, {}, cpu.softIrqs);
-        count(hypervisor, {}, 0);
+        countTrips(cpu, hypervisor, exits, count);
         for (const InterruptUsage& source : cpu.hardSources) {
             count(hard, interruptText(source), source.count);
-            if (source.isHypervisors()) {
-                countBoth(hypervisor, qt(source.name), source.count);
-            }
-        }
-        for (const InterruptUsage& call : cpu.hypercalls) {
-            countBoth(hypervisor, qt(call.name), call.count);
-        }
-        if (cpu.exitsIntervalNs) {
-            count(exits, {}, 0);
-        }
-        for (const VcpuUsage& vcpu : cpu.vcpus) {
-            for (const Trips& trips : vcpu.exits) {
-                countBoth(exits, tripsText(trips), trips.count);
-            }
         }
         for (const InterruptUsage& source : cpu.softSources) {
             count(soft, interruptText(source), source.count);

@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernel", choices=kernels.META_PACKAGES, default="6.12")
     parser.add_argument("--profile", choices=qemu.PROFILES, default="plain", help=profiles)
     parser.add_argument("--name", default="manual", help="tells this boot's files from others'")
-    parser.add_argument("--timeout", type=int, default=1200, metavar="SECONDS")
+    parser.add_argument("--timeout", type=int, default=2400, metavar="SECONDS")
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--shell", action="store_true", help="open a root shell; 'exit' powers off")
     job.add_argument("--demo", action="store_true", help="show protection at work")
