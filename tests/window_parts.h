@@ -163,8 +163,8 @@ struct Hands {
         if (const QString folder = qEnvironmentVariable("CORE_SHIELD_PICTURES");
             !folder.isEmpty()) {
             QTest::qWait(200);
-            QVERIFY(pictureOf(dialog() != nullptr ? *dialog() : *top)
-                        .save(folder + u'/' + name + ".png"));
+            QWidget* const open = dialog();
+            QVERIFY(pictureOf(open != nullptr ? *open : *top).save(folder + u'/' + name + ".png"));
         }
     }
 

@@ -2,7 +2,7 @@
 
 Runs clang-tidy on each file that has not passed since it, or anything that it includes, changed.
 
-Each folder of the product is checked as one translation unit, as it is compiled.
+Most of the time for a file goes to the libraries' headers, so each folder is checked as one translation unit.
 """
 
 import json
@@ -26,6 +26,9 @@ class Source:
     built: Path
     flags: list[str]
 
+    def is_qt_test(self) -> bool:
+        return "-DQT_TESTLIB_LIB" in self.flags
+
 
 def compiled_sources() -> dict[Path, Source]:
     sources = {}
@@ -44,10 +47,20 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     groups: dict[Path, list[Source]] = {}
     for source in sources:
         is_program = source.path.is_relative_to(ROOT / "tests") and source.path.parent.name != "rig"
-        alone = (is_program or source.path.name == "main.cpp" or "-mno-sse" in source.flags
-                 or source.path.with_name(CONFIG.name).exists())
+        alone = (is_program and not source.is_qt_test() or source.path.name == "main.cpp"
+                 or "-mno-sse" in source.flags or source.path.with_name(CONFIG.name).exists())
         groups.setdefault(source.path if alone else source.path.parent, []).append(source)
     return sorted(groups.values(), key=lambda batch: -sum(each.path.stat().st_size for each in batch))
+
+
+def unit_of(batch: list[Source]) -> str:
+    """Each test is a program, so it gets a namespace, after all the headers."""
+    lines = [f'#include "{each.path}" // NOLINT(bugprone-suspicious-include)' for each in batch]
+    if batch[0].is_qt_test():
+        headers = [line for each in batch
+                   for line in re.findall(r'^#include (?!.*\.moc").*', each.path.read_text(), re.MULTILINE)]
+        lines = headers + [f"namespace test{number} {{\n{line}\n}}" for number, line in enumerate(lines)]
+    return "\n".join(lines) + "\n"
 
 
 def check(batch: list[Source]) -> bool:
@@ -60,10 +73,10 @@ def check(batch: list[Source]) -> bool:
     unit = first.path
     if len(batch) > 1:  # By this name, clang's analyzer knows to look into the included files.
         unit = first.built.with_name(f"UnifiedSource-{first.path.name}")
-        unit.write_text("".join(f'#include "{each.path}" // NOLINT(bugprone-suspicious-include)\n'
-                                for each in batch))
+        unit.write_text(unit_of(batch))
     config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
-    done = subprocess.run(["clang-tidy-19", "--quiet", *config, unit, "--", *first.flags],
+    flags = [flag for each in batch for flag in each.flags] if first.is_qt_test() else first.flags
+    done = subprocess.run(["clang-tidy-19", "--quiet", *config, unit, "--", *flags],
                           capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
