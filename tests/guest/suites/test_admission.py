@@ -132,5 +132,5 @@ class Admission(GuestCase):
         self.assertIn("Protect CPU 3 before", ctl(f"admit --cpus 3 --pid {pair.pid}", status=1).stderr)
         ctl("protect 3")
         for request, words in ((f"--pid {pair.hot}", "is a thread"), ("--tid 4000000", "no process"),
-                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "either")):
+                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "one of")):
             self.assertIn(words, ctl(f"admit --cpus 3 {request}", status=2).stderr)

@@ -73,7 +73,8 @@ class Overhead(GuestCase):
         self.assertAlmostEqual(found["helper_resident_bytes"], resident, delta=0.1 * resident)
         self.assertGreater(found["ebpf_bytes"], 100_000)
         self.assertFalse(measuring())
-        Monitor(self, "--cpus 2-3 --interruptions")  # A ring of 1 MiB each.
+        workload = self.start("sleep 600")
+        Monitor(self, f"--cpus 2-3 --interruptions --workload {workload.pid}")  # A ring of 1 MiB each.
         self.assertGreater(report("overhead --duration 0.1")["ebpf_bytes"], found["ebpf_bytes"] + 2 * 2**20)
 
     def test_it_watches_for_itself_and_warns_of_a_protected_core(self):
