@@ -57,7 +57,7 @@ Operation switches() {
 Operation softirqs() {
     const int own = checked(socket(AF_INET, SOCK_DGRAM, 0), "socket");
     sockaddr_in place{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    auto* address = static_cast<sockaddr*>(static_cast<void*>(&place));
+    auto* address = reinterpret_cast<sockaddr*>(&place);
     socklen_t size = sizeof(place);
     checked(bind(own, address, size), "bind");
     checked(getsockname(own, address, &size), "getsockname");
