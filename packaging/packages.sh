@@ -25,7 +25,7 @@ lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop
 display_packages=(xvfb xauth weston)
 
 # shellcheck disable=SC2034
-benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb)
+benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb time)
 
 as_root() {
     if ((EUID == 0)); then

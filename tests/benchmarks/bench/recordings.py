@@ -12,13 +12,14 @@ from .stage import BIN, output
 
 
 def cost(*command: str | Path) -> Round:
+    """GNU time takes the peak, since a child of this process would inherit this one's."""
     began = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                               env={**os.environ, "QT_QPA_PLATFORM": "offscreen"})
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{command} failed")
-    return {"seconds": time.monotonic() - began, "MB": usage.ru_maxrss * 1024 / 1e6}
+    ended = subprocess.run(["time", "--format=%M", *command], stdout=subprocess.DEVNULL,
+                           stderr=subprocess.PIPE, text=True,
+                           env={**os.environ, "QT_QPA_PLATFORM": "offscreen"})
+    if ended.returncode != 0:
+        raise SystemExit(f"{command} failed: {ended.stderr}")
+    return {"seconds": time.monotonic() - began, "MB": int(ended.stderr.split()[-1]) * 1024 / 1e6}
 
 
 def compare(rounds: int, _cpu: int) -> None:
