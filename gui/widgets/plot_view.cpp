@@ -4,7 +4,6 @@
 #include "gui/wording.h"
 
 #include <QApplication>
-#include <QAreaSeries>
 #include <QBoxLayout>
 #include <QChartView>
 #include <QGraphicsLayout>
@@ -77,8 +76,10 @@ public:
         plot_ = plot;
         chart()->setPlotArea(area());
         std::size_t used = 0;
-        QList<QPointF> outline;
         for (const Plot::Line& line : plot.lines) {
+            if (line.filled) {
+                continue;
+            }
             QList<QPointF> points;
             for (const QPointF& point : line.points) {
                 const double height = heightOf(point.y());
@@ -88,18 +89,11 @@ public:
                 }
                 points.append({(point.x() - plot.span.from) / plot.span.length(), height});
             }
-            if (line.filled) {
-                outline = points;
-                shade().setBrush(line.color);
-            } else {
-                QLineSeries& series = seriesAt(used++);
-                // Each segment is drawn by itself, and round caps would make a path of it.
-                series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::SquareCap, Qt::BevelJoin));
-                series.replace(points);
-            }
+            QLineSeries& series = seriesAt(used++);
+            // Each segment is drawn by itself, and round caps would make a path of it.
+            series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::SquareCap, Qt::BevelJoin));
+            series.replace(points);
         }
-        shade().upperSeries()->replace(outline);
-        shade().setVisible(!outline.isEmpty());
         for (; used < series_.size(); ++used) {
             series_[used]->clear();
         }
@@ -145,6 +139,7 @@ protected:
                 written = box;
             }
         }
+        drawShades(*painter);
     }
 
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
@@ -190,6 +185,27 @@ private:
         const double length = fontMetrics().horizontalAdvance(text) + 8;
         return {std::clamp(x - (length * share), 0.0, std::max(width() - length, 0.0)), top, length,
                 1.0 * fontMetrics().height()};
+    }
+
+    /// Without antialiasing, which takes Qt time quadratic in the peaks that a row of pixels
+    /// crosses.
+    void drawShades(QPainter& painter) const {
+        painter.save();
+        painter.setClipRect(area());
+        painter.setRenderHint(QPainter::Antialiasing, false);
+        painter.setPen(Qt::NoPen);
+        for (const Plot::Line& line : plot_.lines) {
+            if (line.filled && !line.points.isEmpty()) {
+                QPolygonF outline({QPointF(xOf(line.points.first().x()), area().bottom())});
+                for (const QPointF& point : line.points) {
+                    outline.append({xOf(point.x()), yOf(point.y())});
+                }
+                outline.append({outline.last().x(), area().bottom()});
+                painter.setBrush(line.color);
+                painter.drawPolygon(outline);
+            }
+        }
+        painter.restore();
     }
 
     void drawBars(QPainter& painter) const {
@@ -252,27 +268,14 @@ private:
         }
     }
 
-    template <class Series>
-    Series* attached(Series* series) {
-        chart()->addSeries(series);
-        series->attachAxis(x_);
-        series->attachAxis(y_);
-        x_->setRange(0, 1);
-        y_->setRange(-0.01, 1.01);
-        return series;
-    }
-
-    QAreaSeries& shade() {
-        if (shade_ == nullptr) {
-            shade_ = attached(new QAreaSeries(new QLineSeries(this)));
-            shade_->setPen(QPen(Qt::transparent, 0));
-        }
-        return *shade_;
-    }
-
     QLineSeries& seriesAt(std::size_t index) {
         if (index == series_.size()) {
-            series_.push_back(attached(new QLineSeries));
+            QLineSeries* series = series_.emplace_back(new QLineSeries);
+            chart()->addSeries(series);
+            series->attachAxis(x_);
+            series->attachAxis(y_);
+            x_->setRange(0, 1);
+            y_->setRange(-0.01, 1.01);
         }
         return *series_[index];
     }
@@ -282,7 +285,6 @@ private:
     mutable std::optional<QMarginsF> margins_;
     QValueAxis* x_ = new QValueAxis;
     QValueAxis* y_ = new QValueAxis;
-    QAreaSeries* shade_ = nullptr;
     std::vector<QLineSeries*> series_;
 };
 

@@ -64,6 +64,7 @@ def compare(rounds: int, cpu: int) -> None:
               servant(BIN / "bench-rig", "window", cpu, work.pid) as window):
             work.tell(3600, 500)
             require(window, "chart", 0)
+            time.sleep(30)  # Until real samples fill the view. Their jagged lines cost more to draw.
             figures = Figures(rounds, {name: partial(measure, window, *state)
                                        for name, state in states.items()})
     figures.show("load", f"The window, tracing, with {minutes:.0f} minutes of history: % of a core", 2)
