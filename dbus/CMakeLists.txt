@@ -1,4 +1,5 @@
-pkg_check_modules(SDBUS REQUIRED IMPORTED_TARGET GLOBAL sdbus-c++>=1.2 sdbus-c++<2)
+pkg_check_modules(SDBUS REQUIRED IMPORTED_TARGET GLOBAL sdbus-c++>=1.2)
+string(REGEX MATCH "^[0-9]+" sdbus_major ${SDBUS_VERSION})
 
 include(interface_table.cmake)
 write_interface_table(${CMAKE_CURRENT_SOURCE_DIR}/org.coreshield.Helper1.xml
@@ -6,6 +7,7 @@ write_interface_table(${CMAKE_CURRENT_SOURCE_DIR}/org.coreshield.Helper1.xml
 
 add_library(coreshield_dbus STATIC bus.cpp client.cpp experiment.cpp feed.cpp)
 compile_by_folder(coreshield_dbus)
+target_compile_definitions(coreshield_dbus PUBLIC CORE_SHIELD_SDBUS_MAJOR=${sdbus_major})
 target_include_directories(coreshield_dbus PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(coreshield_dbus PUBLIC coreshield_common PkgConfig::SDBUS)
 

@@ -4,7 +4,6 @@
 #include "common/text.h"
 
 #include <algorithm>
-#include <sdbus-c++/sdbus-c++.h>
 #include <spdlog/spdlog.h>
 
 namespace coreshield {
@@ -50,6 +49,11 @@ std::vector<std::string> names(std::string_view spaced) {
     return {words.begin(), words.end()};
 }
 
+std::unique_ptr<sdbus::IProxy> proxyOf(sdbus::IConnection& connection, const Address& address) {
+    return sdbus::createProxy(connection, portable::ServiceName(address.service),
+                              sdbus::ObjectPath(address.path));
+}
+
 std::string signalRule(const Address& from, const char* signal) {
     return fmt::format("type='signal',sender='{}',path='{}',interface='{}',member='{}'",
                        from.service, from.path, from.interface, signal);
@@ -59,7 +63,7 @@ std::string signalRule(const Address& from, const char* signal) {
 
 Bus::Bus()
     : connection_(translating([] { return sdbus::createSystemBusConnection(); })),
-      caller_(sdbus::createProxy(*connection_, daemonAddress().service, daemonAddress().path)) {}
+      caller_(proxyOf(*connection_, daemonAddress())) {}
 
 Bus::~Bus() = default;
 
@@ -69,8 +73,8 @@ Address Bus::daemonAddress() {
 
 sdbus::MethodCall Bus::emptyCall(const Address& to, const char* method) {
     return translating([&] {
-        return sdbus::createProxy(*connection_, to.service, to.path)
-            ->createMethodCall(to.interface, method);
+        return proxyOf(*connection_, to)
+            ->createMethodCall(portable::InterfaceName(to.interface), portable::MemberName(method));
     });
 }
 
@@ -80,7 +84,7 @@ void Bus::send(const sdbus::MethodCall& call, Timeout timeout, ReplyHandler hand
         using Reply = Result<sdbus::MethodReply>;
         guarded([&] { handler(error != nullptr ? Reply(errorOf(*error)) : Reply(reply)); });
     };
-    translating([&] { caller_->callMethod(call, onReply, timeout); });
+    translating([&] { portable::callLater(*caller_, call, timeout, onReply); });
 }
 
 sdbus::MethodReply Bus::call(const sdbus::MethodCall& call) {
@@ -91,7 +95,7 @@ void Bus::addMatch(const std::string& rule, SignalHandler handler) {
     const auto onMatch = [handler = std::move(handler)](sdbus::Message& message) {
         guarded([&] { handler(message); });
     };
-    translating([&] { connection_->addMatch(rule, onMatch, sdbus::floating_slot); });
+    translating([&] { portable::addMatch(*connection_, rule, onMatch); });
 }
 
 void Bus::onSignal(const Address& from, const char* signal, SignalHandler handler) {
@@ -111,33 +115,31 @@ void Bus::onNameLost(const std::string& name, std::function<void(const std::stri
 void Bus::serve(const Address& address, std::span<const Member> members,
                 const std::map<std::string, MethodHandler>& handlers) {
     served_ = address;
-    object_ = sdbus::createObject(*connection_, address.path);
+    object_ = sdbus::createObject(*connection_, sdbus::ObjectPath(address.path));
+    std::vector<portable::Served> all;
     for (const Member& member : members) {
-        if (member.kind == Member::Kind::signal) {
-            object_->registerSignal(address.interface, member.name, member.outTypes,
-                                    names(member.outNames));
-            continue;
+        all.push_back({member, names(member.inNames), names(member.outNames)});
+        if (member.kind != Member::Kind::signal) {
+            all.back().handler = [handler = handlers.at(member.name)](sdbus::MethodCall call) {
+                try {
+                    handler(call);
+                } catch (const std::exception& exception) {
+                    refuse(call, Error::from(exception));
+                }
+            };
         }
-        object_->registerMethod(address.interface, member.name, member.inTypes,
-                                names(member.inNames), member.outTypes, names(member.outNames),
-                                [handler = handlers.at(member.name)](sdbus::MethodCall call) {
-                                    try {
-                                        handler(call);
-                                    } catch (const std::exception& exception) {
-                                        refuse(call, Error::from(exception));
-                                    }
-                                });
     }
-    object_->finishRegistration();
-    translating([&] { connection_->requestName(address.service); });
+    portable::serve(*object_, address.interface, all);
+    translating([&] { connection_->requestName(portable::ServiceName(address.service)); });
 }
 
 void Bus::giveUpName() {
-    translating([&] { connection_->releaseName(served_.service); });
+    translating([&] { connection_->releaseName(portable::ServiceName(served_.service)); });
 }
 
 sdbus::Signal Bus::emptySignal(const std::string& receiver, const char* name) {
-    sdbus::Signal signal = object_->createSignal(served_.interface, name);
+    sdbus::Signal signal = object_->createSignal(portable::InterfaceName(served_.interface),
+                                                 portable::MemberName(name));
     signal.setDestination(receiver);
     return signal;
 }
@@ -145,7 +147,7 @@ sdbus::Signal Bus::emptySignal(const std::string& receiver, const char* name) {
 void Bus::refuse(const sdbus::MethodCall& call, const Error& error) {
     // To the caller, NoHelper would mean this service, and not a peer of it.
     const auto kind = error.kind() == ErrorKind::NoHelper ? ErrorKind::Failed : error.kind();
-    const auto name = std::string(errorPrefix).append(nameOf(kind));
+    const portable::ErrorName name(std::string(errorPrefix).append(nameOf(kind)));
     guarded(
         [&] { call.createErrorReply(sdbus::Error(name, printable(error.what(), 2048))).send(); });
 }
@@ -155,12 +157,11 @@ std::string Bus::senderOf(const sdbus::Message& message) {
 }
 
 Bus::Wait Bus::nextWait() const {
-    const auto data = translating([&] { return connection_->getEventLoopPollData(); });
-    return {{.fd = data.fd, .events = data.events}, data.timeout_usec};
+    return translating([&] { return portable::nextWait(*connection_); });
 }
 
 bool Bus::dispatch() {
-    return translating([&] { return connection_->processPendingRequest(); });
+    return translating([&] { return portable::dispatch(*connection_); });
 }
 
 void Bus::pump(std::chrono::milliseconds limit, int wakeFd) {

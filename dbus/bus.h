@@ -1,5 +1,3 @@
-// A connection to the system bus. Every call into sdbus-c++ that differs between its 1.x and 2.x
-// releases is behind this header.
 #pragma once
 
 #include "common/error.h"
@@ -10,19 +8,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <poll.h>
 #include <span>
-
-namespace sdbus {
-class IConnection;
-class IObject;
-class IProxy;
-} // namespace sdbus
 
 namespace coreshield {
 
-/// Belongs to one thread. Callbacks run inside dispatch(); what they throw is logged, or for a
-/// method handler sent to the caller.
+/// A connection to the system bus. It belongs to one thread. Callbacks run inside dispatch(); what
+/// they throw is logged, or for a method handler sent to the caller.
 class Bus {
 public:
     using Timeout = std::chrono::microseconds;
@@ -80,10 +71,7 @@ public:
     static std::string senderOf(const sdbus::Message& message);
 
     /// What an event loop must wait for before it calls dispatch().
-    struct Wait {
-        pollfd descriptor;
-        std::uint64_t deadlineMonotonicUs; // UINT64_MAX if there is none.
-    };
+    using Wait = portable::Wait;
     Wait nextWait() const;
     /// Handles one message, or returns false. Throws when the connection is lost.
     bool dispatch();

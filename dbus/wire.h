@@ -6,9 +6,7 @@
 
 #include "common/cpu_set.h"
 #include "common/fields.h"
-
-#include <sdbus-c++/Message.h>
-#include <sdbus-c++/Types.h>
+#include "dbus/sdbus_versions.h"
 
 namespace coreshield::wire {
 
@@ -44,7 +42,7 @@ const std::string& signature() {
         } else if constexpr (isVector<T>) {
             return "a" + signature<typename T::value_type>();
         } else {
-            return sdbus::signature_of<T>::str();
+            return portable::signatureOf<T>();
         }
     }();
     return text;
@@ -62,7 +60,7 @@ void writeEntry(sdbus::Message& message, const char* key, const T& value) {
         }
     } else {
         message.openDictEntry("sv") << key;
-        write(message.openVariant(signature<T>()), value);
+        write(message.openVariant(portable::types(signature<T>())), value);
         message.closeVariant().closeDictEntry();
     }
 }
@@ -70,7 +68,7 @@ void writeEntry(sdbus::Message& message, const char* key, const T& value) {
 template <class T>
 void write(sdbus::Message& message, const T& value) {
     if constexpr (Row<T>) {
-        message.openStruct(rowContents<T>());
+        message.openStruct(portable::types(rowContents<T>()));
         T::fields(value, [&](const char*, const auto& field) { write(message, field); });
         message.closeStruct();
     } else if constexpr (Record<T>) {
@@ -83,7 +81,7 @@ void write(sdbus::Message& message, const T& value) {
     } else if constexpr (std::is_same_v<T, CpuSet>) {
         message << value.list();
     } else if constexpr (isVector<T>) {
-        message.openContainer(signature<typename T::value_type>());
+        message.openContainer(portable::types(signature<typename T::value_type>()));
         for (const auto& element : value) {
             write(message, element);
         }
@@ -102,14 +100,14 @@ void readVariant(sdbus::Message& message, T& value) {
     if constexpr (isOptional<T>) {
         readVariant(message, value.emplace());
     } else {
-        read(message.enterVariant(signature<T>()), value);
+        read(message.enterVariant(portable::types(signature<T>())), value);
         message.exitVariant();
     }
 }
 
 /// Calls `readElement` until it has met the array's end.
 void readArray(sdbus::Message& message, const std::string& elementType, const auto& readElement) {
-    if (message.enterContainer(elementType)) {
+    if (message.enterContainer(portable::types(elementType))) {
         while (message) {
             readElement();
         }
@@ -143,7 +141,7 @@ void readEntry(sdbus::Message& message, T& record) {
 template <class T>
 void read(sdbus::Message& message, T& value) {
     if constexpr (Row<T>) {
-        if (message.enterStruct(rowContents<T>())) {
+        if (message.enterStruct(portable::types(rowContents<T>()))) {
             T::fields(value, [&](const char*, auto& field) { read(message, field); });
             message.exitStruct();
         }
