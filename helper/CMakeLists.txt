@@ -38,6 +38,7 @@ add_library(coreshield_helper STATIC
     rules/rule_file.cpp
     rules/rule_matching.cpp
     rules/rule_store.cpp
+    service/arguments.cpp
     service/event_loop.cpp
     service/gate.cpp
     service/intruder_log.cpp
@@ -64,3 +65,4 @@ target_link_libraries(coreshield_helper
 add_executable(core-shield-helper main.cpp)
 target_link_libraries(core-shield-helper PRIVATE coreshield_helper)
 install(TARGETS core-shield-helper DESTINATION ${CMAKE_INSTALL_LIBEXECDIR})
+install(FILES core-shield-helper.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)

@@ -9,6 +9,9 @@ namespace {
 // The system bus lets a connection await 128 replies. These and the subscribers' pings share them.
 constexpr std::ptrdiff_t maxPending = 64;
 constexpr std::ptrdiff_t maxPendingPerUser = 32;
+// The last places are kept for users who have few, so that two floods shut nobody else out.
+constexpr std::ptrdiff_t keptPlaces = 16;
+constexpr std::ptrdiff_t fewPlaces = 4;
 constexpr std::ptrdiff_t maxPendingPerConnection = 8;
 constexpr std::ptrdiff_t maxPrompts = 32;
 constexpr std::ptrdiff_t maxPromptsPerUser = 4;
@@ -58,7 +61,9 @@ void Gate::pass(Request request) {
     const std::string sender = Bus::senderOf(request.call);
     const auto own = std::ranges::count(
         pending_, sender, [](const auto& each) { return each.second.caller.busName; });
-    if (own >= maxPendingPerConnection || std::ssize(pending_) >= maxPending) {
+    // Until its user is known, a first call cannot be told from a flood. The bus limits
+    // connections.
+    if (own >= maxPendingPerConnection || (own > 0 && std::ssize(pending_) >= maxPending)) {
         throw tooManyRequests();
     }
     const auto question = bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixUser", sender);
@@ -69,12 +74,20 @@ void Gate::pass(Request request) {
 void Gate::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout timeout, Step next) {
     bus_.send(question, timeout, [this, ticket, next](const Result<sdbus::MethodReply>& answer) {
         const auto found = pending_.find(ticket);
-        if (found == pending_.end()) {
+        if (found == pending_.end() || found->second.abandoned) {
+            pending_.erase(ticket);
             return;
         }
         const sdbus::MethodCall call = found->second.request.call;
         try {
             if (const Error* error = answer.error()) {
+                // polkit left without answering, as when it restarts. A prompt is not put again.
+                Pending& pending = found->second;
+                if (error->kind() == ErrorKind::NoHelper && pending.identified &&
+                    !pending.prompting && !std::exchange(pending.repeated, true)) {
+                    askPolkit(ticket, pending);
+                    return;
+                }
                 throw Error(ErrorKind::NotAuthorized,
                             fmt::format("polkit could not be asked ({}), so the request was "
                                         "refused. Check that polkitd is installed and running.",
@@ -91,12 +104,8 @@ void Gate::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout ti
 
 void Gate::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
     pending.caller.uid = wire::take<Uid>(reply);
-    if (pending.caller.uid != 0 &&
-        std::ranges::count(pending_, pending.caller.uid, [](const auto& each) {
-            return each.second.caller.uid;
-        }) > maxPendingPerUser) {
-        throw tooManyRequests();
-    }
+    requireRoomFor(pending.caller.uid);
+    pending.identified = true;
     try {
         pending.permission = pending.request.plan(pending.caller);
     } catch (const std::exception& exception) {
@@ -109,12 +118,12 @@ void Gate::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& re
 /// The first question allows no prompt. That tells "denied by policy" from "wrong password".
 void Gate::askPolkit(Ticket ticket, const Pending& pending) {
     auto question = bus_.newCall(authority(), "CheckAuthorization");
-    const std::map<std::string, sdbus::Variant> subject{
-        {"name", sdbus::Variant(pending.caller.busName)}};
+    using Details = std::map<std::string, sdbus::Variant>;
+    const sdbus::Struct<std::string, Details> subject(
+        "system-bus-name", Details{{"name", sdbus::Variant(pending.caller.busName)}});
     const std::uint32_t allowInteraction = pending.prompting ? 1 : 0;
-    question << sdbus::make_struct(std::string("system-bus-name"), subject)
-             << pending.permission.action << pending.permission.details << allowInteraction
-             << (pending.prompting ? cancellationId(ticket) : std::string());
+    question << subject << pending.permission.action << pending.permission.details
+             << allowInteraction << (pending.prompting ? cancellationId(ticket) : std::string());
     ask(ticket, question, pending.prompting ? Bus::promptTimeout : Bus::usualTimeout,
         &Gate::onVerdict);
 }
@@ -148,6 +157,19 @@ void Gate::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply)
     askPolkit(ticket, pending);
 }
 
+void Gate::requireRoomFor(Uid uid) const {
+    std::ptrdiff_t all = 0;
+    std::ptrdiff_t own = 0;
+    for (const auto& [ticket, pending] : pending_) {
+        all += pending.identified ? 1 : 0;
+        own += pending.identified && pending.caller.uid == uid ? 1 : 0;
+    }
+    if (all >= maxPending - (own < fewPlaces ? 0 : keptPlaces) ||
+        (uid != 0 && own >= maxPendingPerUser)) {
+        throw tooManyRequests();
+    }
+}
+
 void Gate::requireRoomForPrompt(Uid uid) const {
     std::ptrdiff_t all = 0;
     std::ptrdiff_t own = 0;
@@ -162,14 +184,16 @@ void Gate::requireRoomForPrompt(Uid uid) const {
 }
 
 void Gate::forget(const std::string& busName) {
-    std::erase_if(pending_, [&](const auto& each) {
-        const auto& [ticket, pending] = each;
-        if (pending.caller.busName == busName && pending.prompting) {
+    for (auto& [ticket, pending] : pending_) {
+        if (pending.caller.busName != busName) {
+            continue;
+        }
+        pending.abandoned = true;
+        if (pending.prompting) {
             bus_.send(bus_.newCall(authority(), "CancelCheckAuthorization", cancellationId(ticket)),
                       Bus::usualTimeout, [](const Result<sdbus::MethodReply>&) {});
         }
-        return pending.caller.busName == busName;
-    });
+    }
 }
 
 } // namespace coreshield

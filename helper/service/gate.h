@@ -34,7 +34,10 @@ private:
         Caller caller;
         Permission permission;
         std::optional<Error> badPlan;
+        bool identified = false;
         bool prompting = false;
+        bool repeated = false;
+        bool abandoned = false; // It keeps its place until polkit answers, as it does on the bus.
     };
 
     using Step = void (Gate::*)(Ticket, Pending&, sdbus::MethodReply&);
@@ -43,6 +46,7 @@ private:
     void askPolkit(Ticket ticket, const Pending& pending);
     void onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);
     void onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);
+    void requireRoomFor(Uid uid) const;
     void requireRoomForPrompt(Uid uid) const;
 
     Bus& bus_;

@@ -3,6 +3,7 @@
 #include "common/vms/virtual_machine.h"
 #include "helper/audit_rules.h"
 #include "helper/protection/systemd.h"
+#include "helper/service/arguments.h"
 
 #include <csignal>
 #include <spdlog/spdlog.h>
@@ -24,12 +25,6 @@ void answer(const sdbus::MethodCall& call, const Result<>& outcome,
 
 auto needs(const char* action) {
     return [action](const Caller&) { return Permission{.action = action}; };
-}
-
-/// Reads a CPU list now, and keeps any complaint about it until the caller has passed polkit.
-Result<CpuSet> takeCpus(sdbus::MethodCall& call) {
-    const auto list = wire::take<std::vector<Cpu>>(call);
-    return attempt([&] { return CpuSet::fromList(list); });
 }
 
 Interest tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
@@ -113,7 +108,7 @@ void Service::traceWith(Call& call) {
     const auto cpus = takeCpus(call);
     const auto workload = wire::take<Pid>(call);
     const auto thresholdNs = wire::take<std::uint64_t>(call);
-    const auto parts = wire::take<std::vector<std::string>>(call);
+    const auto parts = takeWords(call);
     passSubscribe(call, action::trace, attempt([&] {
                       return tracing(cpus.value(), workload, TraceOptions::of(thresholdNs, parts));
                   }));
@@ -171,7 +166,7 @@ void Service::protect(Call& call) {
 void Service::protectWith(Call& call) {
     const auto cpus = takeCpus(call);
     const auto leased = wire::take<bool>(call);
-    const auto options = wire::take<std::vector<std::string>>(call);
+    const auto options = takeWords(call);
     passProtect(
         call, attempt([&] { return ProtectRequest{cpus.value(), leased, parseOptions(options)}; }));
 }
@@ -266,7 +261,7 @@ void Service::rules(Call& call) {
 
 void Service::addProtectRule(Call& call) {
     const auto cpus = takeCpus(call);
-    const auto options = wire::take<std::vector<std::string>>(call);
+    const auto options = takeWords(call);
     passAddRule(call, attempt([&] {
                     return Rule{.cpus = cpus.value(),
                                 .options = optionNames(parseOptions(options))};
@@ -275,8 +270,10 @@ void Service::addProtectRule(Call& call) {
 
 void Service::addAdmitRule(Call& call) {
     const auto cpus = takeCpus(call);
-    Rule rule{.kind = Rule::Kind::Admit};
-    call >> rule.user >> rule.executable >> rule.thread;
+    Rule rule{.kind = Rule::Kind::Admit,
+              .user = takeText(call),
+              .executable = takeText(call),
+              .thread = takeText(call)};
     passAddRule(call, attempt([&] {
                     rule.cpus = cpus.value();
                     return rule;
