@@ -41,6 +41,17 @@ void at(const toml::source_region& place, const auto& step) {
     }
 }
 
+void requireLowerCase(const toml::table& table) {
+    for (const auto& entry : table) {
+        if (const std::string_view key = entry.first.str(); lowerCase(key) != key) {
+            reject(
+                fmt::format("line {}: \"{}\" has capitals, which TOML tells apart. Write \"{}\".",
+                            entry.first.source().begin.line, printable(key, 40),
+                            printable(lowerCase(key), 40)));
+        }
+    }
+}
+
 /// A number is as good as its digits.
 std::string wordOf(const toml::node& node, std::string_view key) {
     if (const auto number = node.value_exact<std::int64_t>()) {
@@ -93,6 +104,7 @@ void readKey(Rule& rule, std::string_view key, const toml::node& value) {
 }
 
 Placed readRule(Rule::Kind kind, const toml::table& table) {
+    requireLowerCase(table);
     Placed placed{{.kind = kind}, table.source().begin.line, table.source().begin.line};
     for (const auto& entry : table) {
         at(entry.first.source(), [&] { readKey(placed.rule, entry.first.str(), entry.second); });
@@ -118,6 +130,9 @@ void requireVersion(const toml::table& document) {
 }
 
 toml::table parseToml(std::string_view text) {
+    if (text.find('\0') != std::string_view::npos) {
+        reject("line 1: this is not plain text; perhaps it is UTF-16. Save it as UTF-8.");
+    }
     try {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {
@@ -131,6 +146,7 @@ toml::table parseToml(std::string_view text) {
 
 std::vector<Placed> parsePlaced(std::string_view text) {
     const toml::table document = parseToml(text);
+    requireLowerCase(document);
     requireVersion(document);
     std::vector<Placed> all;
     for (const auto& entry : document) {

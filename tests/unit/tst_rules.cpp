@@ -63,6 +63,8 @@ private Q_SLOTS:
         row("syntax", "[[protect]]\ncpus = 2-3", "line 3: A range of CPUs needs quotes");
         row("single brackets", "[protect]\ncpus = 3", "line 2: \"protect\" is no rule");
         row("misspelt", "[[protect]]\ncpus = 3\noption = []", "line 4: [[protect]] has no key");
+        row("capitals", "[[Protect]]\ncpus = 3", "line 2: \"Protect\" has capitals");
+        row("capitals in a key", "[[protect]]\nCPUs = 3", "line 3: \"CPUs\" has capitals");
         row("no cpus", "\n[[protect]]", "line 3: A rule needs \"cpus\"");
         row("backwards", "[[protect]]\ncpus = '3-2'", "line 3: ");
         row("depends on the machine", "[[protect]]\ncpus = '2-N'",
@@ -81,6 +83,11 @@ private Q_SLOTS:
         QFETCH(const QString, words);
         const QString error = errorOf([&] { parseRules(text.toStdString()); });
         QVERIFY2(error.contains(words), qPrintable(error));
+    }
+
+    void utf16IsNamed() {
+        const std::string text("\377\376v\0e\0", 6);
+        QVERIFY(errorOf([&] { parseRules(text); }).contains("UTF-16"));
     }
 
     void editsKeepAllElse() {
