@@ -39,7 +39,8 @@ int protectCommand(const Options& options) {
     const Machine machine = Machine::read();
     const CpuSet cpus = machine.parseCpus(options.cpus.value_or(""));
     machine.requireHousekeeping(cpus, {});
-    const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
+    const auto preview =
+        attempt([&] { return Preview::of(cpus, options.protection, options.keep); });
     if (options.dryRun) {
         print(preview.value(), options.json);
         return exitDone;
@@ -49,14 +50,7 @@ int protectCommand(const Options& options) {
     bool complete = true;
     if (preview.error() == nullptr) { // Otherwise the helper knew better.
         const auto& residents = preview.value().residents;
-        Preview costs = preview.value();
-        for (const Resident& resident : options.keep ? residents : std::vector<Resident>{}) {
-            std::erase_if(costs.warnings, [&](const Note& note) {
-                return note.summary.find(fmt::format("(PID {})", resident.pid)) !=
-                       std::string::npos;
-            });
-        }
-        warnOfCosts(costs);
+        warnOfCosts(preview.value());
         if (options.keep && residents.empty()) {
             warn("Nothing is pinned there, so nothing was kept. Use \"core-shieldctl admit\".");
         }

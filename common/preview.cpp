@@ -80,7 +80,7 @@ void addSettings(Preview& preview, const Wishes& wishes, const Machine& machine)
 
 } // namespace
 
-Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
+Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options, bool keepsPinned) {
     const Machine machine = Machine::read();
     const Status status = statusFromKernel();
     Preview preview{.state = status.stateOf(cpus), .cpus = cpus, .remaining = fixedNoise(cpus)};
@@ -98,7 +98,7 @@ Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options) {
     machine.requireHousekeeping(cpus, status.cpus);
     requireOptions(options, cpus);
 
-    const Residents residents = Residents::find(cpus);
+    const Residents residents = Residents::find(cpus, keepsPinned);
     preview.residents = residents.pinned;
     preview.warnings = residents.warnings;
     auto& changes = preview.changes;

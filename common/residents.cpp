@@ -120,7 +120,7 @@ CpuSet affinityInUnit(const std::vector<std::string>& files) {
     return cpus;
 }
 
-Residents Residents::find(const CpuSet& cpus) {
+Residents Residents::find(const CpuSet& cpus, bool keepsPinned) {
     const CpuSet usual = Machine::read().housekeeping(cpusOf(findPartitions()));
     Residents found;
     Warnings warnings;
@@ -137,7 +137,9 @@ Residents Residents::find(const CpuSet& cpus) {
             if (!stat || stat->isKernelThread() || stat->isExiting()) {
                 continue;
             }
-            warnOfTenant(warnings, pid, mask, cpus);
+            if (!keepsPinned || !cpus.includes(mask)) {
+                warnOfTenant(warnings, pid, mask, cpus);
+            }
             if (cpus.includes(mask)) {
                 pinned.push_back({pid, thread.tid, stat->name, mask});
             }

@@ -26,7 +26,8 @@ struct Resident {
 };
 
 struct Residents {
-    static Residents find(const CpuSet& cpus);
+    /// With `keepsPinned`, what is pinned there will be admitted, and so loses nothing.
+    static Residents find(const CpuSet& cpus, bool keepsPinned = false);
 
     std::vector<Resident> pinned;
     /// Services, containers and VMs that were given any of the CPUs, running or not.

@@ -1,6 +1,7 @@
 #include "helper/protection/irqbalance.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 
 namespace coreshield {
 
@@ -51,7 +52,10 @@ void Irqbalance::learn() {
     if (isKnown && (ban.pending || isRecent(ban.toldNs))) {
         return;
     }
-    if (question_ && askedNs_ < ban.toldNs) {
+    if (question_ && askedNs_ < ban.toldNs) { // Its answer is out of date, but must have come.
+        if (pollfd answer{.fd = question_.get(), .events = POLLIN}; poll(&answer, 1, 0) <= 0) {
+            return;
+        }
         question_ = {};
     }
     if (!question_) {
