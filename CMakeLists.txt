@@ -3,6 +3,7 @@ project(core-shield VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "See what disturbs a CPU core, and keep it off")
 
 option(BUILD_TESTING "Build the tests" ON)
+option(CORE_SHIELD_WINDOW "Build the window. Without it and the tests, nothing needs Qt" ON)
 option(CORE_SHIELD_WERROR "Treat compiler warnings as errors" OFF)
 option(CORE_SHIELD_UNITY "Compile each folder as one unit: faster from scratch, slower after one edit" ON)
 
@@ -18,9 +19,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
+set(BASH_COMPLETION_DIR ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+set(ZSH_COMPLETION_DIR share/zsh/site-functions CACHE STRING "Where zsh finds completions, under the prefix")
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts DBus)
+if(CORE_SHIELD_WINDOW)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts DBus)
+elseif(BUILD_TESTING)
+    message(FATAL_ERROR "The tests need the window. Add -DBUILD_TESTING=OFF.")
+endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor
                     -Wno-missing-field-initializers -fstack-protector-strong
@@ -41,9 +48,18 @@ function(compile_by_folder target)
     endforeach()
 endfunction()
 
-foreach(folder IN ITEMS bpf common dbus polkit helper cli resources gui packaging)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
+foreach(folder IN ITEMS bpf common dbus polkit helper cli packaging)
     add_subdirectory(${folder})
 endforeach()
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
+
+if(CORE_SHIELD_WINDOW)
+    set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME window)
+    add_subdirectory(resources)
+    add_subdirectory(gui)
+endif()
 
 if(BUILD_TESTING)
     enable_testing()

@@ -2,7 +2,16 @@
 # nothing here reads the build machine's kernel.
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf>=1.1)
 find_program(BPF_CLANG NAMES clang REQUIRED)
-find_program(BPFTOOL NAMES bpftool PATHS /usr/sbin /sbin REQUIRED)
+
+# Ubuntu's bpftool is a script that fails without the running kernel's tools. Those of any kernel will do.
+function(runs verdict program)
+    execute_process(COMMAND ${program} version RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+    if(NOT status EQUAL 0)
+        set(${verdict} FALSE PARENT_SCOPE)
+    endif()
+endfunction()
+file(GLOB kernel_tools /usr/lib/linux-tools/*)
+find_program(BPFTOOL NAMES bpftool PATHS /usr/sbin /sbin ${kernel_tools} VALIDATOR runs REQUIRED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     set(architecture arm64)

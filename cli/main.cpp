@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/self_description.h"
 #include "common/fields.h"
 #include "common/text.h"
 
@@ -117,6 +118,10 @@ public:
     }
 
     int run(int argc, char** argv) {
+        if (const auto text = selfDescription(app_, {argv + std::min(argc, 1), argv + argc})) {
+            fmt::print("{}", *text);
+            return exitDone;
+        }
         try {
             app_.parse(argc, argv);
         } catch (const CLI::Success& request) {

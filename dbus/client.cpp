@@ -14,7 +14,8 @@ std::unique_ptr<Bus> connect() {
             ErrorKind::NoHelper,
             translate("client",
                       "The Core Shield helper cannot be reached, because no system bus is running. "
-                      "Start D-Bus, or run packaging/quickstart.sh --shell for a private one."));
+                      "Start D-Bus, or get a private one with packaging/quickstart.sh --shell in "
+                      "the source."));
     }
 }
 
@@ -24,13 +25,11 @@ Error explain(const Error& error) {
     }
     std::string_view cause = error.what();
     cause = cause.substr(0, cause.find_last_not_of('.') + 1);
-    return {
-        ErrorKind::NoHelper,
-        filled(
-            translate("client",
-                      "The Core Shield helper is not available (%1). Install it with "
-                      "packaging/quickstart.sh, or check \"systemctl status core-shield-helper\"."),
-            std::string(cause))};
+    return {ErrorKind::NoHelper,
+            filled(translate("client",
+                             "The Core Shield helper is not available (%1). Check that it is "
+                             "installed, and what \"systemctl status core-shield-helper\" says."),
+                   std::string(cause))};
 }
 
 bool interactive(Prompt prompt) {

@@ -86,3 +86,6 @@ target_link_libraries(coreshield_gui
 add_executable(core-shield main.cpp)
 target_link_libraries(core-shield PRIVATE coreshield_gui)
 install(TARGETS core-shield)
+install(FILES core-shield.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completion/core-shield.bash DESTINATION ${BASH_COMPLETION_DIR} RENAME core-shield)
+install(FILES completion/_core-shield DESTINATION ${ZSH_COMPLETION_DIR})

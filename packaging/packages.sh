@@ -1,30 +1,50 @@
-# shellcheck shell=bash
-# The Debian 12 packages that Core Shield needs, and a way to get them. For sourcing.
+# shellcheck shell=bash disable=SC2034
+# The packages that Core Shield needs on Debian 12 and 13 and Ubuntu 24.04, and a way to get them. For sourcing.
 
-# shellcheck disable=SC2034
-product_packages=(
-    g++ cmake ninja-build pkgconf clang bpftool
+# The helper and the command line.
+core_packages=(
+    g++ cmake ninja-build pkgconf clang
     libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev nlohmann-json3-dev libcli11-dev
-    libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev
-    qt6-base-dev qt6-charts-dev libqt6opengl6-dev libgl-dev
-    qt6-l10n-tools qt6-qpa-plugins qt6-wayland libqt6svg6 fonts-dejavu-core dbus-daemon dbus-bin polkitd
+    libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev dbus-daemon dbus-bin polkitd
 )
+window_packages=(
+    qt6-base-dev qt6-charts-dev libgl-dev qt6-l10n-tools qt6-qpa-plugins qt6-wayland fonts-dejavu-core
+)
+packaging_packages=(build-essential debhelper)
+
+# shellcheck disable=SC1091
+case $(source /etc/os-release && echo "${UBUNTU_CODENAME:-${VERSION_CODENAME-}}") in
+bookworm)
+    core_packages+=(bpftool)
+    window_packages+=(libqt6opengl6-dev libqt6svg6)
+    packaging_packages+=(systemd)
+    ;;
+noble) # Its bpftool comes with a kernel's tools. Any kernel's will do.
+    core_packages+=(linux-tools-generic)
+    window_packages+=(libqt6svg6)
+    packaging_packages+=(systemd-dev)
+    ;;
+*)
+    core_packages+=(bpftool)
+    window_packages+=(qt6-svg-plugins)
+    packaging_packages+=(systemd-dev)
+    ;;
+esac
+product_packages=("${core_packages[@]}" "${window_packages[@]}")
 
 # The guest runs the host's own systemd, D-Bus and polkit.
-# shellcheck disable=SC2034
 guest_packages=(
     qemu-system-x86 busybox-static cpio kmod xz-utils python3
-    systemd libpam-systemd dbus procps stress irqbalance strace auditd
+    systemd libpam-systemd dbus procps stress irqbalance strace auditd python3-jeepney
 )
 
-# shellcheck disable=SC2034
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils
-    protobuf-compiler zstd) # These two check a recording against its description.
+lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils)
+# These check the manual pages, the completions, a recording, and the eBPF programs for arm64.
+check_packages=(man-db bash-completion zsh protobuf-compiler zstd linux-libc-dev-arm64-cross)
+full_packages=(xvfb xauth weston git lintian "${packaging_packages[@]}")
 
-# shellcheck disable=SC2034
-display_packages=(xvfb xauth weston)
+fuzz_packages=(clang-19 libclang-rt-19-dev)
 
-# shellcheck disable=SC2034
 benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb time)
 
 as_root() {
@@ -38,15 +58,23 @@ as_root() {
     fi
 }
 
+has_apt() {
+    command -v apt-get >/dev/null
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+}
+
 # Installs those of its arguments that are missing, after naming them.
 install_packages() {
-    if ! command -v apt-get >/dev/null; then
+    if ! has_apt; then
         echo "There is no apt here. Assuming that the equivalents of these are installed: $*"
         return
     fi
     local package missing=()
     for package; do
-        if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+        if ! is_installed "$package"; then
             missing+=("$package")
         fi
     done

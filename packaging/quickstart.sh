@@ -4,9 +4,10 @@ self=$(realpath "$0")
 cd "$(dirname "$self")/.."
 # shellcheck source=packaging/packages.sh
 source packaging/packages.sh
+# shellcheck source=packaging/installation.sh
+source packaging/installation.sh
 
 build=build
-record=/usr/local/share/core-shield/installed-files
 
 usage() {
     cat <<TEXT
@@ -16,73 +17,30 @@ Builds and installs Core Shield, and opens its window. With no display, it watch
 seconds in the terminal and saves a picture of the window. It never protects a core.
 
   --shell      open a shell in which core-shield and core-shieldctl work, even with no system bus
-  --uninstall  release all cores, and remove what this script installed, but for Debian's packages
+  --uninstall  release all cores, and remove Core Shield; the packages that it needed stay
 TEXT
-}
-
-has_system_bus() {
-    dbus-send --system --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId &>/dev/null
-}
-
-has_systemd() {
-    [[ -d /run/systemd/system ]]
-}
-
-reload_services() {
-    if has_systemd; then
-        as_root systemctl daemon-reload
-    fi
-    if has_system_bus; then
-        as_root dbus-send --system --print-reply --dest=org.freedesktop.DBus / \
-            org.freedesktop.DBus.ReloadConfig >/dev/null
-    fi
 }
 
 build_and_install() (
     umask 022 # sudo keeps a stricter one, and the bus and polkit could not read new folders.
+    if has_apt; then
+        printf 'This builds and installs the packages core-shield and core-shield-cli.\n'
+        printf 'To remove them: packaging/quickstart.sh --uninstall\n\n'
+        packaging/build-package.sh $build/package
+        install_debs $build/package/*.deb
+        return
+    fi
     cat <<TEXT
 This installs Core Shield under /usr/local, and one policy file each in /usr/share/dbus-1/system.d
 and /usr/share/polkit-1/actions. To remove them: packaging/quickstart.sh --uninstall
 
+There is no apt here. docs/installing.md lists the packages that must be installed already.
+Building in $build/, which takes a few minutes the first time.
 TEXT
-    install_packages "${product_packages[@]}"
-    echo "Building in $build/, which takes a few minutes the first time."
     CMAKE_GENERATOR=Ninja cmake -S . -B $build -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null
     cmake --build $build --parallel "$(nproc)" | awk '!/^\[/ && !/no work to do/'
-    as_root cmake --install $build --strip >/dev/null
-    as_root install -D -m 644 $build/install_manifest.txt $record
-    as_root rm $build/install_manifest.txt # It is root's, and would stop the user's own installs.
-    reload_services
-    if has_systemd; then
-        as_root systemctl try-restart core-shield-helper.service # Protection stays in force.
-        as_root systemctl start core-shield-rules.path core-shield-rules.service
-    fi
+    install_plainly $build
 )
-
-uninstall() {
-    if [[ ! -e $record ]]; then
-        echo "This script has installed nothing here."
-        return
-    fi
-    # Stopping the helper releases every core.
-    if has_systemd; then
-        as_root systemctl stop core-shield-rules.path core-shield-helper.service
-    elif [[ -d /run/core-shield ]] && ! as_root flock --nonblock /run/core-shield true; then
-        echo "The helper is running. Run 'core-shieldctl release', close its clients, and try again." >&2
-        exit 1
-    fi
-    if [[ -n $(find /sys/fs/cgroup -maxdepth 2 -name 'coreshield_*.slice') ]]; then
-        echo "A core is still protected. Run 'core-shieldctl release', and try again." >&2
-        exit 1
-    fi
-    as_root xargs --delimiter='\n' --arg-file=$record rm -f
-    as_root rm -rf "$(dirname $record)" /usr/local/share/doc/core-shield /{run,var/lib}/core-shield
-    reload_services
-    echo "Core Shield is removed. The Debian packages that it needed are still installed."
-    if [[ -e /etc/core-shield/rules.toml ]]; then
-        echo "Your saved rules are kept, in /etc/core-shield."
-    fi
-}
 
 # Runs a command where it can reach the helper.
 with_bus() {

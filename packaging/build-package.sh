@@ -1,0 +1,53 @@
+#!/bin/bash
+set -euo pipefail
+umask 022
+source=$(realpath "$(dirname "$0")/..")
+# shellcheck source=packaging/packages.sh
+source "$source/packaging/packages.sh"
+
+usage() {
+    cat <<TEXT
+Usage: packaging/build-package.sh [--without-window] [FOLDER]
+
+Builds Core Shield's Debian packages in FOLDER (default: build/package). It needs root only to install
+the packages that the build lacks.
+
+  --without-window  build only core-shield-cli, which needs no Qt
+TEXT
+}
+
+needed=("${product_packages[@]}")
+profiles=()
+if [[ ${1-} == --without-window ]]; then
+    needed=("${core_packages[@]}")
+    profiles=(--build-profiles=pkg.core-shield.nowindow)
+    shift
+fi
+if [[ ${1-} == -h || ${1-} == --help ]]; then
+    usage
+    exit
+elif [[ $# -gt 1 || ${1-} == -* ]]; then
+    usage >&2
+    exit 2
+fi
+folder=$(realpath -m "${1:-$source/build/package}")
+install_packages "${needed[@]}" "${packaging_packages[@]}"
+
+# dpkg wants debian/ at the top of the source, and writes there. So it gets a folder of links, in which
+# the objects also stay for the next build.
+tree=$folder/core-shield
+mkdir -p "$tree"
+rm -rf "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
+parts=(CMakeLists.txt README.md bpf cli common dbus docs gui helper packaging polkit resources)
+ln -sfn --target-directory="$tree" "${parts[@]/#/$source/}"
+cp -R "$source/packaging/debian" "$tree/"
+
+echo "Building in $folder, which takes a few minutes the first time."
+if ! (cd "$tree" && DEB_BUILD_OPTIONS="noautodbgsym ${DEB_BUILD_OPTIONS-}" \
+    dpkg-buildpackage --build=binary --no-sign --no-pre-clean --check-builddeps "${profiles[@]}") \
+    &>"$folder/build.log"; then
+    tail -n 30 "$folder/build.log" >&2
+    echo "The build failed. All its output is in $folder/build.log." >&2
+    exit 1
+fi
+ls "$folder"/*.deb
