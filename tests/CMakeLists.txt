@@ -8,7 +8,11 @@ function(add_qt_test_program name)
     target_link_libraries(${name} PRIVATE Qt6::Test ${ARGN})
 endfunction()
 
+set(PACKAGES_FOLDER ${PROJECT_BINARY_DIR}/package)
+
 add_subdirectory(lint)
+add_subdirectory(builds)
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 add_subdirectory(guest)
 add_subdirectory(benchmarks)

@@ -12,8 +12,8 @@ install(FILES ../libbpf.py DESTINATION /opt/guest/suites COMPONENT guest EXCLUDE
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bpf DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL
         FILES_MATCHING PATTERN *.bpf.o)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/protection.md DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
-install(PROGRAMS ${PROJECT_SOURCE_DIR}/packaging/private-bus.sh
-        DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/packaging/ DESTINATION /opt/guest/bin USE_SOURCE_PERMISSIONS
+        COMPONENT guest EXCLUDE_FROM_ALL FILES_MATCHING PATTERN *.sh)
 
 # Each test is one boot. Those labelled "full" run only with tests/run.sh --full.
 function(add_boot kernel profile part label)
@@ -27,7 +27,7 @@ set(window test_window.Window)
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer
-    test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
+    test_sandbox test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings)
@@ -62,6 +62,9 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
+add_boot(6.12 plain bad-day full test_bad_day)
+add_boot(6.12 plain package full test_package --packages ${PACKAGES_FOLDER})
+set_tests_properties(guest-6.12-plain-package PROPERTIES FIXTURES_REQUIRED packages)
 
 add_test(NAME guest-harness COMMAND ${SYSTEM_PYTHON} -B -m unittest harness.test_verdict
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

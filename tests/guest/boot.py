@@ -18,10 +18,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build-dev",
                         help="the CMake build folder (default: build-dev)")
-    parser.add_argument("--kernel", choices=kernels.META_PACKAGES, default="6.12")
+    parser.add_argument("--kernel", choices=kernels.SERIES, default="6.12")
     parser.add_argument("--profile", choices=qemu.PROFILES, default="plain", help=profiles)
     parser.add_argument("--name", default="manual", help="tells this boot's files from others'")
     parser.add_argument("--timeout", type=int, default=2400, metavar="SECONDS")
+    parser.add_argument("--packages", type=Path, metavar="FOLDER",
+                        help="install nothing, and hand the tests the Debian packages in this folder")
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--shell", action="store_true", help="open a root shell; 'exit' powers off")
     job.add_argument("--demo", action="store_true", help="show protection at work")
@@ -38,9 +40,10 @@ def job_text(arguments: argparse.Namespace) -> str:
     return shlex.join(["/usr/bin/python3", "-B", "/opt/guest/suites/main.py", *arguments.test])
 
 
-def prepare(kernel: kernels.Kernel, profile: qemu.Profile, build: Path, job: str, out: Path) -> list[str]:
+def prepare(kernel: kernels.Kernel, profile: qemu.Profile, product: image.Product, job: str,
+            out: Path) -> list[str]:
     """Writes the images into `out`, and returns the command that boots them."""
-    image.build(kernel, build, job, out / "initramfs.cpio")
+    image.build(kernel, product, job, out / "initramfs.cpio")
     if not profile.nested:
         return qemu.command(kernel.image, profile, out / "initramfs.cpio", out)
     shutil.copy(kernel.image, out / "vmlinuz")
@@ -61,7 +64,8 @@ def main() -> int:
     out.mkdir(parents=True)
 
     kernel = kernels.fetch(arguments.kernel)
-    command = prepare(kernel, qemu.PROFILES[arguments.profile], build, job_text(arguments), out)
+    product = image.Product(build, arguments.packages)
+    command = prepare(kernel, qemu.PROFILES[arguments.profile], product, job_text(arguments), out)
     print(f"Booting Linux {kernel.release} ({arguments.profile}); its files go to {out}", flush=True)
     if arguments.shell:
         return subprocess.run(command).returncode

@@ -5,7 +5,9 @@
 #include "dbus/bus.h"
 
 #include <algorithm>
+#include <csignal>
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -121,6 +123,21 @@ int askWithoutEnd(const Arguments& /*none*/) {
     }
 }
 
+/// churn COUNT: that many processes, one after another, each of which asks for CPU 3 and ends.
+int churn(const Arguments& arguments) {
+    for (auto left = std::stoul(arguments.at(0)); left > 0; --left) {
+        alignas(16) static std::array<char, 65536> stack;
+        const auto ask = [](void*) { return setAffinity(0, {3}) ? 1 : 0; };
+        int status = 1;
+        // Sharing the memory spares the emulator a copy of the page tables for each.
+        waitpid(clone(ask, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, nullptr), &status, 0);
+        if (status != 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 /// Subscribes again and again, and never reads a signal or answers a ping.
 int subscribeDeafly(const Arguments& /*none*/) {
     Bus bus;
@@ -144,6 +161,7 @@ int main(int argc, char** argv) {
                                                                  {"shootdown", shootDown},
                                                                  {"blink", blink},
                                                                  {"storm", askWithoutEnd},
+                                                                 {"churn", churn},
                                                                  {"deaf", subscribeDeafly}};
     return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});
 }

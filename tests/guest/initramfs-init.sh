@@ -40,7 +40,8 @@ for user in alice bob mallory; do
 done
 echo 0123456789abcdef0123456789abcdef >etc/machine-id
 
-mkdir -p mnt/out
+mkdir -p mnt/out mnt/layer
+mount -o bind /scratch/upper mnt/layer # It shows a test every file that has changed.
 mount -t 9p -o trans=virtio,version=9p2000.L out mnt/out
 mount -t tmpfs -o mode=1777 tmp tmp
 mount -t tmpfs -o mode=755 run run

@@ -46,7 +46,8 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     """The largest first, so that none is left to run alone at the end."""
     groups: dict[Path, list[Source]] = {}
     for source in sources:
-        is_program = source.path.is_relative_to(ROOT / "tests") and source.path.parent.name != "rig"
+        is_program = (source.path.is_relative_to(ROOT / "tests")
+                      and source.path.parent.name not in ("rig", "fuzz"))
         alone = (is_program and not source.is_qt_test() or source.path.name == "main.cpp"
                  or "-mno-sse" in source.flags or source.path.with_name(CONFIG.name).exists())
         groups.setdefault(source.path if alone else source.path.parent, []).append(source)

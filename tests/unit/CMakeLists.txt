@@ -30,6 +30,7 @@ add_unit_test(tst_lab coreshield_common)
 add_unit_test(tst_doctor coreshield_common)
 add_unit_test(tst_campaign coreshield_common)
 add_unit_test(tst_vms coreshield_helper)
+add_unit_test(tst_fuzz coreshield_fuzz)
 add_unit_test(tst_recording coreshield_common)
 target_compile_definitions(tst_recording PRIVATE SOURCES="${PROJECT_SOURCE_DIR}")
 add_unit_test(tst_replay coreshield_gui)
@@ -43,6 +44,7 @@ target_compile_definitions(tst_desktop PRIVATE LRELEASE="${LRELEASE}"
                            TRANSLATIONS="${PROJECT_SOURCE_DIR}/resources/translations")
 
 add_native_test(command-line unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_command_line.py)
+add_native_test(shell-support unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_shell_support.py)
 add_native_test(recordings unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_recordings.py)
 add_native_test(displays full ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_displays.py)
 add_native_test(tray-on-x11 full xvfb-run -a ${on_private_bus} QT_QPA_PLATFORM=xcb

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from .kernels import Kernel
@@ -13,18 +14,21 @@ GUEST_SOURCES = Path(__file__).resolve().parent.parent
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
 
 
-def build(kernel: Kernel, build_dir: Path | None, job: str, target: Path) -> None:
-    """Writes the image to `target`. The guest runs the shell text `job`, then powers off.
+@dataclass(frozen=True)
+class Product:
+    build_dir: Path
+    packages: Path | None = None  # With these, the guest's tests do the installing.
 
-    Without `build_dir` it has no product.
-    """
+
+def build(kernel: Kernel, product: Product | None, job: str, target: Path) -> None:
+    """Writes the image to `target`. The guest runs the shell text `job`, then powers off."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         (root / "bin").mkdir()
         shutil.copy(shutil.which("busybox") or "busybox", root / "bin/busybox")
         shutil.copy(GUEST_SOURCES / "initramfs-init.sh", root / "init")
         _add_modules(kernel, MODULES, root / "modules")
-        _add_payload(build_dir, job, root / "payload")
+        _add_payload(product, job, root / "payload")
         # A test loads these itself: for a device that appears late, and to host VMs.
         _copy_module(kernel.modules(["virtio_blk"])[-1], root / "payload/opt/guest/virtio_blk.ko")
         _add_modules(kernel, ["kvm_amd"], root / "payload/opt/guest/kvm")
@@ -48,12 +52,20 @@ def _copy_module(module: Path, target: Path) -> None:
     target.write_bytes(lzma.decompress(data) if module.suffix == ".xz" else data)
 
 
-def _add_payload(build_dir: Path | None, job: str, folder: Path) -> None:
+def _add_payload(product: Product | None, job: str, folder: Path) -> None:
     """Everything that is laid over the host's root."""
     shutil.copytree(GUEST_SOURCES / "rootfs", folder)
-    for component in ([], ["--component", "guest"]) if build_dir else ():
-        subprocess.run(
-            ["cmake", "--install", str(build_dir), "--strip", *component],
-            env={**os.environ, "DESTDIR": str(folder)}, stdout=subprocess.DEVNULL, check=True,
-        )
     (folder / "opt/guest/job").write_text(job + "\n")
+    if not product:
+        return
+    _install(product.build_dir, folder, "--component", "guest")
+    _install(product.build_dir, folder / "opt/guest/plain" if product.packages else folder)
+    for package in product.packages.glob("*.deb") if product.packages else ():
+        shutil.copy(package, folder / "opt/guest")
+
+
+def _install(build_dir: Path, root: Path, *options: str) -> None:
+    subprocess.run(
+        ["cmake", "--install", str(build_dir), "--strip", *options],
+        env={**os.environ, "DESTDIR": str(root)}, stdout=subprocess.DEVNULL, check=True,
+    )

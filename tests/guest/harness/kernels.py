@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-META_PACKAGES = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
+SERIES = ("6.1", "6.12")
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class Kernel:
 
 def fetch(series: str) -> Kernel:
     """The newest kernel of a series that apt knows."""
-    meta = META_PACKAGES[series]
-    found = re.search(r"Depends: linux-image-(\S+)", _output("apt-cache", "depends", meta))
+    known = _output("apt-cache", "depends", "linux-image-amd64", f"linux-image-{series}-amd64")
+    found = re.search(rf"Depends: linux-image-({re.escape(series)}\.\S+)", known)
     if not found:
-        raise SystemExit(f"apt does not know {meta}. Run 'apt-get update' on Debian 12.")
+        raise SystemExit(f"apt knows no Linux {series}. Debian 12 has 6.1 and 6.12, and Debian 13 has 6.12.")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "core-shield"
     cache.mkdir(parents=True, exist_ok=True)
     kernel = Kernel(cache / found[1], found[1])

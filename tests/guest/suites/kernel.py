@@ -156,6 +156,14 @@ def steer_irq(name, cpus):
     return irq
 
 
+def memory_kib(pid, field="VmRSS"):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def descriptors(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
 def bpf_links(pid):
     """How many eBPF programs a process keeps attached."""
     return sum("link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())

@@ -50,16 +50,13 @@ class Redirect(GuestCase):
 
 class Intruders(GuestCase):
     def test_storm_is_one_row_and_takes_no_memory(self):
-        def resident_kib():
-            return int(Path(f"/proc/{helper_pid()}/statm").read_text().split()[1]) * 4
-
         ctl("protect 3")
         storm = self.start("guest-load storm")
         wait_for(lambda: sum(row["count"] for row in rows_of(storm.pid)) > 1000, "the storm")
         time.sleep(6)  # The first upkeep and the first save have run.
-        start, before = rows_of(storm.pid)[0]["count"], resident_kib()
+        start, before = rows_of(storm.pid)[0]["count"], kernel.memory_kib(helper_pid())
         wait_for(lambda: rows_of(storm.pid)[0]["count"] > start + 100_000, "more attempts")
-        [row], after = rows_of(storm.pid), resident_kib()
+        [row], after = rows_of(storm.pid), kernel.memory_kib(helper_pid())
         figure(f"{row['count'] - start} attempts; the helper went from {before} to {after} KiB")
         self.assertLess(after - before, 256)  # Three bytes for each would be more.
         self.assertEqual((row["outcome"], report("intruders")["lost_events"]), ("refused", 0))

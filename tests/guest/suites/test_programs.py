@@ -69,7 +69,7 @@ class Overhead(GuestCase):
         self.assertTrue(0.3 * switched < hooks["sched_switch"]["runs"] <= switched, (switched, found))
         self.assertTrue(0.3 * used < found["helper_cpu_ns"] <= used, (used, found))
         self.assertGreater(hooks["sched_switch"]["ns"], 0)
-        resident = int(libbpf.facts_of(f"/proc/{helper_pid()}/status")["VmRSS"].split()[0]) * 1024
+        resident = kernel.memory_kib(helper_pid()) * 1024
         self.assertAlmostEqual(found["helper_resident_bytes"], resident, delta=0.1 * resident)
         self.assertGreater(found["ebpf_bytes"], 100_000)
         self.assertFalse(measuring())

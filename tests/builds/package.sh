@@ -1,0 +1,28 @@
+#!/bin/bash
+# Usage: package.sh FOLDER
+#
+# Builds the Debian packages from a clone of the last commit, outside the checkout, checks them, and leaves
+# them in FOLDER.
+set -euo pipefail
+source=$(realpath "$(dirname "$0")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+fail() {
+    echo "$1" >&2
+    exit 1
+}
+
+rm -rf "$1"
+git clone --quiet "file://$source" "$scratch/clone"
+cd "$scratch/clone"
+packaging/build-package.sh
+[[ -z $(git status --porcelain) ]] || fail "The build left files in the source."
+lintian --allow-root --fail-on error build/package/*.changes
+
+needs=$(dpkg-deb --field build/package/core-shield-cli_*.deb Depends)
+[[ $needs == *libbpf* && $needs != *qt* ]] || fail "core-shield-cli depends on: $needs"
+cmake -S . -B "$scratch/no-qt" -DCORE_SHIELD_WINDOW=OFF -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Qt6=ON \
+    --log-level=ERROR --no-warn-unused-cli
+
+install -D -m 644 --target-directory="$1" build/package/*.deb

@@ -1,0 +1,51 @@
+#!/bin/bash
+# Usage: debian13.sh [CTEST_OPTION...]
+#
+# Builds and tests the source in a Debian 13 root, whose guests boot that release's kernel. It needs root and
+# mmdebstrap: tests/run.sh --debian13 sees to both. The root stays in the cache, with its build.
+set -euo pipefail
+source=$(realpath "$(dirname "$0")/..")
+root=${XDG_CACHE_HOME:-$HOME/.cache}/core-shield/debian13
+
+bootstrap() {
+    local mirror settings
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Component: main' | sed -n 1p)
+    if [[ -z $mirror ]]; then
+        echo "apt knows no Debian mirror. Run 'apt-get update' on a Debian machine." >&2
+        exit 1
+    fi
+    settings=$(apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Valid-Until Acquire::Check-Date)
+    echo "Bootstrapping Debian 13 in $root"
+    rm -rf "$root.partial"
+    mkdir -p "$(dirname "$root")"
+    mmdebstrap --quiet --variant=apt --aptopt=<(echo "$settings") trixie "$root.partial" "$mirror"
+    # No package may start its service: the kernel is this machine's.
+    printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root.partial/usr/sbin/policy-rc.d"
+    mv "$root.partial" "$root"
+}
+
+# The mounts end with this process's namespace.
+enter() {
+    mount --bind "$root" "$root"
+    mkdir -p "$root"/{source,build} "$source/build-dev"
+    mount --bind -o ro "$source" "$root/source"
+    mount --bind "$root/build" "$root/source/build-dev"
+    mount -t proc -o ro proc "$root/proc"
+    mount -t sysfs -o ro sysfs "$root/sys"
+    mount --rbind /dev "$root/dev"
+    cp /etc/resolv.conf /etc/hosts "$root/etc/"
+    exec env -u XDG_CACHE_HOME HOME=/root LC_ALL=C.UTF-8 PATH=/usr/sbin:/usr/bin \
+        chroot "$root" /source/tests/run.sh --full "$@"
+}
+
+if [[ ${1-} == --enter ]]; then
+    enter "${@:2}"
+fi
+if [[ ! -d $root ]]; then
+    bootstrap
+fi
+if (($# == 0)); then
+    set -- --label-exclude lint --exclude-regex 'guest-6\.1-|guest-6\.12-[^p]|-(kills|cycles|lab)$'
+fi
+exec unshare --mount "$source/tests/debian13.sh" --enter "$@"

@@ -1,0 +1,43 @@
+#include "tests/fuzz/parsers.h"
+
+#include "common/error.h"
+#include "common/files.h"
+#include "common/text.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+namespace coreshield::fuzz {
+
+std::span<const Parser* const> allParsers() {
+    static constexpr std::array all{&cpuLists,  &commandLine, &proc,           &rules,
+                                    &campaigns, &journal,     &recordingFiles, &recordingMessages};
+    return all;
+}
+
+bool feed(const Parser& parser, std::string_view input) {
+    try {
+        parser.read(input);
+        return true;
+    } catch (const Error& error) {
+        const std::string_view text = error.what();
+        require(!text.empty() && printable(text, 2048) == text);
+        return false;
+    }
+}
+
+void require(bool holds, std::source_location where) {
+    if (!holds) {
+        fmt::print(stderr, "{}:{} does not hold.\n", where.file_name(), where.line());
+        std::abort();
+    }
+}
+
+std::string fileWith(std::string_view content) {
+    static FileDescriptor file;
+    file = FileDescriptor(memfd_create("input", MFD_CLOEXEC));
+    require(writeAll(file, content));
+    return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+} // namespace coreshield::fuzz
