@@ -22,7 +22,11 @@ lintian --allow-root --fail-on error build/package/*.changes
 
 needs=$(dpkg-deb --field build/package/core-shield-cli_*.deb Depends)
 [[ $needs == *libbpf* && $needs != *qt* ]] || fail "core-shield-cli depends on: $needs"
-cmake -S . -B "$scratch/no-qt" -DCORE_SHIELD_WINDOW=OFF -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Qt6=ON \
-    --log-level=ERROR --no-warn-unused-cli
+
+# A machine with no Qt, whose first bpftool only fails, as Ubuntu's can.
+install -D /bin/false "$scratch/bin/bpftool"
+PATH=$scratch/bin:$PATH cmake -S . -B "$scratch/bare" --log-level=ERROR --no-warn-unused-cli \
+    -DCORE_SHIELD_WINDOW=OFF -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Qt6=ON
+cmake --build "$scratch/bare" --target coreshield_skeletons >/dev/null
 
 install -D -m 644 --target-directory="$1" build/package/*.deb

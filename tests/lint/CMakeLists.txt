@@ -1,4 +1,4 @@
-foreach(check IN ITEMS format tidy shell python includes resources)
+foreach(check IN ITEMS format tidy shell python includes manual resources)
     add_test(NAME lint-${check}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lint.sh ${check} ${PROJECT_BINARY_DIR})
     set_tests_properties(lint-${check} PROPERTIES LABELS lint TIMEOUT 3000)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: lint.sh format|tidy|shell|python|includes|resources BUILD_FOLDER
+# Usage: lint.sh format|tidy|shell|python|includes|manual|resources BUILD_FOLDER
 set -euo pipefail
 build=$(realpath "$2")
 cd "$(dirname "$0")/../.."
@@ -26,8 +26,8 @@ shell)
 python)
     files -name '*.py' | xargs flake8 --max-line-length 110
     ;;
-includes)
-    /usr/bin/python3 tests/lint/includes.py
+includes | manual)
+    /usr/bin/python3 "tests/lint/$1.py"
     ;;
 resources)
     desktop-file-validate resources/*.desktop

@@ -4,7 +4,6 @@ import os
 import subprocess
 import time
 import unittest
-from pathlib import Path
 
 import kernel
 from support import GuestCase, ctl, figure, helper_pid, report, run, wait_for
