@@ -56,8 +56,10 @@ add_library(coreshield_helper STATIC
     trace/namer.cpp)
 compile_by_folder(coreshield_helper)
 # GCC takes the files of a unit for headers, in which a member of a file's own type would be a mistake.
-set_target_properties(coreshield_helper PROPERTIES
-    UNITY_BUILD_CODE_BEFORE_INCLUDE "#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_target_properties(coreshield_helper PROPERTIES
+        UNITY_BUILD_CODE_BEFORE_INCLUDE "#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"")
+endif()
 target_link_libraries(coreshield_helper
     PUBLIC coreshield_dbus coreshield_bpf PkgConfig::SYSTEMD Threads::Threads
     PRIVATE PkgConfig::AUDIT PkgConfig::TOML)

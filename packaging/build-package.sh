@@ -43,10 +43,11 @@ ln -sfn --target-directory="$tree" "${parts[@]/#/$source/}"
 cp -R "$source/packaging/debian" "$tree/"
 
 echo "Building in $folder, which takes a few minutes the first time."
-if ! (cd "$tree" && DEB_BUILD_OPTIONS="noautodbgsym ${DEB_BUILD_OPTIONS-}" \
-    dpkg-buildpackage --build=binary --no-sign --no-pre-clean --check-builddeps "${profiles[@]}") \
+# Debugging symbols would make it much longer.
+export DEB_BUILD_OPTIONS="noautodbgsym terse ${DEB_BUILD_OPTIONS-}" DEB_CXXFLAGS_APPEND=-g0
+if ! (cd "$tree" && dpkg-buildpackage --build=binary --no-sign --no-pre-clean --check-builddeps "${profiles[@]}") \
     &>"$folder/build.log"; then
-    tail -n 30 "$folder/build.log" >&2
+    tail -n 30 "$folder/build.log" | cut -c -300 >&2
     echo "The build failed. All its output is in $folder/build.log." >&2
     exit 1
 fi
