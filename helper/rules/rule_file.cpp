@@ -123,6 +123,9 @@ void requireVersion(const toml::table& document) {
                            "version {}.",
                            line, version.value_or(0), formatVersion));
     }
+    if (node != nullptr && node->is_string()) {
+        reject(fmt::format("line {}: the version is a number, without quotes.", line));
+    }
     if (version != formatVersion && !document.empty()) {
         reject(fmt::format("line {}: \"version = {}\" must stand before the rules.", line,
                            formatVersion));

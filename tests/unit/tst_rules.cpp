@@ -60,6 +60,7 @@ private Q_SLOTS:
         };
         QTest::newRow("no version") << "[[protect]]\ncpus = 3" << "line 1: \"version = 1\" must";
         QTest::newRow("newer") << "\nversion = 2" << "line 2: format version 2 is from a newer";
+        QTest::newRow("quoted version") << "version = '1'" << "line 1: the version is a number";
         row("syntax", "[[protect]]\ncpus = 2-3", "line 3: A range of CPUs needs quotes");
         row("single brackets", "[protect]\ncpus = 3", "line 2: \"protect\" is no rule");
         row("misspelt", "[[protect]]\ncpus = 3\noption = []", "line 4: [[protect]] has no key");

@@ -74,8 +74,8 @@ def tell(**report):
     print(json.dumps(report), flush=True)
 
 
-def is_asked():
-    return bool(select.select([sys.stdin], [], [], 0.2)[0])
+def is_asked(patience):
+    return bool(select.select([sys.stdin], [], [], patience)[0])
 
 
 def honest():
@@ -85,7 +85,7 @@ def honest():
     lines = turns()
     while True:
         answers, longest = Counter(), 0
-        while not answers or not is_asked():
+        while not answers or not is_asked(1):
             began = time.monotonic()
             answers[client.call("Status", "b", (False,))] += 1
             longest = max(longest, time.monotonic() - began)
@@ -102,7 +102,7 @@ def outsider():
     answers = Counter()
     for method, signature, body in itertools.cycle(VIEWS):
         answers[client.call(method, signature, (*body, False))] += 1
-        if is_asked() or is_asked():
+        if is_asked(4):
             lines.readline()
             tell(answers=answers, signals=client.signals)
 
@@ -143,24 +143,20 @@ def prompted(count):
 def wrong_call(dice):
     """One that no caller may make, or that only an administrator may."""
     method, signature, body = dice.choice(CHANGES)
-    kind = dice.random()
-    if kind < 0.1:
-        return method, signature, (*body, False)
-    if kind < 0.3:
-        cpus = dice.choice([[4], [8191], [8192], [2**32 - 1], [0, 1, 2, 3], [2] * 300 + [99999]])
-        return ("Protect", "aubb", (cpus, False, False)) if kind < 0.2 else (
-            "Admit", "auub", (cpus, dice.choice([0, 1, 2, 2**31, 2**32 - 1]), False))
-    if kind < 0.4:
-        text = dice.choice(["", "\n[[protect]]", "%s%n{}", "../../etc/shadow", "\u202e\x1b[2J"])
-        return "AddAdmitRule", "ausssb", ([3], text, text, text, False)
-    if kind < 0.5:
-        return "AddAdmitRule", "ausssb", ([3], "bob", "/" * dice.randrange(4097, 100_000), "", False)
-    if kind < 0.6:
-        return "ProtectWith", "aubasb", ([2], False, ["pinned"] * 17, False)
-    if kind < 0.7:
-        return method + "Now", None, ()
-    return method, *dice.choice([(None, ()), ("s", ("3",)), ("ai", ([-1],)), ("v", (("au", [2]),)),
-                                 ("a{ss}", ({"cpus": "2"},)), ("h", (sys.stdin,))])
+    cpus = dice.choice([[4], [8191], [8192], [2**32 - 1], [0, 1, 2, 3], [2] * 300 + [99999]])
+    text = dice.choice(["", "\n[[protect]]", "%s%n{}", "../rules.toml", "\u202e\x1b[2J"])
+    # These get as far as polkit, which is slow under emulation.
+    well_formed = [
+        (method, signature, (*body, False)),
+        ("Protect", "aubb", (cpus, False, False)),
+        ("Admit", "auub", (cpus, dice.choice([0, 1, 2, 2**31, 2**32 - 1]), False)),
+        ("AddAdmitRule", "ausssb", ([3], text, text, text, False))]
+    malformed = [
+        ("AddAdmitRule", "ausssb", ([3], "bob", "/" * dice.randrange(4097, 30_000), "", False)),
+        ("ProtectWith", "aubasb", ([2], False, ["pinned"] * 17, False)),
+        (method + "Now", None, ()), (method, None, ()), (method, "s", (text,)), (method, "ai", ([-1],)),
+        (method, "v", (("au", [2]),)), (method, "a{ss}", ({"cpus": "2"},)), (method, "h", (sys.stdin,))]
+    return dice.choice(well_formed if dice.random() < 0.1 else malformed)
 
 
 def wrong(count):

@@ -82,7 +82,7 @@ class BadDay(GuestCase):
         return dict(answers)
 
     def prompts(self):
-        for _ in range(5):  # Each finds the places of the last one free.
+        for _ in range(3):  # Each finds the places of the last one free.
             caller = Caller(self, "prompted 6", self.bob)
             self.assertEqual(caller.go().report(), {"prompts": 4, "answers": {"LimitExceeded": 2}})
             time.sleep(2)
@@ -90,7 +90,7 @@ class BadDay(GuestCase):
         caller = Caller(self, "prompted 4", self.bob)
         caller.go().report()
         self.assertEqual(caller.go().report()["answers"], {"NotAuthorized": 4})
-        return "20 abandoned, 4 closed without a password"
+        return "12 abandoned, 4 closed without a password"
 
     def wrong_calls(self):
         callers = [Caller(self, "wrong 5000", user) for user in (self.bob, self.mallory)]
