@@ -33,14 +33,13 @@ fi
 folder=$(realpath -m "${1:-$source/build/package}")
 install_packages "${needed[@]}" "${packaging_packages[@]}"
 
-# dpkg wants debian/ at the top of the source, and writes there. So it gets a folder of links, in which
-# the objects also stay for the next build.
+# dpkg wants debian/ at the top of the source, and writes there. So it gets a copy, in which the
+# objects also stay for the next build.
 tree=$folder/core-shield
 mkdir -p "$tree"
-rm -rf "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
 parts=(CMakeLists.txt README.md bpf cli common dbus docs gui helper packaging polkit resources)
-ln -sfn --target-directory="$tree" "${parts[@]/#/$source/}"
-cp -R "$source/packaging/debian" "$tree/"
+rm -rf "${parts[@]/#/$tree/}" "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
+cp -R --preserve=timestamps "${parts[@]/#/$source/}" "$source/packaging/debian" "$tree/"
 
 echo "Building in $folder, which takes a few minutes the first time."
 # Debugging symbols would make it much longer.

@@ -68,9 +68,9 @@ uninstall_plain() {
         echo "The helper is running. Run 'core-shieldctl release', close its clients, and try again." >&2
         return 1
     fi
-    if [[ -n $(find /sys/fs/cgroup -maxdepth 2 -name 'coreshield_*.slice') ]]; then
-        echo "A core is still protected. Run 'core-shieldctl release', and try again." >&2
-        return 1
+    # One that has crashed leaves its journal.
+    if as_root test -e /run/core-shield/journal.json; then
+        as_root /usr/local/libexec/core-shield-helper --recover
     fi
     delete_plain_files
     as_root rm -rf /{run,var/lib}/core-shield

@@ -21,7 +21,7 @@ tidy)
     ;;
 shell)
     files -perm -u+x | xargs grep -lE '^#!/bin/(ba|busybox )?sh' | xargs shellcheck --external-sources
-    files -name '*.bash' -o -name '*.p*rm' -o -name '*.sh' ! -perm -u+x | xargs shellcheck
+    files -name '*.bash' -o -name 'core-shield-cli.p*' -o -name '*.sh' ! -perm -u+x | xargs shellcheck
     ;;
 python)
     files -name '*.py' | xargs flake8 --max-line-length 110
