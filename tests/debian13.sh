@@ -46,6 +46,6 @@ if [[ ! -d $root ]]; then
     bootstrap
 fi
 if (($# == 0)); then
-    set -- --label-exclude lint --exclude-regex 'guest-6\.1-|guest-6\.12-[^p]|-(kills|cycles|lab)$'
+    set -- --label-exclude lint --exclude-regex 'guest-6\.1-|isolcpus|cgroupv1|hyperv|-(kills|cycles|lab|bad-day)$'
 fi
 exec unshare --mount "$source/tests/debian13.sh" --enter "$@"

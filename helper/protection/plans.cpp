@@ -15,6 +15,7 @@ namespace coreshield {
 namespace {
 
 constexpr std::size_t maxAdmissions = 256;
+constexpr std::size_t maxVmThreads = 2048; // Each is read before the caller is authorized.
 
 void requireSome(const CpuSet& cpus) {
     if (cpus.empty()) {
@@ -240,6 +241,11 @@ AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitReq
 
 VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& cpus, Pid pid) {
     requireSome(cpus);
+    if (threadsOf(pid).size() > maxVmThreads) {
+        throw Error(ErrorKind::LimitExceeded,
+                    fmt::format("Process {} has over {} threads. Admit each vCPU's by its ID.", pid,
+                                maxVmThreads));
+    }
     const VirtualMachine vm = VirtualMachine::of(pid);
     VmPlan plan{.permission = planAdmit(journal, caller, {cpus, pid}).permission};
     const std::vector<Cpu> places = placesFor(journal, vm, cpus);

@@ -30,7 +30,8 @@ std::string readTrusted(const Path& file) {
         throw Error(ErrorKind::Failed,
                     fmt::format("{} is not a plain file of at most 1 MiB.", file.native()));
     }
-    for (const Path& path : {file, file.parent_path()}) {
+    std::error_code ignored; // An empty path fails below.
+    for (const Path& path : {file, file.parent_path(), canonical(file, ignored).parent_path()}) {
         if (stat(path.c_str(), &inode) != 0 || inode.st_uid != geteuid() ||
             (inode.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
             throw Error(

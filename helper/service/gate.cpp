@@ -130,6 +130,9 @@ void Gate::askPolkit(Ticket ticket, const Pending& pending) {
 
 void Gate::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
     const Verdict verdict = readVerdict(reply);
+    if (!verdict.authorized || pending.badPlan) {
+        refusals_.charge(pending.caller.uid);
+    }
     if (!verdict.authorized && (pending.prompting || !verdict.needsPassword)) {
         spdlog::info("Refused {} to user {}", pending.permission.action, pending.caller.uid);
         throw pending.prompting
@@ -158,6 +161,11 @@ void Gate::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply)
 }
 
 void Gate::requireRoomFor(Uid uid) const {
+    if (uid != 0 && refusals_.isSpent(uid)) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "Too many of your requests have been refused. Stop the program that repeats "
+                    "them, and try again.");
+    }
     std::ptrdiff_t all = 0;
     std::ptrdiff_t own = 0;
     for (const auto& [ticket, pending] : pending_) {

@@ -2,6 +2,7 @@
 
 #include "dbus/bus.h"
 #include "helper/protection/plans.h"
+#include "helper/service/refusal_budget.h"
 
 namespace coreshield {
 
@@ -52,6 +53,7 @@ private:
     Bus& bus_;
     std::map<Ticket, Pending> pending_;
     Ticket lastTicket_ = 0;
+    RefusalBudget refusals_;
 };
 
 } // namespace coreshield

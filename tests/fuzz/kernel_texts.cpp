@@ -2,7 +2,9 @@
 #include "common/doctor/boot_parameters.h"
 #include "common/proc_counters.h"
 #include "common/process.h"
+#include "common/residents.h"
 #include "common/text.h"
+#include "common/vms/virtual_machine.h"
 #include "helper/protection/irqbalance_socket.h"
 #include "tests/fuzz/parsers.h"
 
@@ -11,11 +13,13 @@ namespace {
 
 void readCpuList(std::string_view text) {
     const auto check = [](const CpuSet& cpus) {
-        require(CpuSet::fromKernel(cpus.toString()) == cpus);
-        require(CpuSet::fromHex(cpus.toHex()) == cpus);
+        require(unlessRefused([&] { return CpuSet::fromKernel(cpus.toString()); }) == cpus);
+        require(unlessRefused([&] { return CpuSet::fromHex(cpus.toHex()); }) == cpus);
     };
     for (const auto read : {CpuSet::fromHex, CpuSet::fromKernel}) {
-        attempt([&] { check(read(text)); });
+        if (const auto cpus = unlessRefused([&] { return read(text); })) {
+            check(*cpus);
+        }
     }
     check(CpuSet::parse(text, 63));
 }
@@ -46,6 +50,9 @@ void readProc(std::string_view text) {
     (void)reportsSteal(parseCpuTicks(text));
     (void)TaskOwner::parse(text);
     (void)IrqbalanceSetup::parse(text);
+    (void)Vcpu::indexIn(text);
+    (void)VirtualMachine::nameOf(0, text);
+    (void)affinityInUnit({std::string(text)});
     if (const auto stat = TaskStat::parse(text)) {
         require(printable(stat->name, stat->name.size()) == stat->name);
     }
@@ -69,7 +76,10 @@ std::vector<std::string> procSeeds() {
             "Name:\tx\nTgid:\t7\nUid:\t1000\t1000\t0\t1000\n",
             "7 (a) b) S 1 7 7 0 -1 4194304 0 0 0 0 3 4 0 0 20 0 2 0 99 0 0 0 0 0 0 0 0 0 0 0 0 0 0 "
             "0 17 3 0\n",
-            "SLEEP 10 BANNED 00000008"};
+            "SLEEP 10 BANNED 00000008",
+            "CPU 1/KVM",
+            "/machine.slice/machine-qemu\\x2d1\\x2dweb.scope",
+            "[Service]\nCPUAffinity=1 2-3\n"};
 }
 
 } // namespace

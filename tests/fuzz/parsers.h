@@ -1,6 +1,9 @@
 // The project's parsers, each behind one function that takes any bytes.
 #pragma once
 
+#include "common/error.h"
+
+#include <optional>
 #include <source_location>
 #include <span>
 #include <string>
@@ -22,6 +25,14 @@ extern const Parser cpuLists, commandLine, proc, rules, campaigns, journal, reco
 std::span<const Parser* const> allParsers();
 /// Whether `input` was accepted. A refusal must be fit to show.
 bool feed(const Parser& parser, std::string_view input);
+/// What `read` returns, unless it throws an Error.
+auto unlessRefused(const auto& read) -> std::optional<decltype(read())> {
+    try {
+        return read();
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
 /// Aborts unless it `holds`.
 void require(bool holds, std::source_location where = std::source_location::current());
 /// The path of a file in memory that holds `content`, until the next call.

@@ -1,8 +1,10 @@
 // What people write, and what the helper stores.
 #include "common/hypercalls/campaign.h"
 #include "common/json.h"
+#include "common/trace/budget.h"
 #include "helper/protection/journal.h"
 #include "helper/rules/rule_file.h"
+#include "helper/service/intruder_log.h"
 #include "tests/fuzz/parsers.h"
 
 namespace coreshield::fuzz {
@@ -22,16 +24,19 @@ void readRules(std::string_view text) {
 }
 
 void readCampaign(std::string_view text) {
+    (void)unlessRefused([&] { return Budget::parse(text); });
     using hypercalls::Campaign;
     const Campaign campaign = Campaign::parse(text, "campaign");
     require(campaign.callCount() > 0 && campaign.callCount() <= Campaign::maxCalls);
 }
 
 void readJournal(std::string_view text) {
+    (void)unlessRefused([&] { return IntruderLog::load(fileWith(text)); });
     Json document = toJson(Journal::load(fileWith(text)));
     const Json saved = document;
     document["version"] = Journal::formatVersion;
-    require(toJson(Journal::load(fileWith(document.dump()))) == saved);
+    const auto again = unlessRefused([&] { return Journal::load(fileWith(document.dump())); });
+    require(again && toJson(*again) == saved);
 }
 
 std::vector<std::string> ruleSeeds() {
@@ -41,7 +46,8 @@ std::vector<std::string> ruleSeeds() {
 }
 
 std::vector<std::string> campaignSeeds() {
-    return {"version 1\npoll-irq repeat=10000 # Why.\nsend-ipi 0x1 0 2 3 delay=50us\n77\n"};
+    return {"version 1\npoll-irq repeat=10000 # longest=50us,stolen=1%\nsend-ipi 0x1 0 2 3 "
+            "delay=50us\n77\n"};
 }
 
 std::vector<std::string> journalSeeds() {
@@ -52,7 +58,7 @@ std::vector<std::string> journalSeeds() {
     full.affinities.entries.resize(1);
     Json document = toJson(full);
     document["version"] = Journal::formatVersion;
-    return {document.dump(), R"({"version":1})"};
+    return {document.dump(), R"({"version":1,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};
 }
 
 } // namespace

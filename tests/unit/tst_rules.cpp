@@ -126,6 +126,17 @@ private Q_SLOTS:
         }
     }
 
+    void linkIntoAnOpenFolderIsNotTrusted() {
+        const FakeRoot root;
+        root.write("open/rules.toml", handWritten);
+        create_symlink(root.path() / "open/rules.toml", root.path() / "rules.toml");
+        permissions(root.path() / "open", std::filesystem::perms::all);
+        RuleStore store(root.path() / "rules.toml", root.path() / "copy.toml");
+        store.reload();
+        QVERIFY(store.rules().empty());
+        QVERIFY(store.problem().find("/open can be changed by others") != std::string::npos);
+    }
+
     void brokenFileLeavesTheLastGoodRules() {
         const FakeRoot root;
         const Path file = root.path() / "etc/rules.toml";

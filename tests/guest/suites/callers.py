@@ -170,6 +170,17 @@ def wrong(count):
         tell(answers=answers)
 
 
+def insistent():
+    """Asks in vain, until it is told that it has asked too often."""
+    client = Connection()
+    for _ in turns():
+        answers = Counter()
+        while not answers["LimitExceeded"] and answers.total() < 2000:
+            serials = [client.send("Status", "b", (False,)) for _ in range(4)]
+            answers.update(client.answer(serial) for serial in serials)
+        tell(answers=answers)
+
+
 def huge():
     """Calls of nearly the most that the system bus carries, sent without waiting for the answers."""
     client = Connection()
@@ -184,5 +195,5 @@ def huge():
 
 
 if __name__ == "__main__":
-    roles = {role.__name__: role for role in (honest, outsider, crowd, prompted, wrong, huge)}
+    roles = {role.__name__: role for role in (honest, outsider, crowd, prompted, wrong, insistent, huge)}
     roles[sys.argv[1]](*map(int, sys.argv[2:]))

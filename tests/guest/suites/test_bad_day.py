@@ -46,8 +46,8 @@ class BadDay(GuestCase):
         outsiders = [Caller(self, "outsider", user) for user in (self.mallory, users.remote("alice"))]
         descriptors = kernel.descriptors(self.helper)
 
-        for trouble in (self.crowd, self.prompts, self.wrong_calls, self.huge_calls, self.short_lives,
-                        self.affinity_storm, self.polkit_restarts):
+        for trouble in (self.crowd, self.prompts, self.insistence, self.wrong_calls, self.huge_calls,
+                        self.short_lives, self.affinity_storm, self.polkit_restarts):
             began = time.monotonic()
             outcome = trouble()
             served = honest.go().report()
@@ -72,6 +72,7 @@ class BadDay(GuestCase):
         wait_for(lambda: kernel.descriptors(self.helper) <= descriptors, "the descriptors to be closed")
 
     def crowd(self):
+        """Between them, these two users ask for every place that there is to wait in."""
         crowds = [Caller(self, "crowd 50", user) for user in (self.bob, None)]
         reports = [crowd.report() for crowd in [crowd.go() for crowd in crowds]]
         answers, subscribed = total(reports, "answers"), total(reports, "subscribed")
@@ -96,7 +97,13 @@ class BadDay(GuestCase):
         callers = [Caller(self, "wrong 5000", user) for user in (self.bob, self.mallory)]
         answers = total([caller.report() for caller in [caller.go() for caller in callers]], "answers")
         self.assertEqual((answers.total(), answers["done"], answers["NoReply"]), (10_000, 0, 0))
+        self.assertGreater(answers["AccessDenied"], 0)  # The bus's answer to a call with a descriptor.
         return dict(answers)
+
+    def insistence(self):
+        answers = Caller(self, "insistent", self.mallory).go().report()["answers"]
+        self.assertEqual(answers.keys(), {"NotAuthorized", "LimitExceeded"})
+        return answers
 
     def huge_calls(self):
         answers = Caller(self, "huge", self.mallory).go().report()["answers"]
@@ -106,7 +113,8 @@ class BadDay(GuestCase):
     def short_lives(self):
         self.assertEqual(self.start("guest-load churn 20000").wait(), 0)
         found = report("intruders")
-        return f"{len(found['intruders'])} rows of intruders"
+        self.assertEqual(len(found["intruders"]), 1000)
+        return f"{found['lost_events']} intruders beyond the list's 1,000"
 
     def affinity_storm(self):
         storms = [self.start("guest-load storm", user) for user in (self.bob, self.mallory)]

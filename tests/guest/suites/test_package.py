@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import stat
+import subprocess
 from pathlib import Path
 
 import kernel
 import users
-from support import UNIT, GuestCase, ctl, helper_pid, report, run, wait_for
+from support import HELPER, UNIT, GuestCase, ctl, helper_pid, report, run, wait_for
 
 GUEST = Path("/opt/guest")
 LAYER = Path("/mnt/layer")
@@ -70,8 +71,10 @@ class Package(GuestCase):
     def assertStillProtected(self):
         self.assertEqual(report("status", self.bob)["state"], "protected")
         self.assertEqual(os.sched_getaffinity(self.work.pid), {3})
-        run("taskset -c 3 true", status=1)
-        wait_for(lambda: report("intruders", self.bob)["intruders"], "the intruder to be listed")
+        intruder = self.start("taskset -c 3 true", stderr=subprocess.DEVNULL)
+        self.assertEqual(intruder.wait(), 1)
+        wait_for(lambda: intruder.pid in [row["pid"] for row in report("intruders", self.bob)["intruders"]],
+                 "the intruder to be listed")
 
     def assertAsBefore(self):
         self.assertRestored(self.before)
@@ -99,7 +102,10 @@ class Package(GuestCase):
         self.assertIsNone(prober.poll(), "the core was open at some moment of the upgrade")
         self.end(prober)
 
+        client = self.start(["sh", "-c", f"while :; do busctl call {' '.join(HELPER)} Status b 0; done"],
+                            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)  # It would start it again.
         run("dpkg --remove core-shield core-shield-cli")
+        self.end(client)
         self.assertEqual(kernel.partitions(), [])
         self.assertTrue(Path("/etc/core-shield/rules.toml").exists())
         run(PURGE)
