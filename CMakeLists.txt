@@ -49,7 +49,7 @@ function(compile_by_folder target)
 endfunction()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
-foreach(folder IN ITEMS bpf common dbus polkit helper cli packaging)
+foreach(folder IN ITEMS bpf common dbus client polkit helper cli packaging)
     add_subdirectory(${folder})
 endforeach()
 install(FILES README.md TYPE DOC)

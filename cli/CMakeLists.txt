@@ -25,7 +25,7 @@ add_executable(core-shieldctl
     trace_watch.cpp
     vm_commands.cpp)
 compile_by_folder(core-shieldctl)
-target_link_libraries(core-shieldctl PRIVATE coreshield_dbus CLI11::CLI11)
+target_link_libraries(core-shieldctl PRIVATE coreshield_client CLI11::CLI11)
 install(TARGETS core-shieldctl)
 
 # The program describes its own commands and options.

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
-#include "common/cgroups.h"
+#include "common/kernel/cgroups.h"
 #include "common/text.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // The commands of core-shieldctl. Each throws an Error if it fails.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 #include "common/protect_options.h"
 #include "common/trace/budget.h"
 

@@ -2,8 +2,8 @@
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/affinity.h"
 #include "common/doctor/diagnosis.h"
+#include "common/kernel/affinity.h"
 #include "common/text.h"
 
 #include <fmt/format.h>

@@ -3,15 +3,15 @@
 #include "cli/reports.h"
 #include "cli/stop_request.h"
 #include "cli/table.h"
-#include "common/affinity.h"
+#include "client/experiment.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/partition.h"
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
 #include "common/output_file.h"
-#include "common/partition.h"
 #include "common/recommendation.h"
 #include "common/report/report.h"
 #include "common/text.h"
-#include "dbus/experiment.h"
 
 #include <fmt/core.h>
 

@@ -4,11 +4,11 @@
 #include "cli/reports.h"
 #include "cli/stop_request.h"
 #include "cli/trace_output.h"
-#include "common/machine.h"
-#include "common/partition.h"
+#include "client/feed.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/partition.h"
 #include "common/recording/recorder.h"
 #include "common/text.h"
-#include "dbus/feed.h"
 
 #include <fmt/core.h>
 

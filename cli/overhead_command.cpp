@@ -2,9 +2,9 @@
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/affinity.h"
-#include "common/machine.h"
-#include "common/partition.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 
 #include <cmath>

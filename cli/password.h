@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dbus/client.h"
+#include "client/client.h"
 
 namespace coreshield {
 

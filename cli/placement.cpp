@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/password.h"
-#include "common/affinity.h"
-#include "common/partition.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/partition.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // Putting a task on CPUs that may be protected.
 #pragma once
 
-#include "dbus/client.h"
+#include "client/client.h"
 
 namespace coreshield {
 

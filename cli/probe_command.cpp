@@ -3,8 +3,8 @@
 #include "cli/probe_output.h"
 #include "cli/stop_request.h"
 #include "cli/trace_watch.h"
-#include "common/affinity.h"
 #include "common/clock.h"
+#include "common/kernel/affinity.h"
 
 #include "common/text.h"
 

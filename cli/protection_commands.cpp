@@ -3,7 +3,7 @@
 #include "cli/placement.h"
 #include "cli/reports.h"
 #include "common/allowance.h"
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 #include "common/text.h"
 
 #include <fmt/core.h>

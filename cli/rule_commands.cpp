@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "common/search_path.h"
 
 #include <fmt/core.h>

@@ -4,8 +4,8 @@
 #include "cli/reports.h"
 #include "common/doctor/checks.h"
 #include "common/held_command.h"
-#include "common/kernel_status.h"
-#include "common/machine.h"
+#include "common/kernel/kernel_status.h"
+#include "common/kernel/machine.h"
 #include "common/search_path.h"
 #include "common/text.h"
 

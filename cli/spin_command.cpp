@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "common/affinity.h"
-#include "common/machine.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/machine.h"
 #include "common/spin.h"
 
 #include <chrono>

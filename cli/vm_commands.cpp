@@ -3,7 +3,7 @@
 #include "cli/placement.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 
 #include <fmt/format.h>

@@ -4,9 +4,7 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 add_library(coreshield_common STATIC
-    affinity.cpp
     allowance.cpp
-    cgroups.cpp
     cpu_set.cpp
     doctor/activity.cpp
     doctor/audit.cpp
@@ -28,21 +26,25 @@ add_library(coreshield_common STATIC
     hypercalls/campaign.cpp
     hypercalls/trial.cpp
     intruder.cpp
-    kernel_status.cpp
-    knob.cpp
+    kernel/affinity.cpp
+    kernel/cgroups.cpp
+    kernel/kernel_status.cpp
+    kernel/knob.cpp
+    kernel/machine.cpp
+    kernel/partition.cpp
+    kernel/proc_counters.cpp
+    kernel/proc_sampler.cpp
+    kernel/process.cpp
+    kernel/residents.cpp
+    kernel/topology.cpp
     lab/findings.cpp
     lab/lesson.cpp
     lab/loads.cpp
     lab/page.cpp
-    machine.cpp
     noise.cpp
     output_file.cpp
     overhead.cpp
-    partition.cpp
     preview.cpp
-    proc_counters.cpp
-    proc_sampler.cpp
-    process.cpp
     protect_options.cpp
     recommendation.cpp
     recording/contents.cpp
@@ -56,11 +58,9 @@ add_library(coreshield_common STATIC
     report/pages.cpp
     report/saving.cpp
     report/trace.cpp
-    residents.cpp
     rule.cpp
     sample.cpp
     text.cpp
-    topology.cpp
     trace/budget.cpp
     trace/cause.cpp
     trace/gap_ledger.cpp

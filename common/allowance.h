@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/intruder.h"
-#include "common/residents.h"
+#include "common/kernel/residents.h"
 
 namespace coreshield {
 

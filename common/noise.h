@@ -1,7 +1,7 @@
 // How disturbed each CPU is, by the counts in /proc. Reading them interrupts no CPU.
 #pragma once
 
-#include "common/proc_sampler.h"
+#include "common/kernel/proc_sampler.h"
 
 namespace coreshield {
 

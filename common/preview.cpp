@@ -1,9 +1,9 @@
 #include "common/preview.h"
 
-#include "common/cgroups.h"
 #include "common/fields.h"
-#include "common/kernel_status.h"
-#include "common/knob.h"
+#include "common/kernel/cgroups.h"
+#include "common/kernel/kernel_status.h"
+#include "common/kernel/knob.h"
 #include "common/translation.h"
 
 namespace coreshield {

@@ -1,8 +1,8 @@
 // What protecting some CPUs would do. It takes no privilege, and changes nothing.
 #pragma once
 
-#include "common/knob.h"
-#include "common/residents.h"
+#include "common/kernel/knob.h"
+#include "common/kernel/residents.h"
 #include "common/status.h"
 
 namespace coreshield {

@@ -1,7 +1,7 @@
 #include "common/protect_options.h"
 
-#include "common/cgroups.h"
 #include "common/fields.h"
+#include "common/kernel/cgroups.h"
 #include "common/text.h"
 #include "common/translation.h"
 

@@ -1,8 +1,8 @@
 // Which core to protect.
 #pragma once
 
+#include "common/kernel/topology.h"
 #include "common/noise.h"
-#include "common/topology.h"
 
 namespace coreshield {
 

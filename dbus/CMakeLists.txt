@@ -5,8 +5,7 @@ include(interface_table.cmake)
 write_interface_table(${CMAKE_CURRENT_SOURCE_DIR}/org.coreshield.Helper1.xml
                       ${CMAKE_CURRENT_BINARY_DIR}/helper_members.inc)
 
-add_library(coreshield_dbus STATIC bus.cpp client.cpp experiment.cpp feed.cpp)
-compile_by_folder(coreshield_dbus)
+add_library(coreshield_dbus STATIC bus.cpp)
 target_compile_definitions(coreshield_dbus PUBLIC CORE_SHIELD_SDBUS_MAJOR=${sdbus_major})
 target_include_directories(coreshield_dbus PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(coreshield_dbus PUBLIC coreshield_common PkgConfig::SDBUS)

@@ -80,7 +80,7 @@ add_library(coreshield_gui STATIC
 target_compile_definitions(coreshield_gui PUBLIC QT_NO_KEYWORDS QT_NO_CAST_TO_ASCII)
 compile_by_folder(coreshield_gui)
 target_link_libraries(coreshield_gui
-    PUBLIC coreshield_dbus coreshield_resources Qt6::Widgets Qt6::DBus Threads::Threads
+    PUBLIC coreshield_client coreshield_resources Qt6::Widgets Qt6::DBus Threads::Threads
     PRIVATE Qt6::Charts)
 
 add_executable(core-shield main.cpp)

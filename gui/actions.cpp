@@ -1,7 +1,7 @@
 #include "gui/actions.h"
 
-#include "common/affinity.h"
 #include "common/allowance.h"
+#include "common/kernel/affinity.h"
 #include "gui/command_words.h"
 #include "gui/widgets/protect_dialog.h"
 #include "gui/wording.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dbus/feed.h"
+#include "client/feed.h"
 
 #include <QObject>
 #include <deque>

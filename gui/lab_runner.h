@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dbus/experiment.h"
+#include "client/experiment.h"
 #include "gui/session.h"
 
 namespace coreshield {

@@ -1,7 +1,7 @@
 #include "gui/receipt.h"
 
-#include "common/affinity.h"
 #include "common/fields.h"
+#include "common/kernel/affinity.h"
 #include "gui/wording.h"
 
 namespace coreshield {

@@ -1,7 +1,7 @@
 #include "gui/session.h"
 
 #include "common/clock.h"
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 #include "common/recording/digest.h"
 #include "gui/wording.h"
 

@@ -1,7 +1,7 @@
 #include "gui/surveyor.h"
 
-#include "common/affinity.h"
 #include "common/clock.h"
+#include "common/kernel/affinity.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/kernel/topology.h"
 #include "common/noise.h"
-#include "common/topology.h"
 
 #include <QObject>
 #include <atomic>

@@ -37,7 +37,7 @@ install_packages "${needed[@]}" "${packaging_packages[@]}"
 # objects also stay for the next build.
 tree=$folder/core-shield
 mkdir -p "$tree"
-parts=(CMakeLists.txt README.md bpf cli common dbus docs gui helper packaging polkit resources)
+parts=(CMakeLists.txt README.md bpf cli client common dbus docs gui helper packaging polkit resources)
 rm -rf "${parts[@]/#/$tree/}" "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
 cp -R --preserve=timestamps "${parts[@]/#/$source/}" "$source/packaging/debian" "$tree/"
 

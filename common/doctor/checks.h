@@ -5,7 +5,7 @@
 #include "common/doctor/audit.h"
 #include "common/doctor/finding.h"
 #include "common/doctor/hypervisor.h"
-#include "common/topology.h"
+#include "common/kernel/topology.h"
 
 namespace coreshield::doctor {
 

@@ -1,6 +1,6 @@
 #include "common/doctor/hypervisor.h"
 
-#include "common/proc_counters.h"
+#include "common/kernel/proc_counters.h"
 #include "common/text.h"
 #include "common/translation.h"
 

@@ -1,6 +1,6 @@
 #include "common/lab/loads.h"
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 #include "common/spin.h"
 #include "common/translation.h"
 

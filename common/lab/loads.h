@@ -2,7 +2,7 @@
 // that thread ends, however it ends.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 namespace coreshield::lab {
 

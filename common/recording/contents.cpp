@@ -1,7 +1,7 @@
 #include "common/recording/contents.h"
 
+#include "common/kernel/topology.h"
 #include "common/text.h"
-#include "common/topology.h"
 #include "common/translation.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // What takes time from a workload, and what to do about it.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // What passes between a guest and its hypervisor, as a sample holds it.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 namespace coreshield {
 

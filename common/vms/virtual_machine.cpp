@@ -1,7 +1,7 @@
 #include "common/vms/virtual_machine.h"
 
-#include "common/affinity.h"
-#include "common/cgroups.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/cgroups.h"
 #include "common/text.h"
 #include "common/translation.h"
 

@@ -1,8 +1,8 @@
 // The VMs that run on this machine, found by the names of their threads.
 #pragma once
 
+#include "common/kernel/topology.h"
 #include "common/status.h"
-#include "common/topology.h"
 
 namespace coreshield {
 

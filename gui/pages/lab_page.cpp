@@ -1,8 +1,8 @@
 #include "gui/pages/lab_page.h"
 
+#include "common/kernel/residents.h"
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
-#include "common/residents.h"
 #include "gui/desktop/exporting.h"
 #include "gui/desktop/settings.h"
 #include "gui/pages/lab_parts.h"

@@ -1,6 +1,6 @@
 #include "gui/pages/rule_dialog.h"
 
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "gui/command_words.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/browse_button.h"

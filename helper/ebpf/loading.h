@@ -1,7 +1,7 @@
 // What loading any of the eBPF objects takes.
 #pragma once
 
-#include "common/cgroups.h"
+#include "common/kernel/cgroups.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

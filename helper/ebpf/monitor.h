@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 #include "helper/ebpf/tracer.h"
 #include "helper/ebpf/unhooked_sources.h"
 

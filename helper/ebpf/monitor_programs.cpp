@@ -1,7 +1,7 @@
 #include "helper/ebpf/monitor_programs.h"
 
 #include "common/doctor/hypervisor.h"
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "common/text.h"
 #include "helper/ebpf/entry_store.h"
 #include "helper/ebpf/interrupt_names.h"

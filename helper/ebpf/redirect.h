@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "helper/ebpf/shield.h"
 
 namespace coreshield {

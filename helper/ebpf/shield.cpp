@@ -2,7 +2,7 @@
 
 #include "bpf/shield_abi.h"
 #include "common/clock.h"
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "common/text.h"
 #include "helper/ebpf/loading.h"
 #include "helper/ebpf/record_text.h"

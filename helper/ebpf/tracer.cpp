@@ -1,7 +1,7 @@
 #include "helper/ebpf/tracer.h"
 
 #include "common/clock.h"
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "helper/ebpf/ring.h"
 
 #include <atomic>

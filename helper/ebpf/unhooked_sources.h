@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/proc_counters.h"
+#include "common/kernel/proc_counters.h"
 #include "helper/ebpf/cpu_ledger.h"
 
 #include <set>

@@ -1,7 +1,7 @@
 #include "helper/protection/admissions.h"
 
-#include "common/affinity.h"
 #include "common/clock.h"
+#include "common/kernel/affinity.h"
 #include "helper/protection/cgroup_moves.h"
 
 #include <fmt/core.h>

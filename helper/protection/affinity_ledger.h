@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/machine.h"
-#include "common/process.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/process.h"
 
 #include <map>
 

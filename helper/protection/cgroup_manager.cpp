@@ -1,7 +1,7 @@
 #include "helper/protection/cgroup_manager.h"
 
 #include "common/clock.h"
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 #include "helper/protection/cgroup_moves.h"
 #include "helper/protection/systemd.h"

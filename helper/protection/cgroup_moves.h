@@ -1,7 +1,7 @@
 // Direct operations on the cgroup tree.
 #pragma once
 
-#include "common/cgroups.h"
+#include "common/kernel/cgroups.h"
 
 namespace coreshield {
 

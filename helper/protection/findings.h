@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/intruder.h"
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 
 namespace coreshield {
 

@@ -1,7 +1,7 @@
 // What the helper has changed, written down before each change so that any of it can be undone.
 #pragma once
 
-#include "common/knob.h"
+#include "common/kernel/knob.h"
 #include "helper/protection/affinity_ledger.h"
 
 #include <array>

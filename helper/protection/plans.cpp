@@ -1,7 +1,7 @@
 #include "helper/protection/plans.h"
 
-#include "common/machine.h"
-#include "common/partition.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 #include "common/vms/virtual_machine.h"
 #include "helper/protection/cgroup_manager.h"

@@ -1,6 +1,6 @@
 #include "helper/protection/protector.h"
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 #include "helper/protection/read_back.h"
 
 #include <spdlog/spdlog.h>

@@ -1,6 +1,6 @@
 #include "helper/protection/read_back.h"
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 
 #include "common/text.h"
 #include "helper/protection/cgroup_manager.h"

@@ -1,8 +1,8 @@
 #include "helper/protection/task_masks.h"
 
-#include "common/affinity.h"
-#include "common/machine.h"
-#include "common/partition.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/partition.h"
 
 #include <algorithm>
 #include <unistd.h>

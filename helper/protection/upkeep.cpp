@@ -1,6 +1,6 @@
 #include "helper/protection/upkeep.h"
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 #include "helper/protection/read_back.h"
 #include "helper/protection/task_masks.h"
 

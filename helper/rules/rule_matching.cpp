@@ -1,6 +1,6 @@
 #include "helper/rules/rule_matching.h"
 
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 
 #include <algorithm>
 #include <fcntl.h>

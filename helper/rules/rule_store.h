@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 #include "helper/rules/rule_file.h"
 
 #include <functional>

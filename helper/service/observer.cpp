@@ -1,7 +1,7 @@
 #include "helper/service/observer.h"
 
 #include "common/clock.h"
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "helper/protection/read_back.h"
 
 #include <spdlog/spdlog.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 #include "helper/protection/findings.h"
 #include "helper/service/event_loop.h"
 #include "helper/service/sentry.h"

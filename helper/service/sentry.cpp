@@ -1,6 +1,6 @@
 #include "helper/service/sentry.h"
 
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 
 namespace coreshield {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 #include "helper/ebpf/loaded.h"
 #include "helper/ebpf/redirect.h"
 #include "helper/protection/plans.h"

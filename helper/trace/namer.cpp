@@ -1,6 +1,6 @@
 #include "helper/trace/namer.h"
 
-#include "common/cgroups.h"
+#include "common/kernel/cgroups.h"
 #include "common/text.h"
 #include "helper/ebpf/interrupt_names.h"
 #include "helper/ebpf/record_text.h"

@@ -1,8 +1,8 @@
 // What the kernel prints. With "doctor --root", it comes from a stranger.
 #include "common/doctor/boot_parameters.h"
-#include "common/proc_counters.h"
-#include "common/process.h"
-#include "common/residents.h"
+#include "common/kernel/proc_counters.h"
+#include "common/kernel/process.h"
+#include "common/kernel/residents.h"
 #include "common/text.h"
 #include "common/vms/virtual_machine.h"
 #include "helper/protection/irqbalance_socket.h"

@@ -1,7 +1,7 @@
 // What stands around the window in the guest: a polkit agent, and programs.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 #include <QProcess>
 #include <QTest>

@@ -1,6 +1,6 @@
 // Small real loads for the guest tests.
-#include "common/affinity.h"
 #include "common/clock.h"
+#include "common/kernel/affinity.h"
 #include "common/spin.h"
 #include "dbus/bus.h"
 

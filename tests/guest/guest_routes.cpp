@@ -1,7 +1,7 @@
 // guest-routes ROUTE SECONDS: tries one way onto CPU 3, and prints what came of it: "stopped",
 // "evicted MILLISECONDS", or "open" if it is still there after SECONDS.
-#include "common/affinity.h"
-#include "common/cgroups.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/cgroups.h"
 
 #include <algorithm>
 #include <atomic>

@@ -1,8 +1,8 @@
 // The real window with the real helper, as an ordinary user. test_window.py starts each case inside
 // a logind session.
-#include "common/affinity.h"
 #include "common/json.h"
-#include "common/kernel_status.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/kernel_status.h"
 #include "gui/desktop/translations.h"
 #include "gui/models/intruder_model.h"
 #include "gui/models/rule_model.h"

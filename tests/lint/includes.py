@@ -31,8 +31,9 @@ ALLOWED = {
     "helper/audit_rules.cpp": {"libaudit"},
     "helper/ebpf": {"libbpf"},
     "helper/rules/rule_file.cpp": {"toml++"},
-    "cli": {"common", "dbus", "spdlog", "CLI11"},
-    "gui": {"common", "dbus", "Qt"},
+    "client": {"common", "dbus", "spdlog"},
+    "cli": {"common", "client", "spdlog", "CLI11"},
+    "gui": {"common", "client", "Qt"},
     "gui/widgets/plot_view.cpp": {"Qt Charts"},
 }
 

@@ -4,7 +4,7 @@ set -euo pipefail
 build=$(realpath "$2")
 cd "$(dirname "$0")/../.."
 
-folders=(bpf cli common dbus gui helper packaging resources tests .ci)
+folders=(bpf cli client common dbus gui helper packaging resources tests .ci)
 
 # Fails if there are none, so that no check passes for want of files.
 files() {

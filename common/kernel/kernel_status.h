@@ -1,7 +1,7 @@
 // The parts of the status that any user can read from the kernel.
 #pragma once
 
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 #include "common/status.h"
 
 #include <map>

@@ -1,7 +1,7 @@
-#include "common/knob.h"
+#include "common/kernel/knob.h"
 
-#include "common/cgroups.h"
-#include "common/partition.h"
+#include "common/kernel/cgroups.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 #include "common/translation.h"
 

@@ -1,12 +1,12 @@
-#include "dbus/experiment.h"
+#include "client/experiment.h"
 
+#include "client/client.h"
 #include "common/clock.h"
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 #include "common/lab/lesson.h"
 #include "common/lab/loads.h"
 #include "common/recording/recorder.h"
 #include "common/translation.h"
-#include "dbus/client.h"
 
 #include <fmt/core.h>
 

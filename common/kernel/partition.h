@@ -1,8 +1,8 @@
 // Core Shield's cpuset partitions, as the kernel shows them to any user.
 #pragma once
 
-#include "common/cgroups.h"
-#include "common/machine.h"
+#include "common/kernel/cgroups.h"
+#include "common/kernel/machine.h"
 #include "common/protect_options.h"
 
 namespace coreshield {

@@ -1,4 +1,4 @@
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 
 #include "common/text.h"
 #include "common/translation.h"

@@ -1,4 +1,4 @@
-#include "common/cgroups.h"
+#include "common/kernel/cgroups.h"
 
 #include "common/text.h"
 

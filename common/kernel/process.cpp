@@ -1,4 +1,4 @@
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 #include "common/error.h"
 #include "common/text.h"

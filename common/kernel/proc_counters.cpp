@@ -1,4 +1,4 @@
-#include "common/proc_counters.h"
+#include "common/kernel/proc_counters.h"
 
 #include "common/text.h"
 

@@ -1,4 +1,4 @@
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 
 #include "common/error.h"
 #include "common/translation.h"

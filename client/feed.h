@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/affinity.h"
-#include "common/proc_sampler.h"
+#include "client/client.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/proc_sampler.h"
 #include "common/vms/steal_meter.h"
-#include "dbus/client.h"
 
 namespace coreshield {
 

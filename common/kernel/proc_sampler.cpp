@@ -1,4 +1,4 @@
-#include "common/proc_sampler.h"
+#include "common/kernel/proc_sampler.h"
 
 #include "common/clock.h"
 

@@ -1,7 +1,7 @@
 // Which CPUs share a core, a cache and a socket.
 #pragma once
 
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 
 namespace coreshield {
 
@@ -26,9 +26,6 @@ struct Core {
 struct Topology {
     /// `root` is where /sys is found. Whatever sysfs leaves out is taken as not shared.
     static Topology read(const Path& root = "/");
-
-    /// Null for a CPU that is offline, as sysfs says nothing about those.
-    const Core* coreOf(Cpu cpu) const;
 
     Machine machine;
     std::vector<Core> cores; // By their first CPU.

@@ -1,6 +1,6 @@
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 
-#include "common/knob.h"
+#include "common/kernel/knob.h"
 #include "common/text.h"
 #include "common/translation.h"
 

@@ -1,4 +1,4 @@
-#include "dbus/client.h"
+#include "client/client.h"
 
 #include "common/translation.h"
 #include "dbus/bus.h"

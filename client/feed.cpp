@@ -1,7 +1,7 @@
-#include "dbus/feed.h"
+#include "client/feed.h"
 
 #include "common/clock.h"
-#include "common/kernel_status.h"
+#include "common/kernel/kernel_status.h"
 #include "common/translation.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 // The kernel settings that quieting changes. Any user can read them, so a preview needs no helper.
 #pragma once
 
-#include "common/machine.h"
+#include "common/kernel/machine.h"
 #include "common/protect_options.h"
 
 namespace coreshield {

@@ -1,6 +1,6 @@
-#include "common/affinity.h"
+#include "common/kernel/affinity.h"
 
-#include "common/partition.h"
+#include "common/kernel/partition.h"
 
 #include <array>
 #include <sys/syscall.h>

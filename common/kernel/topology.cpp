@@ -1,4 +1,4 @@
-#include "common/topology.h"
+#include "common/kernel/topology.h"
 
 #include "common/text.h"
 
@@ -57,12 +57,6 @@ Topology Topology::read(const Path& root) {
         topology.cores.push_back(std::move(core));
     }
     return topology;
-}
-
-const Core* Topology::coreOf(Cpu cpu) const {
-    const auto found =
-        std::ranges::find_if(cores, [cpu](const Core& core) { return core.cpus.contains(cpu); });
-    return found == cores.end() ? nullptr : &*found;
 }
 
 } // namespace coreshield

@@ -2,7 +2,7 @@
 // A cgroup is named by its path there, as in /proc/PID/cgroup.
 #pragma once
 
-#include "common/process.h"
+#include "common/kernel/process.h"
 
 namespace coreshield {
 

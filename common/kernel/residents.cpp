@@ -1,9 +1,9 @@
-#include "common/residents.h"
+#include "common/kernel/residents.h"
 
-#include "common/affinity.h"
-#include "common/cgroups.h"
-#include "common/machine.h"
-#include "common/partition.h"
+#include "common/kernel/affinity.h"
+#include "common/kernel/cgroups.h"
+#include "common/kernel/machine.h"
+#include "common/kernel/partition.h"
 #include "common/text.h"
 #include "common/translation.h"
 
