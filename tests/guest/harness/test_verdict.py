@@ -10,9 +10,9 @@ from . import verdict
 GOOD = json.dumps({"passed": ["one"], "failed": []})
 
 
-def judge(log="[ 1.0] booted\n", results=GOOD, timed_out=False):
+def judge(log="[ 1.0] booted\n", results=GOOD, timed_out=False, journal=None):
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in (("kernel.log", log), ("results.json", results)):
+        for name, text in (("kernel.log", log), ("results.json", results), ("journal.log", journal)):
             if text is not None:
                 Path(folder, name).write_text(text)
         return verdict.problems(Path(folder), timed_out)
@@ -30,6 +30,10 @@ class Verdict(unittest.TestCase):
                      "BUG: soft lockup - CPU#0", "Kernel panic - not syncing",
                      "rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:"):
             self.assertEqual(judge(log=f"[ 9.1] {line}\n"), [f"kernel: [ 9.1] {line}"])
+
+    def test_sanitizer_report_fails(self):
+        for line in ("==7==ERROR: AddressSanitizer: heap-use-after-free", "a.cpp:1:2: runtime error: shift"):
+            self.assertEqual(judge(journal=f"started\n{line}\n"), [line])
 
     def test_time_out_fails(self):
         self.assertEqual(judge(timed_out=True), ["the guest ran out of time"])
