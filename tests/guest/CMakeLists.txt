@@ -63,6 +63,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
 add_boot(6.12 plain bad-day full test_bad_day)
+set_tests_properties(guest-6.12-plain-bad-day PROPERTIES COST 2000)
 add_boot(6.12 plain package full test_package --packages ${PACKAGES_FOLDER})
 set_tests_properties(guest-6.12-plain-package PROPERTIES FIXTURES_REQUIRED packages)
 

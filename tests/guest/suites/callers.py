@@ -79,9 +79,8 @@ def is_asked(patience):
 
 
 def honest():
-    """Stays subscribed, and asks for the status again and again."""
+    """Asks for the status once a second."""
     client = Connection()
-    assert client.call("Subscribe", "auub", ([], 0, False)) == "done"
     lines = turns()
     while True:
         answers, longest = Counter(), 0

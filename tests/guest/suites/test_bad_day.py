@@ -76,7 +76,7 @@ class BadDay(GuestCase):
         crowds = [Caller(self, "crowd 50", user) for user in (self.bob, None)]
         reports = [crowd.report() for crowd in [crowd.go() for crowd in crowds]]
         answers, subscribed = total(reports, "answers"), total(reports, "subscribed")
-        self.assertEqual((answers["done"], subscribed["done"], subscribed["LimitExceeded"]), (100, 62, 38))
+        self.assertEqual((answers["done"], subscribed["done"], subscribed["LimitExceeded"]), (100, 63, 37))
         time.sleep(15)  # They read no more.
         for crowd in crowds:
             self.end(crowd.process)
