@@ -46,6 +46,6 @@ if [[ ! -d $root ]]; then
     bootstrap
 fi
 if (($# == 0)); then
-    set -- --label-exclude lint --exclude-regex 'guest-6\.1-|isolcpus|cgroupv1|hyperv|-(kills|cycles|lab|bad-day)$'
+    set -- --label-exclude lint --tests-regex '^[^g]|6\.12-(plain-(main|service|package)|hardware|kvm)'
 fi
 exec unshare --mount "$source/tests/debian13.sh" --enter "$@"
