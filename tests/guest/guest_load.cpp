@@ -78,14 +78,18 @@ int startPair(const Arguments& arguments) {
 /// Five times, it sleeps and then spins for 40 ms. It prints when each spin began and ended.
 int burst(const Arguments& /*none*/) {
     prctl(PR_SET_NAME, "burster");
-    std::string spans;
-    for (int round = 0; round < 5; ++round) {
+    std::array<std::pair<std::uint64_t, std::uint64_t>, 5> times{};
+    for (auto& [start, end] : times) {
         std::this_thread::sleep_for(200ms);
-        const std::uint64_t start = monotonicNs();
+        start = monotonicNs();
         spinFor(40ms);
-        spans += std::to_string(start) + " " + std::to_string(monotonicNs()) + "\n";
+        end = monotonicNs();
     }
     std::this_thread::sleep_for(100ms);
+    std::string spans;
+    for (const auto& [start, end] : times) {
+        spans += std::to_string(start) + " " + std::to_string(end) + "\n";
+    }
     return std::fputs(spans.c_str(), stdout) < 0 ? 1 : 0;
 }
 
