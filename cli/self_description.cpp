@@ -56,43 +56,77 @@ std::string offerValues(const CLI::Option& option) {
     return text;
 }
 
-std::string completionOf(const CLI::App& program, std::span<const std::string> words) {
-    const CLI::App* app = &program;
-    const CLI::Option* awaited = nullptr; // Its value comes next.
-    std::size_t given = 0;                // Of the positional ones.
-    for (std::size_t index = 0; index < words.size(); ++index) {
-        const std::string& word = words[index];
-        const bool isLast = index + 1 == words.size();
-        const auto commands = commandsOf(*app);
-        const auto positionals = optionsOf(*app, true);
-        const CLI::Option* next = given < positionals.size() ? positionals[given] : nullptr;
-        if (awaited != nullptr) {
-            if (isLast) {
-                return offerValues(*awaited);
-            }
-            awaited = word == "=" ? awaited : nullptr; // bash splits --html=FILE in three.
-        } else if (word.starts_with('-')) {
-            if (isLast) {
-                return offerOptions(*app);
-            }
-            awaited = app->get_option_no_throw(word);
-            awaited = awaited != nullptr && !valueOf(*awaited).empty() ? awaited : nullptr;
-        } else if (next != nullptr && next->get_name() == "COMMAND") {
-            return fmt::format("command {}\n", index + 1);
-        } else if (isLast && commands.empty()) {
-            return next != nullptr ? offerValues(*next) : offerOptions(*app);
-        } else if (const auto named = std::ranges::find(commands, word, &CLI::App::get_name);
-                   !isLast && named != commands.end()) {
-            app = *named;
-        } else {
-            ++given;
-        }
-    }
+std::string offerCommands(const CLI::App& app) {
     std::string text = "words\n";
-    for (const CLI::App* command : commandsOf(*app)) {
+    for (const CLI::App* command : commandsOf(app)) {
         text += offer(command->get_name(), command->get_description());
     }
     return text;
+}
+
+/// Where in a command line the next word stands.
+class Place {
+public:
+    explicit Place(const CLI::App& program) : app_(&program) {}
+
+    [[nodiscard]] bool startsAnotherProgram(const std::string& word) const {
+        const CLI::Option* next = nextPositional();
+        return awaited_ == nullptr && !word.starts_with('-') && next != nullptr &&
+               next->get_name() == "COMMAND";
+    }
+
+    void pass(const std::string& word) {
+        const auto commands = commandsOf(*app_);
+        if (awaited_ != nullptr) {
+            awaited_ = word == "=" ? awaited_ : nullptr; // bash splits --html=FILE in three.
+        } else if (word.starts_with('-')) {
+            const CLI::Option* option = app_->get_option_no_throw(word);
+            awaited_ = option != nullptr && !valueOf(*option).empty() ? option : nullptr;
+        } else if (const auto named = std::ranges::find(commands, word, &CLI::App::get_name);
+                   named != commands.end()) {
+            app_ = *named;
+        } else {
+            ++positionalsGiven_;
+        }
+    }
+
+    [[nodiscard]] std::string offerFor(const std::string& word) const {
+        if (awaited_ != nullptr) {
+            return offerValues(*awaited_);
+        }
+        if (word.starts_with('-')) {
+            return offerOptions(*app_);
+        }
+        if (!commandsOf(*app_).empty()) {
+            return offerCommands(*app_);
+        }
+        const CLI::Option* next = nextPositional();
+        return next != nullptr ? offerValues(*next) : offerOptions(*app_);
+    }
+
+private:
+    [[nodiscard]] const CLI::Option* nextPositional() const {
+        const auto positionals = optionsOf(*app_, true);
+        return positionalsGiven_ < positionals.size() ? positionals[positionalsGiven_] : nullptr;
+    }
+
+    const CLI::App* app_;
+    const CLI::Option* awaited_ = nullptr; ///< Its value comes next.
+    std::size_t positionalsGiven_ = 0;
+};
+
+std::string completionOf(const CLI::App& program, std::span<const std::string> words) {
+    Place place(program);
+    for (std::size_t count = 1; const std::string& word : words) {
+        if (place.startsAnotherProgram(word)) {
+            return fmt::format("command {}\n", count);
+        }
+        if (count++ == words.size()) {
+            return place.offerFor(word);
+        }
+        place.pass(word);
+    }
+    return offerCommands(program);
 }
 
 std::string asRoff(std::string_view plain) {

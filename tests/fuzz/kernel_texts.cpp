@@ -70,12 +70,14 @@ std::vector<std::string> commandLineSeeds() {
 std::vector<std::string> procSeeds() {
     const std::string table =
         "  CPU0 CPU2\n 24: 7 9 PCI-MSI 1-edge nvme0q1\nLOC: 5 6 Local timer\nERR: 0\n";
+    const std::string task =
+        "7 (a) b) S 1 7 7 0 -1 4194304 0 0 0 0 3 4 0 0 20 0 2 0 99 0 0 0 0 0 0 0 0 0 0 0 0 0 0 "
+        "0 17 3 0\n";
     return {table + "\f" + table,
             "cpu  1 2 3 4 5 6 7 8 9 0\ncpu0 1 2 3 4 5 6 7 8 9 0\nintr 5\n",
             "version 15\ntimestamp 1\ncpu0 0 0 9 4 5 6 7 8 9\ndomain0 3 1\n",
             "Name:\tx\nTgid:\t7\nUid:\t1000\t1000\t0\t1000\n",
-            "7 (a) b) S 1 7 7 0 -1 4194304 0 0 0 0 3 4 0 0 20 0 2 0 99 0 0 0 0 0 0 0 0 0 0 0 0 0 0 "
-            "0 17 3 0\n",
+            task,
             "SLEEP 10 BANNED 00000008",
             "CPU 1/KVM",
             "/machine.slice/machine-qemu\\x2d1\\x2dweb.scope",
