@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace coreshield {
 
@@ -17,6 +18,13 @@ std::uint64_t nanosecondsOn() {
 /// CLOCK_MONOTONIC, which is also what the eBPF programs read.
 inline std::uint64_t monotonicNs() {
     return nanosecondsOn<std::chrono::steady_clock>();
+}
+
+/// The CPU time that the calling thread has used.
+inline std::uint64_t threadCpuNs() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return static_cast<std::uint64_t>((used.tv_sec * 1'000'000'000LL) + used.tv_nsec);
 }
 
 inline std::uint64_t unixTimeNs() {

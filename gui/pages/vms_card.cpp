@@ -9,6 +9,18 @@
 #include <QPushButton>
 
 namespace coreshield {
+namespace {
+
+std::vector<Pid> admittedIn(const Status& status) {
+    std::vector<Pid> pids;
+    for (const ProtectionStatus& protection : status.protections) {
+        std::ranges::transform(protection.admitted, std::back_inserter(pids),
+                               &AdmittedProcess::pid);
+    }
+    return pids;
+}
+
+} // namespace
 
 VmsCard::VmsCard(Session& session, Actions& actions, VmModel* model)
     : TableCard(tr("VMs on this machine"), "vms", model, -1), session_(session), model_(model),
@@ -32,19 +44,23 @@ void VmsCard::refresh() {
     theme::setAvailable(*put_, selectedRow() >= 0 &&
                                    session_.activity() == Session::Activity::None &&
                                    session_.obstacle().isEmpty());
-    if (monotonicNs() >= nextListNs_) {
+    // Admission moves a VM, and a list that was made meanwhile may lack its name.
+    if (!isListing_ &&
+        (monotonicNs() >= nextListNs_ || admittedIn(session_.status()) != admittedWhenListed_)) {
         list();
     }
 }
 
-/// It reads the name of every thread, so it rests for at least twenty times as long as that took.
+/// It reads the name of every thread, so it rests for twenty times the CPU time that this took.
 void VmsCard::list() {
     static constexpr std::uint64_t leastRestNs = 2'000'000'000;
-    nextListNs_ = UINT64_MAX;
-    thread_ = std::jthread([this, status = session_.status(), startNs = monotonicNs()] {
-        const auto show = [this, startNs,
-                           found = attempt([&] { return VirtualMachine::all(status); })] {
-            nextListNs_ = monotonicNs() + std::max(leastRestNs, 20 * (monotonicNs() - startNs));
+    isListing_ = true;
+    admittedWhenListed_ = admittedIn(session_.status());
+    thread_ = std::jthread([this, status = session_.status()] {
+        const auto found = attempt([&] { return VirtualMachine::all(status); });
+        const auto show = [this, found, costNs = threadCpuNs()] {
+            isListing_ = false;
+            nextListNs_ = monotonicNs() + std::max(leastRestNs, 20 * costNs);
             model_->show(found.error() == nullptr ? found.value() : std::vector<VirtualMachine>{});
             setPlaceholder(tr("No thread is named as a vCPU. See \"core-shieldctl vms\"."));
         };

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "common/kernel/process.h"
 #include "gui/widgets/table_card.h"
 
 #include <thread>
+#include <vector>
 
 class QPushButton;
 
@@ -28,7 +30,9 @@ private:
     Session& session_;
     VmModel* model_;
     QPushButton* put_;
+    bool isListing_ = false;
     std::uint64_t nextListNs_ = 0;
+    std::vector<Pid> admittedWhenListed_;
     std::jthread thread_;
 };
 

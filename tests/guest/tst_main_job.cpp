@@ -476,8 +476,8 @@ private Q_SLOTS:
         app.session.select({2, 3});
         EVENTUALLY(app.can("put-vm"));
         app.click("put-vm");
-        EVENTUALLY(app.banner("news").contains("Each vCPU of web-1") &&
-                   vms.cell("web-1", 1) == "2-3");
+        EVENTUALLY(app.banner("news").contains("Each vCPU of web-1"));
+        EVENTUALLY(vms.cell("web-1", 1) == "2-3");
         QCOMPARE(trips.rows(), 0);
         app.click("count-exits");
         EVENTUALLY(trips.has("hlt, vCPU 0 of web-1") && app.session.recent().span.length() > 9);
