@@ -170,6 +170,13 @@ class GuestCase(unittest.TestCase):
 
         return runner, wait_for(started, f"{name} to start")[0]
 
+    def let_real_time_tasks_hog(self):
+        """Left alone, the kernel throttles them at a moment that a test cannot foresee."""
+        Monitor(self, "--cpus 0")  # Attaching and detaching would have to wait for the hog's CPU.
+        limit = Path("/proc/sys/kernel/sched_rt_runtime_us")
+        self.addCleanup(limit.write_text, limit.read_text())
+        limit.write_text("-1")
+
     def open_bus(self):
         """The quickstart's private bus, for a guest without one. It lasts until its input is closed."""
         bus = self.start(["private-bus.sh", "sh", "-c", "echo $DBUS_SYSTEM_BUS_ADDRESS; cat"],

@@ -169,6 +169,7 @@ class Accounting(GuestCase):
         self.assertWithin(ours, waited, 0.03, 0, "wait")
 
     def test_starved_workload_is_charged_before_it_runs_again(self):
+        self.let_real_time_tasks_hog()
         spinner = self.start_spinner()
         monitor = Monitor(self, f"--cpus 3 --workload {spinner.pid}")
         self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
@@ -178,7 +179,7 @@ class Accounting(GuestCase):
         self.assertGreater(monitor.stop()["cpus"][0]["stolen_ns"], 0.75 * starved)
 
     def test_silent_core_goes_to_the_task_that_runs_and_not_to_one_that_waits(self):
-        Monitor(self, "--cpus 0")  # Attaching would have to wait for CPU 3.
+        self.let_real_time_tasks_hog()
         self.start_spinner()
         hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]

@@ -131,10 +131,7 @@ class Interruptions(TraceCase):
         self.assertLess(cpu["interruptions"]["lengths"]["total_ns"], 0.5 * cpu["time"]["idle_ns"])
 
     def test_starved_workload_shows_before_it_runs_again(self):
-        Monitor(self, "--cpus 0")  # Detaching would have to wait for CPU 3.
-        limit = Path("/proc/sys/kernel/sched_rt_runtime_us")
-        self.addCleanup(limit.write_text, limit.read_text())
-        limit.write_text("-1")
+        self.let_real_time_tasks_hog()
         monitor = self.trace(self.start_named("taskset -c 3 chrt --fifo 1 guest-load wake", "guest-load"))
         hog = self.start_named("taskset -c 3 chrt --fifo 2 core-shieldctl spin", "spinner")
         time.sleep(0.3)
