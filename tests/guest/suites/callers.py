@@ -180,6 +180,17 @@ def insistent():
         tell(answers=answers)
 
 
+def denier():
+    """Takes polkit's place, and says no to everything."""
+    client = Connection()
+    assert client.call("RequestName", "su", (POLKIT.bus_name, 0), to=BUS) == "done"
+    turns()
+    while True:
+        message = client.bus.receive()
+        if message.header.fields.get(HeaderFields.member) == "CheckAuthorization":
+            client.bus.send(new_method_return(message, "(bba{ss})", ((False, False, {}),)))
+
+
 def huge():
     """Calls of nearly the most that the system bus carries, sent without waiting for the answers."""
     client = Connection()
@@ -194,5 +205,6 @@ def huge():
 
 
 if __name__ == "__main__":
-    roles = {role.__name__: role for role in (honest, outsider, crowd, prompted, wrong, insistent, huge)}
+    roles = {role.__name__: role
+             for role in (honest, outsider, crowd, prompted, wrong, insistent, denier, huge)}
     roles[sys.argv[1]](*map(int, sys.argv[2:]))

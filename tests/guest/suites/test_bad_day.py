@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import subprocess
 import time
 from collections import Counter
@@ -46,8 +47,8 @@ class BadDay(GuestCase):
         outsiders = [Caller(self, "outsider", user) for user in (self.mallory, users.remote("alice"))]
         descriptors = kernel.descriptors(self.helper)
 
-        for trouble in (self.crowd, self.prompts, self.insistence, self.wrong_calls, self.huge_calls,
-                        self.short_lives, self.affinity_storm, self.polkit_restarts):
+        for trouble in (self.crowd, self.prompts, self.wrong_calls, self.huge_calls, self.short_lives,
+                        self.affinity_storm, self.polkit_restarts):
             began = time.monotonic()
             outcome = trouble()
             served = honest.go().report()
@@ -100,11 +101,6 @@ class BadDay(GuestCase):
         self.assertGreater(answers["AccessDenied"], 0)  # The bus's answer to a call with a descriptor.
         return dict(answers)
 
-    def insistence(self):
-        answers = Caller(self, "insistent", self.mallory).go().report()["answers"]
-        self.assertEqual(answers.keys(), {"NotAuthorized", "LimitExceeded"})
-        return answers
-
     def huge_calls(self):
         answers = Caller(self, "huge", self.mallory).go().report()["answers"]
         self.assertEqual(answers, ["LimitExceeded"] * 3 + ["InvalidArgs"])
@@ -133,3 +129,18 @@ class BadDay(GuestCase):
             time.sleep(4)
         self.assertEqual(caller.go().report()["answers"], {"NotAuthorized": 4})
         return "3 times, once in mid-prompt"
+
+
+class Insistence(GuestCase):
+    def test_user_who_asks_in_vain_reaches_the_limit_alone(self):
+        """Under emulation, polkit denies more slowly than the limit refills. So a quick one stands in."""
+        run("systemctl stop polkit")
+        Caller(self, "denier", lambda: os.setuid(pwd.getpwnam("polkitd").pw_uid))
+        mallory = users.remote("mallory")
+        answers = Caller(self, "insistent", mallory).go().report()["answers"]
+        figure(answers)
+        self.assertEqual(answers.keys(), {"NotAuthorized", "LimitExceeded"})
+        self.assertGreaterEqual(answers["NotAuthorized"], 100)
+        self.assertIn("policy does not allow", ctl("protect 2", users.remote("bob"), status=3).stderr)
+        time.sleep(1)
+        self.assertIn("policy does not allow", ctl("protect 2", mallory, status=3).stderr)
