@@ -5,7 +5,9 @@
 #include "common/error.h"
 #include "common/fields.h"
 
+#include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace coreshield {
 
@@ -34,7 +36,8 @@ Json toJson(const T& value) {
     }
 }
 
-/// Throws on a wrong type. A key that is absent leaves its field as it is.
+/// Throws on a wrong type, and on a number that its field cannot hold. A key that is absent leaves
+/// its field as it is.
 template <class T>
 void fromJson(const Json& json, T& value) {
     if constexpr (Record<T>) {
@@ -51,12 +54,26 @@ void fromJson(const Json& json, T& value) {
         }
         value = *named;
     } else if constexpr (std::is_same_v<T, CpuSet>) {
-        value = CpuSet::fromList(json.get<std::vector<Cpu>>());
+        std::vector<Cpu> cpus;
+        fromJson(json, cpus);
+        value = CpuSet::fromList(cpus);
     } else if constexpr (isVector<T>) {
         value.clear();
         for (const Json& element : json.get_ref<const Json::array_t&>()) {
             fromJson(element, value.emplace_back());
         }
+    } else if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+        const bool fits =
+            json.is_number_unsigned()
+                ? std::in_range<T>(json.get<std::uint64_t>())
+                : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
+        if (!fits) {
+            throw Error(ErrorKind::Failed, "expected a whole number from " +
+                                               std::to_string(std::numeric_limits<T>::min()) +
+                                               " to " +
+                                               std::to_string(std::numeric_limits<T>::max()));
+        }
+        value = json.get<T>();
     } else {
         json.get_to(value);
     }

@@ -27,7 +27,7 @@ T loadVersioned(const Path& file, unsigned newestVersion) {
     unsigned version = 0;
     try {
         const Json document = Json::parse(text);
-        document.at("version").get_to(version);
+        fromJson(document.at("version"), version);
         if (version <= newestVersion) {
             fromJson(document, value);
             return value;

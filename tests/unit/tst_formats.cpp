@@ -99,6 +99,14 @@ private Q_SLOTS:
                                    R"({"version":1,"shared_changes":[{"kind":"?"}]})"}) {
             QVERIFY2(load(broken).contains("journal is damaged"), broken);
         }
+        for (const char* number : {"4294967299", "-1", "3.5", "8e33", "true"}) {
+            for (const char* pattern :
+                 {R"({"version":%1})", R"({"version":2,"protections":[{"cpus":[%1]}]})",
+                  R"({"version":2,"splits":[{"uid":%1}]})"}) {
+                const QString text = QString(pattern).arg(number);
+                QVERIFY2(load(text.toStdString()).contains("whole number"), qPrintable(text));
+            }
+        }
         Dice dice;
         for (int round = 0; round < 500; ++round) {
             const QString error =
