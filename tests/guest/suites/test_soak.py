@@ -28,6 +28,9 @@ class Soak(GuestCase):
         bob = users.remote("bob")
         self.start_run(3, "sh -c 'while sleep 0.2; do :; done'", "sh")
         monitor = Monitor(self, "--cpus 3 --interruptions --record /mnt/out/soak.csrec")
+        # The lists of tasks and of intruders grow until they are full.
+        for filler in ("core-shieldctl run --cpus 3 -- guest-load churn 1100", "guest-load churn 1100"):
+            self.assertEqual(self.start(filler).wait(), 0)
         lasting = {"helper": helper_pid(), "recorder": monitor.process.pid}
         readings = {name: [] for name in lasting}
         end = time.monotonic() + MINUTES * 60
@@ -44,6 +47,6 @@ class Soak(GuestCase):
                 for values in zip(*series))
             figure(f"{name}, by sixths of {len(series)} rounds: {memory} KiB, {descriptors} descriptors")
             with self.subTest(name):
-                self.assertLessEqual(memory[-1] - memory[1], 512)  # In the first, the lists fill up.
+                self.assertLessEqual(memory[-1] - memory[1], 512)  # In the first, the heap takes its shape.
                 self.assertEqual(descriptors[-1], descriptors[1])
         self.assertGreater(monitor.stop()["cpus"][0]["interval_ns"], MINUTES * 60e9)
