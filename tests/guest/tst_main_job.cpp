@@ -41,10 +41,15 @@ bool hasMark(const Hands& app, Mark::Kind kind) {
     return std::ranges::count(app.charts()[0]->plot().marks, kind, &Mark::kind) > 0;
 }
 
-void startShortLab(App& app) {
+enum class Steps : std::uint8_t { Short, Usual };
+
+void startLab(App& app, Steps steps) {
     App::press(Qt::Key_6, Qt::ControlModifier);
     app.tabTo("step-length");
     App::press(Qt::Key_Home);
+    if (steps == Steps::Usual) {
+        App::press(Qt::Key_Down);
+    }
     app.tabTo("start-lab");
     App::press(Qt::Key_Space);
 }
@@ -317,7 +322,7 @@ private Q_SLOTS:
     void runsTheLab() {
         Agent agent;
         App app({3});
-        startShortLab(app);
+        startLab(app, Steps::Short);
         EVENTUALLY(agent.prompts() == 1);
         agent.type("alice\n");
         EVENTUALLY(app.label("lab-status").startsWith("Step 2"));
@@ -343,7 +348,7 @@ private Q_SLOTS:
         EVENTUALLY(!processesCalled("resident").empty() && affinityOf(resident.pid()) == CpuSet{3});
         App app({3});
         app.session.setWorkload(resident.pid(), "resident");
-        startShortLab(app);
+        startLab(app, Steps::Short);
         EVENTUALLY(app.dialog() && showsText(*app.dialog(), "resident (PID"));
         QCOMPARE(agent.prompts(), 0);
         app.click("confirm");
@@ -361,7 +366,7 @@ private Q_SLOTS:
         const auto isShielded = [&] {
             return app.percent("shielded") > 0 && kernelState() == State::Protected;
         };
-        startShortLab(app);
+        startLab(app, Steps::Usual); // A short one can end before a slow window shows it.
         EVENTUALLY(isShielded());
         QCOMPARE(processesCalled("lab-").size(), 10U);
         app.click("start-lab");
