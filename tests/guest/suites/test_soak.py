@@ -29,7 +29,8 @@ class Soak(GuestCase):
         self.start_run(3, "sh -c 'while sleep 0.2; do :; done'", "sh")
         monitor = Monitor(self, "--cpus 3 --interruptions --record /mnt/out/soak.csrec")
         # The lists of tasks and of intruders grow until they are full.
-        for filler in ("core-shieldctl run --cpus 3 -- guest-load churn 1100", "guest-load churn 1100"):
+        for filler in ("core-shieldctl run --cpus 3 -- sh -c 'for each in $(seq 1100); do (:); done'",
+                       "guest-load churn 1100"):
             self.assertEqual(self.start(filler).wait(), 0)
         lasting = {"helper": helper_pid(), "recorder": monitor.process.pid}
         readings = {name: [] for name in lasting}
