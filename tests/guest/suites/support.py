@@ -212,5 +212,5 @@ class GuestCase(unittest.TestCase):
         drop_in.write_text(f"[Service]\n{settings}\n")
         for step in ("systemctl daemon-reload", f"systemctl stop {UNIT}"):
             run(step)
-            self.addCleanup(run, step)
+            self.addCleanup(run, step, status=None)  # The test may have removed the unit.
         self.addCleanup(drop_in.unlink)
