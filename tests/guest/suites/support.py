@@ -210,7 +210,8 @@ class GuestCase(unittest.TestCase):
         drop_in = Path(f"/run/systemd/system/{UNIT}.d/test.conf")
         drop_in.parent.mkdir(parents=True, exist_ok=True)
         drop_in.write_text(f"[Service]\n{settings}\n")
-        for step in ("systemctl daemon-reload", f"systemctl stop {UNIT}"):
+        # A pattern may match nothing, and a test may remove the unit.
+        for step in ("systemctl daemon-reload", f"systemctl stop {UNIT}*"):
             run(step)
-            self.addCleanup(run, step, status=None)  # The test may have removed the unit.
+            self.addCleanup(run, step)
         self.addCleanup(drop_in.unlink)
