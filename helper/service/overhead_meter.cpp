@@ -7,15 +7,16 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <ctime>
+#include <ratio>
+
 namespace coreshield {
 namespace {
 
 constexpr std::size_t maxMeasurements = 8;
 
 std::uint64_t ownCpuNs() {
-    timespec used{};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return static_cast<std::uint64_t>((used.tv_sec * 1'000'000'000LL) + used.tv_nsec);
+    return static_cast<std::uint64_t>(std::clock()) * (std::nano::den / CLOCKS_PER_SEC);
 }
 
 std::uint64_t ownResidentBytes() {
