@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/kernel/process.h"
+#include "tests/window_parts.h"
 
 #include <QProcess>
 #include <QTest>
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 namespace coreshield {
@@ -50,12 +52,19 @@ public:
 
     qsizetype prompts() { return screen().count("Password:"); }
 
+    /// The agent turns the echo off after it has prompted, which discards what was typed so far.
     void type(const QByteArray& line) {
+        EVENTUALLY(!echoes());
         QCOMPARE(write(terminal_.get(), line.data(), static_cast<std::size_t>(line.size())),
                  line.size());
     }
 
 private:
+    bool echoes() const {
+        termios modes{};
+        return tcgetattr(terminal_.get(), &modes) != 0 || (modes.c_lflag & ECHO) != 0;
+    }
+
     pid_t pid_ = 0;
     FileDescriptor terminal_;
     QByteArray screen_;
