@@ -19,6 +19,8 @@ class Lab(GuestCase):
         while step not in (line := lab.stderr.readline()):
             self.assertTrue(line, "the lab ended early")
         if step == "Shielded":
+            for pid in kernel.lab_loads():  # Or they could delay what the test does until the step is over.
+                os.setpriority(os.PRIO_PROCESS, pid, 19)
             wait_for(lambda: [pid for pid in kernel.lab_loads() if "coreshield" in kernel.cgroup_of(pid)],
                      "the spinner to be admitted")
         else:
