@@ -67,6 +67,6 @@ set_tests_properties(guest-6.12-plain-bad-day PROPERTIES COST 2000)
 add_boot(6.12 plain package full test_package --packages ${PACKAGES_FOLDER})
 set_tests_properties(guest-6.12-plain-package PROPERTIES FIXTURES_REQUIRED packages)
 
-add_test(NAME guest-harness COMMAND ${SYSTEM_PYTHON} -B -m unittest harness.test_verdict
+add_test(NAME guest-harness COMMAND ${SYSTEM_PYTHON} -B -m unittest harness.test_verdict harness.test_watchdog
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(guest-harness PROPERTIES LABELS unit)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from harness import image, kernels, qemu, verdict  # noqa: E402
+from harness import image, kernels, qemu, verdict, watchdog  # noqa: E402
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,7 +49,8 @@ def prepare(kernel: kernels.Kernel, profile: qemu.Profile, product: image.Produc
     shutil.copy(kernel.image, out / "vmlinuz")
     inside = Path("/mnt/out")
     inner = qemu.command(inside / "vmlinuz", profile, inside / "initramfs.cpio", inside)
-    hosting = f"for module in /opt/guest/kvm/*; do insmod $module; done; {shlex.join(inner)}"
+    hosting = (f"{watchdog.beat(inside / 'pulse')} "
+               f"for module in /opt/guest/kvm/*; do insmod $module; done; {shlex.join(inner)}")
     image.build(kernel, None, hosting, out / "host.cpio")
     return qemu.command(kernel.image, qemu.HOST, out / "host.cpio", out, "host.log")
 
@@ -65,16 +66,13 @@ def main() -> int:
 
     kernel = kernels.fetch(arguments.kernel)
     product = image.Product(build, arguments.packages)
-    command = prepare(kernel, qemu.PROFILES[arguments.profile], product, job_text(arguments), out)
+    profile = qemu.PROFILES[arguments.profile]
+    command = prepare(kernel, profile, product, job_text(arguments), out)
     print(f"Booting Linux {kernel.release} ({arguments.profile}); its files go to {out}", flush=True)
     if arguments.shell:
         return subprocess.run(command).returncode
 
-    timed_out = False
-    try:
-        subprocess.run(command, stdin=subprocess.DEVNULL, timeout=arguments.timeout, check=True)
-    except subprocess.TimeoutExpired:
-        timed_out = True
+    timed_out = not watchdog.finishes(command, arguments.timeout, out / "pulse" if profile.nested else None)
     if arguments.demo:
         return 0 if (out / "demo-done").exists() else 1
     problems = verdict.problems(out, timed_out)

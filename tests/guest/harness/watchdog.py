@@ -1,0 +1,44 @@
+"""Runs the emulator, and tells a guest that takes too long from an emulator that has frozen.
+
+QEMU 7.2 now and then freezes while it emulates a host of VMs. That host runs none of the product, so when
+its pulse stops, the boot says nothing about the product and is made again.
+"""
+
+import subprocess
+import time
+from pathlib import Path
+
+BOOTS = 3
+
+
+def beat(pulse: Path) -> str:
+    """The shell command with which a guest shows that it lives."""
+    return f"while sleep 10; do true >{pulse}; done &"
+
+
+def finishes(command: list[str], timeout: float, pulse: Path | None = None, silence: float = 120) -> bool:
+    """Whether a boot ends within `timeout` seconds. Only one without a pulse for `silence` is repeated."""
+    for _ in range(BOOTS):
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as emulator:
+            try:
+                began = last_beat = time.monotonic()
+                while time.monotonic() - last_beat < silence:
+                    time.sleep(0.1)
+                    if emulator.poll():
+                        raise subprocess.CalledProcessError(emulator.returncode, command)
+                    if emulator.returncode == 0 or time.monotonic() - began > timeout:
+                        return emulator.returncode == 0
+                    if pulse is None or _take(pulse):
+                        last_beat = time.monotonic()
+            finally:
+                emulator.kill()
+        print("\nguest: the emulator froze", flush=True)
+    return False
+
+
+def _take(pulse: Path) -> bool:
+    try:
+        pulse.unlink()
+    except FileNotFoundError:
+        return False
+    return True
