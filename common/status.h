@@ -112,17 +112,6 @@ struct Status {
         protections.push_back(std::move(protection));
     }
 
-    /// As it is once the protections of `released` have gone.
-    Status without(const CpuSet& released) const {
-        Status rest{.remaining = remaining, .unavailable = unavailable, .events = events};
-        for (const ProtectionStatus& protection : protections) {
-            if (!released.includes(protection.cpus)) {
-                rest.add(protection);
-            }
-        }
-        return rest;
-    }
-
     /// The weakest state among `chosen`.
     State stateOf(const CpuSet& chosen) const {
         State weakest =

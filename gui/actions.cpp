@@ -65,10 +65,7 @@ void Actions::toggle() {
     } else if (begin(cpus)) {
         session_.link().call<CpuSet>(
             [this](const Result<CpuSet>& done) {
-                if (done.error() == nullptr) { // Without a subscription, the news would come late.
-                    session_.setStatus(session_.status().without(done.value()));
-                }
-                end(failureOf(done));
+                session_.link().refreshStatus([=, this] { end(failureOf(done)); });
             },
             &Client::release, cpus, Prompt::IfNeeded);
     }

@@ -46,6 +46,14 @@ void LabRunner::onProgress(const lab::Progress& progress) {
 }
 
 void LabRunner::onEnd(const Result<lab::Findings>& outcome) {
+    if (outcome.error() != nullptr && outcome.error()->kind() == ErrorKind::TryAgain) {
+        conclude(outcome); // The helper does not answer.
+    } else {
+        session_.link().refreshStatus([=, this] { conclude(outcome); });
+    }
+}
+
+void LabRunner::conclude(const Result<lab::Findings>& outcome) {
     if (const Error* error = outcome.error()) {
         failure_ = *error;
         progress_ = {}; // Figures of a spoilt run would mislead.

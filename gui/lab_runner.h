@@ -31,6 +31,7 @@ Q_SIGNALS:
 private:
     void onProgress(const lab::Progress& progress);
     void onEnd(const Result<lab::Findings>& outcome);
+    void conclude(const Result<lab::Findings>& outcome);
 
     Session& session_;
     Pid picked_ = 0; // The workload that the spinner stands in for.

@@ -14,6 +14,7 @@
 
 #include <QComboBox>
 #include <QProgressBar>
+#include <QThread>
 #include <ranges>
 
 using namespace coreshield;
@@ -52,6 +53,19 @@ void startLab(App& app, Steps steps) {
     }
     app.tabTo("start-lab");
     App::press(Qt::Key_Space);
+}
+
+/// Holds up the feed's thread until well after the kernel has no partition left.
+void delayNewsOfRelease(App& app) {
+    app.session.link().compute<bool>([](const Result<bool>&) {},
+                                     [] {
+                                         QDeadlineTimer limit(patienceMs());
+                                         while (!findPartitions().empty() && !limit.hasExpired()) {
+                                             QThread::msleep(100);
+                                         }
+                                         QThread::sleep(10);
+                                         return true;
+                                     });
 }
 
 } // namespace
@@ -369,8 +383,13 @@ private Q_SLOTS:
         startLab(app, Steps::Usual); // A short one can end before a slow window shows it.
         EVENTUALLY(isShielded());
         QCOMPARE(processesCalled("lab-").size(), 10U);
+        EVENTUALLY(!app.session.held().empty());
+        delayNewsOfRelease(app);
         app.click("start-lab");
-        EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
+        EVENTUALLY(app.can("protect"));
+        QVERIFY2(app.label("lab-status").startsWith("The lab was cancelled"),
+                 qPrintable(app.label("lab-status")));
+        QCOMPARE(app.label("state"), "Not protected");
         QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
         QCOMPARE(app.label("baseline"), "");
 
