@@ -72,7 +72,8 @@ def main() -> int:
     if arguments.shell:
         return subprocess.run(command).returncode
 
-    timed_out = not watchdog.finishes(command, arguments.timeout, out / "pulse" if profile.nested else None)
+    timed_out = not watchdog.finishes(command, arguments.timeout, out / "pulse" if profile.nested else None,
+                                      lambda: verdict.kernel_complained(out))
     if arguments.demo:
         return 0 if (out / "demo-done").exists() else 1
     problems = verdict.problems(out, timed_out)

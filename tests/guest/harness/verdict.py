@@ -20,6 +20,11 @@ def problems(out: Path, timed_out: bool) -> list[str]:
     return found + _kernel_problems(out / "kernel.log") + _test_problems(out / "results.json")
 
 
+def kernel_complained(out: Path) -> bool:
+    log = out / "kernel.log"
+    return log.exists() and bool(_kernel_problems(log))
+
+
 def _kernel_problems(log: Path) -> list[str]:
     if not log.exists():
         return ["the guest left no kernel log"]

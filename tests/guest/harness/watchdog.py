@@ -6,6 +6,7 @@ its pulse stops, the boot says nothing about the product and is made again.
 
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 BOOTS = 3
@@ -16,8 +17,12 @@ def beat(pulse: Path) -> str:
     return f"while sleep 10; do true >{pulse}; done &"
 
 
-def finishes(command: list[str], timeout: float, pulse: Path | None = None, silence: float = 120) -> bool:
-    """Whether a boot ends within `timeout` seconds. Only one without a pulse for `silence` is repeated."""
+def finishes(command: list[str], timeout: float, pulse: Path | None, left_evidence: Callable[[], bool],
+             silence: float = 120) -> bool:
+    """Whether a boot ends within `timeout` seconds.
+
+    One without a pulse for `silence` is repeated, unless it left evidence that the next would overwrite.
+    """
     for _ in range(BOOTS):
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as emulator:
             try:
@@ -33,6 +38,8 @@ def finishes(command: list[str], timeout: float, pulse: Path | None = None, sile
             finally:
                 emulator.kill()
         print("\nguest: the emulator froze", flush=True)
+        if left_evidence():
+            break
     return False
 
 
