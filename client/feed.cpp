@@ -123,20 +123,6 @@ void Feed::deliver(Sample sample) {
     listener_.sample(sample);
 }
 
-void Feed::refreshStatus(const std::function<void()>& done) {
-    if (!subscribed_) {
-        listener_.status(statusFromKernel());
-        done();
-        return;
-    }
-    client().status(Prompt::Never, [this, done](const Result<Status>& answer) {
-        if (answer.error() == nullptr) {
-            listener_.status(answer.value());
-        }
-        done();
-    });
-}
-
 void Feed::finish() {
     finishing_ = true;
     if (fallback_) {

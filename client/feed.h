@@ -31,8 +31,6 @@ public:
     /// Replaces what is watched. A `workload` of 0 means whatever is admitted.
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt,
                std::optional<TraceOptions> trace = {}, Prompt tracePrompt = Prompt::IfNeeded);
-    /// Gives the listener the status of this moment, if it can be had, and then runs `done`.
-    void refreshStatus(const std::function<void()>& done);
     /// Delivers a last sample, up to this moment.
     void finish();
     /// Runs the listener for what has come in. Returns early if `wakeFd` becomes readable.

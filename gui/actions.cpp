@@ -65,7 +65,7 @@ void Actions::toggle() {
     } else if (begin(cpus)) {
         session_.link().call<CpuSet>(
             [this](const Result<CpuSet>& done) {
-                session_.link().refreshStatus([=, this] { end(failureOf(done)); });
+                session_.refreshStatus([=, this] { end(failureOf(done)); });
             },
             &Client::release, cpus, Prompt::IfNeeded);
     }
@@ -225,7 +225,7 @@ void Actions::request(const ProtectOptions& options) {
 
 void Actions::admitNext() {
     if (job_.workloads.empty() || (job_.failure && job_.failure->isAboutAuthorization())) {
-        conclude();
+        session_.refreshStatus([this] { conclude(); });
         return;
     }
     const Resident next = job_.workloads.front();

@@ -56,10 +56,4 @@ void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt,
     post([=](Feed& feed) { feed.watch(cpus, workload, prompt, trace, tracePrompt); });
 }
 
-void HelperLink::refreshStatus(const std::function<void()>& done) {
-    const auto reply =
-        std::make_shared<Reply<std::monostate>>(this, [done](const Result<>&) { done(); });
-    post([reply](Feed& feed) { feed.refreshStatus([reply] { reply->send(std::monostate{}); }); });
-}
-
 } // namespace coreshield

@@ -23,10 +23,6 @@ public:
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt, std::optional<TraceOptions> trace,
                Prompt tracePrompt);
 
-    /// Emits statusChanged, and then runs `done`, once. For the end of whatever releases CPUs: the
-    /// helper's own signal may come late, or not at all without a subscription.
-    void refreshStatus(const std::function<void()>& done);
-
     /// Makes one of Client's calls: `call<Status>(done, &Client::status, prompt)`. `done` runs
     /// once, on this object's thread.
     template <class T = std::monostate>

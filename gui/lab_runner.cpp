@@ -49,7 +49,7 @@ void LabRunner::onEnd(const Result<lab::Findings>& outcome) {
     if (outcome.error() != nullptr && outcome.error()->kind() == ErrorKind::TryAgain) {
         conclude(outcome); // The helper does not answer.
     } else {
-        session_.link().refreshStatus([=, this] { conclude(outcome); });
+        session_.refreshStatus([=, this] { conclude(outcome); });
     }
 }
 

@@ -24,7 +24,7 @@ void RuleBook::change(const std::optional<Rule>& old, const std::optional<Rule>&
     const bool endsProtection = old && old->kind == Rule::Kind::Protect;
     session_.setActivity(Session::Activity::Change, endsProtection ? old->cpus : CpuSet{});
     const Done finish = [this, done](const std::optional<Error>& failure) {
-        session_.link().refreshStatus([=, this] {
+        session_.refreshStatus([=, this] {
             session_.setActivity(Session::Activity::None);
             done(failure);
         });

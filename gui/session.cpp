@@ -213,6 +213,27 @@ void Session::setStatus(const Status& status) {
     Q_EMIT stateChanged();
 }
 
+void Session::refreshStatus(std::function<void()> done) {
+    constexpr std::chrono::seconds patience{20};
+    const auto waiting = std::make_shared<std::function<void()>>(std::move(done));
+    const auto finish = [this, waiting](const Status* answer) {
+        if (const auto then = std::exchange(*waiting, {})) {
+            if (answer != nullptr) {
+                setStatus(*answer);
+            } else if (cpusOf(findPartitions()) != status_.cpus) { // It knows fewer details.
+                setStatus(statusFromKernel());
+            }
+            then();
+        }
+    };
+    link_.call<Status>(
+        [finish](const Result<Status>& answer) {
+            finish(answer.error() == nullptr ? &answer.value() : nullptr);
+        },
+        &Client::status, Prompt::Never);
+    QTimer::singleShot(patience, this, [finish] { finish(nullptr); });
+}
+
 void Session::reportLosses(const Status& before) {
     for (const ProtectionStatus& old : before.protections) {
         const auto now = std::ranges::find(status_.protections, old.cpus, &ProtectionStatus::cpus);

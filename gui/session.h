@@ -30,6 +30,9 @@ public:
     const Survey& survey() const { return survey_; }
     const Status& status() const { return status_; }
     void setStatus(const Status& status);
+    /// Brings status() up to date, and then runs `done`. For the end of a change, since the
+    /// helper's own signal may come late. If the helper refuses or is silent, the kernel is read.
+    void refreshStatus(std::function<void()> done);
     const std::optional<Error>& whyNoEbpf() const { return whyNoEbpf_; }
     /// Why nothing can be protected; empty if something can.
     QString obstacle() const;

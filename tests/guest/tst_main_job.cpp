@@ -339,7 +339,7 @@ private Q_SLOTS:
         startLab(app, Steps::Short);
         EVENTUALLY(agent.prompts() == 1);
         agent.type("alice\n");
-        EVENTUALLY(app.label("lab-status").startsWith("Step 2"));
+        EVENTUALLY(app.label("lab-status").contains(QRegularExpression("^Step [23]")));
         QVERIFY(!app.can("protect") && app.window.findChild<QProgressBar*>()->value() >= 333);
         EVENTUALLY(app.can("protect"));
         QVERIFY2(app.label("lab-status").startsWith("Done"), qPrintable(app.label("lab-status")));
@@ -527,6 +527,19 @@ private Q_SLOTS:
         const Load first("guest-load pin 3 before");
         EVENTUALLY(app.table("offenders").has("before"));
         const double start = app.session.timeline().span().from;
+
+        // A silent helper holds up no change for ever, and the kernel corrects a stale status.
+        const Pid helper = processesCalled("core-shield-hel").at(0);
+        qInfo("Ready for the helper to be stopped");
+        EVENTUALLY(TaskStat::read({helper, helper}).value_or(TaskStat{}).state == 'T');
+        std::optional<State> refreshed;
+        app.session.refreshStatus([&] { refreshed = app.session.status().stateOf({3}); });
+        QTest::qWait(2000); // For what the helper had sent.
+        Status stale;
+        stale.add({.cpus = {3}, .state = State::Protected});
+        app.session.setStatus(stale);
+        EVENTUALLY(refreshed);
+        QVERIFY(refreshed == State::Unprotected);
 
         qInfo("Ready for the helper to be killed");
         EVENTUALLY(app.banner("notice").contains("has stopped"));

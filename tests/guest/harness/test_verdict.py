@@ -36,7 +36,7 @@ class Verdict(unittest.TestCase):
             self.assertEqual(judge(journal=f"started\n{line}\n"), [line])
 
     def test_time_out_fails(self):
-        self.assertEqual(judge(timed_out=True), ["the guest ran out of time"])
+        self.assertEqual(judge(timed_out=True), ["the guest froze, or ran out of time"])
 
     def test_missing_or_empty_results_fail(self):
         for results in (None, "", "{}", '{"passed": [], "failed": []}'):

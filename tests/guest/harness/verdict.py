@@ -14,7 +14,7 @@ SANITIZER_REPORT = re.compile(r"ERROR: AddressSanitizer|: runtime error: ")
 
 def problems(out: Path, timed_out: bool) -> list[str]:
     """Why the boot that left its files in `out` failed; empty if it passed."""
-    found = ["the guest ran out of time"] if timed_out else []
+    found = ["the guest froze, or ran out of time"] if timed_out else []
     if (journal := out / "journal.log").exists():
         found += filter(SANITIZER_REPORT.search, journal.read_text(errors="replace").splitlines())
     return found + _kernel_problems(out / "kernel.log") + _test_problems(out / "results.json")

@@ -23,6 +23,8 @@ class WindowCase(GuestCase):
         output = ""
         for line in test.stdout:
             output += line
+            if "Ready for the helper to be stopped" in line:
+                os.kill(helper_pid(), signal.SIGSTOP)
             if "Ready for the helper to be killed" in line:
                 os.kill(helper_pid(), signal.SIGKILL)
             if "Ready for the partition to be broken" in line:
