@@ -2,6 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 add_executable(core-shieldctl
     budget_check.cpp
+    console.cpp
     doctor_command.cpp
     hypercalls_command.cpp
     lab_command.cpp

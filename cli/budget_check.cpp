@@ -1,6 +1,7 @@
 #include "cli/budget_check.h"
 
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 #include "common/kernel/cgroups.h"
@@ -46,7 +47,7 @@ int BudgetCheck::conclude(int commandStatus) {
     const auto exceeded = budget_.exceededBy(spent);
     for (const CpuSample& cpu : watch_.total().cpus) {
         if (!exceeded.empty() && cpu.interruptions) {
-            fmt::print(stderr, "\nCPU {}", cpu.cpu);
+            console::print(stderr, "\nCPU {}", cpu.cpu);
             printInterruptions(*cpu.interruptions, stderr);
         }
     }
@@ -60,7 +61,7 @@ int BudgetCheck::conclude(int commandStatus) {
     add("stolen", spent.stolenShare, budget_.stolenShare,
         [](double share) { return fmt::format("{:.4f}%", share * 100); });
     add("switches", spent.switches, budget_.switches, formatCount);
-    fmt::print(stderr, "\n");
+    console::print(stderr, "\n");
     table.print("", stderr);
 
     if (!exceeded.empty()) {

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
@@ -14,12 +15,12 @@ namespace {
 using doctor::Diagnosis;
 
 void printFinding(const doctor::Finding& finding) {
-    fmt::print("\n{:<7} {}\n", nameOf(finding.severity), finding.summary);
+    console::print("\n{:<7} {}\n", nameOf(finding.severity), finding.summary);
     for (const auto& [label, text] :
          {std::pair("Seen", &finding.evidence), std::pair("Effect", &finding.effect),
           std::pair("Fix", &finding.fix)}) {
         if (!text->empty()) {
-            fmt::print("        {:<7} {}\n", label, *text);
+            console::print("        {:<7} {}\n", label, *text);
         }
     }
 }
@@ -27,19 +28,19 @@ void printFinding(const doctor::Finding& finding) {
 void printDiagnosis(const Diagnosis& diagnosis) {
     constexpr std::array reasons{"", ", as protected now. --cpus names others",
                                  ", as recommended. --cpus names others"};
-    fmt::print("Findings for {}{}.\n", diagnosis.cpus.label(),
-               reasons.at(static_cast<std::size_t>(diagnosis.choice)));
+    console::print("Findings for {}{}.\n", diagnosis.cpus.label(),
+                   reasons.at(static_cast<std::size_t>(diagnosis.choice)));
     std::ranges::for_each(diagnosis.findings, printFinding);
     if (diagnosis.audit && !diagnosis.audit->rules.empty()) {
-        fmt::print("\nAudit rules, the costliest first:\n\n");
+        console::print("\nAudit rules, the costliest first:\n\n");
         Table table({"MATCHES", "RULE"});
         for (const auto& [match, rule] : diagnosis.audit->rules) {
             table.add({std::string(nameOf(match)), rule.text});
         }
         table.print("  ");
     }
-    fmt::print("\nBoot parameters for {}:\n\n  {}\n\n{}\n", diagnosis.cpus.label(),
-               diagnosis.bootParameters, diagnosis.bootAdvice());
+    console::print("\nBoot parameters for {}:\n\n  {}\n\n{}\n", diagnosis.cpus.label(),
+                   diagnosis.bootParameters, diagnosis.bootAdvice());
 }
 
 } // namespace
@@ -63,7 +64,6 @@ int doctorCommand(const Options& options) {
     const Diagnosis diagnosis = Diagnosis::of(root, options.cpus, audit);
     options.json ? printJson(toJson(diagnosis)) : printDiagnosis(diagnosis);
     if (!diagnosis.missing.empty()) {
-        (void)std::fflush(stdout);
         warn(fmt::format("Missing, so that some checks were left out: {}.",
                          fmt::join(diagnosis.missing, ", ")));
     }

@@ -1,11 +1,10 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
+#include "cli/saving.h"
 #include "cli/table.h"
-
 #include "common/hypercalls/trial.h"
-#include "common/output_file.h"
-#include "common/report/report.h"
 #include "common/text.h"
 
 #include <fmt/format.h>
@@ -18,6 +17,8 @@ namespace {
 using hypercalls::Campaign;
 using hypercalls::Log;
 using hypercalls::Trial;
+
+constexpr OutputFormat logFormat{"a log of hypercalls", Trial::isLog, OutputFormat::Earlier::Kept};
 
 Campaign campaignOf(const Options& options) {
     if (!options.campaign) {
@@ -42,13 +43,13 @@ Log logOf(const Options& options) {
                                 fmt::join(namesOf(Log{}), ", "), printable(options.log, 40)));
     }
     if (options.csv) {
-        report::checkOutput(*options.csv);
         std::error_code ignored;
         if (log == Log::Nothing || *options.csv == "-" ||
             equivalent(Path(*options.csv), options.campaign.value_or(""), ignored)) {
             throw Error(ErrorKind::InvalidArgument,
                         "--csv needs a file of its own, and a --log other than \"nothing\".");
         }
+        OutputFile::check(*options.csv, logFormat);
     }
     return *log;
 }
@@ -129,20 +130,21 @@ int hypercallsCommand(const Options& options) {
 
     const auto [trial, inVm] =
         performTrial(options, campaign, log, std::chrono::nanoseconds(limitNs));
-    if (options.csv) {
-        OutputFile output(*options.csv, 0666);
-        trial.writeLog([&](std::string_view row) { output.write(row); });
-        output.commit();
-    }
     if (options.json) {
         printJson({{"cpu", cpus.list().front()},
                    {"method", inVm ? "kvm" : "cpuid"},
                    {"log", toJson(log)},
                    {"calls", toJson(trial.findings())}});
     } else {
-        fmt::print("{} on {}\n\n", inVm ? "Hypercalls from a VM of its own," : "CPUID",
-                   cpus.label());
+        console::print("{} on {}\n\n", inVm ? "Hypercalls from a VM of its own," : "CPUID",
+                       cpus.label());
         printCalls(trial.findings());
+    }
+    if (options.csv) {
+        console::flush(); // The file may be the same.
+        save(*options.csv, logFormat, {}, [&trial = trial](OutputFile& file) {
+            trial.writeLog([&](std::string_view row) { file.write(row); });
+        });
     }
     return exitDone;
 }

@@ -1,16 +1,16 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "cli/stop_request.h"
+#include "cli/saving.h"
 #include "cli/table.h"
 #include "client/experiment.h"
 #include "common/kernel/affinity.h"
 #include "common/kernel/partition.h"
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
-#include "common/output_file.h"
 #include "common/recommendation.h"
-#include "common/report/report.h"
+#include "common/stop_request.h"
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -20,6 +20,8 @@
 
 namespace coreshield {
 namespace {
+
+constexpr OutputFormat labPageFormat{"a page of the lab", lab::isPage, OutputFormat::Earlier::Kept};
 
 Cpu chooseCpu(const Options& options) {
     const Topology topology = Topology::read();
@@ -60,19 +62,23 @@ std::string wrapped(std::string_view text) {
 /// On standard error: each step as it begins, and on a terminal a live line too.
 class Narrator {
 public:
+    void closeLine() {
+        if (std::exchange(lineIsOpen_, false)) {
+            console::print(stderr, "\r\033[K");
+        }
+    }
+
     void operator()(const lab::Progress& progress) {
         const auto& steps = progress.findings.steps;
-        if (std::exchange(lineIsOpen_, false)) {
-            fmt::print(stderr, "\r\033[K");
-        }
+        closeLine();
         if (std::exchange(told_, steps.size()) != steps.size()) {
-            fmt::print(stderr, "\nStep {} of {}: {}\n{}\n", steps.size(), lab::allSteps.size(),
-                       titleOf(steps.back().step), wrapped(explanationOf(steps.back().step)));
+            console::print(stderr, "\nStep {} of {}: {}\n{}\n", steps.size(), lab::allSteps.size(),
+                           titleOf(steps.back().step), wrapped(explanationOf(steps.back().step)));
         }
         if (progress.stage == lab::Progress::Stage::Measuring && !steps.back().moments.empty() &&
             isatty(STDERR_FILENO) != 0) {
-            fmt::print(stderr, "Ownership {}; {:.0f}% done. Ctrl-C cancels.",
-                       formatShare(steps.back().ownership), 100 * progress.share());
+            console::print(stderr, "Ownership {}; {:.0f}% done. Ctrl-C cancels.",
+                           formatShare(steps.back().ownership), 100 * progress.share());
             lineIsOpen_ = true;
         }
     }
@@ -91,10 +97,10 @@ void printFindings(const lab::Findings& findings) {
     for (const auto& [label, cells] : tableOf(findings)) {
         table.add({label, cells[0], cells[1], cells[2]});
     }
-    fmt::print("\n");
+    console::print("\n");
     table.print();
     for (const std::string& paragraph : conclusionsOf(findings)) {
-        fmt::print("\n{}\n", wrapped(paragraph));
+        console::print("\n{}\n", wrapped(paragraph));
     }
 }
 
@@ -114,20 +120,26 @@ lab::Findings perform(lab::Experiment experiment) {
 
 int labCommand(const Options& options) {
     if (options.page) {
-        report::checkOutput(Path(".") / *options.page); // Here "-" is a file like any other.
+        // Here "-" is a file like any other.
+        OutputFile::check(Path(".") / *options.page, labPageFormat);
         if (options.recording && weakly_canonical(absolute(Path(*options.page))) ==
                                      weakly_canonical(absolute(Path(*options.recording)))) {
             throw Error(ErrorKind::InvalidArgument,
                         "--html and --record name one file. Give each its own.");
         }
     }
+    Narrator narrator;
     const lab::Experiment experiment{.cpu = chooseCpu(options),
                                      .stepLength = std::chrono::duration<double>(
                                          options.seconds.value_or(lab::usualStep.count())),
                                      .authorize = withPassword,
-                                     .onProgress = Narrator(),
+                                     .onProgress = std::ref(narrator),
                                      .recording = options.recording,
-                                     .label = options.label};
+                                     .label = options.label,
+                                     .onRecordingNews = [&narrator](const std::string& news) {
+                                         narrator.closeLine();
+                                         warn(news);
+                                     }};
     experiment.check();
     for (const Resident& resident : Residents::find({experiment.cpu}).pinned) {
         warn(fmt::format("{} is pinned there, and will be disturbed.", resident.label()));
@@ -141,9 +153,9 @@ int labCommand(const Options& options) {
         printFindings(findings);
     }
     if (options.page) {
-        OutputFile page(Path(".") / *options.page, 0666);
-        page.write(pageOf(findings));
-        page.commit();
+        console::flush(); // The file may be the same.
+        save(Path(".") / *options.page, labPageFormat, {},
+             [&](OutputFile& file) { file.write(pageOf(findings)); });
     }
     return exitDone;
 }

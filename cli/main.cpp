@@ -1,10 +1,10 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/self_description.h"
 #include "common/fields.h"
 #include "common/text.h"
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <fmt/format.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -12,7 +12,7 @@
 namespace coreshield {
 
 void warn(std::string_view text) {
-    fmt::print(stderr, "core-shieldctl: {}\n", text);
+    console::print(stderr, "core-shieldctl: {}\n", text);
 }
 
 namespace {
@@ -119,19 +119,22 @@ public:
 
     int run(int argc, char** argv) {
         if (const auto text = selfDescription(app_, {argv + std::min(argc, 1), argv + argc})) {
-            fmt::print("{}", *text);
+            console::print("{}", *text);
             return exitDone;
         }
         try {
             app_.parse(argc, argv);
         } catch (const CLI::Success& request) {
-            return app_.exit(request);
+            std::ostringstream text;
+            app_.exit(request, text);
+            console::print("{}", text.str());
+            return exitDone;
         } catch (const CLI::ParseError& error) {
             throw Error(ErrorKind::InvalidArgument,
                         fmt::format("{}. See --help.", printable(error.what())));
         }
         if (chosen_ == nullptr) {
-            fmt::print(stderr, "{}", app_.help());
+            console::print(stderr, "{}", app_.help());
             return exitBadUsage;
         }
         return chosen_(options_);
@@ -335,16 +338,17 @@ private:
 
 int main(int argc, char** argv) {
     using namespace coreshield;
+    console::open();
     try {
         spdlog::set_default_logger(spdlog::stderr_logger_st("core-shieldctl"));
-        (void)std::signal(SIGXFSZ, [](int) {}); // A limit on a file's size is then a plain error.
         const int status = CommandLine().run(argc, argv);
-        if (std::fflush(stdout) != 0) {
-            throw Error::system("Cannot write the output");
-        }
+        console::close();
         return status;
     } catch (const std::exception& exception) {
         const Error error = Error::from(exception);
+        if (error.systemCode() == EPIPE) {
+            console::endIfReaderLeft();
+        }
         warn(error.what());
         if (error.isAboutAuthorization()) {
             return exitNotAuthorized;

@@ -1,13 +1,14 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/monitor_output.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "cli/stop_request.h"
 #include "cli/trace_output.h"
 #include "client/feed.h"
 #include "common/kernel/machine.h"
 #include "common/kernel/partition.h"
 #include "common/recording/recorder.h"
+#include "common/stop_request.h"
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -41,22 +42,24 @@ public:
             recording::Recorder::check(*options_.recording);
         }
         withPassword([this] { connect(); });
-        beginRecording();
         const StopRequest interrupted;
+        beginRecording();
         announce();
         const auto start = Clock::now();
         int linesDue = 1;
         for (double seconds = 0;
-             !interrupted && !cutShort_ && seconds < options_.seconds.value_or(seconds + 1);) {
+             !interrupted && isWanted() && seconds < options_.seconds.value_or(seconds + 1);) {
             feed_.pump(-1);
             seconds = Seconds(Clock::now() - start).count();
             if (!options_.json && seconds >= linesDue) {
                 printLiveLines(std::exchange(recent_, {}), seconds);
-                (void)std::fflush(stdout);
+                console::flush();
                 linesDue = static_cast<int>(seconds) + 1;
             }
         }
-        feed_.finish();
+        if (const auto failure = failureOf(attempt([this] { feed_.finish(); }))) {
+            endEarly(*failure);
+        }
         endRecording();
         total_.starts = starts_;
         if (options_.json) {
@@ -69,6 +72,16 @@ public:
 
 private:
     bool wantsInterruptions() const { return options_.interruptions || options_.thresholdNs; }
+
+    /// Output that merely fails, as on a full disk, does not cost the recording too.
+    bool isWanted() const {
+        return !cutShort_ && !console::hasReaderLeft() && (recorder_ || !console::hasFailed());
+    }
+
+    void endEarly(const Error& why) {
+        cutShort_ = true;
+        warn(fmt::format("{} The summary ends there.", why.what()));
+    }
 
     void connect() {
         std::optional<TraceOptions> trace;
@@ -99,7 +112,8 @@ private:
                               recording::Header{.label = options_.label,
                                                 .source = total_.source,
                                                 .cpus = cpus_,
-                                                .machine = recording::MachineDescription::read()});
+                                                .machine = recording::MachineDescription::read()},
+                              warn);
             note({.status = status_});
         }
     }
@@ -173,8 +187,7 @@ private:
 
     void onLink(const std::optional<Error>& whyProc) {
         if (started_ && whyProc && total_.source == Source::Ebpf) {
-            cutShort_ = true;
-            warn(fmt::format("{} The summary ends there.", whyProc->what()));
+            endEarly(*whyProc);
         }
         answered_ = true;
         whyProc_ = whyProc;

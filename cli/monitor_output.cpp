@@ -1,5 +1,6 @@
 #include "cli/monitor_output.h"
 
+#include "cli/console.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 #include "common/text.h"
@@ -41,7 +42,7 @@ void printTasks(const CpuSample& cpu) {
         table.add({id(task.pid), id(task.tid), task.name, formatCount(task.switches),
                    formatDuration(task.runNs), share(cpu, task.runNs), kind});
     }
-    fmt::print("\n");
+    console::print("\n");
     table.print("  ");
 }
 
@@ -62,7 +63,7 @@ void printInterrupts(const CpuSample& cpu) {
     addRows(cpu.hardSources, "Hard IRQ");
     addRows(cpu.softSources, "Soft IRQ");
     addRows(cpu.hypercalls, "Hypercall");
-    fmt::print("\n");
+    console::print("\n");
     table.print("  ");
 }
 
@@ -80,8 +81,8 @@ void printTrips(const VcpuUsage& vcpu) {
                        time(row.worstNs)});
         }
     }
-    fmt::print("\n  {}\n",
-               vcpu.tid == 0 ? vcpu.label() : taskLabel(vcpu.label(), {vcpu.pid, vcpu.tid}));
+    console::print("\n  {}\n",
+                   vcpu.tid == 0 ? vcpu.label() : taskLabel(vcpu.label(), {vcpu.pid, vcpu.tid}));
     table.print("    ");
 }
 
@@ -93,35 +94,37 @@ void printExits(const CpuSample& cpu) {
             any = true;
         }
     }
-    fmt::print("\n  {}\n",
-               any ? "Each lasts until the guest runs again, so a halt includes its sleep. "
-                     "Hypercalls, and\n  returns to user space, lie inside exits."
-                   : "No VM exits were counted here.");
+    console::print("\n  {}\n",
+                   any ? "Each lasts until the guest runs again, so a halt includes its sleep. "
+                         "Hypercalls, and\n  returns to user space, lie inside exits."
+                       : "No VM exits were counted here.");
 }
 
 void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
-    fmt::print("\nCPU {} over {}, from {}\n", cpu.cpu, formatDuration(cpu.intervalNs),
-               source == Source::Ebpf ? "eBPF" : "/proc");
+    console::print("\nCPU {} over {}, from {}\n", cpu.cpu, formatDuration(cpu.intervalNs),
+                   source == Source::Ebpf ? "eBPF" : "/proc");
     if (const auto ownership = cpu.ownership(); ownership && cpu.workload) {
-        fmt::print("  Ownership  {}: the workload ran {}, and {} was stolen from it\n",
-                   formatShare(*ownership), formatDuration(cpu.workload->runNs),
-                   formatDuration(cpu.workload->stolenNs));
+        console::print("  Ownership  {}: the workload ran {}, and {} was stolen from it\n",
+                       formatShare(*ownership), formatDuration(cpu.workload->runNs),
+                       formatDuration(cpu.workload->stolenNs));
     } else if (cpu.time) {
-        fmt::print("  Ownership  none: {}\n", cpu.workload
-                                                  ? "no workload wanted to run here"
-                                                  : "no workload was named with --workload PID");
+        console::print("  Ownership  none: {}\n",
+                       cpu.workload ? "no workload wanted to run here"
+                                    : "no workload was named with --workload PID");
     }
     if (const auto& time = cpu.time) {
-        fmt::print("  Time       tasks {}, hard IRQs {}, soft IRQs {}, NMIs {}, idle {}\n",
-                   share(cpu, time->taskNs), share(cpu, time->hardIrqNs),
-                   share(cpu, time->softIrqNs), share(cpu, time->nmiNs), share(cpu, time->idleNs));
+        console::print("  Time       tasks {}, hard IRQs {}, soft IRQs {}, NMIs {}, idle {}\n",
+                       share(cpu, time->taskNs), share(cpu, time->hardIrqNs),
+                       share(cpu, time->softIrqNs), share(cpu, time->nmiNs),
+                       share(cpu, time->idleNs));
     }
-    fmt::print("  Events     context switches {}, hard IRQs {}, soft IRQs {}, NMIs {}\n",
-               cpu.contextSwitches ? formatCount(*cpu.contextSwitches) : "unknown",
-               formatCount(cpu.hardIrqs), formatCount(cpu.softIrqs), formatCount(cpu.nmis));
+    console::print("  Events     context switches {}, hard IRQs {}, soft IRQs {}, NMIs {}\n",
+                   cpu.contextSwitches ? formatCount(*cpu.contextSwitches) : "unknown",
+                   formatCount(cpu.hardIrqs), formatCount(cpu.softIrqs), formatCount(cpu.nmis));
     if (const auto& steal = cpu.steal) {
-        fmt::print("  Steal      {}: the host took {} from this virtual CPU, in steps of 10 ms\n",
-                   formatShare(steal->share()), formatDuration(steal->ns));
+        console::print(
+            "  Steal      {}: the host took {} from this virtual CPU, in steps of 10 ms\n",
+            formatShare(steal->share()), formatDuration(steal->ns));
     }
     cpu.tidy(summaryRows);
     printTasks(cpu);
@@ -137,18 +140,18 @@ void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
 } // namespace
 
 void printLiveHeadings() {
-    fmt::print(fmt::runtime(liveFormat), "TIME", "CPU", "SWITCHES/s", "HARD IRQ/s", "SOFT IRQ/s",
-               "OWNERSHIP", "STOLEN", "BUSIEST OTHER TASK");
+    console::print(fmt::runtime(liveFormat), "TIME", "CPU", "SWITCHES/s", "HARD IRQ/s",
+                   "SOFT IRQ/s", "OWNERSHIP", "STOLEN", "BUSIEST OTHER TASK");
 }
 
 void printLiveLines(const Sample& sample, double atSeconds) {
     for (const CpuSample& cpu : sample.cpus) {
         const auto ownership = cpu.ownership();
-        fmt::print(fmt::runtime(liveFormat), fmt::format("{:.0f}s", atSeconds), cpu.cpu,
-                   cpu.contextSwitches ? rate(cpu, *cpu.contextSwitches) : "-",
-                   rate(cpu, cpu.hardIrqs), rate(cpu, cpu.softIrqs),
-                   ownership ? formatShare(*ownership) : "-",
-                   cpu.workload ? formatDuration(cpu.workload->stolenNs) : "-", busiestOther(cpu));
+        console::print(
+            fmt::runtime(liveFormat), fmt::format("{:.0f}s", atSeconds), cpu.cpu,
+            cpu.contextSwitches ? rate(cpu, *cpu.contextSwitches) : "-", rate(cpu, cpu.hardIrqs),
+            rate(cpu, cpu.softIrqs), ownership ? formatShare(*ownership) : "-",
+            cpu.workload ? formatDuration(cpu.workload->stolenNs) : "-", busiestOther(cpu));
     }
 }
 
@@ -157,8 +160,8 @@ void printSummary(const Sample& total, const TraceWords& words) {
         printCpu(cpu, total.source, words);
     }
     if (total.lostEvents > 0) {
-        fmt::print("\n{} events were lost, so some rows are too low.\n",
-                   formatCount(total.lostEvents));
+        console::print("\n{} events were lost, so some rows are too low.\n",
+                       formatCount(total.lostEvents));
     }
 }
 

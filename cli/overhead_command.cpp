@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
@@ -33,12 +34,12 @@ void printOverhead(const Overhead& overhead) {
     Table parts({"PART", ">OF A CPU", ">MEMORY"});
     parts.add({"helper", share(overhead.helperCpuNs), megabytes(overhead.helperResidentBytes)});
     parts.add({"eBPF", share(ebpfNs), megabytes(overhead.ebpfBytes)});
-    fmt::print("What Core Shield took in {}:\n\n", formatDuration(overhead.intervalNs));
+    console::print("What Core Shield took in {}:\n\n", formatDuration(overhead.intervalNs));
     parts.print("  ");
     if (overhead.hooks.empty()) {
-        fmt::print("\nNo eBPF program is attached. To see what watching takes, add --cpus.\n");
+        console::print("\nNo eBPF program is attached. To see what watching takes, add --cpus.\n");
     } else if (ebpfNs > 0) {
-        fmt::print(
+        console::print(
             "\nThe eBPF programs, summed over all CPUs, with the kernel's timing of them:\n\n");
         hooks.print("  ");
     }

@@ -1,6 +1,6 @@
 #include "cli/password.h"
 
-#include "cli/stop_request.h"
+#include "common/stop_request.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

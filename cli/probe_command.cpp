@@ -1,10 +1,10 @@
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/probe_output.h"
-#include "cli/stop_request.h"
 #include "cli/trace_watch.h"
 #include "common/clock.h"
 #include "common/kernel/affinity.h"
+#include "common/stop_request.h"
 
 #include "common/text.h"
 

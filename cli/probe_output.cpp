@@ -1,5 +1,6 @@
 #include "cli/probe_output.h"
 
+#include "cli/console.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 #include "common/json.h"
@@ -24,13 +25,13 @@ std::uint64_t turnNs(const Probe::Findings& findings) {
 }
 
 void printAccount(const GapAccount& account, std::uint64_t lostNs) {
-    fmt::print("    {} explained by eBPF\n", partText(account.explainedNs, lostNs));
-    fmt::print("    {} {}:\n", partText(lostNs - account.explainedNs, lostNs), unexplained);
-    fmt::print(
+    console::print("    {} explained by eBPF\n", partText(account.explainedNs, lostNs));
+    console::print("    {} {}:\n", partText(lostNs - account.explainedNs, lostNs), unexplained);
+    console::print(
         "      {} before and after interruptions, which includes entering and leaving the kernel\n",
         formatDuration(account.aroundNs));
-    fmt::print("      {} in gaps with no interruption at all, of which there were {}\n\n",
-               formatDuration(account.silentNs), formatCount(account.silentGaps));
+    console::print("      {} in gaps with no interruption at all, of which there were {}\n\n",
+                   formatDuration(account.silentNs), formatCount(account.silentGaps));
     Table table({"LONGEST GAPS", ">LENGTH", ">EXPLAINED", "LARGEST PART"});
     for (const MatchedGap& gap : account.longest) {
         const bool isKnown = gap.cause && 2 * gap.explainedNs >= gap.lengthNs;
@@ -44,16 +45,16 @@ void printAccount(const GapAccount& account, std::uint64_t lostNs) {
 
 void printProbe(const ProbeReport& report) {
     const Probe::Findings& findings = report.findings;
-    fmt::print("CPU {} over {}. A turn of the loop took {}, and a gap is one of {} or more.\n",
-               report.cpu, formatDuration(findings.intervalNs), formatDuration(turnNs(findings)),
-               formatDuration(report.thresholdNs));
-    fmt::print("  Gaps  {}\n", spreadText(findings.gaps));
-    fmt::print("  Lost  {}\n", partText(findings.gaps.totalNs, findings.intervalNs));
+    console::print("CPU {} over {}. A turn of the loop took {}, and a gap is one of {} or more.\n",
+                   report.cpu, formatDuration(findings.intervalNs),
+                   formatDuration(turnNs(findings)), formatDuration(report.thresholdNs));
+    console::print("  Gaps  {}\n", spreadText(findings.gaps));
+    console::print("  Lost  {}\n", partText(findings.gaps.totalNs, findings.intervalNs));
     if (report.account && findings.gaps.count > 0) {
         printAccount(*report.account, findings.gaps.totalNs);
     }
     for (const std::string& caveat : report.caveats) {
-        fmt::print("\n  Too much may count as unexplained. {}\n", caveat);
+        console::print("\n  Too much may count as unexplained. {}\n", caveat);
     }
     if (report.interruptions) {
         Interruptions causes = *report.interruptions;
@@ -77,7 +78,7 @@ void printProbeJson(const ProbeReport& report) {
         {"matching", toJson(account)},
         {"interruptions", toJson(report.interruptions)},
         {"caveats", report.caveats}};
-    fmt::print("{}\n", document.dump(2));
+    console::print("{}\n", document.dump(2));
 }
 
 } // namespace coreshield

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
@@ -90,8 +91,8 @@ int admitCommand(const Options& options) {
                                 Resident{.pid = owner->pid, .cpus = cpus}.admitLine()));
     }
     warnIfLeased(client, cpus);
-    fmt::print("Admitted {} {} to {}.\n", tid != 0 ? "thread" : "process", tid != 0 ? tid : pid,
-               cpus.label());
+    console::print("Admitted {} {} to {}.\n", tid != 0 ? "thread" : "process", tid != 0 ? tid : pid,
+                   cpus.label());
     return exitDone;
 }
 
@@ -112,7 +113,8 @@ int allowCommand(const Options& options) {
                                                    latest.targetName, allowance.runLine));
     }
     admit(client, *allowance.running);
-    fmt::print("Admitted {} to {}.\n", allowance.running->label(), allowance.running->cpus.label());
+    console::print("Admitted {} to {}.\n", allowance.running->label(),
+                   allowance.running->cpus.label());
     return exitDone;
 }
 
@@ -131,10 +133,10 @@ int releaseCommand(const Options& options) {
                    {"released", toJson(released)}});
         return exitDone;
     }
-    fmt::print("{}\n", released.empty() ? "There was nothing to release."
-                                        : fmt::format("Released {}.", released.label()));
+    console::print("{}\n", released.empty() ? "There was nothing to release."
+                                            : fmt::format("Released {}.", released.label()));
     if (!status.cpus.empty()) {
-        fmt::print("Still protected: {}.\n", status.cpus.label());
+        console::print("Still protected: {}.\n", status.cpus.label());
     }
     return exitDone;
 }

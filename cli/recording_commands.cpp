@@ -1,10 +1,11 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/monitor_output.h"
 #include "cli/reports.h"
-#include "cli/stop_request.h"
+#include "cli/saving.h"
 #include "cli/table.h"
-#include "common/output_file.h"
 #include "common/report/report.h"
+#include "common/stop_request.h"
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -15,12 +16,12 @@ namespace {
 
 using recording::Digest;
 
-void checkOutput(const Options& options, const std::string& file) {
+void checkOutput(const Options& options, const std::string& file, const OutputFormat& format) {
     if ((file == "-" || isStandardOutput(file)) && options.json) {
         throw Error(ErrorKind::InvalidArgument,
                     "--json needs standard output for itself. Name a file in place of \"-\".");
     }
-    report::checkOutput(file);
+    OutputFile::check(file, format);
 }
 
 Json aboutJson(const Digest& digest) {
@@ -35,10 +36,10 @@ Json aboutJson(const Digest& digest) {
 
 void printAbout(const char* role, const Digest& digest, bool withOrigin = true) {
     const recording::Header& header = digest.recording.header();
-    fmt::print("{}{}: {}\n", role, digest.name(), report::coverageOf(digest));
+    console::print("{}{}: {}\n", role, digest.name(), report::coverageOf(digest));
     for (const std::string& line : {header.label, header.machine.text()}) {
         if (withOrigin && !line.empty()) {
-            fmt::print("  {}\n", line);
+            console::print("  {}\n", line);
         }
     }
 }
@@ -46,16 +47,16 @@ void printAbout(const char* role, const Digest& digest, bool withOrigin = true) 
 void printDigest(const Digest& digest) {
     printAbout("", digest);
     for (const recording::Landmark& mark : digest.chronicle.landmarks) {
-        fmt::print("  At {:.0f} s: {}\n", digest.secondsAt(mark.monotonicNs), mark.text);
+        console::print("  At {:.0f} s: {}\n", digest.secondsAt(mark.monotonicNs), mark.text);
     }
     printSummary(digest.total, digest.recording.words());
     if (const auto& starts = digest.total.starts; starts && !starts->programs.empty()) {
-        fmt::print("\nProgram starts: {}. --json and --perfetto list them.\n",
-                   formatCount(starts->programs.size() + starts->unlisted));
+        console::print("\nProgram starts: {}. --json and --perfetto list them.\n",
+                       formatCount(starts->programs.size() + starts->unlisted));
     }
     if (!digest.chronicle.intruders.intruders.empty()) {
-        fmt::print("\nIntruding processes: {}. --json lists them.\n",
-                   formatCount(digest.chronicle.intruders.intruders.size()));
+        console::print("\nIntruding processes: {}. --json lists them.\n",
+                       formatCount(digest.chronicle.intruders.intruders.size()));
     }
 }
 
@@ -66,7 +67,7 @@ void printRows(const html::Rows& rows) {
         for (const auto& row : std::span(rows).subspan(1)) {
             table.add({row[1], row[2], row[3], row[0]});
         }
-        fmt::print("\n");
+        console::print("\n");
         table.print("  ");
     }
 }
@@ -74,27 +75,25 @@ void printRows(const html::Rows& rows) {
 } // namespace
 
 int reportCommand(const Options& options) {
-    const std::array outputs{std::pair(options.page, &report::writePage),
-                             std::pair(options.csv, &report::writeCsv),
-                             std::pair(options.perfetto, &report::writeTrace)};
+    std::vector<std::pair<Path, report::Format>> outputs;
     std::set<Path> files;
-    for (const auto& output : outputs) {
-        if (const auto& file = output.first) {
-            checkOutput(options, *file);
+    for (const auto& [file, format] :
+         {std::pair(options.page, report::pageFormat), std::pair(options.csv, report::csvFormat),
+          std::pair(options.perfetto, report::traceFormat)}) {
+        if (file) {
+            checkOutput(options, *file, format.file);
             if (!files.insert(weakly_canonical(absolute(Path(*file)))).second) {
                 throw Error(ErrorKind::InvalidArgument,
                             fmt::format("{} is named for two formats. Give each its own file.",
                                         printable(*file)));
             }
+            outputs.emplace_back(*file, format);
         }
     }
     const Digest digest(options.sources[0]);
-    for (const auto& output : outputs) {
-        if (const auto& file = output.first) {
-            const StopRequest interrupted;
-            report::save(digest, output.second, *file,
-                         [&] { return static_cast<bool>(interrupted); });
-        }
+    {
+        const StopRequest interrupted;
+        report::save(digest, outputs, [&] { return static_cast<bool>(interrupted); }, warn);
     }
     if (options.json) {
         Json document =
@@ -106,22 +105,21 @@ int reportCommand(const Options& options) {
     } else if (files.empty()) {
         printDigest(digest);
     }
-    (void)std::fflush(stdout);
     std::ranges::for_each(digest.caveats(), warn);
     return exitDone;
 }
 
 int compareCommand(const Options& options) {
     if (options.page) {
-        checkOutput(options, *options.page);
+        checkOutput(options, *options.page, report::pageFormat.file);
     }
     const Digest before(options.sources[0]);
     const Digest after(options.sources[1]);
     const auto comparison = report::Comparison::of(before, after);
     if (options.page) {
-        OutputFile output(*options.page, before.recording.mode() & after.recording.mode());
-        output.write(report::pageOf(before, after));
-        output.commit();
+        save(*options.page, report::pageFormat.file,
+             before.recording.access() & after.recording.access(),
+             [&](OutputFile& file) { file.write(report::pageOf(before, after)); });
     }
     if (options.json) {
         Json document{{"before", aboutJson(before)}, {"after", aboutJson(after)}};
@@ -133,7 +131,6 @@ int compareCommand(const Options& options) {
         printRows(comparison.figureRows());
         printRows(comparison.causeRows());
     }
-    (void)std::fflush(stdout);
     std::ranges::for_each(comparison.caveats, warn);
     return exitDone;
 }

@@ -1,6 +1,7 @@
 #include "cli/reports.h"
 
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/table.h"
 #include "common/text.h"
 
@@ -12,47 +13,49 @@ namespace {
 
 void printNotes(const char* heading, const std::vector<Note>& notes) {
     if (!notes.empty()) {
-        fmt::print("\n{}\n", heading);
+        console::print("\n{}\n", heading);
     }
     for (const Note& note : notes) {
-        fmt::print("  - {}\n", note.summary);
+        console::print("  - {}\n", note.summary);
         if (!note.fix.empty()) {
-            fmt::print("    {}\n", note.fix);
+            console::print("    {}\n", note.fix);
         }
     }
 }
 
 void printProtection(const ProtectionStatus& protection) {
-    fmt::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
-               userName(protection.owner),
-               protection.persistent ? "released" : "the program that asked for it ends");
+    console::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
+                   userName(protection.owner),
+                   protection.persistent ? "released" : "the program that asked for it ends");
     if (!protection.options.empty()) {
-        fmt::print("  Options: {}\n", fmt::join(protection.options, ", "));
+        console::print("  Options: {}\n", fmt::join(protection.options, ", "));
     }
     if (protection.guarded && protection.problem.empty()) {
-        fmt::print("  The eBPF guard keeps other programs off, as cgroup v1 has no partitions.\n");
+        console::print(
+            "  The eBPF guard keeps other programs off, as cgroup v1 has no partitions.\n");
     }
     if (!protection.problem.empty()) {
-        fmt::print("  {}\n", protection.problem);
+        console::print("  {}\n", protection.problem);
     }
     for (const AdmittedProcess& process : protection.admitted) {
-        fmt::print("  Workload: {}\n", taskLabel(process.name, {process.pid, process.tid}));
+        console::print("  Workload: {}\n", taskLabel(process.name, {process.pid, process.tid}));
     }
     if (protection.admitted.empty()) {
-        fmt::print("  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
-                   protection.cpus.toString());
+        console::print(
+            "  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
+            protection.cpus.toString());
     }
 }
 
 } // namespace
 
 void printJson(const Json& document) {
-    fmt::print("{}\n", document.dump(2));
+    console::print("{}\n", document.dump(2));
 }
 
 void print(const Status& status) {
     if (status.protections.empty()) {
-        fmt::print("No CPU is protected.\n");
+        console::print("No CPU is protected.\n");
     }
     std::ranges::for_each(status.protections, printProtection);
     std::vector<Note> events;
@@ -67,12 +70,12 @@ void print(const Status& status) {
 
 void print(const Preview& preview) {
     if (preview.changes.empty()) {
-        fmt::print("Nothing would change: {} already {} protection.\n", preview.cpus.label(),
-                   preview.cpus.size() == 1 ? "has" : "have");
+        console::print("Nothing would change: {} already {} protection.\n", preview.cpus.label(),
+                       preview.cpus.size() == 1 ? "has" : "have");
         printNotes("Warnings:", preview.warnings);
         return;
     }
-    fmt::print("Nothing has been changed.\n");
+    console::print("Nothing has been changed.\n");
     printNotes("Protecting would:", preview.changes);
     printNotes("Warnings:", preview.warnings);
     std::vector<Note> residents;
@@ -96,28 +99,28 @@ void print(const IntruderReport& report) {
                             : std::string(row.targetPid == 0 ? "-" : "itself")});
     }
     if (report.intruders.empty()) {
-        fmt::print("No program has tried to get onto a protected CPU.\n");
+        console::print("No program has tried to get onto a protected CPU.\n");
     } else {
         table.print();
     }
     if (report.requestsForAllCpus > 0) {
-        fmt::print("Requests for every CPU, which are trimmed and not listed: {}\n",
-                   formatCount(report.requestsForAllCpus));
+        console::print("Requests for every CPU, which are trimmed and not listed: {}\n",
+                       formatCount(report.requestsForAllCpus));
     }
     if (report.lostEvents > 0) {
-        fmt::print("Attempts that were blocked but found no room in this list: {}\n",
-                   formatCount(report.lostEvents));
+        console::print("Attempts that were blocked but found no room in this list: {}\n",
+                       formatCount(report.lostEvents));
     }
 }
 
 void print(const RuleReport& report) {
     if (report.rules.empty()) {
-        fmt::print("There are no saved rules. See \"core-shieldctl rules --help\".\n");
+        console::print("There are no saved rules. See \"core-shieldctl rules --help\".\n");
     }
     for (const Rule& rule : report.rules) {
-        fmt::print("{:>2}  {}\n", rule.number, rule.describe());
+        console::print("{:>2}  {}\n", rule.number, rule.describe());
         if (!rule.problem.empty()) {
-            fmt::print("    Not in effect. {}\n", rule.problem);
+            console::print("    Not in effect. {}\n", rule.problem);
         }
     }
 }

@@ -1,5 +1,7 @@
 #include "cli/table.h"
 
+#include "cli/console.h"
+
 #include <algorithm>
 #include <fmt/core.h>
 
@@ -33,7 +35,7 @@ void Table::print(const char* indent, std::FILE* stream) const {
             const std::string padding(widths[column] - characters(row[column]), ' ');
             line += (toTheRight_[column] ? padding + row[column] : row[column] + padding) + "  ";
         }
-        fmt::print(stream, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+        console::print(stream, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "cli/trace_output.h"
 
+#include "cli/console.h"
 #include "cli/table.h"
 #include "common/text.h"
 
@@ -29,23 +30,23 @@ void printCauses(const std::vector<CauseTally>& causes, std::FILE* stream) {
         table.add(
             {"", "", "", "", "", "", fmt::format("and {} more", causes.size() - causesShown)});
     }
-    fmt::print(stream, "\n");
+    console::print(stream, "\n");
     table.print("  ", stream);
 
-    fmt::print(stream, "\n  What to do\n");
+    console::print(stream, "\n  What to do\n");
     std::vector<std::string> given;
     for (const CauseTally& each : firstOf(causes, causesShown)) {
         if (given.size() < causesAdvised && each.cause.kind != CauseKind::KernelExit &&
             std::ranges::count(given, each.advice) == 0) {
             given.push_back(each.advice);
-            fmt::print(stream, "    {}\n      {}\n", each.cause.label(), each.advice);
+            console::print(stream, "    {}\n      {}\n", each.cause.label(), each.advice);
         }
     }
 }
 
 void printTimeline(const Interruption& record, std::FILE* stream, const TraceWords& words) {
-    fmt::print(stream, "\n  {} at {}\n", formatDuration(record.lengthNs),
-               words.moment(record.startNs));
+    console::print(stream, "\n  {} at {}\n", formatDuration(record.lengthNs),
+                   words.moment(record.startNs));
     Table table({">AFTER", ">OWN TIME", "CAUSE"});
     for (const Turn& turn : record.timeline) {
         table.add({formatDuration(turn.startNs - record.startNs), formatDuration(turn.ownNs),
@@ -61,13 +62,13 @@ void printTimeline(const Interruption& record, std::FILE* stream, const TraceWor
 
 void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
                         const TraceWords& words) {
-    fmt::print(stream, "\n  Interruptions  {}\n", spreadText(interruptions.lengths));
+    console::print(stream, "\n  Interruptions  {}\n", spreadText(interruptions.lengths));
     if (interruptions.openNs > 0) {
-        fmt::print(stream, "  One more had lasted {} at the end, and was not over.\n",
-                   formatDuration(interruptions.openNs));
+        console::print(stream, "  One more had lasted {} at the end, and was not over.\n",
+                       formatDuration(interruptions.openNs));
     }
     if (const auto flaw = interruptions.flaw()) {
-        fmt::print(stream, "  {}\n", *flaw);
+        console::print(stream, "  {}\n", *flaw);
     }
     if (!interruptions.causes.empty()) {
         printCauses(interruptions.causes, stream);
@@ -76,19 +77,19 @@ void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
         printTimeline(record, stream, words);
     }
     if (interruptions.records.empty() && interruptions.lengths.count > 0) {
-        fmt::print(stream, "\n  None lasted {}, the threshold for a timeline.\n",
-                   formatDuration(interruptions.thresholdNs));
+        console::print(stream, "\n  None lasted {}, the threshold for a timeline.\n",
+                       formatDuration(interruptions.thresholdNs));
     }
 }
 
 void printStarts(const StartLog& starts) {
     const TraceWords words;
     for (const auto& [moment, actor, parentName, parentUid] : starts.programs) {
-        fmt::print("{} {} ({}) started, a child of {} (PID {})\n", words.moment(moment), actor.name,
-                   words.details(actor), parentName, actor.parent);
+        console::print("{} {} ({}) started, a child of {} (PID {})\n", words.moment(moment),
+                       actor.name, words.details(actor), parentName, actor.parent);
     }
     if (starts.unlisted > 0) {
-        fmt::print("{} more started, too quickly to list.\n", formatCount(starts.unlisted));
+        console::print("{} more started, too quickly to list.\n", formatCount(starts.unlisted));
     }
 }
 

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "cli/password.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
@@ -59,8 +60,8 @@ int vmsCommand(const Options& options) {
     if (options.json) {
         printJson({{"vms", toJson(machines)}});
     } else if (machines.empty()) {
-        fmt::print("No thread here is named as a vCPU. Start QEMU with \"-name "
-                   "NAME,process=NAME,debug-threads=on\", or through libvirt.\n");
+        console::print("No thread here is named as a vCPU. Start QEMU with \"-name "
+                       "NAME,process=NAME,debug-threads=on\", or through libvirt.\n");
     } else {
         printVms(machines);
     }

@@ -50,16 +50,14 @@ public:
             record({.mark = translate("lab", "Protecting")});
             shieldSpinner();
             measure();
-            if (recorder_) {
-                recorder_->finish();
-            }
-            requireRecorded();
         });
+        endRecording();
         enter(Stage::CleaningUp);
         rivals_.clear();
         spinner_.reset();
         awaitRelease();
         outcome.value();
+        requireRecorded();
         return progress_.findings;
     }
 
@@ -80,6 +78,16 @@ private:
     void record(const recording::Change& change) {
         if (recorder_) {
             recorder_->note(change);
+        }
+    }
+
+    /// However the lab ends, what it has recorded is whole.
+    void endRecording() {
+        if (recorder_) {
+            recorder_->finish();
+            if (!recorder_->failure()) {
+                plan_.onRecordingNews(recorder_->outcome());
+            }
         }
     }
 
@@ -166,7 +174,8 @@ private:
             recorder_.emplace(*plan_.recording,
                               recording::Header{.label = plan_.label,
                                                 .cpus = cpus,
-                                                .machine = recording::MachineDescription::read()});
+                                                .machine = recording::MachineDescription::read()},
+                              plan_.onRecordingNews);
             record({.status = status_});
         }
     }

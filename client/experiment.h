@@ -40,6 +40,8 @@ struct Experiment {
     /// With this the spinner is traced, and the steps are recorded.
     std::optional<Path> recording;
     std::string label;
+    /// Hears where an earlier recording went, and at the end what was recorded.
+    std::function<void(const std::string&)> onRecordingNews;
 };
 
 } // namespace coreshield::lab

@@ -19,6 +19,7 @@ add_library(coreshield_common STATIC
     doctor/diagnosis.cpp
     doctor/files_of.cpp
     doctor/hypervisor.cpp
+    draft.cpp
     error.cpp
     files.cpp
     held_command.cpp
@@ -60,6 +61,7 @@ add_library(coreshield_common STATIC
     report/trace.cpp
     rule.cpp
     sample.cpp
+    stop_request.cpp
     text.cpp
     trace/budget.cpp
     trace/cause.cpp

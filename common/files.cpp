@@ -11,6 +11,16 @@
 #include <unistd.h>
 
 namespace coreshield {
+namespace {
+
+bool isOpenAs(int descriptor, const Path& name) {
+    struct stat named{};
+    struct stat opened{};
+    return stat(name.c_str(), &named) == 0 && fstat(descriptor, &opened) == 0 &&
+           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+} // namespace
 
 FileDescriptor::~FileDescriptor() {
     if (number_ >= 0) {
@@ -83,10 +93,7 @@ void writeValue(const Path& path, std::string_view value) {
 }
 
 bool isStandardOutput(const Path& file) {
-    struct stat named{};
-    struct stat output{};
-    return stat(file.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-           named.st_dev == output.st_dev && named.st_ino == output.st_ino && file != "/dev/null";
+    return isOpenAs(STDOUT_FILENO, file) && file != "/dev/null";
 }
 
 bool writeAll(const FileDescriptor& file, std::string_view content) {
@@ -100,31 +107,12 @@ bool writeAll(const FileDescriptor& file, std::string_view content) {
     return true;
 }
 
-void requireWritable(const Path& file) {
-    std::error_code ignored;
-    if (is_directory(file, ignored) || !file.has_filename()) {
-        errno = file.empty() ? ENOENT : EISDIR;
-    } else if (const Path place = exists(file, ignored) ? file : absolute(file).parent_path() / ".";
-               access(place.c_str(), W_OK) == 0) {
-        return;
-    }
-    const int code = errno;
-    throw Error(
-        ErrorKind::InvalidArgument,
-        fmt::format("{} Choose another file.",
-                    Error::system("Cannot write " + printable(file.native()), code).what()));
+Error cannotWrite(const Path& file, int code) {
+    return Error::system("Cannot write " + printable(file.native()), code);
 }
 
-void replaceFile(const Path& path, std::string_view content, mode_t mode) {
-    const Path draft = path.native() + ".new";
-    const FileDescriptor file(
-        open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, mode));
-    if (!file || !writeAll(file, content) || fsync(file.get()) != 0 ||
-        rename(draft.c_str(), path.c_str()) != 0) {
-        const int code = errno;
-        unlink(draft.c_str());
-        throw Error::system("Cannot write " + path.native(), code);
-    }
+bool isNamed(const FileDescriptor& file, const Path& name) {
+    return isOpenAs(file.get(), name);
 }
 
 std::vector<std::string> listFolder(const Path& folder) {

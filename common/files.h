@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/error.h"
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -61,10 +63,10 @@ void writeValue(const Path& path, std::string_view value);
 bool isStandardOutput(const Path& file);
 /// False, with errno set, if not all of it could be written.
 bool writeAll(const FileDescriptor& file, std::string_view content);
-/// Throws unless the user could write `file`. Call it before a long run that is to end there.
-void requireWritable(const Path& file);
-/// Readers see the old content or the new, never a mix, even after a power cut.
-void replaceFile(const Path& path, std::string_view content, mode_t mode = 0600);
+/// "Cannot write `file`: <the text of `code`>."
+Error cannotWrite(const Path& file, int code = errno);
+/// Whether `name` leads to the open file.
+bool isNamed(const FileDescriptor& file, const Path& name);
 /// Empty if the folder is gone.
 std::vector<std::string> listFolder(const Path& folder);
 

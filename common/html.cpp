@@ -5,6 +5,12 @@
 namespace coreshield::html {
 namespace {
 
+/// Earlier pages are recognized by this, so it stays as it is.
+constexpr const char* opening = "<!DOCTYPE html>\n<html><head><meta charset='utf-8'/>"
+                                "<meta name='viewport' content='width=device-width'/>\n"
+                                "<meta http-equiv='Content-Security-Policy' "
+                                "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n";
+
 constexpr const char* style = R"(
 :root { color-scheme: light dark; --line: #8884; --measured: #d55e00; --estimated: #56b4e9 }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 54em; margin: 2em auto; padding: 0 1em }
@@ -57,12 +63,12 @@ std::string table(const Rows& rows) {
     return html + "</table>\n";
 }
 
+bool isPageTitled(std::string_view content, std::string_view text) {
+    return content.starts_with(fmt::format("{}<title>{}", opening, escaped(text)));
+}
+
 std::string page(const std::string& title, const std::string& content) {
-    return fmt::format("<!DOCTYPE html>\n<html><head><meta charset='utf-8'/>"
-                       "<meta name='viewport' content='width=device-width'/>\n"
-                       "<meta http-equiv='Content-Security-Policy' "
-                       "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
-                       "{}<style>{}</style></head><body>\n{}{}</body></html>\n",
+    return fmt::format("{}{}<style>{}</style></head><body>\n{}{}</body></html>\n", opening,
                        element("title", title), style, element("h1", title), content);
 }
 

@@ -18,6 +18,8 @@ std::string table(const Rows& rows);
 std::string label(double x, double y, const char* anchor, std::string_view text);
 /// A heading, and a drawing of the width above.
 std::string figure(const std::string& title, double height, const std::string& drawing);
+/// Whether `content` begins as a page() does whose title begins with `text`.
+bool isPageTitled(std::string_view content, std::string_view text);
 /// It runs no script, and fetches nothing.
 std::string page(const std::string& title, const std::string& content);
 

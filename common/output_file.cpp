@@ -1,57 +1,220 @@
 #include "common/output_file.h"
 
-#include "common/error.h"
 #include "common/text.h"
+#include "common/translation.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
+#include <fstream>
+#include <ranges>
 #include <unistd.h>
 
 namespace coreshield {
+namespace {
 
-OutputFile::OutputFile(const Path& file, mode_t mode) : file_(file) {
-    struct stat present{};
-    const bool exists = stat(file.c_str(), &present) == 0;
-    if (file == "-" || isStandardOutput(file)) {
-        descriptor_ = FileDescriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-    } else if (exists && !S_ISREG(present.st_mode)) {
-        descriptor_ = FileDescriptor(open(file.c_str(), O_WRONLY | O_CLOEXEC));
-    } else {
-        file_ = exists ? canonical(file) : file;
-        const Path draft = file_.parent_path() / fmt::format(".core-shield-{}.part", gettid());
-        descriptor_ = FileDescriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                          exists ? present.st_mode & 0777 : mode));
-        draft_ = descriptor_ ? draft.native() : "";
-    }
-    require(static_cast<bool>(descriptor_));
+bool isStream(const Path& file) {
+    std::error_code ignored;
+    return file == "-" || isStandardOutput(file) || is_other(file, ignored);
 }
 
-OutputFile::~OutputFile() {
-    if (!draft_.empty()) {
-        unlink(draft_.c_str());
+bool isTaken(const Path& name) {
+    std::error_code ignored;
+    return exists(symlink_status(name, ignored));
+}
+
+bool hasContent(const Path& file) {
+    std::error_code ignored;
+    return is_regular_file(file, ignored) && file_size(file, ignored) > 0;
+}
+
+/// A link stays one, even if its target has yet to be made.
+Path targetOf(Path file) {
+    constexpr int mostLinks = 40;
+    std::error_code ignored;
+    for (int links = 0; links < mostLinks && is_symlink(file, ignored); ++links) {
+        file = file.parent_path() / read_symlink(file, ignored);
+    }
+    return file;
+}
+
+Path oldNameOf(const Path& file) {
+    return file.native() + ".old";
+}
+
+Path freeNumberedName(const Path& file) {
+    for (unsigned number = 1;; ++number) {
+        if (Path name = fmt::format("{}.{}", file.native(), number); !isTaken(name)) {
+            return name;
+        }
     }
 }
 
-void OutputFile::require(bool succeeded) const {
-    if (const int code = errno; !succeeded) {
-        throw Error::system("Cannot write " + printable(file_.native()), code);
+void requireWritable(const Path& file) {
+    std::error_code ignored;
+    const auto isWritable = [](const Path& path) { return access(path.c_str(), W_OK) == 0; };
+    if (is_directory(file, ignored) || !file.has_filename()) {
+        errno = file.empty() ? ENOENT : EISDIR;
+    } else if ((isWritable(file) || errno == ENOENT) &&
+               (isStream(file) || isWritable(absolute(targetOf(file)).parent_path() / "."))) {
+        return;
     }
+    throw Error(ErrorKind::InvalidArgument,
+                filled(translate("files", "%1 Choose another file."), cannotWrite(file).what()));
+}
+
+void requireEarlierOutput(const Path& file, const OutputFormat& format) {
+    if (std::error_code ignored;
+        !exists(file, ignored) || (is_regular_file(file, ignored) && !hasContent(file))) {
+        return;
+    }
+    std::string start(hasContent(file) ? 1024 : 0, '\0');
+    if (!start.empty()) {
+        std::ifstream stream(file);
+        start.resize(
+            static_cast<std::size_t>(stream.read(start.data(), std::ssize(start)).gcount()));
+    }
+    if (start.empty() || !format.recognizes(start)) {
+        throw Error(ErrorKind::InvalidArgument,
+                    filled(translate("files", "%1 holds something other than %2, and that would "
+                                              "be lost. Choose another file, or remove it first."),
+                           printable(file.native()), translate("files", format.name)));
+    }
+}
+
+/// All but the name's own draft, which the caller may hold.
+void requireDisplaceable(const Path& file, const OutputFormat& format) {
+    Draft::requireFinished(file);
+    requireEarlierOutput(file, format);
+    if (format.earlier == OutputFormat::Earlier::Kept && hasContent(file)) {
+        Draft::requireUnused(oldNameOf(file));
+        requireEarlierOutput(oldNameOf(file), format);
+    }
+}
+
+} // namespace
+
+void OutputFile::check(const Path& file, const OutputFormat& format) {
+    if (file != "-" && !isStandardOutput(file)) {
+        requireWritable(file);
+    }
+    if (!isStream(file)) {
+        Draft::requireUnused(targetOf(file));
+        requireDisplaceable(targetOf(file), format);
+    }
+}
+
+OutputFile::OutputFile(const Path& file, const OutputFormat& format, const Access& access)
+    : name_(file), file_(targetOf(file)), format_(format) {
+    check(file, format);
+    if (isStream(file)) {
+        stream_ = FileDescriptor(file == "-" || isStandardOutput(file)
+                                     ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                     : open(file.c_str(), O_WRONLY | O_CLOEXEC));
+        if (!stream_) {
+            throw cannotWrite(name_);
+        }
+        return;
+    }
+    struct stat earlier{};
+    draft_.emplace(file_,
+                   stat(file_.c_str(), &earlier) == 0 ? access & Access::of(earlier) : access);
 }
 
 void OutputFile::write(std::string_view text) {
     constexpr std::size_t blockSize = std::size_t{64} << 10;
     if (buffer_.append(text).size() >= blockSize) {
-        require(writeAll(descriptor_, std::exchange(buffer_, {})));
+        flush();
+    }
+}
+
+void OutputFile::flush() {
+    if (const std::string block = std::exchange(buffer_, {}); !writeAll(descriptor(), block)) {
+        throw cannotWrite(name_);
+    }
+}
+
+void OutputFile::sync() {
+    flush();
+    if (draft_ && fsync(descriptor().get()) != 0) {
+        throw cannotWrite(name_);
     }
 }
 
 void OutputFile::commit() {
-    require(writeAll(descriptor_, std::exchange(buffer_, {})));
-    if (!draft_.empty()) {
-        require(fsync(descriptor_.get()) == 0 && rename(draft_.c_str(), file_.c_str()) == 0);
-        draft_.clear();
+    sync();
+    publish();
+}
+
+void OutputFile::publish() {
+    flush();
+    if (!draft_) {
+        return;
     }
+    if (draft_->isPublished()) {
+        followMove();
+        return;
+    }
+    requireDisplaceable(file_, format_); // Time has passed since the check.
+    if (!hasContent(file_)) {
+        draft_->publish();
+    } else if (format_.earlier == OutputFormat::Earlier::Kept) {
+        publishKeepingEarlier(*draft_);
+    } else {
+        draft_->publish();
+        fateOfEarlier_ =
+            filled(translate("files", "The earlier %1 was replaced."), printable(name_.native()));
+    }
+}
+
+/// FILE.old is always the one before FILE. Older ones are numbered, the oldest lowest.
+void OutputFile::publishKeepingEarlier(Draft& draft) {
+    const Path old = oldNameOf(file_);
+    std::vector<std::pair<Path, Path>> moves;
+    const auto move = [&](const Path& from, const Path& to) {
+        if (rename(from.c_str(), to.c_str()) != 0) {
+            const int code = errno;
+            throw Error::system(filled(translate("files", "Cannot keep the earlier %1 as %2"),
+                                       printable(from.native()), printable(to.native())),
+                                code);
+        }
+        moves.emplace_back(from, to);
+    };
+    const auto failure = failureOf(attempt([&] {
+        if (hasContent(old)) {
+            move(old, freeNumberedName(old));
+        }
+        move(file_, old);
+        draft.publish();
+    }));
+    while (failure && !moves.empty() &&
+           rename(moves.back().second.c_str(), moves.back().first.c_str()) == 0) {
+        moves.pop_back();
+    }
+    std::string fate;
+    for (const auto& [from, to] : std::views::reverse(moves)) {
+        fate += ' ' + filled(translate("files", "The earlier %1 is now %2."),
+                             printable(from.native()), printable(to.native()));
+    }
+    if (failure) {
+        throw Error(failure->kind(), failure->what() + fate);
+    }
+    fateOfEarlier_ = trimmed(fate);
+}
+
+void OutputFile::followMove() {
+    if (isNamed(descriptor(), file_)) {
+        return;
+    }
+    std::error_code ignored;
+    const Path now =
+        std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", descriptor().get()), ignored);
+    if (!isNamed(descriptor(), now)) {
+        throw Error(ErrorKind::Failed,
+                    filled(translate("files", "Another program has removed or replaced %1."),
+                           printable(name_.native())),
+                    ENOENT);
+    }
+    name_ = file_ = now;
 }
 
 } // namespace coreshield

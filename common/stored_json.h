@@ -1,7 +1,7 @@
 // Files that hold one record as JSON, with a "version" key.
 #pragma once
 
-#include "common/files.h"
+#include "common/draft.h"
 #include "common/json.h"
 #include "common/text.h"
 

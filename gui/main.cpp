@@ -1,4 +1,7 @@
 #include "common/fields.h"
+#include "common/output_file.h"
+#include "common/stop_request.h"
+#include "common/translation.h"
 #include "gui/desktop/appearance.h"
 #include "gui/desktop/settings.h"
 #include "gui/desktop/translations.h"
@@ -7,8 +10,10 @@
 #include "gui/wording.h"
 
 #include <QApplication>
+#include <QBuffer>
 #include <QCommandLineParser>
 #include <QScreen>
+#include <QSocketNotifier>
 #include <QTimer>
 #include <csignal>
 #include <iostream>
@@ -51,17 +56,24 @@ Number positive(const QCommandLineParser& parser, const QString& option, Number 
     return *value;
 }
 
-void saveScreenshotLater(QWidget& window, const QString& file, double seconds) {
-    QTimer::singleShot(
-        static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, [&window, file] {
-            const bool saved = window.grab().save(file, "PNG");
-            if (!saved) {
-                std::cerr << "core-shield: "
-                          << Main::tr("Cannot write %1. Check its folder.").arg(file).toStdString()
-                          << '\n';
-            }
-            QCoreApplication::exit(saved ? 0 : 1);
-        });
+constexpr OutputFormat pictureFormat{
+    CORE_SHIELD_TEXT("files", "a PNG picture"),
+    [](std::string_view start) { return start.starts_with("\x89PNG"); },
+    OutputFormat::Earlier::Kept};
+
+void tell(std::string_view text) {
+    std::cerr << "core-shield: " << text << '\n';
+}
+
+void saveScreenshot(QWidget& window, const Path& name, const Access& access) {
+    QBuffer picture;
+    window.grab().save(&picture, "PNG");
+    OutputFile file(name, pictureFormat, access);
+    file.write(picture.data().toStdString());
+    file.commit();
+    if (!file.fateOfEarlier().empty()) {
+        tell(file.fateOfEarlier());
+    }
 }
 
 void describe(QCommandLineParser& parser) {
@@ -83,7 +95,9 @@ void describe(QCommandLineParser& parser) {
          {"duration", Main::tr("Seconds to watch before the picture (default: 10)."), "S"}});
 }
 
-int show(PagedWindow& window, const QCommandLineParser& parser, double usualSeconds) {
+/// `access` is for a screenshot.
+void show(PagedWindow& window, const QCommandLineParser& parser, double usualSeconds,
+          const Access& access) {
     const double seconds =
         parser.isSet("duration") ? positive<double>(parser, "duration", 3600) : usualSeconds;
     if (parser.isSet("page")) {
@@ -95,17 +109,27 @@ int show(PagedWindow& window, const QCommandLineParser& parser, double usualSeco
         }
         window.showPage(page);
     }
-    QObject::connect(&window, &PagedWindow::quitWanted, &window, [] { QCoreApplication::exit(); });
+    const auto quit = [] { QCoreApplication::exit(); };
+    const StopRequest stop;
+    const QSocketNotifier stopped(stop.fd(), QSocketNotifier::Read);
+    QObject::connect(&stopped, &QSocketNotifier::activated, &window, quit);
+    QObject::connect(&window, &PagedWindow::quitWanted, &window, quit);
+    const Path screenshot = parser.value("screenshot").toStdString();
     if (parser.isSet("screenshot")) {
-        saveScreenshotLater(window, parser.value("screenshot"), seconds);
+        OutputFile::check(screenshot, pictureFormat);
+        QTimer::singleShot(static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, quit);
     } else {
         window.resize(window.size().boundedTo(window.screen()->availableSize()));
     }
     window.show();
-    return QApplication::exec();
+    QApplication::exec();
+    if (parser.isSet("screenshot")) {
+        saveScreenshot(window, screenshot, access);
+    }
+    window.finish();
 }
 
-int watch(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
+void watch(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
     Session session(parser.isSet("cpus")
                         ? Machine::read().parseCpus(parser.value("cpus").toStdString())
                         : CpuSet{},
@@ -115,10 +139,10 @@ int watch(const QCommandLineParser& parser, Appearance& appearance, Settings& se
         window.showPage(PageId::Core);
     }
     QGuiApplication::setQuitOnLastWindowClosed(false); // It may have gone to the tray.
-    return show(window, parser, 10);
+    show(window, parser, 10, {});
 }
 
-int replay(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
+void replay(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
     if (parser.isSet("cpus") || parser.isSet("workload")) {
         throw Error(
             ErrorKind::InvalidArgument,
@@ -126,7 +150,7 @@ int replay(const QCommandLineParser& parser, Appearance& appearance, Settings& s
                 .toStdString());
     }
     ReplayWindow window(parser.positionalArguments()[0].toStdString(), &appearance, &settings);
-    return show(window, parser, 0.5);
+    show(window, parser, 0.5, window.recording().access());
 }
 
 int run(int argc, char** argv) {
@@ -163,6 +187,14 @@ int run(int argc, char** argv) {
         throw Error(ErrorKind::InvalidArgument,
                     Main::tr("%1 See --help.").arg(problem).toStdString());
     }
+    if (parser.isSet("help") || parser.isSet("version")) { // Qt would not notice a failure.
+        if (!(std::cout << (parser.isSet("help") ? parser.helpText().toStdString()
+                                                 : "core-shield " CORE_SHIELD_VERSION "\n")
+                        << std::flush)) {
+            throw Error::system("Cannot write the output");
+        }
+        return 0;
+    }
     parser.process(application);
 
     Appearance appearance;
@@ -170,18 +202,20 @@ int run(int argc, char** argv) {
         appearance.setScheme(named<Appearance::Scheme>(parser, "theme"));
     }
     Settings settings(parser.isSet("screenshot") ? QString() : Settings::usualFile());
-    return parser.positionalArguments().isEmpty() ? watch(parser, appearance, settings)
-                                                  : replay(parser, appearance, settings);
+    (parser.positionalArguments().isEmpty() ? watch : replay)(parser, appearance, settings);
+    return settings.isSaved() ? 0 : 1;
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-    (void)std::signal(SIGXFSZ, [](int) {}); // A limit on a file's size is then a plain error.
+    for (const int signal : {SIGXFSZ, SIGPIPE}) { // A write then fails with a plain error.
+        (void)std::signal(signal, [](int) {});
+    }
     try {
         return run(argc, argv);
     } catch (const std::exception& exception) {
-        std::cerr << "core-shield: " << exception.what() << '\n';
+        tell(exception.what());
         return Error::from(exception).kind() == ErrorKind::InvalidArgument ? exitBadUsage : 1;
     }
 }

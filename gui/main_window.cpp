@@ -36,13 +36,9 @@ MainWindow::MainWindow(Session& session, Appearance& appearance, Settings& setti
     connect(&actions_, &Actions::began, notices_, &Notices::clear);
     connect(&actions_, &Actions::failed, notices_, &Notices::showFailure);
     connect(&actions_, &Actions::succeeded, notices_, &Notices::showNews);
-    const auto quit = [this] {
-        rememberLayout();
-        Q_EMIT quitWanted();
-    };
-    connect(menu, &MainMenu::quitWanted, this, quit);
-    connect(tray_, &Tray::quitWanted, this, quit);
-    connect(&desk_, &RecordingDesk::quitWanted, this, quit);
+    connect(menu, &MainMenu::quitWanted, this, &MainWindow::quitWanted);
+    connect(tray_, &Tray::quitWanted, this, &MainWindow::quitWanted);
+    connect(&desk_, &RecordingDesk::quitWanted, this, &MainWindow::quitWanted);
 
     setWindowTitle(tr("Core Shield"));
     settings.restoreLayout(*this);
@@ -99,6 +95,13 @@ void MainWindow::addRecordingTools() {
 void MainWindow::rememberLayout() {
     settings_.saveLayout(*this);
     settings_.set({{"page", qt(std::string(nameOf(currentPage())))}});
+}
+
+void MainWindow::finish() {
+    rememberLayout();
+    if (const auto failure = desk_.finish()) {
+        throw Error(*failure);
+    }
 }
 
 void MainWindow::closeEvent(QCloseEvent* /*event*/) {

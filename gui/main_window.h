@@ -20,6 +20,8 @@ public:
     MainWindow(Session& session, Appearance& appearance, Settings& settings);
     ~MainWindow() override;
 
+    void finish() override;
+
 protected:
     void closeEvent(QCloseEvent* event) override;
 

@@ -27,6 +27,8 @@ public:
     bool has(PageId page) const { return std::ranges::count(ids_, page) > 0; }
     /// One that it does not have is ignored.
     void showPage(PageId page);
+    /// Saves what is unsaved, as the program ends. Throws if that fails.
+    virtual void finish() {}
 
 Q_SIGNALS:
     /// For the live window, also when it has closed, and not to the tray.

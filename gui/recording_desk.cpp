@@ -41,7 +41,7 @@ RecordingDesk::RecordingDesk(Session& session, QWidget* window)
 
 RecordingDesk::~RecordingDesk() {
     blockSignals(true); // The window is half gone.
-    end();
+    recorder_.reset();
     qDeleteAll(std::exchange(replays_, {}));
 }
 
@@ -56,16 +56,28 @@ void RecordingDesk::toggle() {
     }
     askToSave(window_, tr("Record from now on"),
               QDateTime::currentDateTime().toString(u"'core-shield-'yyyyMMdd-HHmmss"),
-              {fileFilter()},
+              {fileFilter()}, OutputFormat::Earlier::Kept,
               [this](const QString& name, qsizetype) { begin(name.toStdString()); });
+}
+
+std::optional<Error> RecordingDesk::finish() {
+    if (!recorder_) {
+        return std::nullopt;
+    }
+    recorder_->finish();
+    auto failure = recorder_->failure();
+    end();
+    return failure;
 }
 
 void RecordingDesk::begin(const Path& file) {
     try {
-        recorder_.emplace(
-            file, recording::Header{.source = session_.whyNoEbpf() ? Source::Proc : Source::Ebpf,
-                                    .cpus = session_.selection(),
-                                    .machine = recording::MachineDescription::read()});
+        recorder_ = std::make_unique<recording::Recorder>(
+            file,
+            recording::Header{.source = session_.whyNoEbpf() ? Source::Proc : Source::Ebpf,
+                              .cpus = session_.selection(),
+                              .machine = recording::MachineDescription::read()},
+            [this](const std::string& news) { Q_EMIT succeeded(qt(news)); });
     } catch (const std::exception& exception) {
         Q_EMIT failed(qt(Error::from(exception).what()));
         return;
@@ -78,7 +90,7 @@ void RecordingDesk::begin(const Path& file) {
 }
 
 void RecordingDesk::end(const QString& why) {
-    auto recorder = std::exchange(recorder_, std::nullopt);
+    const auto recorder = std::move(recorder_);
     if (!recorder) {
         return;
     }

@@ -22,6 +22,8 @@ public:
 
     /// Asks for a file and begins, or else ends.
     void toggle();
+    /// For when the window quits, and can no longer show a failure.
+    std::optional<Error> finish();
     void askAndOpen();
     void open(const Path& file);
     /// Empty while it is not recording.
@@ -44,7 +46,7 @@ private:
 
     Session& session_;
     QWidget* window_;
-    std::optional<recording::Recorder> recorder_;
+    std::unique_ptr<recording::Recorder> recorder_;
     std::string lastStatus_;
     Pid lastWorkload_ = 0;
     QList<QPointer<QWidget>> replays_;

@@ -150,11 +150,13 @@ void ReplayWindow::perform(const QString& what, const std::function<void(const I
 
 void ReplayWindow::askAndExport() {
     const auto write = [this](const QString& name, qsizetype type) {
-        const auto writer = std::array{report::writePage, report::writeCsv, report::writeTrace}.at(
-            static_cast<std::size_t>(type));
+        report::Format format =
+            std::array{report::pageFormat, report::csvFormat, report::traceFormat}.at(
+                static_cast<std::size_t>(type));
+        format.file = confirmedFormat;
         const auto job = [=, file = replay_.recording()](const IsCancelled& isCancelled) {
-            report::save({file, {{}, file.whole()}, isCancelled}, writer, name.toStdString(),
-                         isCancelled);
+            report::save({file, {{}, file.whole()}, isCancelled}, {{name.toStdString(), format}},
+                         isCancelled, [](std::string_view) {});
         };
         perform(tr("Writing the report…"), job,
                 [this, name] { news_->setNotice(tr("Saved %1.").arg(name), tr("Dismiss")); });
@@ -162,7 +164,7 @@ void ReplayWindow::askAndExport() {
     askToSave(this, tr("Report"), qt(replay_.recording().file().stem()),
               {tr("Web page") + " (*.html)", tr("Table") + " (*.csv)",
                tr("Trace for Perfetto") + " (*.json)"},
-              write);
+              OutputFormat::Earlier::Replaced, write);
 }
 
 void ReplayWindow::offerComparisons(QMenu& menu) {

@@ -21,6 +21,8 @@ public:
                           Settings* settings = nullptr);
     ~ReplayWindow() override;
 
+    const recording::Recording& recording() const { return replay_.recording(); }
+
 private:
     using IsCancelled = std::function<bool()>;
 

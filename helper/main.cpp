@@ -59,6 +59,13 @@ std::optional<std::uint32_t> ringKibIn(const std::vector<std::string_view>& word
     return kib && std::has_single_bit(*kib) && *kib >= 4 && *kib <= 65536 ? kib : std::nullopt;
 }
 
+int flushed(int status) {
+    if (std::fflush(stdout) != 0) {
+        throw Error::system("Cannot write the output");
+    }
+    return status;
+}
+
 int recover() {
     const Recovery recovery = Recovery::run(Path(runtimeFolder) / "journal.json");
     if (!recovery.warning.empty()) {
@@ -67,26 +74,26 @@ int recover() {
     fmt::print("{}\n", recovery.released.empty()
                            ? "There was nothing to release."
                            : fmt::format("Released {}.", recovery.released.label()));
-    return recovery.warning.empty() ? 0 : 1;
+    return flushed(recovery.warning.empty() ? 0 : 1);
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
     try {
+        startLogging();
         const bool recovers = argc == 2 && argv[1] == std::string_view("--recover");
         const auto ringKib = argc == 1 ? Tracer::usualRingKib : ringKibIn({argv + 1, argv + argc});
         if (!ringKib && !recovers) {
             const std::string_view option = argv[1];
             if (argc == 2 && option == "--version") {
                 fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
-                return 0;
+                return flushed(0);
             }
             const bool wantsHelp = option == "--help" || option == "-h";
             fmt::print(wantsHelp ? stdout : stderr, "{}", usage);
-            return wantsHelp ? 0 : 2;
+            return flushed(wantsHelp ? 0 : 2);
         }
-        startLogging();
         if (geteuid() != 0) {
             throw Error(ErrorKind::Failed,
                         recovers ? "Recovery must run as root. Use sudo."

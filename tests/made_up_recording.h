@@ -82,7 +82,8 @@ struct MadeUpRecording {
 
     /// Returns the samples, if asked to keep them.
     std::vector<Sample> write(const Path& file, bool keep = true) {
-        recording::Recorder recorder(file, header(), unixNsAt);
+        recording::Recorder recorder(
+            file, header(), [this](const std::string& news) { told += news; }, unixNsAt);
         std::vector<Sample> kept;
         for (std::uint64_t index = 0; index < seconds * 10; ++index) {
             Sample sample{.monotonicNs = startNs + ((index + 1) * periodNs)};
@@ -121,6 +122,7 @@ struct MadeUpRecording {
     std::uint64_t spikeSample = 12; // On the last CPU, a task takes spikeNs.
     std::string name = "hog";       // Of that task, and wherever else a stranger chooses the text.
     std::mt19937_64 dice{1};
+    std::string told; // By the recorder.
 };
 
 } // namespace coreshield

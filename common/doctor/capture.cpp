@@ -57,8 +57,7 @@ void copyInto(const FilesOf& files, const Path& folder) {
         }
         create_directories((folder / file).parent_path());
         if (!(std::ofstream(folder / file) << *content << std::flush)) {
-            const int code = errno;
-            throw Error::system("Cannot write " + printable((folder / file).native()), code);
+            throw cannotWrite(folder / file);
         }
     };
     for (const Path place : {Activity::earlierFolder, ""}) {

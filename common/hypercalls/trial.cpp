@@ -17,6 +17,9 @@
 namespace coreshield::hypercalls {
 namespace {
 
+constexpr std::array logHeadings{"call\n", "call,result\n", "call,length_ns\n",
+                                 "call,start_ns,end_ns\n"};
+
 std::uint64_t nanosecondsIn(const Trial& trial, std::uint64_t ticks) {
     return static_cast<std::uint64_t>(std::min(static_cast<double>(ticks) * trial.nsPerTick, 1e18));
 }
@@ -138,9 +141,12 @@ std::vector<CallFindings> Trial::findings() const {
     return all;
 }
 
+bool Trial::isLog(std::string_view start) {
+    return std::ranges::any_of(logHeadings, [&](auto line) { return start.starts_with(line); });
+}
+
 void Trial::writeLog(const std::function<void(std::string_view)>& sink) const {
-    sink(std::array{"call\n", "call,result\n", "call,length_ns\n", "call,start_ns,end_ns\n"}.at(
-        static_cast<std::size_t>(log)));
+    sink(logHeadings.at(static_cast<std::size_t>(log)));
     forEachLogged(*this, [&](std::size_t index, std::span<const std::uint64_t> words) {
         if (log == Log::Timestamps) {
             sink(fmt::format("{},{},{}\n", names[index],

@@ -53,6 +53,8 @@ struct Trial {
     std::vector<CallFindings> findings() const;
     /// A heading, and a row for each call.
     void writeLog(const std::function<void(std::string_view)>& sink) const;
+    /// Whether a file that begins so came from writeLog().
+    static bool isLog(std::string_view start);
 
     Log log = Log::Nothing;
     double nsPerTick = 0;

@@ -55,7 +55,9 @@ void intrude(const CpuSet& cpus) {
         _exit(1);
     }
     prctl(PR_SET_NAME, names[static_cast<std::size_t>(kind)]);
-    (void)std::signal(SIGINT, SIG_IGN); // The parent ends the lab in good order.
+    for (const int signal : {SIGINT, SIGHUP}) { // The parent ends the lab in good order.
+        (void)std::signal(signal, SIG_IGN);
+    }
     (void)std::signal(SIGTERM, SIG_DFL);
     if (file >= 0) {
         dup2(file, STDIN_FILENO);

@@ -81,6 +81,10 @@ std::string stolenChart(const Findings& findings) {
 
 } // namespace
 
+bool isPage(std::string_view start) {
+    return html::isPageTitled(start, "Core Shield lab");
+}
+
 std::string pageOf(const Findings& findings) {
     const std::string title =
         filled(translate("lab", "Core Shield lab on CPU %1"), std::to_string(findings.cpu));

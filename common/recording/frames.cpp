@@ -2,7 +2,6 @@
 
 #include "common/error.h"
 
-#include <fstream>
 #include <memory>
 #include <zstd.h>
 
@@ -48,13 +47,6 @@ std::optional<std::uint32_t> versionOf(std::string_view bytes) {
     }
     bytes.remove_prefix(magic.size());
     return takeNumber<std::uint32_t>(bytes);
-}
-
-bool isRecording(const Path& file) {
-    std::error_code ignored;
-    std::string start(magic.size(), '\0');
-    return is_regular_file(file, ignored) &&
-           std::ifstream(file).read(start.data(), std::ssize(start)) && start == magic;
 }
 
 std::optional<Frame> Frame::fromHead(std::string_view bytes) {

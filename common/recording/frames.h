@@ -12,9 +12,6 @@ std::string preamble();
 /// Empty unless `bytes` begin with a preamble.
 std::optional<std::uint32_t> versionOf(std::string_view bytes);
 
-/// By its first bytes.
-bool isRecording(const Path& file);
-
 enum class FrameKind : std::uint32_t { Header = 1, Summary, Detail, End };
 
 struct Frame {

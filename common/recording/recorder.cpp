@@ -4,10 +4,6 @@
 #include "common/recording/frames.h"
 #include "common/translation.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 namespace coreshield::recording {
 namespace {
 
@@ -15,9 +11,12 @@ constexpr std::uint64_t chapterNs = 950'000'000; // Ten samples, even if they ru
 constexpr std::size_t chapterBytes = std::size_t{4} << 20;
 constexpr std::size_t summaryTasks = 128;
 
-bool holdsData(const Path& file) {
-    std::error_code ignored;
-    return is_regular_file(file, ignored) && file_size(file, ignored) > 0;
+constexpr OutputFormat recordingFormat{
+    CORE_SHIELD_TEXT("files", "a recording"),
+    [](std::string_view start) { return start.starts_with(magic); }, OutputFormat::Earlier::Kept};
+
+std::string withSentence(const std::string& text, const std::string& more) {
+    return more.empty() ? text : text + ' ' + more;
 }
 
 /// A reader words it anew, in its own language.
@@ -40,50 +39,17 @@ void Recorder::check(const Path& file) {
                     translate("recordings", "A recording cannot share standard output with the "
                                             "text. Name a file, or a pipe of its own."));
     }
-    requireWritable(file);
-    for (const Path& each :
-         {file, holdsData(file) ? Path(canonical(file).native() + ".old") : file}) {
-        if (holdsData(each) && !isRecording(each)) {
-            throw Error(
-                ErrorKind::InvalidArgument,
-                filled(translate("recordings",
-                                 "%1 holds something other than a recording. Choose another file."),
-                       printable(each.native())));
-        }
-    }
+    OutputFile::check(file, recordingFormat);
 }
 
-Recorder::Recorder(Path file, const Header& header,
+Recorder::Recorder(const Path& file, const Header& header, Listener tell,
                    std::function<std::uint64_t(std::uint64_t)> unixNs)
-    : file_(std::move(file)), source_(header.source), cpus_(header.cpus.list()),
+    : tell_(std::move(tell)), source_(header.source), cpus_(header.cpus.list()),
       unixNs_(std::move(unixNs)), sinceUnixMs_(unixNs_(monotonicNs()) / 1'000'000) {
-    check(file_);
-    keptEarlier_ = holdsData(file_);
-    if (const Path real = keptEarlier_ ? canonical(file_) : Path();
-        !real.empty() && rename(real.c_str(), (real.native() + ".old").c_str()) != 0) {
-        const int code = errno;
-        throw Error::system("Cannot keep the earlier " + printable(file_.native()), code);
-    }
+    check(file);
     // A trace can reveal the timing of keystrokes, so it is for its owner alone.
-    descriptor_ =
-        FileDescriptor(open(file_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-    if (!descriptor_ ||
-        !writeAll(descriptor_, preamble() + Frame{FrameKind::Header}.around(encoded(header)))) {
-        const int code = errno;
-        throw Error::system("Cannot write " + printable(file_.native()), code);
-    }
-    if (std::error_code ignored; is_regular_file(file_, ignored)) {
-        fchmod(descriptor_.get(),
-               0600); // It may have been there, empty. Not every file system has modes.
-    }
-}
-
-std::string Recorder::outcome() const {
-    const std::string text = filled(translate("recordings", "Recorded %1 in %2."),
-                                    formatDuration(lengthNs()), printable(file_.native()));
-    return keptEarlier_
-               ? filled(translate("recordings", "%1 The earlier one now ends in .old."), text)
-               : text;
+    file_.emplace(file, recordingFormat, Access::ownerOnly())
+        .write(preamble() + Frame{FrameKind::Header}.around(encoded(header)));
 }
 
 void Recorder::note(Change change) {
@@ -92,7 +58,7 @@ void Recorder::note(Change change) {
 }
 
 void Recorder::add(const Sample& sample) {
-    if (!descriptor_ || sample.source != source_ || sample.monotonicNs <= endNs_ ||
+    if (!file_ || sample.source != source_ || sample.monotonicNs <= endNs_ ||
         !std::ranges::equal(sample.cpus, cpus_, {}, &CpuSample::cpu)) {
         return;
     }
@@ -116,7 +82,7 @@ void Recorder::add(const Sample& sample) {
 }
 
 void Recorder::add(Change change) {
-    if (!descriptor_) {
+    if (!file_) {
         return;
     }
     if (auto& report = change.intruders) {
@@ -167,43 +133,49 @@ void Recorder::flush() {
         }
     }
     Frame frame{FrameKind::Summary, {std::exchange(writtenNs_, endNs_), endNs_}, unixNs_(endNs_)};
-    write([&] {
-        const std::string first = frame.around(encoded(summary));
+    tryStep([&](OutputFile& file) {
+        file.write(frame.around(encoded(summary)));
         frame.kind = FrameKind::Detail;
-        return first + frame.around(std::exchange(detail_, {}));
+        file.write(frame.around(std::exchange(detail_, {})));
+        const bool wasTold = !file.fateOfEarlier().empty();
+        file.publish();
+        savedNs_ = lengthNs();
+        if (!wasTold && !file.fateOfEarlier().empty()) {
+            tell_(file.fateOfEarlier());
+        }
     });
 }
 
-void Recorder::write(const std::function<std::string()>& frames) {
-    if (!descriptor_) {
+void Recorder::tryStep(const std::function<void(OutputFile&)>& step) {
+    const auto error = file_ ? failureOf(attempt([&] { step(*file_); })) : std::nullopt;
+    if (!file_ || !error) {
         return;
     }
-    const auto outcome = attempt([&] {
-        if (const std::string bytes = frames(); !writeAll(descriptor_, bytes)) {
-            const int code = errno;
-            throw Error::system("Cannot write " + printable(file_.native()), code);
-        }
-    });
-    if (const Error* error = outcome.error()) {
-        descriptor_ = {};
-        failure_ =
-            Error(ErrorKind::Failed,
-                  filled(translate("recordings",
-                                   "%1 The recording ends here, and opens up to this point."),
-                         error->what()));
-    }
+    const std::string left =
+        savedNs_ == 0 || error->systemCode() == ENOENT
+            ? translate("recordings", "Nothing of this recording is kept.")
+            : filled(translate("recordings", "The recording ends here, and holds the first %1."),
+                     formatDuration(savedNs_));
+    failure_ = Error(ErrorKind::Failed,
+                     withSentence(withSentence(error->what(), left), file_->fateOfEarlier()));
+    file_.reset();
 }
 
 void Recorder::finish() {
-    if (!detail_.empty() || (startNs_ && !summary_.changes.empty())) {
+    if (file_ && startNs_ && (!detail_.empty() || !summary_.changes.empty())) {
         flush();
     }
-    write([] { return Frame{FrameKind::End}.around({}); });
-    const FileDescriptor written = std::exchange(descriptor_, {});
-    if (written && fsync(written.get()) != 0 && errno != EINVAL) { // A pipe has nothing to sync.
-        const int code = errno;
-        failure_ = Error::system("Cannot write " + printable(file_.native()), code);
-    }
+    tryStep([this](OutputFile& file) {
+        if (!startNs_) {
+            throw Error(ErrorKind::Failed, translate("recordings", "No sample had come yet."));
+        }
+        file.write(Frame{FrameKind::End}.around({}));
+        file.commit();
+        outcome_ = withSentence(filled(translate("recordings", "Recorded %1 in %2."),
+                                       formatDuration(savedNs_), printable(file.name().native())),
+                                file.fateOfEarlier());
+    });
+    file_.reset();
 }
 
 } // namespace coreshield::recording

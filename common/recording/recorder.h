@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/output_file.h"
 #include "common/recording/contents.h"
 
 #include <functional>
@@ -9,30 +10,35 @@
 
 namespace coreshield::recording {
 
-/// Writes a recording. It only appends, about once a second, so what is there always opens.
-/// Only making one throws. After a failure the file holds what came before, and calls do nothing.
+/// Writes a recording. It only appends, about once a second, so what is there always opens. The
+/// file takes its name with its first second; a failure before that leaves an earlier one where it
+/// was. Only making one throws. After a failure the file holds what came before, and calls do
+/// nothing.
 class Recorder {
 public:
-    /// Throws unless `file` can be written, and holds nothing but an earlier recording.
+    using Listener = std::function<void(const std::string&)>;
+
+    /// Throws unless `file` can be written, is not in use, and holds nothing but an earlier
+    /// recording.
     static void check(const Path& file);
 
-    /// An earlier recording is kept, with ".old" after its name. `unixNs` gives the time of day of
-    /// a moment.
-    Recorder(Path file, const Header& header,
+    /// `tell` hears where an earlier recording went, as soon as it has gone there. `unixNs` gives
+    /// the time of day of a moment.
+    Recorder(const Path& file, const Header& header, Listener tell,
              std::function<std::uint64_t(std::uint64_t)> unixNs = unixNsAt);
+    /// Finishes it, so that only a crash or a failure to write cuts a recording off.
+    ~Recorder() { finish(); }
 
     /// One of another source, or of other CPUs, is left out.
     void add(const Sample& sample);
     void add(Change change);
     /// As a change that happened now.
     void note(Change change);
-    /// Without this, a reader says that the recording was cut off.
     void finish();
 
     const std::optional<Error>& failure() const { return failure_; }
-    /// "Recorded 5.00 s in FILE.", and what became of an earlier one.
-    std::string outcome() const;
-    const Path& file() const { return file_; }
+    /// Once finished: "Recorded 5.00 s in FILE.", and what became of an earlier one.
+    const std::string& outcome() const { return outcome_; }
     Source source() const { return source_; }
     std::uint64_t lengthNs() const { return endNs_ - startNs_.value_or(endNs_); }
 
@@ -40,12 +46,14 @@ private:
     void noteUser(std::optional<Uid> uid);
     void noteUsers(const Sample& sample);
     void flush();
-    void write(const std::function<std::string()>& frames);
+    /// Runs a step on the file, unless that is closed. A failure closes it.
+    void tryStep(const std::function<void(OutputFile&)>& step);
 
-    Path file_;
-    FileDescriptor descriptor_;
+    std::optional<OutputFile> file_;
+    Listener tell_;
     std::optional<Error> failure_;
-    bool keptEarlier_ = false;
+    std::string outcome_;
+    std::uint64_t savedNs_ = 0; // The length of what opens.
     Source source_;
     std::vector<Cpu> cpus_;
     std::function<std::uint64_t(std::uint64_t)> unixNs_;

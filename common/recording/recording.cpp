@@ -50,7 +50,8 @@ void Recording::open() {
                          "%1 is a folder, a pipe or a device. Name a recording's file."));
     }
     size_ = static_cast<std::uint64_t>(about.st_size);
-    mode_ = (about.st_mode & 0666) | 0600;
+    access_ = Access::of(about);
+    access_.mode |= S_IRUSR | S_IWUSR;
 }
 
 std::string Recording::bytesAt(std::uint64_t offset, std::size_t size) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/draft.h"
 #include "common/recording/frames.h"
 #include "common/trace/trace_words.h"
 
@@ -18,8 +19,8 @@ public:
 
     const Path& file() const { return file_; }
     const Header& header() const { return header_; }
-    /// Who may read and write its file.
-    mode_t mode() const { return mode_; }
+    /// For what is made from it.
+    const Access& access() const { return access_; }
     Stretch whole() const;
     /// Whole chapters, so a little more than `wanted`. Empty if there are none.
     Stretch covering(Stretch wanted) const;
@@ -66,7 +67,7 @@ private:
     Path file_;
     std::shared_ptr<FileDescriptor> descriptor_;
     std::uint64_t size_ = 0;
-    mode_t mode_ = 0600;
+    Access access_;
     Header header_;
     std::vector<Chapter> chapters_;
     bool isFinished_ = false;

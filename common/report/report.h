@@ -1,6 +1,7 @@
 // A recording in the formats that other programs open.
 #pragma once
 
+#include "common/output_file.h"
 #include "common/report/comparison.h"
 
 namespace coreshield::report {
@@ -20,10 +21,18 @@ void writeCsv(const Digest& digest, const Sink& sink);
 /// Chrome's JSON trace format, which Perfetto opens.
 void writeTrace(const Digest& digest, const Sink& sink);
 
-/// Throws unless `file` can take a report. A recording cannot: a slip must not cost one.
-void checkOutput(const Path& file);
-/// To `file` as an OutputFile, with one of the three writers.
-void save(const Digest& digest, void (*writer)(const Digest&, const Sink&), const Path& file,
-          const std::function<bool()>& isCancelled);
+struct Format {
+    OutputFormat file;
+    void (*write)(const Digest& digest, const Sink& sink) = nullptr;
+};
+
+extern const Format pageFormat;
+extern const Format csvFormat;
+extern const Format traceFormat;
+
+/// Replaces no file unless all are complete. Each is as private as the recording, since it tells as
+/// much. `tell` hears of each earlier file that was replaced.
+void save(const Digest& digest, const std::vector<std::pair<Path, Format>>& outputs,
+          const std::function<bool()>& isCancelled, const Sink& tell);
 
 } // namespace coreshield::report

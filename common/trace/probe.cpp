@@ -72,7 +72,7 @@ Probe::Probe(Notes notes, std::uint64_t thresholdNs) {
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "probe");
-    for (const int signal : {SIGINT, SIGTERM, SIGTSTP}) { // The parent stops it, and reports.
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTSTP}) { // The parent stops it.
         (void)std::signal(signal, SIG_IGN);
     }
     dup2(goAhead_.reader.get(), STDIN_FILENO);

@@ -1,12 +1,15 @@
 #include "gui/desktop/exporting.h"
 
+#include "common/recording/frames.h"
+#include "common/translation.h"
 #include "gui/models/row_model.h"
+#include "gui/widgets/confirmation.h"
 #include "gui/wording.h"
 
 #include <QCoreApplication>
 #include <QFileDialog>
 #include <QMessageBox>
-#include <QSaveFile>
+#include <QTimer>
 
 namespace coreshield {
 namespace {
@@ -15,15 +18,15 @@ struct Exporting {
     Q_DECLARE_TR_FUNCTIONS(Exporting)
 };
 
-void write(QWidget* parent, const QString& name, const QByteArray& content) {
-    QSaveFile file(name);
-    if (!file.open(QIODevice::WriteOnly) || file.write(content) != content.size() ||
-        !file.commit()) {
-        auto* box = new QMessageBox(
-            QMessageBox::Warning, Exporting::tr("Not saved"),
-            Exporting::tr("%1 could not be written (%2). Export again, to another folder.")
-                .arg(name, file.errorString()),
-            QMessageBox::Close, parent);
+void write(QWidget* parent, const QString& name, const QByteArray& content, const Access& access) {
+    const auto failure = failureOf(attempt([&] {
+        OutputFile file(name.toStdString(), confirmedFormat, access);
+        file.write({content.constData(), static_cast<std::size_t>(content.size())});
+        file.commit();
+    }));
+    if (failure) {
+        auto* box = new QMessageBox(QMessageBox::Warning, Exporting::tr("Not saved"),
+                                    qt(failure->what()), QMessageBox::Close, parent);
         box->setTextFormat(Qt::PlainText);
         box->setAttribute(Qt::WA_DeleteOnClose);
         box->open();
@@ -31,6 +34,11 @@ void write(QWidget* parent, const QString& name, const QByteArray& content) {
 }
 
 } // namespace
+
+constexpr OutputFormat confirmedFormat{
+    CORE_SHIELD_TEXT("files", "an export"),
+    [](std::string_view start) { return !start.starts_with(recording::magic); },
+    OutputFormat::Earlier::Replaced};
 
 QString tableText(const QAbstractItemModel& model, QChar separator, QModelIndexList rows) {
     for (int row = 0, count = rows.isEmpty() ? model.rowCount() : 0; row < count; ++row) {
@@ -62,7 +70,7 @@ void askToOpen(QWidget* parent, const QString& title, const QStringList& filters
 }
 
 void askToSave(QWidget* parent, const QString& title, const QString& baseName,
-               const QStringList& filters,
+               const QStringList& filters, OutputFormat::Earlier earlier,
                const std::function<void(const QString&, qsizetype)>& chosen) {
     QStringList suffixes;
     for (const QString& filter : filters) {
@@ -71,6 +79,8 @@ void askToSave(QWidget* parent, const QString& title, const QString& baseName,
     auto* dialog = new QFileDialog(parent, title);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
+    // A desktop's dialog would ask about the name as typed, and Qt adds the suffix after that.
+    dialog->setOption(QFileDialog::DontConfirmOverwrite);
     dialog->setNameFilters(filters);
     dialog->setDefaultSuffix(suffixes[0]);
     dialog->selectFile(baseName + u'.' + suffixes[0]);
@@ -80,20 +90,32 @@ void askToSave(QWidget* parent, const QString& title, const QString& baseName,
     QObject::connect(dialog, &QFileDialog::fileSelected, parent, [=](const QString& name) {
         const auto bySuffix = suffixes.indexOf(QFileInfo(name).suffix().toLower());
         const auto byFilter = std::max<qsizetype>(filters.indexOf(dialog->selectedNameFilter()), 0);
-        chosen(name, bySuffix >= 0 ? bySuffix : byFilter);
+        const auto proceed = [=] { chosen(name, bySuffix >= 0 ? bySuffix : byFilter); };
+        if (earlier == OutputFormat::Earlier::Kept || QFileInfo(name).size() == 0) {
+            proceed();
+            return;
+        }
+        QTimer::singleShot(0, parent, [=] { // Once this dialog has closed.
+            Confirmation{Exporting::tr("Replace the file?"),
+                         Exporting::tr("%1 exists. What it holds will be lost.").arg(name),
+                         Exporting::tr("&Replace")}
+                .ask(parent, proceed);
+        });
     });
     dialog->open();
 }
 
-void saveAs(QWidget* parent, const QString& baseName, const std::vector<FileType>& types) {
+void saveAs(QWidget* parent, const QString& baseName, const std::vector<FileType>& types,
+            const Access& access) {
     QStringList filters;
     QList<QByteArray> contents;
     for (const FileType& type : types) {
         filters << QStringLiteral("%1 (*.%2)").arg(type.description, type.suffix);
         contents << type.content();
     }
-    askToSave(parent, Exporting::tr("Export"), baseName, filters,
-              [=](const QString& name, qsizetype type) { write(parent, name, contents[type]); });
+    askToSave(
+        parent, Exporting::tr("Export"), baseName, filters, OutputFormat::Earlier::Replaced,
+        [=](const QString& name, qsizetype type) { write(parent, name, contents[type], access); });
 }
 
 } // namespace coreshield

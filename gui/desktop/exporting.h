@@ -1,6 +1,8 @@
 // Getting figures out of the window.
 #pragma once
 
+#include "common/output_file.h"
+
 #include <QModelIndexList>
 #include <functional>
 
@@ -19,15 +21,20 @@ struct FileType {
 };
 
 /// Asks where to save, and returns at once. The content is taken now, as the user sees it. A file
-/// is replaced whole or not at all.
-void saveAs(QWidget* parent, const QString& baseName, const std::vector<FileType>& types);
+/// is replaced whole or not at all. Tables name programs and users, and so are private.
+void saveAs(QWidget* parent, const QString& baseName, const std::vector<FileType>& types,
+            const Access& access = Access::ownerOnly());
+
+/// For a file that the user has agreed to replace. A slip must not cost a recording all the same.
+extern const OutputFormat confirmedFormat;
 
 /// Asks for a file to open, or to save to, and returns at once. `filters` end in "(*.suffix)".
 void askToOpen(QWidget* parent, const QString& title, const QStringList& filters,
                const std::function<void(const QString&)>& chosen);
-/// `chosen` is also given the index of the filter that fits the name.
+/// `chosen` is also given the index of the filter that fits the name. The user must agree before an
+/// earlier file is replaced.
 void askToSave(QWidget* parent, const QString& title, const QString& baseName,
-               const QStringList& filters,
+               const QStringList& filters, OutputFormat::Earlier earlier,
                const std::function<void(const QString&, qsizetype)>& chosen);
 
 } // namespace coreshield

@@ -85,14 +85,17 @@ void Settings::set(const QVariantMap& values) {
     if (file_.isEmpty()) {
         return;
     }
+    unsaved_.insert(values);
     QSettings stored(file_, QSettings::IniFormat);
     stored.setValue("version", version);
-    for (const auto& [key, value] : values.asKeyValueRange()) {
+    for (const auto& [key, value] : unsaved_.asKeyValueRange()) {
         stored.setValue(key, value);
     }
     stored.sync();
     if (stored.status() == QSettings::AccessError) {
         qWarning("Cannot write %s. Check its folder.", qUtf8Printable(file_));
+    } else {
+        unsaved_.clear();
     }
 }
 

@@ -22,6 +22,8 @@ public:
     }
     /// Written at once, so that a crash loses nothing.
     void set(const QVariantMap& values);
+    /// False while the latest attempt to write has failed.
+    bool isSaved() const { return unsaved_.isEmpty(); }
 
     /// Marks a splitter, a table, a button or a box, which must have an object name.
     static void remember(QWidget* widget);
@@ -32,6 +34,7 @@ public:
 private:
     QString file_;
     QVariantMap values_;
+    QVariantMap unsaved_;
 };
 
 } // namespace coreshield

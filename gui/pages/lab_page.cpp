@@ -44,10 +44,11 @@ LabPage::LabPage(Session& session)
     connect(start_, &QPushButton::clicked, this,
             [this] { runner_.isRunning() ? runner_.cancel() : askAndStart(); });
     connect(export_, &QPushButton::clicked, this, [this] {
-        saveAs(this, "core-shield-lab",
-               {{tr("Web page"), "html", [this] {
-                     return QByteArray::fromStdString(pageOf(runner_.progress().findings));
-                 }}});
+        saveAs(
+            this, "core-shield-lab",
+            {{tr("Web page"), "html",
+              [this] { return QByteArray::fromStdString(pageOf(runner_.progress().findings)); }}},
+            Access{});
     });
 }
 

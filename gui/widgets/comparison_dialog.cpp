@@ -39,7 +39,8 @@ ComparisonDialog::Content ComparisonDialog::Content::of(const recording::Digest&
     return {tr("Before: %1, %2\nAfter: %3, %4")
                 .arg(qt(one.name()), qt(report::coverageOf(one)), qt(other.name()),
                      qt(report::coverageOf(other))),
-            report::Comparison::of(one, other), report::pageOf(one, other)};
+            report::Comparison::of(one, other), report::pageOf(one, other),
+            one.recording.access() & other.recording.access()};
 }
 
 ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QDialog(parent) {
@@ -57,9 +58,10 @@ ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QD
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons->addButton(tr("&Export…"), QDialogButtonBox::ActionRole), &QPushButton::clicked,
-            this, [this, page = content.page] {
+            this, [this, page = content.page, access = content.access] {
                 saveAs(this, "comparison",
-                       {{tr("Web page"), "html", [&] { return QByteArray::fromStdString(page); }}});
+                       {{tr("Web page"), "html", [&] { return QByteArray::fromStdString(page); }}},
+                       access);
             });
     auto* layout = new QVBoxLayout(this);
     layout->setSpacing(theme::spacing);

@@ -17,6 +17,7 @@ public:
         QString names;
         report::Comparison comparison;
         std::string page;
+        Access access;
     };
 
     ComparisonDialog(const Content& content, QWidget* parent);

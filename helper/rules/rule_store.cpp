@@ -1,5 +1,7 @@
 #include "helper/rules/rule_store.h"
 
+#include "common/draft.h"
+
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,22 +57,31 @@ std::vector<Rule> parseFile(const Path& file, std::string_view text) {
 } // namespace
 
 bool RuleStore::reload() {
+    const std::unique_lock lock(editing_, std::try_to_lock);
     const bool isFirst = !stamp_;
-    if (const std::string stamp = stampOf(file_); std::exchange(stamp_, stamp) == stamp) {
-        return false;
+    const std::string stamp = stampOf(file_);
+    const bool hasChanged = std::exchange(stamp_, stamp) != stamp;
+    if (hasChanged) {
+        readFileAnew(isFirst);
     }
+    if (lock) { // Otherwise an edit is between its two files, and a reload follows it.
+        catchUpCopy();
+    }
+    return hasChanged;
+}
+
+void RuleStore::readFileAnew(bool isFirst) {
     try {
         const std::string text = readTrusted(file_);
         rules_ = parseFile(file_, text);
         problem_.clear();
-        keepCopy(text);
+        uncopied_ = text;
     } catch (const Error& error) {
         problem_ = error.what();
         if (isFirst) {
             (void)attempt([this] { rules_ = parseRules(readTrusted(lastGoodCopy_)); });
         }
     }
-    return true;
 }
 
 bool RuleStore::isBlank() const {
@@ -78,35 +89,60 @@ bool RuleStore::isBlank() const {
     return stat(file_.c_str(), &inode) != 0 || inode.st_size == 0;
 }
 
-void RuleStore::keepCopy(const std::string& text) const {
-    const auto kept = attempt([&] {
-        if (rules_.empty()) {
-            std::filesystem::remove(lastGoodCopy_);
-        } else if (tryReadFile(lastGoodCopy_) != text) {
-            std::filesystem::create_directories(lastGoodCopy_.parent_path());
-            replaceFile(lastGoodCopy_, text);
-        }
-    });
-    if (const Error* error = kept.error()) {
-        spdlog::warn("{}", error->what());
+void RuleStore::catchUpCopy() {
+    if (!uncopied_) {
+        return;
+    }
+    const auto failure = failureOf(attempt([this, &text = *uncopied_] { writeCopy(text); }));
+    if (!failure) {
+        uncopied_.reset();
+        copyProblem_.clear();
+    } else if (std::exchange(copyProblem_, failure->what()) != failure->what()) {
+        spdlog::warn("{}", copyProblem_);
     }
 }
 
-void RuleStore::edit(const Path& file, const std::function<std::string(std::string_view)>& change) {
+void RuleStore::writeCopy(const std::string& text) const {
+    if (parseRules(text).empty()) {
+        std::filesystem::remove(lastGoodCopy_);
+    } else if (tryReadFile(lastGoodCopy_) != text) {
+        std::filesystem::create_directories(lastGoodCopy_.parent_path());
+        replaceFile(lastGoodCopy_, text);
+    }
+}
+
+void RuleStore::edit(const std::function<std::string(std::string_view)>& change) const {
+    const std::scoped_lock lock(editing_);
     std::string text;
     try {
-        text = readTrusted(file);
-        parseFile(file, text);
+        text = readTrusted(file_);
+        parseFile(file_, text);
     } catch (const Error& error) {
         throw Error(error.kind(),
                     fmt::format("{} Nothing was changed: fix that first.", error.what()));
     }
-    if (const std::string changed = change(text); changed != text) {
-        std::filesystem::create_directories(file.parent_path());
-        struct stat inode{};
-        const mode_t mode = stat(file.c_str(), &inode) == 0 ? inode.st_mode & 0777U : 0644;
-        replaceFile(weakly_canonical(file), changed, mode); // An admin's link stays one.
+    const std::string changed = change(text);
+    if (const auto failure = failureOf(attempt([&] { writeBoth(text, changed); }))) {
+        (void)attempt([&] { writeCopy(text); }); // Or else the next reload does.
+        throw Error(failure->kind(), fmt::format("{} The rules were not changed. Make room there, "
+                                                 "or mend that disk, and try again.",
+                                                 failure->what()));
     }
+}
+
+/// The slow and likely failures come before either file is replaced.
+void RuleStore::writeBoth(const std::string& before, const std::string& text) const {
+    if (text == before) {
+        writeCopy(text);
+        return;
+    }
+    std::filesystem::create_directories(file_.parent_path());
+    struct stat inode{};
+    Draft draft(weakly_canonical(file_), // An admin's link stays one.
+                stat(file_.c_str(), &inode) == 0 ? Access::of(inode) : Access{0644});
+    draft.writeWhole(text);
+    writeCopy(text);
+    draft.publish();
 }
 
 } // namespace coreshield

@@ -4,6 +4,7 @@
 #include "helper/rules/rule_file.h"
 
 #include <functional>
+#include <mutex>
 
 namespace coreshield {
 
@@ -20,18 +21,27 @@ public:
     const std::vector<Rule>& rules() const { return rules_; }
     /// Names the file and the line. Empty if the file is good.
     const std::string& problem() const { return problem_; }
+    /// Why the copy is not of these rules yet; empty if it is. Each reload() tries again.
+    const std::string& copyProblem() const { return copyProblem_; }
 
-    /// Replaces the file's text with what `change` makes of it. A broken file is never written.
-    static void edit(const Path& file, const std::function<std::string(std::string_view)>& change);
+    /// Replaces the text of the file and of its copy with what `change` makes of it, or of neither.
+    /// A broken file is never written. Any thread may call this.
+    void edit(const std::function<std::string(std::string_view)>& change) const;
 
 private:
-    void keepCopy(const std::string& text) const;
+    void readFileAnew(bool isFirst);
+    void catchUpCopy();
+    void writeCopy(const std::string& text) const;
+    void writeBoth(const std::string& before, const std::string& text) const;
 
     Path file_;
     Path lastGoodCopy_;
     std::optional<std::string> stamp_;
     std::vector<Rule> rules_;
     std::string problem_;
+    std::optional<std::string> uncopied_; // Good text that the copy has yet to get.
+    std::string copyProblem_;
+    mutable std::mutex editing_;
 };
 
 } // namespace coreshield

@@ -71,7 +71,11 @@ RuleKeeper::RuleKeeper(EventLoop& loop, Observer& observer, Steward& steward)
       timer_(loop.addTimer([this] { tick(); })) {}
 
 void RuleKeeper::refresh() {
-    if (stopped_ || !store_.reload()) {
+    if (stopped_) {
+        return;
+    }
+    if (!store_.reload()) {
+        publishProblems(); // The copy may have caught up.
         return;
     }
     const auto before = std::exchange(rules_, store_.rules());
@@ -177,6 +181,11 @@ void RuleKeeper::publishProblems() {
     std::vector<Note> notes;
     if (!store_.problem().empty()) {
         notes.push_back({feature::rules, store_.problem(), "The last good rules stay in force."});
+    }
+    if (!store_.copyProblem().empty()) {
+        notes.push_back({feature::rules,
+                         "The copy of the last good rules is out of date. " + store_.copyProblem(),
+                         "Make room there, and it is renewed within a second."});
     }
     for (const Rule& rule : rules_) {
         if (!rule.problem.empty()) {
@@ -328,16 +337,15 @@ void RuleKeeper::add(const Rule& rule, const Worker::Completion& done) {
         protect(Rule(*same)); // It may have been released by hand.
     }
     edit(
-        [rule] {
+        [this, rule] {
             requireUsable(rule);
-            RuleStore::edit(rulesFile, [&](auto text) { return withRule(text, rule); });
+            store_.edit([&](auto text) { return withRule(text, rule); });
         },
         done);
 }
 
 void RuleKeeper::remove(const Rule& rule, const Worker::Completion& done) {
-    edit([rule] { RuleStore::edit(rulesFile, [&](auto text) { return withoutRule(text, rule); }); },
-         done);
+    edit([this, rule] { store_.edit([&](auto text) { return withoutRule(text, rule); }); }, done);
 }
 
 void RuleKeeper::edit(Worker::Job job, const Worker::Completion& done) {

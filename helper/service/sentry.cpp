@@ -155,8 +155,9 @@ std::optional<IntruderReport> Sentry::takeNews() {
 }
 
 void Sentry::save() {
-    if (std::exchange(unsaved_, false)) {
+    if (unsaved_) {
         log_.save(intruderFile_);
+        unsaved_ = false;
     }
 }
 

@@ -1,6 +1,7 @@
 // Usage: fuzz-parser --PARSER CORPUS_FOLDER_OR_INPUT [LIBFUZZER_OPTION...]
 //
 // With no arguments, it lists the parsers.
+#include "common/draft.h"
 #include "common/files.h"
 #include "tests/fuzz/parsers.h"
 

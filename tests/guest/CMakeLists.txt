@@ -8,7 +8,8 @@ add_qt_test_program(screenshots coreshield_gui util)
 install(TARGETS guest-load guest-routes screenshots tst_main_job
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY suites DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
-install(FILES ../libbpf.py DESTINATION /opt/guest/suites COMPONENT guest EXCLUDE_FROM_ALL)
+install(FILES ../libbpf.py ../write_faults.py DESTINATION /opt/guest/suites
+        COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bpf DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL
         FILES_MATCHING PATTERN *.bpf.o)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/protection.md DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)

@@ -1,5 +1,6 @@
 // The real window with the real helper, as an ordinary user. test_window.py starts each case inside
 // a logind session.
+#include "common/draft.h"
 #include "common/json.h"
 #include "common/kernel/affinity.h"
 #include "common/kernel/kernel_status.h"

@@ -47,6 +47,7 @@ target_compile_definitions(tst_desktop PRIVATE LRELEASE="${LRELEASE}"
 add_native_test(command-line unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_command_line.py)
 add_native_test(shell-support unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_shell_support.py)
 add_native_test(recordings unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_recordings.py)
+add_native_test(files unit ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_files.py)
 add_native_test(displays full ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_displays.py)
 add_native_test(tray-on-x11 full xvfb-run -a ${on_private_bus} QT_QPA_PLATFORM=xcb
                 $<TARGET_FILE:tst_desktop> closesToTheTrayOnlyIfThereIsOne)

@@ -244,7 +244,7 @@ private Q_SLOTS:
 
     void aPartThatWasNotTracedOrNotSeenDilutesNoRate() {
         MadeUpRecording made{.cpus = {3}, .spikeSample = 99};
-        Recorder recorder(file_, made.header());
+        Recorder recorder(file_, made.header(), {});
         for (const std::uint64_t index : {0U, 1U, 2U, 3U, 50U}) {
             CpuSample cpu = made.cpuSample(3, index);
             cpu.interruptions = index < 3 ? std::nullopt : cpu.interruptions;
@@ -328,22 +328,46 @@ private Q_SLOTS:
                     MadeUpRecording().write(file_);
                 }).contains(".old holds something other"));
         std::filesystem::remove(file_.native() + ".old");
-        QVERIFY(Recording(file_).mode() == 0600);
+        QVERIFY(Recording(file_).access().mode == 0600);
         MadeUpRecording{.name = "second"}.write(file_);
         QCOMPARE(Recording(file_.native() + ".old").header().label, "first");
         const Digest digest(file_);
         QVERIFY(errorOf([&] {
-                    report::save(digest, report::writeCsv, file_, [] { return false; });
+                    report::save(digest, {{file_, report::csvFormat}}, [] { return false; }, {});
                 }).contains("would be lost"));
 
         const FakeRoot other;
-        other.write("table.csv", "earlier");
+        const std::string earlier = textOf(digest, report::writeCsv).substr(0, 500);
+        other.write("table.csv", earlier);
         QVERIFY(errorOf([&] {
-                    report::save(digest, report::writeCsv, other.path() / "table.csv",
-                                 [] { return true; });
+                    report::save(digest, {{other.path() / "table.csv", report::csvFormat}},
+                                 [] { return true; }, {});
                 }).contains("Stopped"));
-        QCOMPARE(readFile(other.path() / "table.csv"), "earlier");
+        QCOMPARE(readFile(other.path() / "table.csv"), earlier);
         QCOMPARE(listFolder(other.path()).size(), 1U);
+    }
+
+    void aRecordingWithoutSamplesDisplacesNothing() {
+        MadeUpRecording made;
+        made.write(file_);
+        const std::string earlier = readFile(file_);
+        const auto names = listFolder(folder_.path());
+        Recorder recorder(file_, made.header(), {});
+        QVERIFY(errorOf([&] { Recorder::check(file_); }).contains("in use"));
+        recorder.finish();
+        QVERIFY(recorder.failure() && readFile(file_) == earlier);
+        QVERIFY(std::ranges::is_permutation(listFolder(folder_.path()), names));
+    }
+
+    void whatIsMadeFromTwoFilesIsForThoseWhoMayReadBoth() {
+        const auto both = [](Access one, Access other) {
+            const Access access = one & other;
+            return std::pair(access.mode, access.group.value_or(0));
+        };
+        QVERIFY(both({0640, 7}, {0644, 8}) == std::pair(0640U, 7U));
+        QVERIFY(both({0640, 7}, {0660, 7}) == std::pair(0640U, 7U));
+        QCOMPARE(both({0640, 7}, {0640, 8}).first, 0600U);
+        QCOMPARE(both({}, Access::ownerOnly()).first, 0600U);
     }
 
     void aStretchIsNamedInSeconds() {
@@ -430,7 +454,7 @@ private Q_SLOTS:
         QVERIFY(std::signal(SIGXFSZ, SIG_IGN) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &small) == 0);
         const QString error = errorOf([this] { MadeUpRecording{.seconds = 60}.write(file_); });
         setrlimit(RLIMIT_FSIZE, &before);
-        QVERIFY2(error.contains("File too large") && error.contains("opens up to"),
+        QVERIFY2(error.contains("File too large") && error.contains("holds the first"),
                  qPrintable(error));
         QVERIFY(Digest(file_).merged.intervalNs > 0 && Recording(file_).flaws().size() == 1);
     }

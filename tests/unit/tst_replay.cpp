@@ -10,6 +10,7 @@
 
 #include <QComboBox>
 #include <QMenu>
+#include <QMessageBox>
 #include <QScrollBar>
 
 using namespace coreshield;
@@ -186,6 +187,44 @@ private Q_SLOTS:
         cut.chooseFile("compare", file);
         EVENTUALLY(cut.top->findChild<QWidget*>("compared"));
         QVERIFY(static_cast<FigureGrid*>(cut.find("compared"))->cell(1, 3).contains("the same"));
+    }
+
+    void theWindowLosesAndLeaksNoFile() {
+        const FakeRoot folder;
+        const Path file = folder.path() / "run.csrec";
+        MadeUpRecording{.name = "first"}.write(file);
+        App app;
+        EVENTUALLY(app.session.whyNoEbpf());
+        app.chooseFile("go-record", file);
+        EVENTUALLY(app.banner("news").endsWith("run.csrec.old."));
+        QCOMPARE(recording::Recording(file.native() + ".old").header().label, "first");
+        QVERIFY(errorOf([&] { MadeUpRecording().write(file); }).contains("in use"));
+        app.window.finish();
+        QVERIFY(recording::Recording(file).flaws().empty());
+
+        Replayed old(file.native() + ".old");
+        const auto exportOver = [&](const char* button, const Path& target) {
+            old.activate();
+            old.chooseFile(button, target);
+            EVENTUALLY(old.dialog<QMessageBox>());
+            old.keepPicture("replace");
+            old.click("confirm");
+        };
+        folder.write("notes.csv", "notes");
+        permissions(folder.path() / "notes.csv", std::filesystem::perms{0644});
+        exportOver("report", folder.path() / "notes.csv");
+        EVENTUALLY(old.banner("news").endsWith("notes.csv.") && !old.dialog());
+        QVERIFY(status(folder.path() / "notes.csv").permissions() == std::filesystem::perms{0600});
+
+        old.click("go-intruders");
+        old.activate();
+        old.chooseFile("export", folder.path() / "intruders.csv");
+        QVERIFY(status(folder.path() / "intruders.csv").permissions() ==
+                std::filesystem::perms{0600});
+        exportOver("export", file);
+        EVENTUALLY(old.dialog<QMessageBox>() &&
+                   old.dialog<QMessageBox>()->text().contains("would be lost"));
+        QVERIFY(recording::Recording(file).flaws().empty());
     }
 
     void selectingOtherCpusEndsARecording() {

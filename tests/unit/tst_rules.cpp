@@ -137,6 +137,27 @@ private Q_SLOTS:
         QVERIFY(store.problem().find("/open can be changed by others") != std::string::npos);
     }
 
+    void theLastGoodCopyNeverFallsBehindInSilence() {
+        const FakeRoot root;
+        const Path file = root.path() / "etc/rules.toml";
+        const Path copy = root.path() / "var/copy.toml";
+        root.write("etc/rules.toml", handWritten);
+        root.write("var", "A file where the copy's folder should be.");
+        RuleStore store(file, copy);
+        QVERIFY(store.reload() && store.rules().size() == 2 && !store.copyProblem().empty());
+        const auto addLine = [](std::string_view text) { return std::string(text) + "\n# more"; };
+        QVERIFY(errorOf([&] { store.edit(addLine); }).contains("The rules were not changed"));
+        QCOMPARE(readFile(file), handWritten);
+
+        std::filesystem::remove(root.path() / "var");
+        store.reload();
+        QVERIFY(store.copyProblem().empty() && readFile(copy) == handWritten);
+        root.write("etc/rules.toml.new", "An administrator's own draft.");
+        store.edit(addLine);
+        QVERIFY(readFile(copy) == addLine(handWritten) && readFile(file) == readFile(copy));
+        QCOMPARE(listFolder(root.path() / "etc").size(), 2U);
+    }
+
     void brokenFileLeavesTheLastGoodRules() {
         const FakeRoot root;
         const Path file = root.path() / "etc/rules.toml";
@@ -153,8 +174,7 @@ private Q_SLOTS:
             QCOMPARE(each->rules().size(), 2U);
             QVERIFY(each->problem().starts_with(file.native() + ", line 17: "));
         }
-        QVERIFY(
-            errorOf([&] { RuleStore::edit(file, [](auto) { return ""; }); }).contains("line 17"));
+        QVERIFY(errorOf([&] { store.edit([](auto) { return ""; }); }).contains("line 17"));
         QVERIFY(readFile(file).ends_with("[oops"));
 
         std::filesystem::remove(file);

@@ -63,6 +63,12 @@ def wait_for(condition, what):
     return value
 
 
+def fill(folder):
+    """Leaves no room on its disk, and returns the file that took it."""
+    run(f"dd if=/dev/zero of={folder}/filler", status=1)
+    return Path(folder, "filler")
+
+
 def figure(text):
     """Shows a measured figure in the test's output."""
     print(f"\n    {text} ", end="", flush=True)
@@ -186,6 +192,12 @@ class GuestCase(unittest.TestCase):
         self.addCleanup(bus.wait, 90)
         self.addCleanup(bus.stdin.close)
         return bus
+
+    def small_disk(self, folder):
+        Path(folder).mkdir(exist_ok=True)
+        run(f"mount -t tmpfs -o size=64k,mode=755 small {folder}")
+        self.addCleanup(run, f"umount --lazy {folder}")
+        return Path(folder)
 
     def add_pinned_service(self):
         unit = Path("/run/systemd/system/pinned.service")

@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import os
 import shutil
+import signal
+import subprocess
 import time
 from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, Monitor, ctl, report, run, wait_for
+from support import GuestCase, Monitor, ctl, fill, report, wait_for
 
 
 class Recordings(GuestCase):
@@ -47,9 +50,7 @@ class Recordings(GuestCase):
         self.assertLessEqual({"<b>x", "=1+1"}, {event["name"] for event in json.loads(trace)["traceEvents"]})
 
     def test_full_disk(self):
-        Path("/tmp/small").mkdir()
-        run("mount -t tmpfs -o size=64k small /tmp/small")
-        self.addCleanup(run, "umount /tmp/small")
+        self.small_disk("/tmp/small")
         spinner = self.start_spinner(2)
         done = ctl(f"monitor --cpus 2 --workload {spinner.pid} --threshold 0 --record /tmp/small/run",
                    status=1)
@@ -57,6 +58,26 @@ class Recordings(GuestCase):
         self.assertIn("Ownership", done.stdout)
         later = ctl("report /tmp/small/run")
         self.assertTrue("cut off" in later.stderr and "Ownership" in later.stdout)
+
+    def test_failed_attempts_cost_no_earlier_recording(self):
+        folder = self.small_disk("/tmp/smaller")
+        record = f"monitor --cpus 2 --duration 0.3 --record {folder}/a.csrec"
+        for _ in range(2):
+            ctl(record)
+        before = {file: file.read_bytes() for file in folder.iterdir()}
+        filler = fill(folder)
+        for _ in range(2):
+            self.assertIn("Nothing of this recording is kept", ctl(record, status=1).stderr)
+        filler.unlink()
+        self.assertEqual({file: file.read_bytes() for file in folder.iterdir()}, before)
+
+    def test_cancelled_lab(self):
+        lab = self.start("core-shieldctl lab --cpus 3 --duration 30 --record /tmp/cancelled.csrec",
+                         stderr=subprocess.PIPE, text=True)
+        wait_for(Path("/tmp/cancelled.csrec").exists, "the first second")
+        os.killpg(lab.pid, signal.SIGHUP)
+        self.assertRegex(lab.communicate()[1], "Recorded .*\n.*The lab was cancelled")
+        self.assertTrue(report("report /tmp/cancelled.csrec")["recording"]["complete"])
 
     def test_lab(self):
         ctl("lab --cpus 3 --duration 3 --record /tmp/lab.csrec")
