@@ -106,7 +106,7 @@ int allowCommand(const Options& options) {
             fmt::format("Process {} is not among the intruders. Use \"core-shieldctl admit\".",
                         options.task.pid));
     }
-    const Intruder& latest = *std::ranges::max_element(rows, {}, &Intruder::lastUnixMs);
+    const Intruder& latest = *std::ranges::max_element(rows, {}, &Intruder::lastAttempt);
     const auto allowance = Allowance::of(latest, ask<Status>(client, &Client::status));
     if (!allowance.running) {
         throw Error(ErrorKind::Failed, fmt::format("{} has ended. To start it there: {}",

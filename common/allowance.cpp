@@ -1,6 +1,5 @@
 #include "common/allowance.h"
 
-#include "common/clock.h"
 #include "common/translation.h"
 
 #include <fmt/core.h>
@@ -10,15 +9,9 @@ namespace coreshield {
 namespace {
 
 /// A task that started after the attempt has only the number of the one that made it.
-bool startedBy(const TaskStat& stat, std::uint64_t unixMs) {
-    constexpr std::uint64_t slackMs = 1000; // The wall clock may have been slewed.
-    timespec uptime{};
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    const auto bootMs =
-        (unixTimeNs() / 1'000'000) -
-        static_cast<std::uint64_t>((uptime.tv_sec * 1000) + (uptime.tv_nsec / 1'000'000));
+bool startedBy(const TaskStat& stat, std::uint64_t bootNs) {
     const auto ticksPerSecond = static_cast<std::uint64_t>(sysconf(_SC_CLK_TCK));
-    return bootMs + (stat.startTicks * 1000 / ticksPerSecond) <= unixMs + slackMs;
+    return stat.startTicks <= bootNs / (1'000'000'000 / ticksPerSecond);
 }
 
 /// The line is meant for a shell, and a stranger chose the path. taskset and its like only start
@@ -47,7 +40,7 @@ Allowance Allowance::of(const Intruder& intruder, const Status& status) {
     const CpuSet cpus = protection->cpus & intruder.asked;
     const ThreadId target{intruder.targetPid, intruder.targetTid};
     const auto stat = TaskStat::read(target);
-    if (!stat || stat->isExiting() || !startedBy(*stat, intruder.lastUnixMs)) {
+    if (!stat || stat->isExiting() || !startedBy(*stat, intruder.lastBootNs)) {
         const std::string program = commandOf(intruder);
         return {.runLine = fmt::format("core-shieldctl run --cpus {} -- {}", cpus.toString(),
                                        program.empty() ? "COMMAND" : program),

@@ -20,13 +20,24 @@ inline std::uint64_t monotonicNs() {
     return nanosecondsOn<std::chrono::steady_clock>();
 }
 
-/// The CPU time that the calling thread has used.
-inline std::uint64_t threadCpuNs() {
-    timespec used{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return static_cast<std::uint64_t>((used.tv_sec * 1'000'000'000LL) + used.tv_nsec);
+inline std::uint64_t nanosecondsOn(clockid_t clock) {
+    timespec now{};
+    clock_gettime(clock, &now);
+    return static_cast<std::uint64_t>((now.tv_sec * 1'000'000'000LL) + now.tv_nsec);
 }
 
+/// The CPU time that the calling thread has used.
+inline std::uint64_t threadCpuNs() {
+    return nanosecondsOn(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/// A moment on CLOCK_BOOTTIME, by which /proc dates a task's start, if no suspend came since.
+inline std::uint64_t bootNsAt(std::uint64_t momentNs) {
+    const std::uint64_t sinceNs = monotonicNs() - momentNs;
+    return nanosecondsOn(CLOCK_BOOTTIME) - sinceNs;
+}
+
+/// For display only: it can step either way. Order and filter by monotonicNs().
 inline std::uint64_t unixTimeNs() {
     return nanosecondsOn<std::chrono::system_clock>();
 }

@@ -1,9 +1,21 @@
 #include "common/intruder.h"
 
+#include "common/clock.h"
+
 #include <algorithm>
 #include <map>
 
 namespace coreshield {
+
+void Intruder::noteAttemptAt(std::uint64_t momentNs) {
+    lastMonotonicNs = momentNs;
+    lastBootNs = bootNsAt(momentNs);
+    lastUnixMs = unixNsAt(momentNs) / 1'000'000;
+    if (firstMonotonicNs == 0) {
+        firstMonotonicNs = momentNs;
+        firstUnixMs = lastUnixMs;
+    }
+}
 
 std::vector<Intruder> IntruderReport::merge(const IntruderReport& news) {
     std::map<std::uint64_t, Intruder> known;
@@ -13,7 +25,7 @@ std::vector<Intruder> IntruderReport::merge(const IntruderReport& news) {
     std::vector<Intruder> fresh;
     for (const Intruder& row : news.intruders) {
         if (const auto old = known.extract(row.id);
-            !old || old.mapped().lastUnixMs != row.lastUnixMs) {
+            !old || old.mapped().lastAttempt() != row.lastAttempt()) {
             fresh.push_back(row);
         }
     }
@@ -25,7 +37,7 @@ std::vector<Intruder> IntruderReport::merge(const IntruderReport& news) {
         intruders.push_back(std::move(each.second));
     }
     std::ranges::sort(intruders, std::greater{},
-                      &Intruder::lastUnixMs); // The helper drops the same.
+                      &Intruder::lastAttempt); // The helper drops the same.
     intruders.resize(std::min(intruders.size(), maxRows));
     return fresh;
 }

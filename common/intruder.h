@@ -36,7 +36,16 @@ struct Intruder {
         visit("count", self.count);
         visit("first_unix_ms", self.firstUnixMs);
         visit("last_unix_ms", self.lastUnixMs);
+        visit("first_monotonic_ns", self.firstMonotonicNs);
+        visit("last_monotonic_ns", self.lastMonotonicNs);
+        visit("last_boot_ns", self.lastBootNs);
     }
+
+    /// Dates its latest attempt, and its first if there was none.
+    void noteAttemptAt(std::uint64_t momentNs);
+    /// To order by. The time of day decides only in a recording that has nothing else.
+    auto firstAttempt() const { return std::pair(firstMonotonicNs, firstUnixMs); }
+    auto lastAttempt() const { return std::pair(lastMonotonicNs, lastUnixMs); }
 
     std::uint64_t id = 0; // Stays the same as the count grows.
     Pid pid = 0;
@@ -54,6 +63,9 @@ struct Intruder {
     std::uint64_t count = 1;
     std::uint64_t firstUnixMs = 0;
     std::uint64_t lastUnixMs = 0;
+    std::uint64_t firstMonotonicNs = 0;
+    std::uint64_t lastMonotonicNs = 0;
+    std::uint64_t lastBootNs = 0;
 };
 
 struct IntruderReport {

@@ -67,11 +67,13 @@ struct Event {
         visit("unix_ms", self.unixMs);
         visit("id", self.id);
         visit("summary", self.summary);
+        visit("monotonic_ns", self.monotonicNs);
     }
 
     std::uint64_t unixMs = 0;
     std::string id;
     std::string summary;
+    std::uint64_t monotonicNs = 0;
 };
 
 struct ProtectionStatus {

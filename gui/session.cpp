@@ -12,7 +12,7 @@ namespace coreshield {
 
 Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
     : root_(root), survey_(Topology::read(root)), status_(statusFromKernel()),
-      startedUnixMs_(unixTimeNs() / 1'000'000), surveyor_(root, survey_.machine().online) {
+      startedNs_(monotonicNs()), surveyor_(root, survey_.machine().online) {
     connect(&link_, &HelperLink::sampled, this, &Session::onSample);
     connect(&link_, &HelperLink::statusChanged, this, &Session::setStatus);
     connect(&link_, &HelperLink::intrudersChanged, this, &Session::onIntruders);
@@ -256,8 +256,8 @@ void Session::reportLosses(const Status& before) {
 
 void Session::onIntruders(const IntruderReport& news) {
     for (const Intruder& row : intruders_.merge(news)) {
-        if (row.lastUnixMs >= startedUnixMs_) {
-            markIntruder(row, (static_cast<double>(row.lastUnixMs) / 1e3) - secondsOf(unixNsAt(0)));
+        if (row.lastMonotonicNs >= startedNs_) {
+            markIntruder(row, secondsOf(row.lastMonotonicNs));
             Q_EMIT intruded(row);
         }
     }

@@ -114,7 +114,7 @@ private:
 
     Totals::Sum recent_;
     double lastChange_ = 0;
-    std::uint64_t startedUnixMs_;
+    std::uint64_t startedNs_;
 
     HelperLink link_;
     Surveyor surveyor_;

@@ -98,8 +98,12 @@ struct MadeUpRecording {
             }
             recorder.add(sample);
             if (index == 19) {
-                const Intruder intruder{
-                    .id = 1, .pid = 5, .name = name, .asked = cpus, .lastUnixMs = ~0U * 1000ULL};
+                const Intruder intruder{.id = 1,
+                                        .pid = 5,
+                                        .name = name,
+                                        .asked = cpus,
+                                        .lastUnixMs = ~0U * 1000ULL,
+                                        .lastMonotonicNs = UINT64_MAX / 2};
                 recorder.add(recording::Change{.monotonicNs = sample.monotonicNs,
                                                .status = Status{.cpus = cpus},
                                                .mark = name});

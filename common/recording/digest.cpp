@@ -156,8 +156,10 @@ std::vector<Intruder> Chronicle::take(const Change& change, const CpuSet& cpus) 
 std::vector<std::string> caveatsOf(const Recording& recording, Stretch stretch,
                                    const Chronicle& chronicle, std::uint64_t lostEvents) {
     std::vector<std::string> sentences = recording.flaws();
-    if (const auto pauses = recording.pausesIn(stretch)) {
-        sentences.push_back(*pauses);
+    for (const auto& sentence : {recording.pausesIn(stretch), recording.clockStepsIn(stretch)}) {
+        if (sentence) {
+            sentences.push_back(*sentence);
+        }
     }
     if (recording.header().source == Source::Proc) {
         sentences.push_back(

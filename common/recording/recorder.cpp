@@ -45,7 +45,7 @@ void Recorder::check(const Path& file) {
 Recorder::Recorder(const Path& file, const Header& header, Listener tell,
                    std::function<std::uint64_t(std::uint64_t)> unixNs)
     : tell_(std::move(tell)), source_(header.source), cpus_(header.cpus.list()),
-      unixNs_(std::move(unixNs)), sinceUnixMs_(unixNs_(monotonicNs()) / 1'000'000) {
+      unixNs_(std::move(unixNs)), sinceNs_(monotonicNs()) {
     check(file);
     // A trace can reveal the timing of keystrokes, so it is for its owner alone.
     file_.emplace(file, recordingFormat, Access::ownerOnly())
@@ -87,7 +87,7 @@ void Recorder::add(Change change) {
     }
     if (auto& report = change.intruders) {
         std::erase_if(report->intruders,
-                      [this](const Intruder& row) { return row.lastUnixMs < sinceUnixMs_; });
+                      [this](const Intruder& row) { return row.lastMonotonicNs < sinceNs_; });
         for (const Intruder& row : report->intruders) {
             noteUser(row.uid);
         }

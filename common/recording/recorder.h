@@ -60,7 +60,7 @@ private:
     std::optional<std::uint64_t> startNs_;
     std::uint64_t writtenNs_ = 0; // The end of the last frame.
     std::uint64_t endNs_ = 0;     // Of the last sample.
-    std::uint64_t sinceUnixMs_ = 0;
+    std::uint64_t sinceNs_;       // Earlier intruders are left out.
     Summary summary_;
     std::string detail_; // Encoded.
     std::set<Uid> users_;

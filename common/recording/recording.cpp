@@ -1,8 +1,10 @@
 #include "common/recording/recording.h"
 
+#include "common/clock.h"
 #include "common/recording/codec.h"
 #include "common/translation.h"
 
+#include <cmath>
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <sys/stat.h>
@@ -221,6 +223,26 @@ std::optional<std::string> Recording::pausesIn(Stretch stretch) const {
                                                       "restarts. The figures leave that time out."),
                               formatDuration(pausedNs)))
                         : std::nullopt;
+}
+
+std::optional<std::string> Recording::clockStepsIn(Stretch stretch) const {
+    constexpr double noticeableSeconds = 1;
+    const auto stepBetween = [](const Chapter& one, const Chapter& next) {
+        return secondsOf(next.unixNs) - secondsOf(one.unixNs) -
+               secondsOf(next.stretch.toNs - one.stretch.toNs);
+    };
+    const auto chapters = chaptersIn(stretch);
+    const auto before =
+        std::ranges::adjacent_find(chapters, [&](const auto& one, const auto& next) {
+            return std::abs(stepBetween(one, next)) >= noticeableSeconds;
+        });
+    if (before == chapters.end()) {
+        return std::nullopt;
+    }
+    return filled(translate("recordings",
+                            "The time of day jumps, first after %1: the clock was set, or the "
+                            "machine slept. Lengths and rates count only the time that it ran."),
+                  formatDuration(before->stretch.toNs - whole().fromNs));
 }
 
 std::vector<std::string> Recording::flaws() const {

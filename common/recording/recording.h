@@ -34,6 +34,8 @@ public:
 
     /// Says so if the helper was away for some of `stretch`.
     std::optional<std::string> pausesIn(Stretch stretch) const;
+    /// Says so if the time of day jumped there.
+    std::optional<std::string> clockStepsIn(Stretch stretch) const;
 
     /// These go through the chapters that `stretch` touches, and pass over damaged ones.
     void readSummaries(Stretch stretch, const std::function<void(Summary&)>& visit) const;

@@ -20,21 +20,20 @@ IntruderModel::IntruderModel(QObject* parent, std::function<std::string(Uid)> na
       nameOfUser_(std::move(nameOfUser)) {}
 
 void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
-    std::ranges::stable_sort(intruders, std::greater{}, &Intruder::lastUnixMs);
+    std::ranges::stable_sort(intruders, std::greater{}, &Intruder::lastAttempt);
     std::map<QString, std::size_t> places;
     std::vector<IntruderGroup> groups;
     for (Intruder& intruder : intruders) {
         const QString key = grouped ? groupOf(intruder) : QString::number(intruder.id);
         const auto [place, isNew] = places.try_emplace(key, groups.size());
         if (isNew) {
-            groups.push_back({.key = key, .firstUnixMs = intruder.firstUnixMs});
+            groups.push_back({.key = key});
         }
         if (!users_.contains(intruder.uid)) {
             users_[intruder.uid] = qt(nameOfUser_(intruder.uid));
         }
         IntruderGroup& group = groups[place->second];
         group.count += intruder.count;
-        group.firstUnixMs = std::min(group.firstUnixMs, intruder.firstUnixMs);
         group.members.push_back(std::move(intruder));
     }
     setRows(groups);
@@ -77,7 +76,10 @@ Cell IntruderModel::cell(const IntruderGroup& group, int column) const {
         return {countText(group.count), static_cast<qulonglong>(group.count)};
     default: // By the second, or two looping intruders would swap places all the time.
         return {clockText(latest.lastUnixMs),
-                QDateTime::fromSecsSinceEpoch(static_cast<qint64>(latest.lastUnixMs / 1000))};
+                QDateTime::fromSecsSinceEpoch(static_cast<qint64>(latest.lastUnixMs / 1000)),
+                static_cast<qulonglong>(latest.lastMonotonicNs != 0
+                                            ? latest.lastMonotonicNs / 1'000'000'000
+                                            : latest.lastUnixMs / 1000)};
     }
 }
 

@@ -8,11 +8,13 @@ namespace coreshield {
 /// The processes of one program that had one outcome, or a single process.
 struct IntruderGroup {
     const Intruder& latest() const { return members.front(); }
+    const Intruder& earliest() const {
+        return *std::ranges::min_element(members, {}, &Intruder::firstAttempt);
+    }
 
     QString key;
     std::vector<Intruder> members; // The latest first.
     std::uint64_t count = 0;
-    std::uint64_t firstUnixMs = 0;
 };
 
 class IntruderModel : public RowModel<IntruderGroup, QString> {

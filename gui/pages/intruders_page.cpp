@@ -62,7 +62,7 @@ QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
     add(IntrudersPage::tr("Was running on"), cpusText({latest.onCpu}));
     add(IntrudersPage::tr("Left with"),
         latest.granted.empty() ? QString() : cpusText(latest.granted));
-    const QString first = clockText(group.firstUnixMs);
+    const QString first = clockText(group.earliest().firstUnixMs);
     const QString last = clockText(latest.lastUnixMs);
     add(IntrudersPage::tr("How often"),
         first == last

@@ -7,7 +7,7 @@ namespace coreshield {
 
 EventBanner::EventBanner(QWidget* parent) : Banner(theme::hardIrqs, parent) {
     connect(this, &Banner::actionClicked, this, [this] {
-        dismissedMs_ = latestMs_;
+        dismissedNs_ = latestNs_;
         setNotice({});
     });
 }
@@ -16,8 +16,8 @@ void EventBanner::setEvents(const std::vector<Event>& events) {
     constexpr int mostShown = 2;
     QStringList lines;
     for (const Event& event : events) {
-        if (event.unixMs > dismissedMs_) {
-            latestMs_ = event.unixMs;
+        if (event.monotonicNs > dismissedNs_) {
+            latestNs_ = event.monotonicNs;
             lines << clockText(event.unixMs) + QStringLiteral("  ") + qt(event.summary);
         }
     }

@@ -15,8 +15,8 @@ public:
     void setEvents(const std::vector<Event>& events);
 
 private:
-    std::uint64_t latestMs_ = 0;
-    std::uint64_t dismissedMs_ = 0;
+    std::uint64_t latestNs_ = 0;
+    std::uint64_t dismissedNs_ = 0;
 };
 
 } // namespace coreshield

@@ -20,7 +20,6 @@ namespace {
 constexpr std::size_t maxAttemptsPerHarvest = 8192;
 
 Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
-    const auto unixMs = unixNsAt(event.monotonic_ns) / 1'000'000;
     return {.intruder = {.pid = event.caller.pid,
                          .name = textOf(event.caller.name),
                          .uid = event.uid,
@@ -31,9 +30,7 @@ Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
                          .targetName = textOf(event.target.name),
                          .onCpu = event.series.on_cpu,
                          .asked = CpuSet::fromWords(masks.first(masks.size() / 2)),
-                         .granted = CpuSet::fromWords(masks.last(masks.size() / 2)),
-                         .firstUnixMs = unixMs,
-                         .lastUnixMs = unixMs},
+                         .granted = CpuSet::fromWords(masks.last(masks.size() / 2))},
             .succeeded = event.series.result == 0,
             .redirected = event.series.redirected != 0,
             .targetPartitionId = event.series.target_partition_id};
@@ -67,6 +64,7 @@ struct Shield::Kernel {
         std::vector<std::uint64_t> masks((size - sizeof(*event)) / sizeof(std::uint64_t));
         std::memcpy(masks.data(), event + 1, size - sizeof(*event));
         Attempt& attempt = self.attempts.emplace_back(decode(*event, masks));
+        attempt.intruder.noteAttemptAt(event->monotonic_ns);
         // A mask of all ones names CPUs that do not exist.
         attempt.intruder.asked = attempt.intruder.asked & self.possible;
         self.series[event->series].first = attempt;
@@ -127,7 +125,7 @@ void Shield::Kernel::collectRepeats() {
         }
         Intruder& more = attempts.emplace_back(known.first).intruder;
         more.count = total - std::exchange(known.repeats, total);
-        more.lastUnixMs = unixTimeNs() / 1'000'000;
+        more.noteAttemptAt(monotonicNs());
         return false;
     };
     for (auto each = series.begin(); each != series.end();) {

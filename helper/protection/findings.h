@@ -25,7 +25,8 @@ struct Health {
 /// What has happened since the service last asked.
 struct News {
     void tell(std::string id, std::string summary) {
-        events.push_back({unixTimeNs() / 1'000'000, std::move(id), std::move(summary)});
+        events.push_back(
+            {unixTimeNs() / 1'000'000, std::move(id), std::move(summary), monotonicNs()});
     }
 
     std::vector<Event> events;

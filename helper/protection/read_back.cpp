@@ -138,7 +138,6 @@ bool isCpusetUsedByOthers() {
 }
 
 std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
-    const auto unixMs = unixTimeNs() / 1'000'000;
     std::vector<Intruder> evicted;
     for (const TaskMask& task : tasks) {
         if (const auto owner = TaskOwner::read(task.id.tid); owner && !task.stat.isKernelThread()) {
@@ -152,10 +151,8 @@ std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
                                .targetName = task.stat.name,
                                .onCpu = task.stat.lastCpu,
                                .asked = task.mask,
-
-                               .outcome = Outcome::Evicted,
-                               .firstUnixMs = unixMs,
-                               .lastUnixMs = unixMs});
+                               .outcome = Outcome::Evicted});
+            evicted.back().noteAttemptAt(monotonicNs());
         }
     }
     return evicted;

@@ -1,5 +1,6 @@
 #include "helper/service/intruder_log.h"
 
+#include "common/clock.h"
 #include "common/stored_json.h"
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 namespace coreshield {
 namespace {
 
-constexpr unsigned formatVersion = 1;
+constexpr unsigned formatVersion = 2;
 
 /// A PID can be used again, but hardly by a program of the same name.
 bool isRepeat(const Intruder& row, const Intruder& attempt) {
@@ -16,12 +17,26 @@ bool isRepeat(const Intruder& row, const Intruder& attempt) {
                                    : row.executable == attempt.executable);
 }
 
+/// Version 1 has only the time of day. It is of this boot, as the file is in /run.
+void dateByTimeOfDay(Intruder& row) {
+    const auto momentAt = [zeroMs = unixNsAt(0) / 1'000'000](std::uint64_t unixMs) {
+        const std::uint64_t nowMs = monotonicNs() / 1'000'000;
+        return (std::clamp(unixMs, zeroMs + 1, zeroMs + nowMs) - zeroMs) * 1'000'000;
+    };
+    row.firstMonotonicNs = momentAt(row.firstUnixMs);
+    row.lastMonotonicNs = momentAt(row.lastUnixMs);
+    row.lastBootNs = bootNsAt(row.lastMonotonicNs);
+}
+
 } // namespace
 
 IntruderLog IntruderLog::load(const Path& file) {
     IntruderLog log;
     log.report_ = loadVersioned<IntruderReport>(file, formatVersion);
-    for (const Intruder& row : log.report_.intruders) {
+    for (Intruder& row : log.report_.intruders) {
+        if (row.lastMonotonicNs == 0) {
+            dateByTimeOfDay(row);
+        }
         log.lastId_ = std::max(log.lastId_, row.id);
     }
     return log;
@@ -40,12 +55,13 @@ void IntruderLog::add(Intruder intruder) {
         intruder.id = row->id;
         intruder.count += row->count;
         intruder.firstUnixMs = row->firstUnixMs;
+        intruder.firstMonotonicNs = row->firstMonotonicNs;
         changedIds_.insert(row->id);
         *row = std::move(intruder);
         return;
     }
     if (rows.size() >= IntruderReport::maxRows) {
-        const auto stalest = std::ranges::min_element(rows, {}, &Intruder::lastUnixMs);
+        const auto stalest = std::ranges::min_element(rows, {}, &Intruder::lastAttempt);
         report_.lostEvents += stalest->count;
         changedIds_.erase(stalest->id);
         rows.erase(stalest);

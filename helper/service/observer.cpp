@@ -211,7 +211,7 @@ void Observer::checkStatus(bool lookForStrays) {
     }
     std::string fingerprint =
         fmt::format("{} {} {} {} {}", statusFingerprint(protections), stray_.value_or(""),
-                    sentry_.guarded().toString(), events_.empty() ? 0 : events_.back().unixMs,
+                    sentry_.guarded().toString(), events_.empty() ? 0 : events_.back().monotonicNs,
                     health_.refusals.size());
     for (const Trouble& trouble : health_.troubles) {
         fingerprint += trouble.text;

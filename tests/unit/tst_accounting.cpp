@@ -109,12 +109,13 @@ private Q_SLOTS:
 
     void intruderListIsBoundedAndCountsWhatItDrops() {
         IntruderLog log;
-        log.add({.pid = 1, .name = "loop", .lastUnixMs = 1});
-        log.add({.pid = 1, .name = "loop", .lastUnixMs = 2});
+        log.add({.pid = 1, .name = "loop", .lastUnixMs = 98, .lastMonotonicNs = 1});
+        log.add({.pid = 1, .name = "loop", .lastUnixMs = 99, .lastMonotonicNs = 2});
         QCOMPARE(log.takeNews().value_or(IntruderReport{}).intruders.at(0).count, 2U);
         QVERIFY(!log.takeNews());
         for (Pid pid = 2; pid <= IntruderReport::maxRows + 1; ++pid) {
-            log.add({.pid = pid, .lastUnixMs = 10});
+            log.add(
+                {.pid = pid, .lastUnixMs = 10, .lastMonotonicNs = 10}); // The clock was set back.
         }
         QCOMPARE(log.report().intruders.size(), IntruderReport::maxRows);
         QCOMPARE(log.report().lostEvents, 2U);

@@ -164,9 +164,8 @@ private Q_SLOTS:
         Notifier notifier(session, inactive, std::chrono::seconds(1));
         Q_EMIT session.link().intrudersChanged({.intruders = {{.id = 999, .name = "yesterday"}}});
         for (std::uint64_t id = 0; id < 200; ++id) {
-            const Intruder row{.id = id,
-                               .name = "p" + std::to_string(id % 50),
-                               .lastUnixMs = unixTimeNs() / 1'000'000};
+            const Intruder row{
+                .id = id, .name = "p" + std::to_string(id % 50), .lastMonotonicNs = monotonicNs()};
             Q_EMIT session.link().intrudersChanged({.intruders = {row}, .complete = false});
         }
         session.setStatus(

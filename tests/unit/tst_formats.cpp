@@ -1,4 +1,5 @@
 // What other programs and later releases rely on. The literals here are released: add, never edit.
+#include "common/clock.h"
 #include "common/json.h"
 #include "common/sample.h"
 #include "dbus/wire.h"
@@ -42,6 +43,15 @@ const char* const intrudersVersion1 =
     R"("lost_events":10,"why_unavailable":""})"
     "\n";
 
+const char* const intrudersVersion2 =
+    R"({"version":2,"intruders":[{"id":4,"pid":50,"name":"taskset","uid":1000,)"
+    R"("executable":"/usr/bin/taskset","unit":"a.scope","target_pid":51,"target_tid":52,)"
+    R"("target_name":"sleep","on_cpu":1,"asked":[2,3],"granted":[2],"outcome":"trimmed","count":6,)"
+    R"("first_unix_ms":7,"last_unix_ms":8,"first_monotonic_ns":11,"last_monotonic_ns":12,)"
+    R"("last_boot_ns":13}],"complete":true,"requests_for_all_cpus":9,"lost_events":10,)"
+    R"("why_unavailable":""})"
+    "\n";
+
 const char* const rulesVersion1 = R"(version = 1
 [[protect]]
 cpus = "2-3"
@@ -52,6 +62,15 @@ user = "alice"
 executable = "/usr/bin/jackd"
 thread = "audio"
 )";
+
+/// Other than its version, and keys that were added.
+std::string changesIn(const std::string& before, const std::string& after) {
+    std::string changes;
+    for (const Json& step : Json::diff(Json::parse(before), Json::parse(after))) {
+        changes += step["op"] == "add" || step["path"] == "/version" ? "" : step.dump();
+    }
+    return changes;
+}
 
 } // namespace
 
@@ -64,12 +83,27 @@ private Q_SLOTS:
         root.write("journal", journalVersion1);
         root.write("intruders", intrudersVersion1);
         Journal::load(root.path() / "journal").save(root.path() / "copy");
-        for (const Json& step : Json::diff(Json::parse(journalVersion1),
-                                           Json::parse(readFile(root.path() / "copy")))) {
-            QVERIFY2(step["op"] == "add" || step["path"] == "/version", step.dump().c_str());
-        }
+        QCOMPARE(changesIn(journalVersion1, readFile(root.path() / "copy")), "");
         IntruderLog::load(root.path() / "intruders").save(root.path() / "copy");
-        QCOMPARE(readFile(root.path() / "copy"), intrudersVersion1);
+        QCOMPARE(changesIn(intrudersVersion1, readFile(root.path() / "copy")), "");
+    }
+
+    void version1IntrudersKeepTheirPlaceInTime() {
+        const FakeRoot root;
+        const std::uint64_t thenNs = monotonicNs() / 2;
+        Json old = Json::parse(intrudersVersion1);
+        old["intruders"][0]["last_unix_ms"] = unixNsAt(thenNs) / 1'000'000;
+        root.write("intruders", old.dump());
+        const Intruder row = IntruderLog::load(root.path() / "intruders").report().intruders.at(0);
+        QVERIFY(std::abs(secondsOf(row.lastMonotonicNs) - secondsOf(thenNs)) < 1);
+        QVERIFY(row.firstMonotonicNs < row.lastMonotonicNs && row.lastBootNs > thenNs / 2);
+    }
+
+    void version2IntrudersOpenWhole() {
+        const FakeRoot root;
+        root.write("intruders", intrudersVersion2);
+        IntruderLog::load(root.path() / "intruders").save(root.path() / "copy");
+        QCOMPARE(readFile(root.path() / "copy"), intrudersVersion2);
     }
 
     void version1RulesOpenWhole() {

@@ -41,11 +41,12 @@ private Q_SLOTS:
                           .targetPid = self,
                           .targetTid = self,
                           .asked = {2, 3},
-                          .lastUnixMs = unixTimeNs() / 1'000'000};
+                          .lastUnixMs = 1, // The clock has been set since.
+                          .lastBootNs = bootNsAt(monotonicNs())};
         QCOMPARE(Allowance::of(intruder, status).running.value_or(Resident{}).admitLine(),
                  "core-shieldctl admit --cpus 3 --pid " + std::to_string(self));
 
-        intruder.lastUnixMs -= 3'600'000; // So its PID has been used again.
+        intruder.lastBootNs /= 2; // So its PID has been used again.
         QCOMPARE(Allowance::of(intruder, status).runLine,
                  "core-shieldctl run --cpus 3 -- /opt/feed");
         intruder.executable = "/tmp/$(reboot)";
