@@ -18,6 +18,8 @@
 #define READ_ONCE(place) (*(const volatile __typeof__(place)*)&(place))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place)*)&(place) = (value))
 
+enum cpuhp_state { CPUHP_TEARDOWN_CPU };
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common {

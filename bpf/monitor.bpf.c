@@ -68,6 +68,9 @@ static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task
     if (prev->pid) {
         cpu->task.task_ns += run_ns;
         charge_task(cpu, prev, &handover);
+    } else if (__builtin_expect(cpu->task.offline, 0)) {
+        cpu->offline_ns += run_ns;
+        cpu->task.offline = 0;
     } else {
         cpu->task.idle_ns += run_ns;
     }
@@ -94,5 +97,36 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     if (cpu) {
         hand_over(cpu, preempted, prev, next);
     }
+    return 0;
+}
+
+// Tracepoints are silent on a CPU that has been marked offline, so its last switch goes unseen.
+// This runs on another CPU, once that one is dead and can write nothing.
+SEC("tp_btf/cpuhp_exit")
+int BPF_PROG(on_hotplug_step, unsigned int number, int state, unsigned int step, int result) {
+    struct cs_cpu* cpu = watched_cpu(number);
+    if (!cpu || result != 0 || step != bpf_core_enum_value(enum cpuhp_state, CPUHP_TEARDOWN_CPU)) {
+        return 0;
+    }
+    step_sequence(&cpu->task.sequence);
+    const struct instant now = read_clock(cpu, LEVEL_TASK);
+    const __u64 run_ns = elapsed(cpu->task.start, now.level);
+    if (cpu->task.tid) { // The kernel thread that took it down.
+        cpu->task.task_ns += run_ns;
+        struct cs_task* entry = entry_of_task(cpu, cpu->task.tid);
+        if (entry) {
+            entry->switches++;
+            entry->run_ns += run_ns;
+            entry->pid = cpu->task.pid;
+            entry->kernel = 1;
+        }
+    } else {
+        cpu->offline_ns += run_ns;
+    }
+    cpu->task.start = now.level;
+    cpu->task.start_monotonic = now.monotonic;
+    cpu->task.tid = cpu->task.pid = cpu->task.workloads = 0;
+    cpu->task.offline = 1;
+    step_sequence(&cpu->task.sequence);
     return 0;
 }

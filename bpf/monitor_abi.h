@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What monitor.bpf.c shares with the helper.
 //
-// A CPU's time is a stack of four levels: task (or idle), soft IRQ, hard IRQ, NMI. Each level has
-// a clock that stands still while a higher one runs: CLOCK_MONOTONIC less the totals of the levels
-// above. An interval measured on its level's clock therefore leaves out whatever was nested in it,
-// and no level writes another's fields, so one may interrupt another at any instruction.
+// A CPU's time is a stack of four levels: task (or idle, or offline), soft IRQ, hard IRQ, NMI. Each
+// level has a clock that stands still while a higher one runs: CLOCK_MONOTONIC less the totals of
+// the levels above. An interval measured on its level's clock therefore leaves out whatever was
+// nested in it, and no level writes another's fields, so one may interrupt another at any
+// instruction.
 #pragma once
 
 #include <linux/types.h>
@@ -74,6 +75,7 @@ struct cs_cpu_settings {
     __u32 generation; // Raised with each change; never 0 on a watched CPU.
     __u32 picked_pids[CS_MAX_WORKLOADS];
     __u64 partition_id;
+    __u32 number; // The CPU's own.
 };
 
 // In each level, `sequence` is odd during an update, and `start` is read from the level's clock.
@@ -83,6 +85,7 @@ struct cs_task_level {
     __u32 tid;        // The running task; 0 is idle.
     __u32 pid;
     __u32 workloads; // One bit per workload that it belongs to.
+    __u32 offline;   // In place of idle, until the first switch after the CPU is back.
     __u64 start;
     __u64 start_monotonic;
     __u64 switches;
@@ -118,6 +121,7 @@ struct cs_cpu {
     struct cs_soft_level soft;
     struct cs_hard_level hard;
     struct cs_nmi_level nmi;
+    __u64 offline_ns;  // It belongs to the task level, and lies apart as it is seldom used.
     __u64 lost_events; // Events that found no room in a table.
     __u64 lost_trace_events;
     __u64 tick_dependency; // Why the tick last could not stop: the kernel's TICK_DEP_MASK bits.

@@ -24,7 +24,7 @@ static const struct cs_task zeros;
 // Failure is counted. It is a function, so that its stack and registers cost nothing in a slot.
 static __noinline void* spilled_entry(struct cs_cpu* cpu, struct cs_slots* slots, void* map,
                                       __u32 id) {
-    const struct cs_key key = {bpf_get_smp_processor_id(), id};
+    const struct cs_key key = {cpu->settings.number, id};
     void* entry = bpf_map_lookup_elem(map, &key);
     if (!entry) {
         bpf_map_update_elem(map, &key, &zeros, BPF_NOEXIST);

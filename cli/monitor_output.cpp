@@ -18,10 +18,13 @@ std::string rate(const CpuSample& cpu, std::uint64_t count) {
 }
 
 std::string share(const CpuSample& cpu, std::uint64_t ns) {
-    return formatShare(cpu.perSecond(ns) / 1e9);
+    return formatShare(cpu.shareOf(ns));
 }
 
 std::string busiestOther(const CpuSample& cpu) {
+    if (const std::uint64_t ns = cpu.offlineNs.value_or(0); ns > 0) {
+        return fmt::format("(offline {})", share(cpu, ns));
+    }
     const TaskUsage* task = cpu.busiestOther();
     return task == nullptr ? "-" : fmt::format("{} {}", task->name, share(cpu, task->runNs));
 }
@@ -113,10 +116,14 @@ void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
                                     : "no workload was named with --workload PID");
     }
     if (const auto& time = cpu.time) {
-        console::print("  Time       tasks {}, hard IRQs {}, soft IRQs {}, NMIs {}, idle {}\n",
+        console::print("  Time       tasks {}, hard IRQs {}, soft IRQs {}, NMIs {}, idle {}{}\n",
                        share(cpu, time->taskNs), share(cpu, time->hardIrqNs),
                        share(cpu, time->softIrqNs), share(cpu, time->nmiNs),
-                       share(cpu, time->idleNs));
+                       share(cpu, time->idleNs),
+                       time->offlineNs > 0 ? ", offline " + share(cpu, time->offlineNs) : "");
+    }
+    if (const std::uint64_t ns = cpu.offlineNs.value_or(0); ns > 0) {
+        console::print("  Offline    {} of that time\n", formatDuration(ns));
     }
     console::print("  Events     context switches {}, hard IRQs {}, soft IRQs {}, NMIs {}\n",
                    cpu.contextSwitches ? formatCount(*cpu.contextSwitches) : "unknown",

@@ -48,6 +48,12 @@ public:
                          : std::nullopt);
         while (!probe_.hasEnded()) {
             watch_ ? watch_->pump() : std::this_thread::sleep_for(samplePeriod);
+            if (affinityOf(probe_.pid()).value_or(cpu_) != cpu_) {
+                throw Error(ErrorKind::Failed,
+                            fmt::format("The probe was moved off {}, as when that goes offline or "
+                                        "is protected, so its figures would mislead. Probe again.",
+                                        cpu_.label()));
+            }
             if (stopped) {
                 probe_.stop();
             }

@@ -18,6 +18,9 @@ void TraceWatch::State::add(const Sample& sample) {
                                  : fmt::format("CPU {} was not traced all the time.", cpu.cpu)) {
             noteFlaw(*why);
         }
+        if (cpu.offlineNs > 0U) {
+            noteFlaw(fmt::format("CPU {} went offline.", cpu.cpu));
+        }
     }
     if (sample.lostEvents > 0) {
         noteFlaw("The kernel dropped some events.");

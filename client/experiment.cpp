@@ -214,6 +214,8 @@ private:
         if (!spinner_ || !spinner_->isRunning() ||
             !std::ranges::all_of(rivals_, &Load::isRunning)) {
             problem = translate("lab", "One of the lab's programs was ended from outside.");
+        } else if (wentOffline_) {
+            problem = translate("lab", "The CPU went offline.");
         } else if (current().step == Step::Shielded &&
                    status_.stateOf(guarded()) != State::Protected) {
             problem = translate("lab", "The protection did not hold.");
@@ -234,6 +236,7 @@ private:
         if (recorder_) {
             recorder_->add(sample);
         }
+        wentOffline_ = wentOffline_ || sample.offlineText();
         if (progress_.stage != Stage::Measuring || sample.cpus.empty() ||
             sample.cpus[0].intervalNs == 0) {
             return;
@@ -271,6 +274,7 @@ private:
     std::uint64_t refusedBefore_ = 0;
     Clock::time_point lastSample_;
     bool helperLeft_ = false;
+    bool wentOffline_ = false;
 };
 
 } // namespace

@@ -14,8 +14,9 @@ namespace {
 
 /// The same for each attempt, so that two of them meet, and one clears what a killed one left.
 Path hiddenNameOf(const Path& file) {
-    const std::size_t digest = std::hash<std::string>()(file.filename().native());
-    return file.parent_path() / fmt::format(".core-shield-{}-{:016x}.part", geteuid(), digest);
+    constexpr std::size_t longestName = 200; // It leaves room for the rest.
+    return file.parent_path() /
+           fmt::format(".{}.{}.part", file.filename().native().substr(0, longestName), geteuid());
 }
 
 Error inUse(const Path& file) {

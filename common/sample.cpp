@@ -60,6 +60,7 @@ TimeSplit& TimeSplit::operator+=(const TimeSplit& other) {
     softIrqNs += other.softIrqNs;
     nmiNs += other.nmiNs;
     idleNs += other.idleNs;
+    offlineNs += other.offlineNs;
     return *this;
 }
 
@@ -85,6 +86,7 @@ void CpuSample::add(const CpuSample& other) {
     appendRows(hypercalls, other.hypercalls);
     appendRows(vcpus, other.vcpus);
     addOptional(exitsIntervalNs, other.exitsIntervalNs);
+    addOptional(offlineNs, other.offlineNs);
 }
 
 void CpuSample::addCounted(const InterruptUsage& row) {
@@ -122,13 +124,17 @@ std::optional<double> CpuSample::ownership() const {
 }
 
 double CpuSample::perSecond(std::uint64_t count) const {
-    return intervalNs == 0 ? 0 : static_cast<double>(count) * 1e9 / static_cast<double>(intervalNs);
+    return onlineNs() == 0 ? 0 : static_cast<double>(count) * 1e9 / static_cast<double>(onlineNs());
+}
+
+double CpuSample::shareOf(std::uint64_t ns) const {
+    return intervalNs == 0 ? 0 : static_cast<double>(ns) / static_cast<double>(intervalNs);
 }
 
 std::optional<std::string> CpuSample::partlyTraced() const {
     constexpr double nearlyAll = 0.98;
     const double share = interruptions ? perSecond(interruptions->intervalNs) / 1e9 : 1;
-    if (share >= nearlyAll || intervalNs == 0) {
+    if (share >= nearlyAll || onlineNs() == 0) {
         return std::nullopt;
     }
     return filled(
@@ -153,6 +159,25 @@ std::uint64_t Sample::startNs() const {
         longest = std::max(longest, cpu.intervalNs);
     }
     return monotonicNs - std::min(longest, monotonicNs);
+}
+
+std::optional<std::string> Sample::offlineText() const {
+    CpuSet affected;
+    std::uint64_t longestNs = 0;
+    for (const CpuSample& cpu : cpus) {
+        if (const std::uint64_t ns = cpu.offlineNs.value_or(0); ns > 0) {
+            affected.insert(cpu.cpu);
+            longestNs = std::max(longestNs, ns);
+        }
+    }
+    if (affected.empty()) {
+        return std::nullopt;
+    }
+    return filled(
+        affected.size() == 1
+            ? translate("cpus", "%1 was offline for %2. Rates leave that time out.")
+            : translate("cpus", "%1 were offline for up to %2. Rates leave that time out."),
+        affected.label(), formatDuration(longestNs));
 }
 
 CpuSample Sample::merged() const {

@@ -71,9 +71,12 @@ struct TimeSplit {
         visit("soft_irq_ns", self.softIrqNs);
         visit("nmi_ns", self.nmiNs);
         visit("idle_ns", self.idleNs);
+        visit("offline_ns", self.offlineNs);
     }
 
-    std::uint64_t totalNs() const { return taskNs + hardIrqNs + softIrqNs + nmiNs + idleNs; }
+    std::uint64_t totalNs() const {
+        return taskNs + hardIrqNs + softIrqNs + nmiNs + idleNs + offlineNs;
+    }
     TimeSplit& operator+=(const TimeSplit& other);
 
     std::uint64_t taskNs = 0;
@@ -81,6 +84,7 @@ struct TimeSplit {
     std::uint64_t softIrqNs = 0;
     std::uint64_t nmiNs = 0;
     std::uint64_t idleNs = 0;
+    std::uint64_t offlineNs = 0;
 };
 
 struct WorkloadTime {
@@ -114,6 +118,7 @@ struct CpuSample {
         visit("hypercalls", self.hypercalls);
         visit("vcpus", self.vcpus);
         visit("exits_interval_ns", self.exitsIntervalNs);
+        visit("offline_ns", self.offlineNs);
     }
 
     /// Adds another interval, or another CPU. Call tidy() afterwards.
@@ -124,7 +129,13 @@ struct CpuSample {
     void tidy(std::size_t maxTasks);
     /// run / (run + stolen); empty without a workload, or if it never wanted to run.
     std::optional<double> ownership() const;
+    std::uint64_t onlineNs() const {
+        return intervalNs - std::min(intervalNs, offlineNs.value_or(0));
+    }
+    /// For each second in which the CPU was online.
     double perSecond(std::uint64_t count) const;
+    /// Of the whole interval, 0 to 1.
+    double shareOf(std::uint64_t ns) const;
     /// Says so if a trace covers only part of the interval.
     std::optional<std::string> partlyTraced() const;
     /// Null if only the workload ran.
@@ -148,6 +159,7 @@ struct CpuSample {
     std::vector<InterruptUsage> hypercalls; // This machine's own, as a guest of Hyper-V.
     std::vector<VcpuUsage> vcpus;
     std::optional<std::uint64_t> exitsIntervalNs; // For how long the vCPUs' trips were counted.
+    std::optional<std::uint64_t> offlineNs;       // Known also where `time` is not.
 };
 
 struct Sample {
@@ -167,6 +179,8 @@ struct Sample {
     void tidy(std::size_t maxTasks);
     /// On CLOCK_MONOTONIC.
     std::uint64_t startNs() const;
+    /// Says which CPUs were offline, if any.
+    std::optional<std::string> offlineText() const;
     /// All CPUs as one. Call tidy() on it.
     CpuSample merged() const;
 

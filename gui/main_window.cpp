@@ -93,8 +93,9 @@ void MainWindow::addRecordingTools() {
 }
 
 void MainWindow::rememberLayout() {
-    settings_.saveLayout(*this);
-    settings_.set({{"page", qt(std::string(nameOf(currentPage())))}});
+    QVariantMap layout = Settings::layoutOf(*this);
+    layout["page"] = qt(std::string(nameOf(currentPage())));
+    settings_.set(layout);
 }
 
 void MainWindow::finish() {

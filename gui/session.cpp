@@ -65,8 +65,7 @@ CpuSet Session::held() const {
 
 void Session::select(const CpuSet& cpus) {
     awaitsAdvice_ = false;
-    if (!cpus.empty() && cpus != selection_ &&
-        (activity_ == Activity::None || !survey_.machine().online.includes(selection_))) {
+    if (!cpus.empty() && cpus != selection_ && activity_ == Activity::None) {
         selection_ = cpus;
         target_ = survey_.machine().protectable(selection_, status_.cpus);
         history_ = History();
@@ -159,13 +158,12 @@ void Session::tick() {
 }
 
 void Session::onTopology(const Topology& topology) {
+    const bool wasAway = !survey_.machine().online.includes(selection_);
     survey_.setTopology(topology);
     survey_.advise(status_.cpus);
     Q_EMIT topologyChanged();
-    if (const CpuSet gone = selection_ - topology.machine.online; !gone.empty()) {
-        select(gone == selection_ ? likelyCpus() : selection_ - gone);
-        Q_EMIT failed(tr("%1 went offline. The window now shows %2.")
-                          .arg(cpusText(gone), cpusText(selection_)));
+    if (wasAway && whyNoEbpf_) { // A helper that restarted meanwhile has refused the CPU.
+        watch(Prompt::Never);
     }
     target_ = survey_.machine().protectable(selection_, status_.cpus);
     Q_EMIT stateChanged();

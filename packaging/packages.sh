@@ -41,7 +41,7 @@ guest_packages=(
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils)
 # These check the manual pages, the completions, a recording, and the eBPF programs for arm64.
 check_packages=(man-db bash-completion zsh protobuf-compiler zstd linux-libc-dev-arm64-cross)
-full_packages=(xvfb xauth weston git lintian "${packaging_packages[@]}")
+full_packages=(xvfb xauth weston git lintian mmdebstrap squashfs-tools-ng "${packaging_packages[@]}")
 
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
 

@@ -46,6 +46,14 @@ struct MadeUpRecording {
     }
 
     CpuSample cpuSample(Cpu number, std::uint64_t index) {
+        if (index >= offlineFromSample) {
+            return {.cpu = number,
+                    .intervalNs = periodNs,
+                    .contextSwitches = 0,
+                    .time = TimeSplit{.offlineNs = periodNs},
+                    .workload = WorkloadTime{},
+                    .offlineNs = periodNs};
+        }
         const std::uint64_t fromNs = startNs + (index * periodNs);
         const auto length = [this](std::uint64_t leastNs) {
             return leastNs + (dice() % (4 * leastNs));
@@ -125,6 +133,7 @@ struct MadeUpRecording {
     CpuSet cpus{2, 3};
     std::uint64_t spikeSample = 12; // On the last CPU, a task takes spikeNs.
     std::string name = "hog";       // Of that task, and wherever else a stranger chooses the text.
+    std::uint64_t offlineFromSample = UINT64_MAX;
     std::mt19937_64 dice{1};
     std::string told; // By the recorder.
 };

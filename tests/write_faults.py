@@ -1,6 +1,7 @@
 """Makes each write, sync and rename of a program fail in turn, with strace."""
 
 import itertools
+import os
 import random
 import re
 from collections.abc import Callable
@@ -17,13 +18,20 @@ class Fault:
     when: str  # "3" is the third such call, and "3+" also every later one.
     log: Path
 
-    def strace(self) -> list[str]:
-        return ["strace", "--follow-forks", "--decode-fds", "-o", str(self.log), "-e", f"trace={self.calls}",
-                "-e", f"inject={self.calls}:error={self.error}:when={self.when}"]
+    def strace(self, *only: Path, follow: bool = True) -> list[str]:
+        """With files, only the calls that are about them count."""
+        return ["strace", *["--follow-forks"] * follow, "--decode-fds", "-o", str(self.log),
+                f"--trace={self.calls}", f"--inject={self.calls}:error={self.error}:when={self.when}",
+                *(f"--trace-path={file}" for file in only)]
 
     def hits(self) -> list[str]:
         """The calls that were made to fail."""
         return re.findall(r"^.*\(INJECTED\)$", self.log.read_text(errors="replace"), re.MULTILINE)
+
+
+def draft_of(file: Path) -> Path:
+    """Where the product writes it first."""
+    return file.with_name(f".{file.name}.{os.geteuid()}.part")
 
 
 def each_fault(log: Path, attempt: Callable[[Fault], None]) -> None:

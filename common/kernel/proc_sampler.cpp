@@ -20,6 +20,8 @@ Sample ProcSampler::sample(const CpuSet& cpus) {
     Sample sample{.source = Source::Proc, .monotonicNs = last_.monotonicNs};
     for (const Cpu cpu : cpus.list()) {
         CpuSample one{.cpu = cpu, .intervalNs = last_.monotonicNs - before.monotonicNs};
+        // /proc/interrupts has a column for each CPU that is online.
+        one.offlineNs = std::ranges::count(last_.interrupts.columns, cpu) > 0 ? 0 : one.intervalNs;
         for (const InterruptUsage& row : hard.on(cpu)) {
             one.addCounted(row);
         }

@@ -83,10 +83,25 @@ Section sectionIn(const Recording& recording, const std::string& range) {
                             names.empty() ? "" : ", or a mark: ", fmt::join(names, ", ")));
 }
 
+std::optional<std::string> overlongText(const Sample& total, Stretch stretch) {
+    constexpr std::uint64_t slackNs = 1'000'000'000;
+    const auto cpu = std::ranges::find_if(total.cpus, [&](const CpuSample& each) {
+        return each.intervalNs > stretch.lengthNs() + slackNs;
+    });
+    if (cpu == total.cpus.end()) {
+        return std::nullopt;
+    }
+    return filled(translate("recordings",
+                            "The times of CPU %1 add up to %2, which is more than was recorded. "
+                            "Release 0.1.0 counted the time that a CPU was offline both for its "
+                            "migration thread and as idle."),
+                  cpu->cpu, formatDuration(cpu->intervalNs));
+}
+
 Digest::Column columnOf(const Sample& slice) {
     const CpuSample all = slice.merged();
     const auto rate = [&](std::uint64_t count) {
-        return all.perSecond(count) * static_cast<double>(slice.cpus.size());
+        return all.shareOf(count) * 1e9 * static_cast<double>(slice.cpus.size());
     };
     return {.stretch = {slice.startNs(), slice.monotonicNs},
             .ownership = all.ownership(),
@@ -262,8 +277,9 @@ double Digest::secondsAt(std::uint64_t momentNs) const {
 
 std::vector<std::string> Digest::caveats() const {
     std::vector<std::string> sentences = caveatsOf(recording, stretch, chronicle, total.lostEvents);
-    for (const auto& more : {merged.partlyTraced(),
-                             merged.interruptions ? merged.interruptions->flaw() : std::nullopt}) {
+    for (const auto& more :
+         {total.offlineText(), overlongText(total, stretch), merged.partlyTraced(),
+          merged.interruptions ? merged.interruptions->flaw() : std::nullopt}) {
         if (more) {
             sentences.push_back(*more);
         }

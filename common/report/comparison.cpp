@@ -52,7 +52,9 @@ std::vector<Measure> measuresOf(const CpuSample& all) {
                  ? Value(CpuSample{.intervalNs = *all.exitsIntervalNs}.perSecond(exits))
                  : Value()},
             {"steal_a_second_ns", translate("report", "Steal time a second"),
-             all.steal ? Value(all.steal->share() * 1e9) : Value()}};
+             all.steal ? Value(all.steal->share() * 1e9) : Value()},
+            {"offline_a_second_ns", translate("report", "Offline time a second"),
+             all.offlineNs ? Value(all.shareOf(*all.offlineNs) * 1e9) : Value()}};
 }
 
 std::string valueText(std::string_view id, Value value) {
@@ -88,11 +90,15 @@ std::string changeText(const Figure& figure) {
                   formatRate(std::min(high / low, 1e15)));
 }
 
+bool isWorthARow(std::string_view id, Value value) {
+    return value && (*value > 0 || id != "offline_a_second_ns");
+}
+
 html::Rows rowsOf(const std::string& heading, const std::vector<Figure>& figures) {
     html::Rows rows{{heading, translate("report", "Before"), translate("report", "After"),
                      translate("report", "Change")}};
     for (const Figure& figure : figures) {
-        if (figure.before || figure.after) {
+        if (isWorthARow(figure.id, figure.before) || isWorthARow(figure.id, figure.after)) {
             rows.push_back({figure.label, valueText(figure.id, figure.before),
                             valueText(figure.id, figure.after), changeText(figure)});
         }
@@ -206,7 +212,7 @@ html::Rows Comparison::causeRows() const {
 html::Rows figureRowsOf(const Digest& digest) {
     html::Rows rows{{translate("report", "For each CPU"), translate("report", "Measured")}};
     for (const Measure& measure : measuresOf(digest.merged)) {
-        if (measure.value) {
+        if (isWorthARow(measure.id, measure.value)) {
             rows.push_back({measure.label, valueText(measure.id, measure.value)});
         }
     }

@@ -43,7 +43,8 @@ Cells cellsOf(const Digest& digest, const Sample& sample, const CpuSample& cpu) 
                               : ""},
         {"busiest_other_task", other != nullptr ? tableCell(other->name) : ""},
         {"lost_events", std::to_string((&cpu == sample.cpus.data() ? sample.lostEvents : 0) +
-                                       (traced ? traced->lostEvents : 0))}};
+                                       (traced ? traced->lostEvents : 0))},
+        {"offline_ns", part(cpu.offlineNs, std::identity{})}};
 }
 
 std::string lineOf(const Cells& cells, auto part) {

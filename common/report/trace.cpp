@@ -99,6 +99,9 @@ private:
         if (cpu.contextSwitches) {
             counter("Context switches", "a second", cpu.perSecond(*cpu.contextSwitches));
         }
+        if (digest_.merged.offlineNs > 0U) {
+            counter("Offline", "%", cpu.shareOf(cpu.offlineNs.value_or(0)) * 100);
+        }
         if (const auto ownership = cpu.ownership()) {
             counter("Ownership", "%", *ownership * 100);
         }

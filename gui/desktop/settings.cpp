@@ -1,17 +1,48 @@
 #include "gui/desktop/settings.h"
 
+#include "common/draft.h"
+
 #include <QComboBox>
 #include <QHeaderView>
 #include <QMetaProperty>
 #include <QSettings>
 #include <QSplitter>
 #include <QStandardPaths>
+#include <QTemporaryDir>
 #include <QTreeView>
 
 namespace coreshield {
 namespace {
 
 constexpr const char* marker = "remembered";
+
+QVariantMap valuesIn(const QString& file) {
+    const QSettings stored(file, QSettings::IniFormat);
+    QVariantMap values;
+    for (const QString& key : stored.allKeys()) {
+        values[key] = stored.value(key);
+    }
+    return values;
+}
+
+/// QSettings writes only to files. On a full disk, that of Qt 6.4 leaves one cut short, and reports
+/// success. So it gets a scratch file, which is read back.
+std::string iniTextOf(const QVariantMap& values) {
+    const QTemporaryDir scratch;
+    if (scratch.isValid()) {
+        QSettings stored(scratch.filePath("written"), QSettings::IniFormat);
+        for (const auto& [key, value] : values.asKeyValueRange()) {
+            stored.setValue(key, value);
+        }
+    }
+    const QString copy = scratch.filePath("unknown-to-the-cache");
+    std::string text =
+        QFile::rename(scratch.filePath("written"), copy) ? readFile(copy.toStdString()) : "";
+    if (!text.ends_with('\n') || valuesIn(copy).keys() != values.keys()) {
+        throw Error(ErrorKind::Failed, "Cannot write to " + QDir::tempPath().toStdString() + ".");
+    }
+    return text;
+}
 
 QList<QWidget*> markedIn(const QWidget& window) {
     auto widgets = window.findChildren<QWidget*>();
@@ -68,15 +99,12 @@ Settings::Settings(QString file) : file_(std::move(file)) {
     if (file_.isEmpty()) {
         return;
     }
-    const QSettings stored(file_, QSettings::IniFormat);
-    if (stored.value("version").toInt() > version) {
+    values_ = valuesIn(file_);
+    if (value("version").toInt() > version) {
         qWarning("%s is from a newer Core Shield. It is neither used nor changed.",
                  qUtf8Printable(file_));
         file_.clear();
-        return;
-    }
-    for (const QString& key : stored.allKeys()) {
-        values_[key] = stored.value(key);
+        values_.clear();
     }
 }
 
@@ -86,14 +114,16 @@ void Settings::set(const QVariantMap& values) {
         return;
     }
     unsaved_.insert(values);
-    QSettings stored(file_, QSettings::IniFormat);
-    stored.setValue("version", version);
-    for (const auto& [key, value] : unsaved_.asKeyValueRange()) {
-        stored.setValue(key, value);
-    }
-    stored.sync();
-    if (stored.status() == QSettings::AccessError) {
-        qWarning("Cannot write %s. Check its folder.", qUtf8Printable(file_));
+    QVariantMap all = valuesIn(file_); // Another window may have changed some.
+    all.insert(unsaved_);
+    all["version"] = version;
+    const auto failure = failureOf(attempt([&] {
+        const Path file = weakly_canonical(Path(file_.toStdString()));
+        create_directories(file.parent_path());
+        replaceFile(file, iniTextOf(all));
+    }));
+    if (failure) {
+        qWarning("%s The window's settings are not saved.", failure->what());
     } else {
         unsaved_.clear();
     }
@@ -112,12 +142,12 @@ void Settings::restoreLayout(QWidget& window) const {
     }
 }
 
-void Settings::saveLayout(const QWidget& window) {
+QVariantMap Settings::layoutOf(const QWidget& window) {
     QVariantMap layout{{"geometry", window.saveGeometry()}};
     for (const QWidget* widget : markedIn(window)) {
         layout[layoutKey(*widget)] = stateOf(*widget);
     }
-    set(layout);
+    return layout;
 }
 
 } // namespace coreshield

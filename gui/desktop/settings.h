@@ -29,7 +29,7 @@ public:
     static void remember(QWidget* widget);
     /// The window's size and what is marked in it.
     void restoreLayout(QWidget& window) const;
-    void saveLayout(const QWidget& window);
+    static QVariantMap layoutOf(const QWidget& window);
 
 private:
     QString file_;

@@ -28,7 +28,8 @@ OffenderModel::OffenderModel(QObject* parent)
           parent) {}
 
 void OffenderModel::show(const CpuSample& total) {
-    timedNs_ = total.time.value_or(TimeSplit{}).totalNs();
+    intervalNs_ = total.time ? total.time->totalNs() : total.intervalNs;
+    hasTimes_ = total.time && intervalNs_ > 0;
     std::vector<Offender> all;
     all.reserve(total.tasks.size() + total.hardSources.size() + total.softSources.size());
     for (const TaskUsage& task : total.tasks) {
@@ -48,6 +49,10 @@ void OffenderModel::show(const CpuSample& total) {
                 {kind, interruptText(source), qt(source.name) + u' ', {}, source.count, source.ns});
         }
     }
+    if (const std::uint64_t ns = total.offlineNs.value_or(0); ns > 0) {
+        all.push_back(
+            {.kind = Offender::Kind::Offline, .name = tr("(offline)"), .source = "-", .ns = ns});
+    }
     setRows(all);
 }
 
@@ -57,7 +62,8 @@ std::tuple<bool, QString, Pid, Pid> OffenderModel::keyOf(const Offender& offende
 }
 
 double OffenderModel::shareOf(const Offender& offender) const {
-    return timedNs_ == 0 ? 0 : static_cast<double>(offender.ns) / static_cast<double>(timedNs_);
+    return intervalNs_ == 0 ? 0
+                            : static_cast<double>(offender.ns) / static_cast<double>(intervalNs_);
 }
 
 Cell OffenderModel::cell(const Offender& offender, int column) const {
@@ -66,15 +72,18 @@ Cell OffenderModel::cell(const Offender& offender, int column) const {
         return {offender.name};
     case Kind:
         return {QStringList{tr("Workload"), tr("Program"), tr("Kernel"), tr("Tasks"),
-                            tr("Hard IRQ"), tr("Soft IRQ")}
+                            tr("Hard IRQ"), tr("Soft IRQ"), tr("Offline")}
                     .at(static_cast<int>(offender.kind))};
     case ProcessId:
         return offender.task.pid == 0 ? Cell{.order = Pid{0}}
                                       : Cell{QString::number(offender.task.pid), offender.task.pid};
     case Count:
-        return {tableCountText(offender.count), static_cast<qulonglong>(offender.count)};
+        return {offender.kind == Offender::Kind::Offline ? QString()
+                                                         : tableCountText(offender.count),
+                static_cast<qulonglong>(offender.count)};
     default:
-        if (timedNs_ == 0 || (offender.ns == 0 && offender.kind == Offender::Kind::HardIrq)) {
+        if ((!hasTimes_ && offender.kind != Offender::Kind::Offline) ||
+            (offender.ns == 0 && offender.kind == Offender::Kind::HardIrq)) {
             return {.text = noFigure(), .order = static_cast<qulonglong>(offender.count)};
         }
         return column == Time
@@ -100,7 +109,8 @@ QVariant OffenderModel::extra(const Offender& offender, int column, int role) co
     }
     if (role == BarColorRole) {
         const std::array colors{theme::workload,   theme::otherTasks, theme::otherTasks,
-                                theme::otherTasks, theme::hardIrqs,   theme::softIrqs};
+                                theme::otherTasks, theme::hardIrqs,   theme::softIrqs,
+                                theme::offline};
         return colors.at(static_cast<std::size_t>(offender.kind));
     }
     return {};

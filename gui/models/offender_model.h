@@ -5,9 +5,9 @@
 
 namespace coreshield {
 
-/// A task or an interrupt source that took time.
+/// What took time: a task, an interrupt source, or being offline.
 struct Offender {
-    enum class Kind { Workload, Program, Kernel, Others, HardIrq, SoftIrq };
+    enum class Kind { Workload, Program, Kernel, Others, HardIrq, SoftIrq, Offline };
 
     Kind kind = Kind::Program;
     QString name;
@@ -33,7 +33,8 @@ private:
     QVariant extra(const Offender& offender, int column, int role) const override;
     double shareOf(const Offender& offender) const;
 
-    std::uint64_t timedNs_ = 0; // 0 if the source has no times.
+    std::uint64_t intervalNs_ = 0;
+    bool hasTimes_ = false;
 };
 
 } // namespace coreshield

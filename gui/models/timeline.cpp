@@ -132,8 +132,25 @@ void Timeline::add(const Sample& sample) {
                            {ratesOf(hard, end), ratesOf(soft, end), ratesOf(switches, end), Rates{},
                             ratesOf(hypervisor, end), ratesOf(exits, end)}});
         addSteal(sample);
+        markHotplug(sample);
         if (retention_ == Retention::LastHour) {
             forgetBefore(end - historyLength);
+        }
+    }
+}
+
+void Timeline::markHotplug(const Sample& sample) {
+    CpuSet offline;
+    for (const CpuSample& cpu : sample.cpus) {
+        if (cpu.intervalNs == 0 ? offline_.contains(cpu.cpu) : cpu.offlineNs > 0U) {
+            offline.insert(cpu.cpu);
+        }
+    }
+    const CpuSet before = std::exchange(offline_, offline);
+    for (const auto& [cpus, words] : {std::pair(offline - before, tr("%1 offline")),
+                                      std::pair(before - offline, tr("%1 online"))}) {
+        if (!cpus.empty()) {
+            add({Mark::Kind::Named, points_.back().span.from, words.arg(cpusText(cpus))});
         }
     }
 }

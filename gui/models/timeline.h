@@ -80,6 +80,7 @@ private:
     };
     using Points = std::ranges::subrange<std::deque<Point>::const_iterator>;
 
+    void markHotplug(const Sample& sample);
     void addSteal(const Sample& sample);
     Rates ratesOf(const Counts& counts, double now);
     void forgetBefore(double time);
@@ -93,6 +94,7 @@ private:
     QHash<CauseId, Cause> causes_;
     CauseId lastId_ = 0; // 0 stands for the total.
     double lastSweep_ = 0;
+    CpuSet offline_; // In the latest sample.
 };
 
 } // namespace coreshield

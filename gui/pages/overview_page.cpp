@@ -69,7 +69,9 @@ QStringList figuresOf(const CpuSample& total) {
         figures[2] = qt(
             formatShare(static_cast<double>(others) / static_cast<double>(total.time->totalNs())));
     }
-    if (total.intervalNs > 0) {
+    if (total.intervalNs > 0 && total.onlineNs() == 0) {
+        figures.fill(OverviewPage::tr("offline"));
+    } else if (total.intervalNs > 0) {
         figures[3] = rateText(total.perSecond(total.hardIrqs));
         figures[4] = rateText(total.perSecond(total.softIrqs));
         figures[5] =
@@ -80,7 +82,9 @@ QStringList figuresOf(const CpuSample& total) {
 
 /// With the rates of all its CPUs added up, as the charts have them.
 QStringList figuresOf(Totals::Sum sum) {
+    const double offline = sum.total.shareOf(sum.total.offlineNs.value_or(0));
     sum.total.intervalNs = static_cast<std::uint64_t>(sum.span.length() * 1e9);
+    sum.total.offlineNs = static_cast<std::uint64_t>(sum.span.length() * 1e9 * offline);
     return figuresOf(sum.total);
 }
 

@@ -92,7 +92,10 @@ void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QSt
         }
         return;
     }
-    const QString why = total.workload ? tr("no workload ran here") : tr("pick a workload");
+    QString why = total.workload ? tr("no workload ran here") : tr("pick a workload");
+    if (total.intervalNs > 0 && total.onlineNs() == 0) {
+        why = tr("offline");
+    }
     for (const Figure& figure : {ownership_, stolen_, worst_}) {
         figure.value->setText(noFigure());
         figure.caption->setText(total.time ? why : tr("not measured"));

@@ -85,6 +85,11 @@ void Notices::clear() {
 
 void Notices::refresh() {
     QStringList lines;
+    if (const CpuSet away = session_.selection() - session_.survey().machine().online;
+        !away.empty()) {
+        lines << tr("%1 went offline. That time is shown as offline until you select other CPUs.")
+                     .arg(cpusText(away));
+    }
     if (const auto& why = session_.whyNoEbpf()) {
         lines << tr("Showing counts from /proc, without tasks, times or ownership. %1")
                      .arg(qt(why->what()));

@@ -35,6 +35,9 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
         add(tr("Soft IRQs"), theme::softIrqs, time->softIrqNs);
         add(tr("NMIs"), theme::nmis, time->nmiNs);
         add(tr("Idle"), QColor(128, 128, 128, 60), time->idleNs);
+        if (time->offlineNs > 0) {
+            add(tr("Offline"), theme::offline, time->offlineNs);
+        }
     }
     setAccessibleDescription(spoken.isEmpty() ? placeholder : spoken.join(QStringLiteral(", ")));
     update();
@@ -77,9 +80,13 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
     for (const Part& part : std::as_const(parts_)) {
         spare -= widthOf(part);
     }
+    QList<Part> keys = parts_;
+    for (auto key = keys.size() - 1; key >= 0 && spare < 0; --key) { // Those at zero make room.
+        spare += keys[key].share == 0 ? widthOf(keys.takeAt(key)) : 0;
+    }
     QRect cell(0, barHeight + keyGap, 0, line);
-    for (const Part& part : std::as_const(parts_)) {
-        cell.setWidth(widthOf(part) + (spare / static_cast<int>(parts_.size())));
+    for (const Part& part : std::as_const(keys)) {
+        cell.setWidth(widthOf(part) + (spare / static_cast<int>(keys.size())));
         painter.fillRect(cell.left(), cell.top() + ((line - swatch) / 2), swatch, swatch,
                          part.color);
         const QRect text = cell.adjusted(swatch + 5, 0, 0, 0);

@@ -35,7 +35,10 @@ struct ClosedTotals {
         openRunNs = elapsed(state.task.start, softClock - time.softIrqNs);
         openInterruptedNs = elapsed(state.task.start_monotonic + openRunNs, snapshot.monotonicNs);
         time.taskNs = state.task.task_ns + (snapshot.running ? openRunNs : 0);
-        time.idleNs = state.task.idle_ns + (snapshot.running ? 0 : openRunNs);
+        time.idleNs = state.task.idle_ns;
+        time.offlineNs = state.offline_ns;
+        (state.task.offline != 0 ? time.offlineNs : time.idleNs) +=
+            snapshot.running ? 0 : openRunNs;
     }
 
     TimeSplit time;
@@ -91,18 +94,15 @@ void CpuLedger::restartWorkload(std::size_t index, const std::optional<CpuSnapsh
 
 CpuReading CpuLedger::advance(const CpuSnapshot& snapshot,
                               const std::map<std::uint32_t, cs_task>& tasks,
-                              const std::map<std::uint32_t, cs_counter>& lines) {
+                              const std::map<std::uint32_t, cs_counter>& lines,
+                              std::uint64_t untilNs) {
     const cs_cpu& state = snapshot.state;
-    const TimeSplit total = ClosedTotals(snapshot).time;
-    const TimeSplit time{.taskNs = growth(time_.taskNs, total.taskNs),
-                         .hardIrqNs = growth(time_.hardIrqNs, total.hardIrqNs),
-                         .softIrqNs = growth(time_.softIrqNs, total.softIrqNs),
-                         .nmiNs = growth(time_.nmiNs, total.nmiNs),
-                         .idleNs = growth(time_.idleNs, total.idleNs)};
+    const TimeSplit time = advanceTime(snapshot, untilNs);
     CpuReading reading{
         .sample = {.intervalNs = time.totalNs(),
                    .contextSwitches = growth(counts_.task.switches, state.task.switches),
-                   .time = time},
+                   .time = time,
+                   .offlineNs = time.offlineNs},
         .tasks = advanceTasks(snapshot, tasks),
         .lostEvents = growth(counts_.lost_events, state.lost_events)};
     advanceInterrupts(state, lines, reading.sample);
@@ -116,6 +116,21 @@ CpuReading CpuLedger::advance(const CpuSnapshot& snapshot,
             .stolenNs = growth(workloads_.at(index).stolenNs, workload.stolenNs)};
     }
     return reading;
+}
+
+/// No more is handed out than has passed. So the intervals add up to the clock's time, even where a
+/// part was overstated before, as after a switch that the kernel did not report.
+TimeSplit CpuLedger::advanceTime(const CpuSnapshot& snapshot, std::uint64_t untilNs) {
+    const TimeSplit total = ClosedTotals(snapshot).time;
+    std::uint64_t left =
+        elapsed(time_.totalNs() + elapsed(untilNs, snapshot.monotonicNs), total.totalNs());
+    TimeSplit step;
+    for (const auto part : {&TimeSplit::nmiNs, &TimeSplit::hardIrqNs, &TimeSplit::softIrqNs,
+                            &TimeSplit::offlineNs, &TimeSplit::taskNs, &TimeSplit::idleNs}) {
+        step.*part = growth(time_.*part, std::min(total.*part, time_.*part + left));
+        left -= step.*part;
+    }
+    return step;
 }
 
 void CpuLedger::advanceInterrupts(const cs_cpu& state,

@@ -18,7 +18,7 @@ struct TaskReading {
 struct CpuSnapshot {
     cs_cpu state{};
     std::uint64_t monotonicNs = 0;
-    std::optional<TaskReading> running; // Its identity only. Empty if the CPU is idle.
+    std::optional<TaskReading> running; // Its identity only. Empty if idle or offline.
 };
 
 /// What a CPU did since the last reading, before it is cut to one subscriber's view.
@@ -36,9 +36,11 @@ public:
     /// Intervals that are still open count up to the snapshot's time: a silent CPU closes none.
     ///
     /// The tables must have been read before the snapshot. A switch in between then delays a task's
-    /// time until the next reading; the other order would count it twice.
+    /// time until the next reading; the other order would count it twice. The interval ends at
+    /// `untilNs`, which all CPUs share, and which comes just before the snapshot.
     CpuReading advance(const CpuSnapshot& snapshot, const std::map<std::uint32_t, cs_task>& tasks,
-                       const std::map<std::uint32_t, cs_counter>& lines);
+                       const std::map<std::uint32_t, cs_counter>& lines,
+                       std::uint64_t untilNs = UINT64_MAX);
 
     /// Starts a workload's figures at `snapshot`, or at the next reading if there is none.
     void restartWorkload(std::size_t index, const std::optional<CpuSnapshot>& snapshot);
@@ -49,6 +51,7 @@ private:
         std::uint64_t seenIn = 0;
     };
 
+    TimeSplit advanceTime(const CpuSnapshot& snapshot, std::uint64_t untilNs);
     void advanceInterrupts(const cs_cpu& state, const std::map<std::uint32_t, cs_counter>& lines,
                            CpuSample& sample);
     std::vector<TaskReading> advanceTasks(const CpuSnapshot& snapshot,

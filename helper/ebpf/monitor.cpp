@@ -36,6 +36,14 @@ std::optional<CpuSnapshot> copyConsistently(cs_cpu& shared) {
     return std::nullopt;
 }
 
+/// The kernel thread that takes a CPU offline is never seen to leave it, which is when names are
+/// read.
+void nameIfUnseen(TaskReading& task) {
+    if (TaskUsage& usage = task.usage; usage.kernel && usage.name.empty()) {
+        usage.name = TaskStat::read({usage.pid, usage.tid}).value_or(TaskStat{}).name;
+    }
+}
+
 void publish(std::uint32_t& field, std::uint32_t value) {
     std::atomic_ref(field).store(value);
 }
@@ -79,13 +87,10 @@ void Monitor::configure(const std::vector<Interest>& interests,
         publish(programs_.cpu(cpu).settings.watched, 0);
         watched_.erase(cpu);
     }
-    CpuSet started;
+    const CpuSet started = all - watchedCpus();
+    start(started);
     for (auto& entry : wanted) {
         const Cpu cpu = entry.first;
-        if (!watched_.contains(cpu)) {
-            start(cpu);
-            started.insert(cpu);
-        }
         const auto partition = std::ranges::find_if(
             partitions, [&](const Partition& each) { return each.requested.contains(cpu); });
         entry.second.erase(0);
@@ -149,13 +154,23 @@ std::vector<Note> Monitor::shortcomings() const {
     return notes;
 }
 
-void Monitor::start(Cpu cpu) {
-    programs_.clear(cpu);
-    cs_cpu& shared = programs_.cpu(cpu);
-    shared.settings.generation = 1;
-    shared.task.start = shared.task.start_monotonic = monotonicNs();
-    publish(shared.settings.watched, 1);
-    watched_[cpu] = {};
+void Monitor::start(const CpuSet& cpus) {
+    if (cpus.empty()) {
+        return;
+    }
+    for (const Cpu cpu : cpus.list()) {
+        programs_.clear(cpu);
+    }
+    const CpuSet online = Machine::read().online;
+    const std::uint64_t now = monotonicNs();
+    for (const Cpu cpu : cpus.list()) {
+        cs_cpu& shared = programs_.cpu(cpu);
+        shared.settings.generation = 1;
+        shared.task.offline = online.contains(cpu) ? 0 : 1;
+        shared.task.start = shared.task.start_monotonic = now;
+        publish(shared.settings.watched, 1);
+        watched_[cpu] = {};
+    }
 }
 
 void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition) {
@@ -205,11 +220,8 @@ void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition
 
 std::optional<CpuSnapshot> Monitor::snapshot(Cpu cpu,
                                              const std::map<std::uint32_t, cs_task>& tasks) {
-    cs_cpu& shared = programs_.cpu(cpu);
-    if (shared.task.generation == 0 && !watched_.at(cpu).firstRunning) {
-        findFirstRunning();
-    }
-    auto copy = copyConsistently(shared);
+    findFirstRunning();
+    auto copy = copyConsistently(programs_.cpu(cpu));
     if (copy) {
         copy->running = identifyRunning(cpu, *copy, tasks);
     }
@@ -219,6 +231,11 @@ std::optional<CpuSnapshot> Monitor::snapshot(Cpu cpu,
 /// A CPU that has not switched since watching began has not said what it runs, and on a tickless
 /// one that can last for ever. /proc knows, and stays right until the first switch.
 void Monitor::findFirstRunning() {
+    if (std::ranges::all_of(watched_, [this](const auto& each) {
+            return each.second.firstRunning || programs_.cpu(each.first).task.generation != 0;
+        })) {
+        return;
+    }
     // Several can be runnable and never switch only if one of them outranks the rest.
     std::map<Cpu, std::map<int, ThreadId>> runnable;
     for (const ThreadId thread : allThreads()) {
@@ -240,7 +257,7 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
     const cs_cpu_settings& settings = snapshot.state.settings;
     const ThreadId thread = level.generation != 0 ? ThreadId{level.pid, level.tid}
                                                   : watched.firstRunning.value_or(ThreadId{});
-    if (thread.tid == 0) {
+    if (thread.tid == 0 || level.offline != 0) {
         return std::nullopt;
     }
 
@@ -271,18 +288,28 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
 }
 
 Monitor::Reading Monitor::read(bool isLast) {
-    Reading reading{.monotonicNs = monotonicNs(), .trace = tracer_.read()};
     if (watched_.empty()) {
-        return reading;
+        return {.monotonicNs = monotonicNs(), .trace = tracer_.read()};
     }
+    findFirstRunning();
     const CpuSet cpus = watchedCpus();
     auto tasks = programs_.readTasks(cpus);
     auto lines = programs_.readLines(cpus);
     ++readings_;
+    // Nothing slow comes between this moment and the copies.
+    Reading reading{.monotonicNs = monotonicNs()};
+    std::map<Cpu, std::optional<CpuSnapshot>> copies;
+    for (const auto& each : watched_) {
+        copies[each.first] = copyConsistently(programs_.cpu(each.first));
+    }
+    reading.trace = tracer_.read();
     for (auto& [cpu, watched] : watched_) {
         // Without a snapshot this interval is empty, and the next one covers both.
-        if (const auto now = snapshot(cpu, tasks[cpu])) {
-            reading.cpus[cpu] = watched.ledger.advance(*now, tasks[cpu], lines[cpu]);
+        if (auto& now = copies[cpu]) {
+            now->running = identifyRunning(cpu, *now, tasks[cpu]);
+            reading.cpus[cpu] =
+                watched.ledger.advance(*now, tasks[cpu], lines[cpu], reading.monotonicNs);
+            std::ranges::for_each(reading.cpus[cpu].tasks, nameIfUnseen);
             watched.hasBeenRead = true;
             removeEndedTasks(cpu, tasks[cpu]);
         }
@@ -314,7 +341,8 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
     }
     for (const Cpu cpu : interest.cpus.list()) {
         const auto found = reading.cpus.find(cpu);
-        const CpuReading nothing{.sample = {.contextSwitches = 0, .time = TimeSplit{}}};
+        const CpuReading nothing{
+            .sample = {.contextSwitches = 0, .time = TimeSplit{}, .offlineNs = 0}};
         const CpuReading& source = found != reading.cpus.end() ? found->second : nothing;
         CpuSample& target = sample.cpus.emplace_back(source.sample);
         target.cpu = cpu;
@@ -329,7 +357,7 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
             target.interruptions = reading.trace.view(cpu, *index, interest.trace->thresholdNs);
         }
         if (target.interruptions) {
-            target.interruptions->intervalNs = target.intervalNs;
+            target.interruptions->intervalNs = target.onlineNs();
         }
         for (const TaskReading& task : source.tasks) {
             const bool foreign = (task.usage.tid & CS_FOREIGN_TID) != 0;

@@ -57,7 +57,7 @@ private:
     /// Empty if that workload is not in use on the CPU.
     std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
     Tracer::Thresholds thresholdsOf(const std::vector<Interest>& interests);
-    void start(Cpu cpu);
+    void start(const CpuSet& cpus);
     void setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);
     std::optional<TaskReading> identifyRunning(Cpu cpu, const CpuSnapshot& snapshot,

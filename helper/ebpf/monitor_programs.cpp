@@ -96,7 +96,7 @@ struct MonitorPrograms::Kernel {
         const auto& programs = skeleton->progs;
         for (const auto* program :
              {programs.on_switch, programs.on_softirq_exit, programs.on_softirq_entry,
-              programs.on_irq_exit, programs.on_irq_entry}) {
+              programs.on_irq_exit, programs.on_irq_entry, programs.on_hotplug_step}) {
             links.push_back(attach(program));
         }
         for (const bpf_program* program : hypercallPrograms(*skeleton->obj)) {
@@ -139,7 +139,7 @@ cs_cpu& MonitorPrograms::cpu(Cpu number) {
 }
 
 void MonitorPrograms::clear(Cpu number) {
-    cpu(number) = {};
+    cpu(number) = {.settings = {.number = number}};
     kernel_->tasks.clear(number);
     kernel_->lines.clear(number);
 }

@@ -24,7 +24,8 @@ Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile, std::uint32_t r
       sentry_(std::move(intruderFile)) {}
 
 void Observer::check(const Caller& caller, const Interest& interest) const {
-    Machine::read().requireOnline(interest.cpus);
+    // One that goes offline stays watched.
+    Machine::read().requireOnline(interest.cpus - subscribers_.cpusOf(caller.busName));
     if (interest.workload != 0) {
         Viewer(caller.uid).requireVisible(interest.workload);
         requireProcess(interest.workload);

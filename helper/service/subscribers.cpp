@@ -66,6 +66,11 @@ void Subscribers::remove(const std::string& busName) {
     }
 }
 
+CpuSet Subscribers::cpusOf(const std::string& busName) const {
+    const auto found = all_.find(busName);
+    return found != all_.end() ? found->second.interest.cpus : CpuSet{};
+}
+
 std::optional<Caller> Subscribers::whoOnlyDropsExits(const std::string& busName,
                                                      const Interest& interest) const {
     const auto found = all_.find(busName);

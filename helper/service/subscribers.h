@@ -24,6 +24,8 @@ public:
     /// Sends the whole list of intruders, which later signals amend.
     void greet(const std::string& busName);
     bool contains(const std::string& busName) const { return all_.contains(busName); }
+    /// Empty if it is no subscriber.
+    CpuSet cpusOf(const std::string& busName) const;
     /// The subscriber, if `interest` is its present one without the exits of VMs.
     std::optional<Caller> whoOnlyDropsExits(const std::string& busName,
                                             const Interest& interest) const;

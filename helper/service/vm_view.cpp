@@ -44,7 +44,7 @@ void VmView::addTo(Sample& sample, const Interest& interest, const Journal& jour
     sample.lostEvents += counts ? reading_.lostTrips : 0;
     for (CpuSample& cpu : sample.cpus) {
         if (counts) {
-            cpu.exitsIntervalNs = cpu.intervalNs;
+            cpu.exitsIntervalNs = cpu.onlineNs();
             cpu.vcpus = reading_.cpus[cpu.cpu];
         }
         for (const TaskUsage& task : cpu.tasks) {

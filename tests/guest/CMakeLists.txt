@@ -28,10 +28,11 @@ set(window test_window.Window)
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer
+    test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_sandbox test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
-    test_recordings)
+    test_recordings test_timekeeping.Hotplug test_timekeeping.Clock)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
@@ -63,6 +64,8 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
+add_boot(6.12 testing suspend full test_timekeeping.Suspend)
+add_boot(6.12 plain write-faults full test_write_faults)
 add_boot(6.12 plain bad-day full test_bad_day)
 set_tests_properties(guest-6.12-plain-bad-day PROPERTIES COST 2000)
 add_boot(6.12 plain package full test_package --packages ${PACKAGES_FOLDER})

@@ -43,7 +43,7 @@ def job_text(arguments: argparse.Namespace) -> str:
 def prepare(kernel: kernels.Kernel, profile: qemu.Profile, product: image.Product, job: str,
             out: Path) -> list[str]:
     """Writes the images into `out`, and returns the command that boots them."""
-    image.build(kernel, product, job, out / "initramfs.cpio")
+    image.build(kernel, product, job, out / "initramfs.cpio", profile.on_disk)
     if not profile.nested:
         return qemu.command(kernel.image, profile, out / "initramfs.cpio", out)
     shutil.copy(kernel.image, out / "vmlinuz")

@@ -11,7 +11,13 @@ for module in /modules/*.ko; do
 done
 
 mkdir /host /scratch /new
-mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=262144 host /host
+if [ -d /libraries ]; then # The root is a disk with another distribution.
+    mkdir -p /dev
+    mount -t devtmpfs dev /dev
+    mount -t squashfs -o ro /dev/vda /host
+else
+    mount -t 9p -o trans=virtio,version=9p2000.L,ro,cache=loose,msize=262144 host /host
+fi
 mount -t tmpfs -o mode=755 scratch /scratch
 mkdir /scratch/upper /scratch/work
 mount -t overlay -o lowerdir=/host,upperdir=/scratch/upper,workdir=/scratch/work root /new
@@ -24,6 +30,10 @@ rm -rf .dockerenv etc/fstab etc/systemd/system \
 mount -t tmpfs -o mode=755 rules etc/polkit-1/rules.d
 mount -t tmpfs -o mode=755 rules usr/share/polkit-1/rules.d
 cp -R /payload/* .
+if [ -d /libraries ]; then
+    cp -n /libraries/* usr/lib/x86_64-linux-gnu/
+    ln -s /usr/lib/systemd/system/dbus-broker.service etc/systemd/system/dbus.service
+fi
 
 # System accounts keep the host's numbers, because they own the host's files.
 awk -F: '$3 < 1000 || $3 == 65534' /host/etc/passwd >etc/passwd

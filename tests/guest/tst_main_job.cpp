@@ -4,6 +4,7 @@
 #include "common/json.h"
 #include "common/kernel/affinity.h"
 #include "common/kernel/kernel_status.h"
+#include "common/recording/digest.h"
 #include "gui/desktop/translations.h"
 #include "gui/models/intruder_model.h"
 #include "gui/models/rule_model.h"
@@ -549,10 +550,20 @@ private Q_SLOTS:
         QCOMPARE(app.banner("notice"), "");
         QCOMPARE(app.session.timeline().span().from, start);
 
+        app.chooseFile("go-record", "/tmp/window-offline.csrec");
+        EVENTUALLY(exists(Path("/tmp/window-offline.csrec")));
+        app.activate();
         qInfo("Ready for CPU 3 to go offline");
-        EVENTUALLY(app.banner("failure").startsWith("CPU 3 went offline"));
+        EVENTUALLY(app.banner("notice").startsWith("CPU 3 went offline"));
+        EVENTUALLY(app.table("offenders").has("(offline)"));
+        app.session.setWorkload(0); // Subscribing anew keeps the CPU.
+        QTest::qWait(3000);
+        QVERIFY(!app.session.whyNoEbpf() && app.session.timeline().span().from == start);
+        pictureOf(app.window).save("/tmp/window-offline.png");
         app.click("go-overview");
-        QVERIFY(!app.find("cpu-3")->isEnabled() && !app.session.selection().contains(3));
+        QVERIFY(!app.find("cpu-3")->isEnabled() && app.session.selection().contains(3));
+        app.window.finish();
+        QVERIFY(recording::Digest("/tmp/window-offline.csrec").merged.offlineNs > 3'000'000'000U);
     }
 };
 

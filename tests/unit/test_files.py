@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests"))
 
-from write_faults import each_fault  # noqa: E402
+from write_faults import draft_of, each_fault  # noqa: E402
 
 LAB = str(ROOT / "resources/lab.csrec")
 CPU = str(min(os.sched_getaffinity(0)))
@@ -24,6 +24,11 @@ MONITOR = ["core-shieldctl", "monitor", "--cpus", CPU]
 
 def ignoring(number):
     return lambda: signal.signal(number, signal.SIG_IGN)
+
+
+def files_of(file):
+    """The window's threads write to each other all the time, so only these calls count."""
+    return [file, draft_of(file), Path(f"{file}.old")]
 
 
 class InAFolder(unittest.TestCase):
@@ -159,7 +164,7 @@ class Faults(InAFolder):
             [*MONITOR, "--json", "--duration", "1.1", "--record", "run.csrec"],
             ["core-shieldctl", "report", short, "--html", "page", "--csv", "table", "--perfetto", "trace"],
             ["core-shieldctl", "compare", short, short, "--html", "page"],
-            ["core-shield", LAB, "--duration", "0.01", "--screenshot", "picture"],
+            ["core-shield", LAB, "--duration", "0.01", "--screenshot", f"{self.folder}/picture"],
             ["core-shieldctl", "doctor", "--root", "../machine", "--capture", "capture"],
         ]
         if os.uname().machine == "x86_64":
@@ -173,11 +178,12 @@ class Faults(InAFolder):
 
     def count_failures(self, command):
         failures = []
+        only = files_of(Path(command[-1])) if command[0] == "core-shield" else []
 
         def attempt(fault):
             shutil.rmtree("capture", ignore_errors=True)
             before = self.contents()
-            done = self.run_it(*fault.strace(), *command, status=None)
+            done = self.run_it(*fault.strace(*only), *command, status=None)
             after = self.contents()
             failed = [hit for hit in fault.hits() if str(self.folder) in hit or "rename" in hit]
             story = (fault, fault.hits(), done.stderr)
@@ -188,7 +194,7 @@ class Faults(InAFolder):
             for name, content in before.items():  # The reports come out the same each time.
                 self.assertIn(content, after.values(), (name, story))
                 if failed and after.get(name) != content:
-                    self.assertIn(f"The earlier {name} is now", done.stderr)
+                    self.assertIn(f"{name} is now", done.stderr)
             for name in after:
                 if ".csrec" in name and after[name] not in before.values():
                     self.ctl("report", name)
@@ -201,28 +207,29 @@ class Faults(InAFolder):
         return len(failures)
 
     def test_the_windows_settings(self):
-        """Qt writes them, and takes no notice of a sync that fails."""
         settings = self.folder / "core-shield/window.ini"
         settings.parent.mkdir()
         failures = []
 
-        def attempt(fault):
+        def saves(*launcher):
             settings.write_text("[General]\nversion=1\nmine=kept\n")
-            traced = [*fault.strace(), "-D", "core-shield", "--cpus", CPU]
-            if fault.calls == "write":  # The window's threads write to each other all the time.
-                traced = ["prlimit", "--fsize=100", *traced[-3:]]
-                fault.log.write_text("")
-            window = self.start(*traced, env={**os.environ, "XDG_CONFIG_HOME": str(self.folder)})
+            window = self.start(*launcher, "core-shield", "--cpus", CPU,
+                                env={**os.environ, "XDG_CONFIG_HOME": str(self.folder)})
             while "core-shield" not in Path(f"/proc/{window.pid}/comm").read_text() or not catches(window):
                 time.sleep(0.05)
             window.terminate()
             window.communicate()
             self.assertIn("mine=kept", settings.read_text())
-            self.assertEqual(window.returncode != 0, "page=" not in settings.read_text(), fault)
-            failures.append(window.returncode != 0)
+            self.assertEqual(window.returncode == 0, "page=" in settings.read_text(), launcher)
+            return window.returncode == 0
+
+        def attempt(fault):
+            self.assertEqual(saves(*fault.strace(*files_of(settings)), "-D"), not fault.hits())
+            failures.extend(fault.hits()[:1])
 
         each_fault(self.folder.parent / "strace.log", attempt)
-        self.assertGreaterEqual(sum(failures), 2)
+        self.assertEqual(len(failures), 3)
+        self.assertFalse(saves("prlimit", "--fsize=100"))
 
 
 def catches(process):

@@ -73,6 +73,22 @@ private Q_SLOTS:
         QCOMPARE(caughtUp.tasks.at(0).usage.runNs, 50U);
     }
 
+    void offlineTimeIsAPartOfItsOwn() {
+        CpuSnapshot away{.monotonicNs = 1500};
+        away.state.task = {.offline = 1, .start = 1100, .start_monotonic = 1100, .task_ns = 100};
+        const CpuReading reading = CpuLedger().advance(away, {}, {});
+        QCOMPARE(split(reading), (Split{100, 0, 0, 0, 0}));
+        QVERIFY(reading.sample.offlineNs == 400U && reading.sample.intervalNs == 500);
+    }
+
+    void intervalsAddUpToTheClockEvenAfterASwitchWasMissed() {
+        CpuLedger ledger;
+        QCOMPARE(ledger.advance(running(1110), {}, {}, 1100).sample.intervalNs, 100U);
+        CpuSnapshot idle{.monotonicNs = 1205}; // It turns out that task 7 never ran.
+        idle.state.task = {.start = 1150, .start_monotonic = 1150, .idle_ns = 150};
+        QCOMPARE(split(ledger.advance(idle, {}, {}, 1200)), (Split{0, 0, 0, 0, 100}));
+    }
+
     void workloadPickedLaterStartsThen() {
         CpuLedger ledger;
         ledger.restartWorkload(picked, running(1500));

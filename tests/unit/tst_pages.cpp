@@ -181,7 +181,8 @@ private Q_SLOTS:
         App app({2, 3}, machine.path());
         machine.setList("online", "0-2");
         EVENTUALLY(!app.find("cpu-3")->isEnabled());
-        QCOMPARE(app.session.selection(), CpuSet{2});
+        QCOMPARE(app.session.selection(), (CpuSet{2, 3}));
+        QVERIFY(app.banner("notice").startsWith("CPU 3 went offline"));
         machine.setList("online", "0-3");
         EVENTUALLY(app.find("cpu-3")->isEnabled() && app.find<QComboBox>("cpus")->count() == 4);
     }
@@ -325,7 +326,7 @@ private Q_SLOTS:
         QCOMPARE(std::ranges::count(readFile(folder.path() / "list.csv"), '\n'), 3);
         app.chooseFile("export-intruders", "/proc/list.csv");
         EVENTUALLY(app.dialog<QMessageBox>() &&
-                   app.dialog<QMessageBox>()->text().contains("another folder"));
+                   app.dialog<QMessageBox>()->text().contains("Cannot write /proc/list.csv"));
     }
 
     void onlyTheWindowsOwnReleaseIsNoNews() {

@@ -261,6 +261,18 @@ private Q_SLOTS:
                 digest.caveats().at(1).starts_with("Only 40.00%"));
     }
 
+    void offlineTimeIsInEveryReportAndDilutesNoRate() {
+        MadeUpRecording{.cpus = {3}, .offlineFromSample = 20}.write(file_);
+        const Digest digest(file_);
+        const auto rows = report::figureRowsOf(digest);
+        using Row = std::vector<std::string>;
+        QCOMPARE(std::ranges::count(rows, Row{"Offline time a second", "500 ms"}), 1);
+        QCOMPARE(std::ranges::count(rows, Row{"Hard IRQs a second", "270"}), 1);
+        QCOMPARE(digest.caveats(), Row{"CPU 3 was offline for 2.00 s. Rates leave that time out."});
+        QVERIFY(textOf(digest, report::writeCsv).ends_with(",100000000\n"));
+        QCOMPARE(QString(textOf(digest, report::writeTrace).c_str()).count(R"("Offline")"), 40);
+    }
+
     void whatALaterReleaseAddsIsPassedOver() {
         const Cause cause =
             Decoder::decoded<Cause>(encoded(Cause{.name = "new"}) + "\x08\x63\x28\x63\x78\x07");

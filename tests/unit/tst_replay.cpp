@@ -1,6 +1,7 @@
 // Recording, replay and the Interruptions page, with no helper.
 #include "common/json.h"
 #include "gui/desktop/translations.h"
+#include "gui/models/offender_model.h"
 #include "gui/models/trace_models.h"
 #include "gui/replay_window.h"
 #include "gui/widgets/figure_grid.h"
@@ -156,6 +157,16 @@ private Q_SLOTS:
         EVENTUALLY(app.label("worst") == "7.00 ms" && !app.charts()[0]->plot().band);
     }
 
+    void offlineTimeIsItsOwnCause() {
+        const Path file = folder_.path() / "offline";
+        MadeUpRecording{.seconds = 20, .cpus = {3}, .offlineFromSample = 150}.write(file);
+        Replayed app(file);
+        EVENTUALLY(app.table("offenders").cell("(offline)", OffenderModel::Share) == "25.00%");
+        QVERIFY(std::ranges::count(app.charts()[0]->plot().marks, "CPU 3 offline", &Mark::text) ==
+                1);
+        app.keepPicture("offline");
+    }
+
     void recordsReportsAndCompares() {
         App app;
         EVENTUALLY(app.session.whyNoEbpf());
@@ -218,10 +229,10 @@ private Q_SLOTS:
 
         old.click("go-intruders");
         old.activate();
-        old.chooseFile("export", folder.path() / "intruders.csv");
+        old.chooseFile("export-intruders", folder.path() / "intruders.csv");
         QVERIFY(status(folder.path() / "intruders.csv").permissions() ==
                 std::filesystem::perms{0600});
-        exportOver("export", file);
+        exportOver("export-intruders", file);
         EVENTUALLY(old.dialog<QMessageBox>() &&
                    old.dialog<QMessageBox>()->text().contains("would be lost"));
         QVERIFY(recording::Recording(file).flaws().empty());

@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from .kernels import Kernel
 
 GUEST_SOURCES = Path(__file__).resolve().parent.parent
 MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay"]
+DISK_MODULES = ["virtio_blk", "squashfs"]
 
 
 @dataclass(frozen=True)
@@ -20,15 +22,20 @@ class Product:
     packages: Path | None = None  # With these, the guest's tests do the installing.
 
 
-def build(kernel: Kernel, product: Product | None, job: str, target: Path) -> None:
-    """Writes the image to `target`. The guest runs the shell text `job`, then powers off."""
+def build(kernel: Kernel, product: Product | None, job: str, target: Path, on_disk: bool = False) -> None:
+    """Writes the image to `target`. The guest runs the shell text `job`, then powers off.
+
+    With `on_disk`, its root is a disk with another distribution, and not the host's."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         (root / "bin").mkdir()
         shutil.copy(shutil.which("busybox") or "busybox", root / "bin/busybox")
         shutil.copy(GUEST_SOURCES / "initramfs-init.sh", root / "init")
-        _add_modules(kernel, MODULES, root / "modules")
+        _add_modules(kernel, MODULES + (DISK_MODULES if on_disk else []), root / "modules")
         _add_payload(product, job, root / "payload")
+        if on_disk:
+            _add_libraries(root / "payload", root / "libraries")
+            shutil.rmtree(root / "payload/etc/systemd/system/user@.service.d")
         # A test loads these itself: for a device that appears late, and to host VMs.
         _copy_module(kernel.modules(["virtio_blk"])[-1], root / "payload/opt/guest/virtio_blk.ko")
         _add_modules(kernel, ["kvm_amd"], root / "payload/opt/guest/kvm")
@@ -45,6 +52,15 @@ def _add_modules(kernel: Kernel, names: list[str], folder: Path) -> None:
     folder.mkdir()
     for order, module in enumerate(kernel.modules(names)):
         _copy_module(module, folder / f"{order:02}.ko")
+
+
+def _add_libraries(payload: Path, folder: Path) -> None:
+    """The host's builds of what the product links, for a root that has other versions."""
+    folder.mkdir()
+    programs = [*payload.rglob("core-shield-helper"), *payload.rglob("bin/core-shieldctl")]
+    linked = subprocess.run(["ldd", *programs], check=True, stdout=subprocess.PIPE, text=True).stdout
+    for library in set(re.findall(r"=> (/\S+)", linked)):
+        shutil.copy(library, folder)
 
 
 def _copy_module(module: Path, target: Path) -> None:

@@ -1,6 +1,5 @@
 """Debian's kernels, downloaded and unpacked into a cache. They are never installed."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -9,7 +8,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SERIES = ("6.1", "6.12")
+from . import debian
+
+SERIES = ("6.1", "6.12", "7.3")
+BACKPORTS = "trixie-backports"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Kernel:
 
     def modules(self, names: list[str]) -> list[Path]:
         """The files that provide `names`, in load order. Built-in modules have none."""
-        lines = _output(
+        lines = debian.output(
             _sbin("modprobe"), "--dirname", self.root, "--set-version", self.release,
             "--config", os.devnull, "--show-depends", "--all", *names,
         ).splitlines()
@@ -33,41 +35,47 @@ class Kernel:
 
 def fetch(series: str) -> Kernel:
     """The newest kernel of a series that apt knows."""
-    known = _output("apt-cache", "depends", "linux-image-amd64", f"linux-image-{series}-amd64")
+    with debian.locked(series):
+        return _fetch_backport(series) if series == "7.3" else _fetch_own(series)
+
+
+def _fetch_own(series: str) -> Kernel:
+    known = debian.output("apt-cache", "depends", "linux-image-amd64", f"linux-image-{series}-amd64")
     found = re.search(rf"Depends: linux-image-({re.escape(series)}\.\S+)", known)
     if not found:
         raise SystemExit(f"apt knows no Linux {series}. Debian 12 has 6.1 and 6.12, and Debian 13 has 6.12.")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "core-shield"
-    cache.mkdir(parents=True, exist_ok=True)
-    kernel = Kernel(cache / found[1], found[1])
-    with open(cache / f"{series}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # CTest boots several guests at once.
-        if not kernel.root.exists():
-            _unpack(kernel)
-    return kernel
+    return _unpacked(found[1], ["image"], ["--option=APT::Sandbox::User=root"])
 
 
-def _unpack(kernel: Kernel) -> None:
-    print(f"Downloading Linux {kernel.release} into {kernel.root}", flush=True)
-    with tempfile.TemporaryDirectory(dir=kernel.root.parent) as scratch:
+def _fetch_backport(series: str) -> Kernel:
+    for cached in debian.CACHE.glob(f"{series}.*-amd64"):
+        return Kernel(cached, cached.name)
+    with debian.other_suite(BACKPORTS) as options:
+        names = debian.output("apt-cache", *options, "pkgnames", f"linux-binary-{series}.")
+        found = re.findall(r"^linux-binary-(([\d.]+)\+deb\d+-amd64)$", names, re.MULTILINE)
+        if not found:
+            raise SystemExit(f"Debian's {BACKPORTS} has no Linux {series}.")
+        newest = max(found, key=lambda entry: [int(part) for part in entry[1].split(".")])
+        return _unpacked(newest[0], ["base", "binary", "modules"], options)
+
+
+def _unpacked(release: str, parts: list[str], apt_options: list[str]) -> Kernel:
+    kernel = Kernel(debian.CACHE / release, release)
+    if kernel.root.exists():
+        return kernel
+    print(f"Downloading Linux {release} into {kernel.root}", flush=True)
+    with tempfile.TemporaryDirectory(dir=debian.CACHE) as scratch:
         tree = Path(scratch) / "tree"
-        subprocess.run(
-            ["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download",
-             f"linux-image-{kernel.release}"],
-            cwd=scratch, check=True,
-        )
-        _output("dpkg-deb", "--extract", next(Path(scratch).glob("*.deb")), tree)
+        subprocess.run(["apt-get", "-qq", *apt_options, "download",
+                        *(f"linux-{part}-{release}" for part in parts)], cwd=scratch, check=True)
+        for package in Path(scratch).glob("*.deb"):
+            debian.output("dpkg-deb", "--extract", package, tree)
         if not (tree / "lib").exists():
             (tree / "lib").symlink_to("usr/lib")
-        _output(_sbin("depmod"), "--basedir", tree, kernel.release)
+        debian.output(_sbin("depmod"), "--basedir", tree, release)
         tree.rename(kernel.root)
+    return kernel
 
 
 def _sbin(name: str) -> str:
     return shutil.which(name, path="/usr/sbin:/sbin:/usr/bin") or name
-
-
-def _output(*command: str | Path) -> str:
-    return subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, text=True, env={**os.environ, "LC_ALL": "C"}
-    ).stdout

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import testing_root
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -15,6 +17,7 @@ class Profile:
     model: str = "qemu64,+rdtscp"
     memory_mib: int = 2048
     nested: bool = False  # It runs under the KVM of another guest, HOST.
+    on_disk: bool = False  # Its root is Debian testing, and not the host's.
 
 
 BARE = "guest_init=/opt/guest/bare-init"
@@ -40,12 +43,21 @@ PROFILES = {
         parameters="nohz_full=6-7",
     ),
     "kvm": Profile("as plain, on a CPU that can host VMs", model="max"),
+    "testing": Profile(
+        "as kvm, in a Debian testing root with containers and libvirt", model="max,la57=off", memory_mib=4096,
+        on_disk=True,
+    ),
     "nosystemd": Profile("2 CPUs, no systemd and no system bus", cpus=2, parameters=BARE),
     "hyperv": Profile(
         "as nosystemd, on KVM's imitation of Hyper-V, inside another guest", cpus=2, memory_mib=1024,
         parameters=f"{BARE} mitigations=off", model=f"qemu64,kvm=off,{HYPER_V}", nested=True,
     ),
 }
+
+
+def root_disk(image: Path) -> list[str]:
+    return ["-drive", f"file={image},format=raw,if=none,id=root,readonly=on",
+            "-device", "virtio-blk-pci,drive=root,num-queues=1"]
 
 
 def command(kernel: Path, profile: Profile, initramfs: Path, out: Path, log: str = "kernel.log") -> list[str]:
@@ -64,7 +76,8 @@ def command(kernel: Path, profile: Profile, initramfs: Path, out: Path, log: str
         "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
         "-serial", f"file:{out / log}",
         "-chardev", "stdio,id=job,signal=off", "-serial", "chardev:job",
-        "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
+        *(root_disk(testing_root.fetch()) if profile.on_disk
+          else ["-virtfs", f"{share},mount_tag=host,path=/,readonly=on"]),
         "-virtfs", f"{share},mount_tag=out,path={out}",
         *profile.devices,
         "-kernel", str(kernel),

@@ -12,6 +12,7 @@ HYBRID = Path("/sys/fs/cgroup/unified").exists()
 CGROUPS = Path("/sys/fs/cgroup", "cpuset" if V1 else "unified" if HYBRID else "")
 ISOLATED = "isolcpus=3" in Path("/proc/cmdline").read_text()
 LOCKDOWN = "lockdown=integrity" in Path("/proc/cmdline").read_text()
+ON_DISK = Path("/sys/module/squashfs").exists()  # The root is Debian testing.
 SMT = Path("/sys/devices/system/cpu/smt/active").read_text() == "1\n"
 SERIES = re.match(r"\d+\.\d+", os.uname().release)[0]
 FIXED_SETTINGS = ["/proc/irq/default_smp_affinity", "/sys/devices/virtual/workqueue/cpumask",

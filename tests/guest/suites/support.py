@@ -101,7 +101,8 @@ class GuestCase(unittest.TestCase):
 
     def setUp(self):
         # The guest reads its files through this device. Here it stands for a disk on another CPU.
-        kernel.steer_irq("virtio0-requests", "0")
+        if not kernel.ON_DISK:
+            kernel.steer_irq("virtio0-requests", "0")
         self.addCleanup(self.leave_nothing_protected)
 
     def leave_nothing_protected(self):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import kernel
 from support import JOURNAL, UNIT, GuestCase, ctl, figure, helper_pid, report, run, wait_for
+from write_faults import draft_of
 
 PROTECT = "protect 3 --shallow-idle --slow-vmstat"
 RECOVER = "/usr/local/libexec/core-shield-helper --recover"
@@ -44,7 +45,7 @@ class Kills(Bystanders):
     def killed_at(self, call, number, command):
         report("status")
         helper = helper_pid()
-        files = [f"{JOURNAL}.new", *kernel.setting_files(), kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
+        files = [draft_of(JOURNAL), *kernel.setting_files(), kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
                  kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition",
                  kernel.CGROUPS / kernel.cgroup_of(os.getpid())[1:] / "cgroup.procs"]
         only = [f"--trace-path={Path(file).resolve()}" for file in files] if call == "write" else []

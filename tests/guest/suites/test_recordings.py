@@ -12,7 +12,7 @@ from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, Monitor, ctl, fill, report, wait_for
+from support import GuestCase, Monitor, ctl, fill, report, run, wait_for
 
 
 class Recordings(GuestCase):
@@ -70,6 +70,12 @@ class Recordings(GuestCase):
             self.assertIn("Nothing of this recording is kept", ctl(record, status=1).stderr)
         filler.unlink()
         self.assertEqual({file: file.read_bytes() for file in folder.iterdir()}, before)
+
+    def test_run_outlives_its_reader(self):
+        script = ("core-shieldctl run --cpus 3 --budget longest=10s -- yes 2>&1 | head -1 >/dev/null; "
+                  "echo ${PIPESTATUS[0]}")
+        self.assertEqual(run(["bash", "-c", f"trap '' PIPE; {script}"]).stdout, "1\n")  # That of yes.
+        self.assertEqual(run(["bash", "-c", script]).stdout, "141\n")
 
     def test_cancelled_lab(self):
         lab = self.start("core-shieldctl lab --cpus 3 --duration 30 --record /tmp/cancelled.csrec",
