@@ -96,7 +96,7 @@ void RecordingDesk::end(const QString& why) {
     }
     recorder->finish();
     if (const auto& failure = recorder->failure()) {
-        Q_EMIT failed(qt(failure->what()));
+        Q_EMIT failed(QString(why + u' ' + qt(failure->what())).trimmed());
     } else if (why.isEmpty()) {
         Q_EMIT succeeded(qt(recorder->outcome()));
     } else {

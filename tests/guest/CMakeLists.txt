@@ -64,7 +64,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
-add_boot(6.12 testing suspend full test_timekeeping.Suspend)
+add_boot(7.3 testing suspend full test_timekeeping.Suspend)
 add_boot(6.12 plain write-faults full test_write_faults)
 add_boot(6.12 plain bad-day full test_bad_day)
 set_tests_properties(guest-6.12-plain-bad-day PROPERTIES COST 2000)

@@ -21,7 +21,7 @@ class Kernel:
 
     @property
     def image(self) -> Path:
-        return self.root / "boot" / f"vmlinuz-{self.release}"
+        return next(self.root.glob("**/vmlinuz*"))
 
     def modules(self, names: list[str]) -> list[Path]:
         """The files that provide `names`, in load order. Built-in modules have none."""

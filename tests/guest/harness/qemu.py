@@ -45,7 +45,7 @@ PROFILES = {
     "kvm": Profile("as plain, on a CPU that can host VMs", model="max"),
     "testing": Profile(
         "as kvm, in a Debian testing root with containers and libvirt", model="max,la57=off", memory_mib=4096,
-        on_disk=True,
+        parameters="hpet=disable", on_disk=True,  # With an HPET, the alarm that ends a suspend rings at once.
     ),
     "nosystemd": Profile("2 CPUs, no systemd and no system bus", cpus=2, parameters=BARE),
     "hyperv": Profile(

@@ -25,7 +25,8 @@ def fetch() -> Path:
 def _build(image: Path) -> None:
     print(f"Building a Debian testing root in {image}", flush=True)
     draft = image.with_suffix(".partial")
-    bootstrap = ["mmdebstrap", "--quiet", "--mode=unshare", "--variant=apt", f"--include={','.join(PACKAGES)}",
+    bootstrap = ["mmdebstrap", "--quiet", "--mode=unshare", "--variant=apt",
+                 f"--include={','.join(PACKAGES)}",
                  "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*",
                  *(f"--aptopt={setting}" for setting in debian.network_settings()),
                  "testing", "-", debian.mirror()]

@@ -45,7 +45,8 @@ class Kills(Bystanders):
     def killed_at(self, call, number, command):
         report("status")
         helper = helper_pid()
-        files = [draft_of(JOURNAL), *kernel.setting_files(), kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
+        files = [draft_of(JOURNAL), *kernel.setting_files(),
+                 kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
                  kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition",
                  kernel.CGROUPS / kernel.cgroup_of(os.getpid())[1:] / "cgroup.procs"]
         only = [f"--trace-path={Path(file).resolve()}" for file in files] if call == "write" else []
