@@ -122,8 +122,8 @@ int labCommand(const Options& options) {
     if (options.page) {
         // Here "-" is a file like any other.
         OutputFile::check(Path(".") / *options.page, labPageFormat);
-        if (options.recording && weakly_canonical(absolute(Path(*options.page))) ==
-                                     weakly_canonical(absolute(Path(*options.recording)))) {
+        if (options.recording &&
+            OutputFile::areOne(Path(".") / *options.page, *options.recording)) {
             throw Error(ErrorKind::InvalidArgument,
                         "--html and --record name one file. Give each its own.");
         }

@@ -76,13 +76,15 @@ void printRows(const html::Rows& rows) {
 
 int reportCommand(const Options& options) {
     std::vector<std::pair<Path, report::Format>> outputs;
-    std::set<Path> files;
     for (const auto& [file, format] :
          {std::pair(options.page, report::pageFormat), std::pair(options.csv, report::csvFormat),
           std::pair(options.perfetto, report::traceFormat)}) {
         if (file) {
             checkOutput(options, *file, format.file);
-            if (!files.insert(weakly_canonical(absolute(Path(*file)))).second) {
+            const auto isSame = [name = *file](const auto& earlier) {
+                return OutputFile::areOne(earlier.first, name);
+            };
+            if (std::ranges::any_of(outputs, isSame)) {
                 throw Error(ErrorKind::InvalidArgument,
                             fmt::format("{} is named for two formats. Give each its own file.",
                                         printable(*file)));
@@ -102,7 +104,7 @@ int reportCommand(const Options& options) {
         document["intruders"] = toJson(digest.chronicle.intruders.intruders);
         document["caveats"] = digest.caveats();
         printJson(document);
-    } else if (files.empty()) {
+    } else if (outputs.empty()) {
         printDigest(digest);
     }
     std::ranges::for_each(digest.caveats(), warn);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace coreshield {
@@ -15,8 +16,11 @@ namespace {
 /// The same for each attempt, so that two of them meet, and one clears what a killed one left.
 Path hiddenNameOf(const Path& file) {
     constexpr std::size_t longestName = 200; // It leaves room for the rest.
-    return file.parent_path() /
-           fmt::format(".{}.{}.part", file.filename().native().substr(0, longestName), geteuid());
+    std::string name = file.filename();
+    if (name.size() > longestName) {
+        name = fmt::format("{}{:x}", name.substr(0, longestName), std::hash<std::string>{}(name));
+    }
+    return file.parent_path() / fmt::format(".{}.{}.part", name, geteuid());
 }
 
 Error inUse(const Path& file) {
@@ -39,6 +43,15 @@ bool isBeingWritten(const Path& file) {
 }
 
 } // namespace
+
+std::optional<Access> Access::of(const Path& file) {
+    struct stat inode{};
+    if (stat(file.c_str(), &inode) != 0) {
+        return std::nullopt;
+    }
+    const bool hasList = getxattr(file.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
+    return Access{inode.st_mode & (hasList ? 0600 : 0666), inode.st_gid};
+}
 
 Access Access::operator&(const Access& other) const {
     // Where all may read, so may the members of any group.

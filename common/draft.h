@@ -9,7 +9,8 @@ namespace coreshield {
 /// Who may use a file.
 struct Access {
     static Access ownerOnly() { return {0600}; }
-    static Access of(const struct stat& inode) { return {inode.st_mode & 0666, inode.st_gid}; }
+    /// Empty if there is no such file. One with an access control list counts as its owner's alone.
+    static std::optional<Access> of(const Path& file);
 
     /// Those who have both.
     Access operator&(const Access& other) const;

@@ -41,12 +41,20 @@ Path oldNameOf(const Path& file) {
     return file.native() + ".old";
 }
 
-Path freeNumberedName(const Path& file) {
-    for (unsigned number = 1;; ++number) {
-        if (Path name = fmt::format("{}.{}", file.native(), number); !isTaken(name)) {
-            return name;
+/// Above any that is there, so that the order holds after some were deleted.
+Path nextNumberedName(const Path& file) {
+    const std::string prefix = file.filename().native() + '.';
+    std::uint64_t highest = 0;
+    for (const std::string& name : listFolder(absolute(file).parent_path())) {
+        if (name.starts_with(prefix)) {
+            highest =
+                std::max(highest, toNumber<std::uint64_t>(name.substr(prefix.size())).value_or(0));
         }
     }
+    while (
+        isTaken(fmt::format("{}.{}", file.native(), ++highest))) { // The folder may be unlistable.
+    }
+    return fmt::format("{}.{}", file.native(), highest);
 }
 
 void requireWritable(const Path& file) {
@@ -93,6 +101,15 @@ void requireDisplaceable(const Path& file, const OutputFormat& format) {
 
 } // namespace
 
+bool OutputFile::areOne(const Path& first, const Path& second) {
+    const auto resolved = [](const Path& file) {
+        std::error_code unnamedPipe;
+        const Path found = weakly_canonical(absolute(file), unnamedPipe);
+        return file == "-" || isStandardOutput(file) ? "-" : (unnamedPipe ? file : found);
+    };
+    return resolved(first) == resolved(second);
+}
+
 void OutputFile::check(const Path& file, const OutputFormat& format) {
     if (file != "-" && !isStandardOutput(file)) {
         requireWritable(file);
@@ -115,9 +132,7 @@ OutputFile::OutputFile(const Path& file, const OutputFormat& format, const Acces
         }
         return;
     }
-    struct stat earlier{};
-    draft_.emplace(file_,
-                   stat(file_.c_str(), &earlier) == 0 ? access & Access::of(earlier) : access);
+    draft_.emplace(file_, access & Access::of(file_).value_or(access));
 }
 
 void OutputFile::write(std::string_view text) {
@@ -181,7 +196,7 @@ void OutputFile::publishKeepingEarlier(Draft& draft) {
     };
     const auto failure = failureOf(attempt([&] {
         if (hasContent(old)) {
-            move(old, freeNumberedName(old));
+            move(old, nextNumberedName(old));
         }
         move(file_, old);
         draft.publish();

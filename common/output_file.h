@@ -25,6 +25,8 @@ public:
     /// Throws if the constructor would. Call it before a long run that is to end there.
     static void check(const Path& file, const OutputFormat& format);
 
+    static bool areOne(const Path& first, const Path& second);
+
     /// Nobody gets access whom `access`, or an earlier file of that name, leaves out.
     OutputFile(const Path& file, const OutputFormat& format, const Access& access);
 

@@ -114,16 +114,25 @@ void show(PagedWindow& window, const QCommandLineParser& parser, double usualSec
     const QSocketNotifier stopped(stop.fd(), QSocketNotifier::Read);
     QObject::connect(&stopped, &QSocketNotifier::activated, &window, quit);
     QObject::connect(&window, &PagedWindow::quitWanted, &window, quit);
+    bool isDue = false;
     const Path screenshot = parser.value("screenshot").toStdString();
     if (parser.isSet("screenshot")) {
         OutputFile::check(screenshot, pictureFormat);
-        QTimer::singleShot(static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, quit);
+        QTimer::singleShot(static_cast<int>(seconds * 1000), Qt::PreciseTimer, &window, [&] {
+            isDue = true;
+            quit();
+        });
     } else {
         window.resize(window.size().boundedTo(window.screen()->availableSize()));
     }
     window.show();
     QApplication::exec();
     if (parser.isSet("screenshot")) {
+        if (!isDue) {
+            throw Error(ErrorKind::Failed,
+                        Main::tr("It was stopped before the picture was due, so none was saved.")
+                            .toStdString());
+        }
         saveScreenshot(window, screenshot, access);
     }
     window.finish();

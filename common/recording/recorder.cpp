@@ -151,11 +151,15 @@ void Recorder::tryStep(const std::function<void(OutputFile&)>& step) {
     if (!file_ || !error) {
         return;
     }
-    const std::string left =
-        savedNs_ == 0 || error->systemCode() == ENOENT
-            ? translate("recordings", "Nothing of this recording is kept.")
-            : filled(translate("recordings", "The recording ends here, and holds the first %1."),
-                     formatDuration(savedNs_));
+    const auto pattern =
+        error->systemCode() == ENOENT
+            ? translate(
+                  "recordings",
+                  "The recording ends here. A copy, if there is one, holds up to the first %1.")
+            : translate("recordings", "The recording ends here, and holds the first %1.");
+    const std::string left = savedNs_ == 0
+                                 ? translate("recordings", "Nothing of this recording is kept.")
+                                 : filled(pattern, formatDuration(savedNs_));
     failure_ = Error(ErrorKind::Failed,
                      withSentence(withSentence(error->what(), left), file_->fateOfEarlier()));
     file_.reset();

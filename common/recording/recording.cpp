@@ -52,7 +52,7 @@ void Recording::open() {
                          "%1 is a folder, a pipe or a device. Name a recording's file."));
     }
     size_ = static_cast<std::uint64_t>(about.st_size);
-    access_ = Access::of(about);
+    access_ = Access::of(file_).value_or(Access::ownerOnly());
     access_.mode |= S_IRUSR | S_IWUSR;
 }
 

@@ -137,9 +137,8 @@ void RuleStore::writeBoth(const std::string& before, const std::string& text) co
         return;
     }
     std::filesystem::create_directories(file_.parent_path());
-    struct stat inode{};
     Draft draft(weakly_canonical(file_), // An admin's link stays one.
-                stat(file_.c_str(), &inode) == 0 ? Access::of(inode) : Access{0644});
+                Access::of(file_).value_or(Access{0644}));
     draft.writeWhole(text);
     writeCopy(text);
     draft.publish();

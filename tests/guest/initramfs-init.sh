@@ -36,8 +36,8 @@ if [ -d /libraries ]; then
 fi
 
 # System accounts keep the host's numbers, because they own the host's files.
-awk -F: '$3 < 1000 || $3 == 65534' /host/etc/passwd >etc/passwd
-awk -F: '$3 < 1000 || $3 == 65534 { print $1 ":x:" $3 ":" }' /host/etc/group >etc/group
+awk -F: '$3 < 1000 || $3 > 60000' /host/etc/passwd >etc/passwd
+awk -F: '$3 < 1000 || $3 > 60000 { print $1 ":x:" $3 ":" }' /host/etc/group >etc/group
 sed -i 's/^sudo:.*/&alice/' etc/group
 awk -F: '{ print $1 ":*:20000::::::" }' etc/passwd >etc/shadow
 # alice is an administrator, bob is not, and a polkit rule denies mallory everything.

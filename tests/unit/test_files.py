@@ -5,6 +5,7 @@ import os
 import pty
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,36 @@ class EarlierFiles(InAFolder):
         self.assertIn("The earlier a.csrec is now a.csrec.old. "
                       "The earlier a.csrec.old is now a.csrec.old.2.", told[3])
 
+    def test_numbers_keep_their_order_and_a_long_name_works(self):
+        name = "y" * 220
+        for label in "12345":
+            self.record(name, label)
+            if label == "4":
+                os.unlink(f"{name}.old.1")
+        self.assertEqual([self.about(f"{name}.old.{number}")["label"] for number in (2, 3)], ["2", "3"])
+
+    def test_an_access_control_list_opens_no_report_to_the_group(self):
+        self.record("shared")
+        entries = ((1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1))  # As setfacl -m u:1234:r.
+        os.setxattr("shared", "system.posix_acl_access",
+                    struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries))
+        self.ctl("report", "shared", "--html", "page")
+        self.assertEqual([os.stat(file).st_mode & 0o777 for file in ("shared", "page")], [0o640, 0o600])
+
+    def test_a_report_goes_into_an_unnamed_pipe(self):
+        self.assertEqual(self.ctl("report", LAB, "--csv", "/dev/stdout").stdout,
+                         self.ctl("report", LAB, "--csv", "-").stdout)
+        self.ctl("report", LAB, "--csv", "/dev/stdout", "--html", "-", status=2)
+
+    def test_a_screenshot_that_is_stopped_early_is_not_saved(self):
+        window = self.start("core-shield", "--cpus", CPU, "--screenshot", "s.png", "--duration", "600")
+        status = Path(f"/proc/{window.pid}/status")
+        while not int(status.read_text().split("SigCgt:")[1].split()[0], 16) >> (signal.SIGTERM - 1) & 1:
+            self.assertIsNone(window.poll())
+        window.terminate()
+        self.assertIn("none was saved", window.communicate()[1])
+        self.assertEqual((window.returncode, os.listdir()), (1, []))
+
     def test_a_link_stays_one(self):
         os.symlink("real.csrec", "link")
         for label in "12":
@@ -111,7 +142,7 @@ class EarlierFiles(InAFolder):
 
     def test_a_recording_that_is_moved_or_removed_says_so(self):
         for change, status, words in ((lambda: os.rename("m", "moved"), 0, f"in {self.folder}/moved."),
-                                      (lambda: os.unlink("m"), 1, "has removed or replaced m.")):
+                                      (lambda: os.unlink("m"), 1, "or replaced m. The recording ends here. A copy")):
             monitor = self.start(*MONITOR, "--record", "m")
             self.wait_until_it_opens("m")
             change()

@@ -82,13 +82,20 @@ class Helper(RulesCase):
         before = kernel.snapshot()
         ctl("protect 2")
 
+        refused = []
+
         def check(done, failed):
+            """The last fault may hit a later round of upkeep, which tries again."""
             protected = [each["cpus"] for each in json.loads(JOURNAL.read_text())["protections"]]
-            self.assertEqual((done.returncode != 0, protected[0]), (failed, [2]), done.stderr)
+            self.assertTrue(failed or done.returncode == 0, done.stderr)
+            self.assertEqual(report("status")["cpus"], [2] if done.returncode else [2, 3])
+            self.assertEqual((protected[0], done.returncode or protected[1]), ([2], done.returncode or [3]))
+            refused.append(done.returncode)
             ctl("release 3")
             self.assertEqual(report("status")["cpus"], [2])
 
         self.fail_in_turn((JOURNAL,), lambda: ctl("protect 3", status=None), check)
+        self.assertGreaterEqual(sum(refused), 9)
         ctl("release")
         self.assertRestored(before)
 
