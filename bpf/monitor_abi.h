@@ -74,8 +74,8 @@ struct cs_cpu_settings {
     __u32 workloads;  // One bit per workload in use on this CPU.
     __u32 generation; // Raised with each change; never 0 on a watched CPU.
     __u32 picked_pids[CS_MAX_WORKLOADS];
-    __u64 partition_id;
-    __u32 number; // The CPU's own.
+    __u64 protection_id; // That of its slice; 0 if the CPU is open.
+    __u32 number;        // The CPU's own.
 };
 
 // In each level, `sequence` is odd during an update, and `start` is read from the level's clock.

@@ -7,6 +7,14 @@
 
 #include "bpf/trace_ring.h"
 
+// The IDs of the cgroups of all that is admitted.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CS_MAX_ADMITTED);
+    __type(key, __u64);
+    __type(value, __u8);
+} admitted SEC(".maps");
+
 // One bit for each of the CPU's workloads that the task belongs to.
 static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_struct* task) {
     const __u32 in_use = cpu->settings.workloads;
@@ -14,7 +22,7 @@ static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_
         return 0;
     }
     __u32 found = 0;
-    if (cpu->settings.partition_id && parent_cgroup_id(task) == cpu->settings.partition_id) {
+    if ((in_use & (1U << CS_ADMITTED_WORKLOAD)) && workload_of(&admitted, task)) {
         found = 1U << CS_ADMITTED_WORKLOAD;
     }
     const __u64 pid = visible_pid(task);

@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+enum { CS_MAX_ADMITTED = 1024 }; // Workloads, over all protections.
+
 enum {
     CS_UNIT_BYTES = 96,
     CS_PATH_BYTES = 256,

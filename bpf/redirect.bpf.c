@@ -2,8 +2,8 @@
 // Lets a request for nothing but protected CPUs succeed on the others. Lockdown will not load this.
 //
 // It only adds the housekeeping CPUs to the caller's mask, for the length of the call. The
-// partition then trims the mask, to those for an intruder and to the protected ones for a workload.
-// So a buffer that cannot be written, or that another thread rewrites, lets nobody in.
+// mask is then trimmed like any other, to those for an intruder and to the protected ones for a
+// workload. So a buffer that cannot be written, or that another thread rewrites, lets nobody in.
 #include "bpf/shield_maps.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -32,7 +32,7 @@ SEC("fentry/" SYSTEM_CALL)
 int BPF_PROG(on_entry, const struct pt_regs___saved* registers) {
     const struct arguments arguments = ARGUMENTS(registers);
     struct task_struct* caller = bpf_get_current_task_btf();
-    if (visible_pid(caller) == helper_pid || (arguments.pid == 0 && is_admitted(caller))) {
+    if (visible_pid(caller) == helper_pid || (arguments.pid == 0 && workload_of(&grants, caller))) {
         return 0;
     }
     const __u32 key = caller->pid;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The shield reports each affinity request that names a protected CPU. The cpuset partition does
-// the refusing; where none holds, the guard does.
+// The shield reports each affinity request that names a protected CPU. The guard refuses those
+// that name nothing else, as a cpuset partition would, and has the helper trim any other.
 //
 // The hooks sit on the kernel's own sched_setaffinity(), which gets the kernel's copy of the mask
 // from 64-bit and 32-bit callers alike, and which no other system call passes.
@@ -12,21 +12,44 @@
 char LICENSE[] SEC("license") = "GPL";
 
 __u64 protected_cpus[CS_MASK_WORDS];
-__u64 guarded_cpus[CS_MASK_WORDS];
+__u64 kept_cpus[CS_MASK_WORDS]; // For the units and VMs that rules name.
 __u64 online_cpus[CS_MASK_WORDS];
 __u64 requests_for_all_cpus;
 __u64 lost_events;
-__u64 bypasses;
+__u64 lost_moves;
 
 struct call {
-    __u64 target_mask; // A kernel address; it stays in this map.
-    __u64 target_partition_id;
+    __u64 asked_mask; // Both are kernel addresses, and stay in this map.
+    __u64 target_mask;
+    __u64 target_workload_id;
     __u64 protected_asked;
     struct cs_party target;
     __u32 on_cpu;
-    bool names_guarded;
+    bool names_only_protected;
+    bool target_is_expected;
     bool listed;
 };
+
+// By the hash of the name of its cgroup, the user besides root who may start such a workload.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, CS_MAX_EXPECTED);
+    __type(key, __u64);
+    __type(value, __u32);
+} expected SEC(".maps");
+
+// By the TID of whoever moves a task out of a workload's cgroup.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 64);
+    __type(key, __u32);
+    __type(value, struct cs_move);
+} leaving SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 1 << 16);
+} moves SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -60,15 +83,82 @@ static __always_inline __u64 word_of(const void* mask, __u32 index) {
     return word;
 }
 
+// The verifier checks a global function once, and not once for each path that leads to it.
+
+// Whether `mask` has a protected CPU that the workload was not granted.
+__noinline int reaches_beyond(__u64 mask, __u64 workload_id) {
+    const struct cs_grant* grant = bpf_map_lookup_elem(&grants, &workload_id);
+    __u64 beyond = 0;
+    FOR_EACH_WORD(index) {
+        const __u64 word = word_of((const void*)mask, index);
+        // A workload is kept on its CPUs, as a partition would keep it.
+        beyond |=
+            grant ? word & online_cpus[index] & ~grant->cpus[index] : word & protected_cpus[index];
+    }
+    return beyond != 0;
+}
+
+__noinline int names_a_granted_cpu(__u64 mask, __u64 workload_id, int is_expected) {
+    const struct cs_grant* grant = bpf_map_lookup_elem(&grants, &workload_id);
+    __u64 granted = 0;
+    FOR_EACH_WORD(index) {
+        const __u64 word = word_of((const void*)mask, index);
+        granted |= grant ? word & grant->cpus[index] : 0;
+        granted |= is_expected ? word & kept_cpus[index] : 0;
+    }
+    return granted != 0;
+}
+
+struct hashing {
+    char name[CS_CGROUP_NAME_BYTES];
+    __u64 hash;
+};
+
+static long hash_character(__u32 index, struct hashing* state) {
+    const char character = state->name[index % CS_CGROUP_NAME_BYTES];
+    if (!character) {
+        return 1;
+    }
+    state->hash = cs_hash_step(state->hash, character);
+    return 0;
+}
+
+__noinline int is_expected_name(__u64 name, __u32 caller_uid) {
+    struct hashing state = {};
+    bpf_probe_read_kernel_str(state.name, sizeof(state.name), (const void*)name);
+    bpf_loop(CS_CGROUP_NAME_BYTES, hash_character, &state, 0);
+    const __u32* user = bpf_map_lookup_elem(&expected, &state.hash);
+    return user && (caller_uid == 0 || caller_uid == *user);
+}
+
+// A service pins itself, and libvirt a vCPU, before the helper can know that they have started. A
+// name is enough to let that through: the helper then admits the task, or moves it off.
+static __always_inline bool is_expected(struct task_struct* task) {
+    const __u32 caller_uid = bpf_get_current_uid_gid();
+    struct cgroup* cgroup = task->cgroups->dfl_cgrp;
+    FOR_EACH_ANCESTOR(cgroup) {
+        if (is_expected_name((__u64)BPF_CORE_READ(cgroup, kn, name), caller_uid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static __always_inline void announce(struct cs_move* move) {
+    if (bpf_ringbuf_output(&moves, move, sizeof(*move), 0)) {
+        __sync_fetch_and_add(&lost_moves, 1);
+    }
+}
+
 SEC("fentry/sched_setaffinity")
 int BPF_PROG(on_request, int pid, const struct cpumask* mask) {
     __u64 protected_asked = 0;
-    __u64 guarded_asked = 0;
+    __u64 open_asked = 0;
     __u64 online_left_out = 0;
     FOR_EACH_WORD(index) {
         const __u64 word = word_of(mask, index);
         protected_asked |= word & protected_cpus[index];
-        guarded_asked |= word & guarded_cpus[index];
+        open_asked |= word & online_cpus[index] & ~protected_cpus[index];
         online_left_out |= ~word & online_cpus[index];
     }
     struct task_struct* caller = bpf_get_current_task_btf();
@@ -77,20 +167,18 @@ int BPF_PROG(on_request, int pid, const struct cpumask* mask) {
     }
     const __u32 key = caller->pid;
     // The call may move the caller, so its CPU is noted now.
-    struct call call = {.protected_asked = protected_asked,
+    struct call call = {.asked_mask = (__u64)mask,
+                        .protected_asked = protected_asked,
                         .on_cpu = bpf_get_smp_processor_id(),
-                        .names_guarded = guarded_asked != 0,
+                        .names_only_protected = !open_asked,
                         .listed = true};
     if (!online_left_out && !bpf_map_lookup_elem(&redirections, &key)) {
         __sync_fetch_and_add(&requests_for_all_cpus, 1);
-        if (!guarded_asked) {
-            return 0;
-        }
         call.listed = false;
     }
     if (bpf_map_update_elem(&calls, &key, &call, BPF_ANY)) {
         __sync_fetch_and_add(&lost_events, 1);
-        __sync_fetch_and_add(&bypasses, 1);
+        __sync_fetch_and_add(&lost_moves, 1);
     }
     return 0;
 }
@@ -102,39 +190,65 @@ int BPF_PROG(on_target, struct task_struct* target) {
     struct call* call = bpf_map_lookup_elem(&calls, &key);
     if (call) {
         describe(&call->target, target);
-        call->target_partition_id = parent_cgroup_id(target);
+        call->target_workload_id = workload_of(&grants, target);
         call->target_mask = (__u64)&target->cpus_mask;
+        call->target_is_expected = is_expected(target);
     }
     return 0;
 }
 
 // The hook has no mask, and also serves policy changes and cgroup moves. `calls` tells them apart.
-static __always_inline int guard(struct task_struct* target) {
+static __always_inline int guard(void) {
     const __u32 key = bpf_get_current_pid_tgid();
     const struct call* call = bpf_map_lookup_elem(&calls, &key);
-    return call && call->names_guarded && !is_admitted(target) ? -EINVAL : 0;
+    const bool is_refused =
+        call && call->names_only_protected &&
+        !names_a_granted_cpu(call->asked_mask, call->target_workload_id, call->target_is_expected);
+    return is_refused ? -EINVAL : 0;
 }
 
 // One of these two is loaded. The first is better, as the kernel may skip a run of the second.
 SEC("lsm/task_setscheduler")
-int BPF_PROG(guard_as_lsm, struct task_struct* target) {
-    return guard(target);
+int BPF_PROG(guard_as_lsm) {
+    return guard();
 }
 
 SEC("fmod_ret/security_task_setscheduler")
-int BPF_PROG(guard_by_return, struct task_struct* target) {
-    return guard(target);
+int BPF_PROG(guard_by_return) {
+    return guard();
 }
 
-// io_uring and cpusets set masks without the system call. The helper then looks for strays.
+// io_uring and cpusets set masks without the system call.
 SEC("fexit/set_cpus_allowed_ptr")
-int BPF_PROG(on_bypass, struct task_struct* task, const struct cpumask* mask) {
-    __u64 protected_given = 0;
-    FOR_EACH_WORD(index) {
-        protected_given |= word_of(mask, index) & protected_cpus[index];
+int BPF_PROG(on_bypass, struct task_struct* task) {
+    const void* pointer = &task->cpus_mask;
+    __u64 mask = 0; // A global function takes an address only as a number.
+    bpf_probe_read_kernel(&mask, sizeof(mask), (const void*)&pointer);
+    if (!(task->flags & PF_KTHREAD) && reaches_beyond(mask, workload_of(&grants, task))) {
+        announce(&(struct cs_move){.tid = visible_tid(task), .kind = CS_MOVE_GIVEN});
     }
-    if (protected_given && !(task->flags & PF_KTHREAD) && !is_admitted(task)) {
-        __sync_fetch_and_add(&bypasses, 1);
+    return 0;
+}
+
+// "flatpak run" and "systemd-run --scope" give their program a new cgroup.
+SEC("fentry/cgroup_attach_task")
+int BPF_PROG(on_leaving, struct cgroup* destination, struct task_struct* task) {
+    const __u32 key = bpf_get_current_pid_tgid();
+    const struct cs_move move = {
+        .workload_id = workload_of(&grants, task), .tid = visible_tid(task), .kind = CS_MOVE_LEFT};
+    if (move.workload_id && visible_pid(bpf_get_current_task_btf()) != helper_pid) {
+        bpf_map_update_elem(&leaving, &key, &move, BPF_ANY);
+    }
+    return 0;
+}
+
+SEC("fexit/cgroup_attach_task")
+int BPF_PROG(on_left) {
+    const __u32 key = bpf_get_current_pid_tgid();
+    struct cs_move* move = bpf_map_lookup_elem(&leaving, &key);
+    if (move) {
+        announce(move);
+        bpf_map_delete_elem(&leaving, &key);
     }
     return 0;
 }
@@ -145,7 +259,7 @@ static __always_inline void report(const struct call* call, const void* mask, lo
     const struct redirection* redirection = bpf_map_lookup_elem(&redirections, &tid);
     const struct cs_series series = {.exec_id = caller->self_exec_id,
                                      .protected_asked = call->protected_asked,
-                                     .target_partition_id = call->target_partition_id,
+                                     .target_workload_id = call->target_workload_id,
                                      .kernel_pid = caller->tgid,
                                      .on_cpu = call->on_cpu,
                                      .result = (__s32)result,
@@ -182,7 +296,10 @@ int BPF_PROG(on_result, int pid, const struct cpumask* mask, long result) {
     const __u32 key = bpf_get_current_pid_tgid();
     const struct call* call = bpf_map_lookup_elem(&calls, &key);
     if (call) {
-        if (call->listed) {
+        if (result == 0 && reaches_beyond(call->target_mask, call->target_workload_id)) {
+            announce(&(struct cs_move){.tid = call->target.tid, .kind = CS_MOVE_ASKED});
+        }
+        if (call->listed && !(call->target_is_expected && result == 0)) {
             report(call, mask, result);
         }
         bpf_map_delete_elem(&calls, &key);

@@ -6,7 +6,32 @@
 
 enum {
     CS_MASK_WORDS = 128, // 8192 CPUs, the kernel's largest configuration.
-    CS_MAX_PARTITIONS = 1024,
+    CS_MAX_EXPECTED = 256,
+    CS_CGROUP_NAME_BYTES = 256,
+};
+
+// The CPUs that a workload was admitted to.
+struct cs_grant {
+    __u64 cpus[CS_MASK_WORDS];
+};
+
+// Adds a character of a cgroup's name to its hash. Digits do not count, since libvirt numbers a VM
+// anew at each start.
+static inline __u64 cs_hash_step(__u64 hash, char character) {
+    return character >= '0' && character <= '9' ? hash : (hash * 131) + (__u8)character;
+}
+
+enum cs_move_kind {
+    CS_MOVE_ASKED, // A call of sched_setaffinity has given it a mask that it may not keep.
+    CS_MOVE_GIVEN, // The kernel has, by another way.
+    CS_MOVE_LEFT,  // It has left a workload's cgroup.
+};
+
+// Something about a task that the helper must act on at once.
+struct cs_move {
+    __u64 workload_id; // Of the cgroup that it left.
+    __u32 tid;
+    __u32 kind;
 };
 
 struct cs_party {
@@ -19,7 +44,7 @@ struct cs_party {
 struct cs_series {
     __u64 exec_id;
     __u64 protected_asked; // The mask's words, folded into one.
-    __u64 target_partition_id;
+    __u64 target_workload_id;
     __u32 kernel_pid;
     __u32 on_cpu;
     __s32 result;

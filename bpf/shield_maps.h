@@ -8,13 +8,14 @@
 const volatile __u32 mask_words = 1;
 const volatile __u32 helper_pid;
 
-// The IDs of Core Shield's partitions.
+// By the ID of each workload's cgroup.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CS_MAX_PARTITIONS);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, CS_MAX_ADMITTED);
     __type(key, __u64);
-    __type(value, __u8);
-} partitions SEC(".maps");
+    __type(value, struct cs_grant);
+} grants SEC(".maps");
 
 // A call in progress whose mask has been rewritten.
 struct redirection {
@@ -30,12 +31,6 @@ struct {
     __type(key, __u32);
     __type(value, struct redirection);
 } redirections SEC(".maps");
-
-// Its own cpuset keeps such a task within its partition, even a broken one.
-static __always_inline bool is_admitted(struct task_struct* task) {
-    const __u64 id = parent_cgroup_id(task);
-    return bpf_map_lookup_elem(&partitions, &id) != NULL;
-}
 
 #define FOR_EACH_WORD(index)                                                                       \
     for (__u32 index = 0; (index) < mask_words && (index) < CS_MASK_WORDS; (index)++)

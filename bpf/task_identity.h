@@ -38,10 +38,24 @@ static __always_inline void copy_name(char* name, const struct task_struct* task
                      16);
 }
 
-// An admitted task lives in a direct child of its partition, so this is the partition's ID.
-static __always_inline __u64 parent_cgroup_id(struct task_struct* task) {
-    if (cgroup_v1) {
-        return task->cgroups->subsys[0]->cgroup->self.parent->cgroup->kn->id;
+// In the hierarchy that has cpusets.
+static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
+    return cgroup_v1 ? task->cgroups->subsys[0]->cgroup : task->cgroups->dfl_cgrp;
+}
+
+// From a cgroup up to the root, or as far as the nesting of any real workload goes.
+#define FOR_EACH_ANCESTOR(cgroup)                                                                  \
+    for (int depth = 0; depth < 8 && (cgroup)->self.parent;                                        \
+         depth++, (cgroup) = (cgroup)->self.parent->cgroup)
+
+// The ID of the innermost cgroup around the task that is a key of `workloads`, or 0.
+static __always_inline __u64 workload_of(void* workloads, struct task_struct* task) {
+    struct cgroup* cgroup = cgroup_of(task);
+    FOR_EACH_ANCESTOR(cgroup) {
+        const __u64 id = cgroup->kn->id;
+        if (bpf_map_lookup_elem(workloads, &id)) {
+            return id;
+        }
     }
-    return task->cgroups->dfl_cgrp->self.parent->cgroup->kn->id;
+    return 0;
 }

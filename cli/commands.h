@@ -40,6 +40,9 @@ struct Options {
     std::optional<std::string> campaign;
     std::string log = "durations";
     std::optional<std::string> vm;
+    std::optional<std::string> unit;
+    std::optional<std::string> container;
+    bool whileRunning = false;
     bool cpuid = false;
     bool audit = false;
     bool vms = false;
@@ -56,6 +59,7 @@ int releaseCommand(const Options& options);
 int statusCommand(const Options& options);
 int intrudersCommand(const Options& options);
 int admitCommand(const Options& options);
+int withdrawCommand(const Options& options);
 int allowCommand(const Options& options);
 int runCommand(const Options& options);
 int spinCommand(const Options& options);

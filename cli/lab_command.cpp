@@ -6,7 +6,7 @@
 #include "cli/table.h"
 #include "client/experiment.h"
 #include "common/kernel/affinity.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 #include "common/lab/lesson.h"
 #include "common/lab/page.h"
 #include "common/recommendation.h"
@@ -36,7 +36,7 @@ Cpu chooseCpu(const Options& options) {
     NoiseMeter meter;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     const auto advice = Recommendation::find(topology, meter.read(topology.machine.online),
-                                             cpusOf(findPartitions()));
+                                             protectedCpus() | foreignCpus());
     if (!advice) {
         throw Error(ErrorKind::Conflict, "The lab needs two CPUs that are online and not "
                                          "protected. See \"core-shieldctl status\".");

@@ -20,6 +20,8 @@ namespace {
 using Command = int (*)(const Options&);
 
 constexpr const char* cpusHelp = "CPUs, such as 3 or 2-3,6";
+constexpr const char* cpusToProtectHelp =
+    "CPUs, such as 3 or 2-3,6; auto or auto:N picks whole cores";
 
 [[noreturn]] void rejectValue(const char* option, const std::string& text, const char* wanted) {
     throw Error(ErrorKind::InvalidArgument,
@@ -62,7 +64,7 @@ public:
 
         auto& protect =
             addReport("protect", protectCommand, "Keep other programs off CPUs until released");
-        addCpus(protect, "LIST")->required();
+        addCpus(protect, "LIST")->description(cpusToProtectHelp)->required();
         protect.add_flag("--dry-run", options_.dryRun,
                          "List what would change, and change nothing");
         protect.add_flag("--keep", options_.keep,
@@ -74,15 +76,14 @@ public:
         addReport("intruders", intrudersCommand, "List the programs that tried a protected CPU");
 
         auto& admit =
-            add("admit", admitCommand, "Move a running process, thread or VM onto protected CPUs");
+            add("admit", admitCommand, "Give protected CPUs to a workload that is running");
         addCpus(admit, "--cpus")->required();
-        addId(admit, "--pid", options_.task.pid, "A process, with its future children");
-        addId(admit, "--tid", options_.task.tid, "One thread; the others stay on the other CPUs")
-            ->type_name("TID");
-        admit
-            .add_option("--vm", options_.vm,
-                        "Each vCPU of a VM, one to a core; its other threads stay off")
-            ->type_name("NAME|PID");
+        addTasks(admit);
+        addTenants(admit);
+        auto& withdraw =
+            add("withdraw", withdrawCommand, "Take a workload off its CPUs, which stay protected");
+        addTasks(withdraw);
+        addTenants(withdraw);
         addReport("vms", vmsCommand, "List the VMs that run here, and their vCPU threads");
         addId(add("allow", allowCommand, "Admit an intruder to the CPUs that it asked for"), "PID",
               options_.task.pid, "As \"intruders\" lists it")
@@ -90,7 +91,7 @@ public:
             ->type_name("");
 
         auto& run = add("run", runCommand, "Run a command on protected CPUs, then release them");
-        addCpus(run, "--cpus")->required();
+        addCpus(run, "--cpus")->description(cpusToProtectHelp)->required();
         addProtectOptions(run);
         run.add_option_function<std::string>(
                "--budget",
@@ -167,6 +168,22 @@ private:
             file = text;
         };
         return app.add_option_function<std::string>(name, keep, help)->type_name("FILE");
+    }
+
+    void addTasks(CLI::App& app) {
+        addId(app, "--pid", options_.task.pid, "A process, with its future children");
+        addId(app, "--tid", options_.task.tid, "One thread; the others stay on the other CPUs")
+            ->type_name("TID");
+    }
+
+    void addTenants(CLI::App& app) {
+        app.add_option("--unit", options_.unit, "All of a systemd service or scope")
+            ->type_name("NAME");
+        app.add_option("--container", options_.container, "All of a podman or docker container")
+            ->type_name("NAME|ID");
+        app.add_option("--vm", options_.vm,
+                       "Each vCPU of a VM, one to a core; its other threads stay off")
+            ->type_name("NAME|PID");
     }
 
     void addRecording(CLI::App& app) {
@@ -251,19 +268,22 @@ private:
 
         auto& protect =
             addReport("protect", protectRuleCommand, "Protect CPUs now and at every boot", &rules);
-        addCpus(protect, "LIST")->required();
+        addCpus(protect, "LIST")->description(cpusToProtectHelp)->required();
         addProtectOptions(protect);
 
         auto& admit =
             addReport("admit", admitRuleCommand,
-                      "Admit a program whenever it starts. This grants its user the CPUs", &rules);
+                      "Admit a workload whenever it starts. This grants its user the CPUs", &rules);
         addCpus(admit, "--cpus")->required();
-        admit.add_option("--user", options_.user, "Who runs it (default: you)")->type_name("USER");
+        admit.add_option("--user", options_.user, "Who runs it (default for a PROGRAM: you)")
+            ->type_name("USER");
         admit.add_option("--thread", options_.thread, "Admit only the threads that take this name")
             ->type_name("NAME");
         admit.add_option("PROGRAM", options_.executable, "Its path, or its name in $PATH")
-            ->required()
             ->type_name("");
+        addTenants(admit);
+        admit.add_flag("--while-running", options_.whileRunning,
+                       "Protect the CPUs when it starts, and release them when it ends");
 
         addId(addReport("remove", removeRuleCommand, "Remove a rule, and release what it protected",
                         &rules),

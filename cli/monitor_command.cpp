@@ -6,7 +6,7 @@
 #include "cli/trace_output.h"
 #include "client/feed.h"
 #include "common/kernel/machine.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 #include "common/recording/recorder.h"
 #include "common/stop_request.h"
 #include "common/text.h"
@@ -30,7 +30,7 @@ public:
     int run() {
         if (options_.workload != 0) {
             requireProcess(options_.workload);
-        } else if (wantsInterruptions() && !cpus_.intersects(cpusOf(findPartitions()))) {
+        } else if (wantsInterruptions() && !cpus_.intersects(protectedCpus())) {
             throw Error(
                 ErrorKind::InvalidArgument,
                 fmt::format(

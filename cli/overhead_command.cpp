@@ -5,7 +5,7 @@
 #include "cli/table.h"
 #include "common/kernel/affinity.h"
 #include "common/kernel/machine.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 #include "common/text.h"
 
 #include <cmath>
@@ -61,7 +61,7 @@ int overheadCommand(const Options& options) {
             throw Error(ErrorKind::Unsupported, why->text());
         }
     }
-    if (const CpuSet held = cpusOf(findPartitions()); !held.empty()) {
+    if (const CpuSet held = protectedCpus(); !held.empty()) {
         warn(fmt::format("This interrupts {} a few times, as it begins and as it ends.",
                          held.label()));
     }

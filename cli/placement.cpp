@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "common/kernel/affinity.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 
 #include <fmt/core.h>
 
@@ -19,8 +19,8 @@ CpuSet parseOneCpu(const std::string& list, std::string_view what) {
 }
 
 void place(Pid pid, const CpuSet& cpus, std::optional<Client>& client) {
-    if (cpusOf(findPartitions()).includes(cpus)) {
-        ask(client.emplace(), &Client::admit, cpus, ThreadId{pid});
+    if (protectedCpus().includes(cpus)) {
+        ask(client.emplace(), &Client::admit, cpus, Subject::of({pid}));
     } else if (!setAffinity(pid, cpus)) {
         const int code = errno;
         throw Error::system("This program may not run on " + cpus.label(), code);
@@ -33,7 +33,7 @@ void warnIfLeased(Client& client, const CpuSet& cpus) {
     for (const auto& each :
          status.error() == nullptr ? status.value().protections : std::vector<ProtectionStatus>{}) {
         if (!each.persistent && each.cpus.intersects(cpus)) {
-            warn(fmt::format("The protection ends with the \"run\" that made it. To keep it: "
+            warn(fmt::format("The protection ends with the program that it is for. To keep it: "
                              "core-shieldctl protect {}",
                              each.cpus.toString()));
         }

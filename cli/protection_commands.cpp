@@ -3,8 +3,11 @@
 #include "cli/password.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
+#include "client/containers.h"
 #include "common/allowance.h"
 #include "common/kernel/kernel_status.h"
+#include "common/kernel/units.h"
+#include "common/recommendation.h"
 #include "common/text.h"
 
 #include <fmt/core.h>
@@ -13,13 +16,25 @@ namespace coreshield {
 namespace {
 
 void admit(Client& client, const Resident& task) {
-    const Path unit = unitPathOf(task.tid != 0 ? task.tid : task.pid);
-    ask(client, &Client::admit, task.cpus, ThreadId{task.pid, task.tid});
-    if (unit.extension() == ".service" && usesOneHierarchy()) {
-        warn(fmt::format("It has left {}, whose limits no longer apply. Stopping that service now "
-                         "ends only its main process.",
-                         printable(unit.filename().native())));
+    ask(client, &Client::admit, task.cpus, Subject::of({task.pid, task.tid}));
+}
+
+Subject subjectOf(const Options& options) {
+    const auto [pid, tid] = options.task;
+    const std::array given{pid != 0, tid != 0, options.unit.has_value(),
+                           options.container.has_value(), options.vm.has_value()};
+    if (std::ranges::count(given, true) != 1) {
+        throw Error(ErrorKind::InvalidArgument,
+                    "Give one of --pid, --tid, --unit, --container and --vm. See --help.");
     }
+    if (options.unit) {
+        return {Subject::Kind::Unit, completeUnitName(*options.unit)};
+    }
+    if (options.container) {
+        return {Subject::Kind::Container, containerIdOf(*options.container)};
+    }
+    return options.vm ? Subject{Subject::Kind::Vm, std::string(trimmed(*options.vm))}
+                      : Subject::of(options.task);
 }
 
 /// Returns whether all of them were admitted.
@@ -38,7 +53,7 @@ bool keep(Client& client, const std::vector<Resident>& residents) {
 
 int protectCommand(const Options& options) {
     const Machine machine = Machine::read();
-    const CpuSet cpus = machine.parseCpus(options.cpus.value_or(""));
+    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
     machine.requireHousekeeping(cpus, {});
     const auto preview =
         attempt([&] { return Preview::of(cpus, options.protection, options.keep); });
@@ -70,29 +85,23 @@ int protectCommand(const Options& options) {
 }
 
 int admitCommand(const Options& options) {
-    const auto [pid, tid] = options.task;
-    if (std::ranges::count(std::array{pid != 0, tid != 0, options.vm.has_value()}, true) != 1) {
-        throw Error(ErrorKind::InvalidArgument, "Give one of --pid, --tid and --vm. See --help.");
-    }
+    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
+    const Subject subject = subjectOf(options);
     if (options.vm) {
         return admitVmCommand(options);
     }
-    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
     Client client;
-    try {
-        admit(client, {.pid = pid, .tid = tid, .cpus = cpus});
-    } catch (const Error& error) {
-        const auto owner = TaskOwner::read(tid);
-        if (error.kind() != ErrorKind::Unsupported || !owner) {
-            throw;
-        }
-        throw Error(error.kind(),
-                    fmt::format("{} Run: {}", error.what(),
-                                Resident{.pid = owner->pid, .cpus = cpus}.admitLine()));
-    }
+    ask(client, &Client::admit, cpus, subject);
     warnIfLeased(client, cpus);
-    console::print("Admitted {} {} to {}.\n", tid != 0 ? "thread" : "process", tid != 0 ? tid : pid,
-                   cpus.label());
+    console::print("Admitted {} to {}.\n", subject.label(), cpus.label());
+    return exitDone;
+}
+
+int withdrawCommand(const Options& options) {
+    const Subject subject = subjectOf(options);
+    Client client;
+    ask(client, &Client::withdraw, subject);
+    console::print("Withdrew {}.\n", subject.label());
     return exitDone;
 }
 

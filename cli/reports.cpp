@@ -23,24 +23,27 @@ void printNotes(const char* heading, const std::vector<Note>& notes) {
     }
 }
 
-void printProtection(const ProtectionStatus& protection) {
+void printProtection(const ProtectionStatus& protection, const Holders& holders) {
     console::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
                    userName(protection.owner),
                    protection.persistent ? "released" : "the program that asked for it ends");
     if (!protection.options.empty()) {
         console::print("  Options: {}\n", fmt::join(protection.options, ", "));
     }
-    if (protection.guarded && protection.problem.empty()) {
-        console::print(
-            "  The eBPF guard keeps other programs off, as cgroup v1 has no partitions.\n");
-    }
     if (!protection.problem.empty()) {
         console::print("  {}\n", protection.problem);
     }
-    for (const AdmittedProcess& process : protection.admitted) {
-        console::print("  Workload: {}\n", taskLabel(process.name, {process.pid, process.tid}));
+    for (const Holder& holder : holders) {
+        if (holder.cpus.intersects(protection.cpus)) {
+            console::print("  {}: held by {} {}\n", (holder.cpus & protection.cpus).label(),
+                           holder.by == Holder::By::Guard ? "the guard, for" : "the partition",
+                           holder.cgroup);
+        }
     }
-    if (protection.admitted.empty()) {
+    for (const WorkloadStatus& workload : protection.workloads) {
+        console::print("  Workload: {}, on {}\n", workload.label(), workload.cpus.label());
+    }
+    if (protection.workloads.empty()) {
         console::print(
             "  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
             protection.cpus.toString());
@@ -57,7 +60,9 @@ void print(const Status& status) {
     if (status.protections.empty()) {
         console::print("No CPU is protected.\n");
     }
-    std::ranges::for_each(status.protections, printProtection);
+    for (const ProtectionStatus& protection : status.protections) {
+        printProtection(protection, status.holders);
+    }
     std::vector<Note> events;
     for (const Event& event : status.events) {
         const auto time = fmt::localtime(static_cast<std::time_t>(event.unixMs / 1000));

@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "common/kernel/machine.h"
+#include "client/containers.h"
+#include "common/kernel/units.h"
+#include "common/recommendation.h"
 #include "common/search_path.h"
 
 #include <fmt/core.h>
@@ -18,7 +20,9 @@ int show(const RuleReport& report, const Options& options) {
 }
 
 int add(Rule rule, const Options& options) {
-    rule.cpus = Machine::read().parseCpus(options.cpus.value_or(""));
+    const std::string list = options.cpus.value_or("");
+    const bool protects = rule.kind == Rule::Kind::Protect || rule.whileRunning;
+    rule.cpus = protects ? parseCpusToProtect(list) : Machine::read().parseCpus(list);
     Client client;
     return show(ask<RuleReport>(client, &Client::addRule, rule), options);
 }
@@ -27,6 +31,14 @@ int add(Rule rule, const Options& options) {
 std::string usualUser() {
     const char* invoker = getuid() == 0 ? secure_getenv("SUDO_USER") : nullptr;
     return invoker != nullptr ? invoker : userName(getuid());
+}
+
+/// Whether it names something that runs under the usual user's own service manager.
+bool isUsersOwn(const Rule& rule) {
+    const Subject tenant = rule.unit.empty()
+                               ? rule.tenant().value_or(Subject{})
+                               : Subject{Subject::Kind::Unit, completeUnitName(rule.unit)};
+    return findRunning(tenant, findUser(usualUser())) != findRunning(tenant, std::nullopt);
 }
 
 } // namespace
@@ -41,17 +53,31 @@ int protectRuleCommand(const Options& options) {
 }
 
 int admitRuleCommand(const Options& options) {
-    const auto file = findCommand(options.executable);
-    if (!file) {
+    Rule rule{.kind = Rule::Kind::Admit,
+              .user = options.user,
+              .thread = options.thread,
+              .unit = options.unit.value_or(""),
+              .container = options.container ? containerIdOf(*options.container) : "",
+              .vm = std::string(trimmed(options.vm.value_or(""))),
+              .whileRunning = options.whileRunning};
+    if (options.executable.empty() && !rule.tenant()) {
         throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("There is no program {}. Check its name or path.",
-                                printable(options.executable)));
+                    "Give a PROGRAM, or one of --unit, --container and --vm. See --help.");
     }
-    // Links stay as they are, so that the rule follows one that an upgrade repoints.
-    const Rule rule{.kind = Rule::Kind::Admit,
-                    .user = options.user.empty() ? usualUser() : options.user,
-                    .executable = absolute(*file).lexically_normal(),
-                    .thread = options.thread};
+    if (!options.executable.empty()) {
+        const auto file = findCommand(options.executable);
+        if (!file) {
+            throw Error(ErrorKind::InvalidArgument,
+                        fmt::format("There is no program {}. Check its name or path.",
+                                    printable(options.executable)));
+        }
+        // Links stay as they are, so that the rule follows one that an upgrade repoints.
+        rule.executable = absolute(*file).lexically_normal();
+    }
+    // A user's own unit or container is found only under their name.
+    if (rule.user.empty() && (!rule.executable.empty() || isUsersOwn(rule))) {
+        rule.user = usualUser();
+    }
     rule.requirePlainText();
     return add(rule, options);
 }

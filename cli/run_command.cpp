@@ -6,6 +6,7 @@
 #include "common/held_command.h"
 #include "common/kernel/kernel_status.h"
 #include "common/kernel/machine.h"
+#include "common/recommendation.h"
 #include "common/search_path.h"
 #include "common/text.h"
 
@@ -60,15 +61,30 @@ int startAndWait(HeldCommand& command, TraceWatch* watch) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : exitSignalBase + WTERMSIG(status);
 }
 
-void endLeases(Client& client) {
-    const auto outcome = attempt([&] { client.await(&Client::endLeases, Prompt::Never); });
+/// On a new connection, as the bus may have been restarted.
+void endLeases() {
+    const auto outcome = attempt([] { Client().await(&Client::endLeases, Prompt::Never); });
     if (const Error* error = outcome.error()) {
         warn(fmt::format("{} Check with \"core-shieldctl status\".", error->what()));
     }
 }
 
-void requireProtected(const CpuSet& cpus) {
-    for (const ProtectionStatus& protection : statusFromKernel().protections) {
+/// Inside a container, only the helper can see the slices.
+bool isStillProtected(const CpuSet& cpus) {
+    if (protectedCpus().includes(cpus)) {
+        return true;
+    }
+    const auto status =
+        attempt([] { return Client().await<Status>(&Client::status, Prompt::Never); });
+    return status.error() == nullptr && status.value().cpus.includes(cpus);
+}
+
+/// The kernel's files also look wrong while CPUs change hands, so the helper has the last word.
+void requireProtected(Client& client, const CpuSet& cpus) {
+    if (statusFromKernel().stateOf(cpus) != State::Partial) {
+        return;
+    }
+    for (const ProtectionStatus& protection : ask<Status>(client, &Client::status).protections) {
         if (protection.cpus.intersects(cpus) && protection.state != State::Protected) {
             throw Error(ErrorKind::Failed, protection.problem);
         }
@@ -90,20 +106,20 @@ void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
 
 } // namespace
 
-/// The protection is leased to this process's bus connection, so it ends however this process does.
+/// The protection is leased to this process, so it ends however this process does.
 int runCommand(const Options& options) {
     const Machine machine = Machine::read();
-    const CpuSet cpus = machine.parseCpus(options.cpus.value_or(""));
+    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
     machine.requireHousekeeping(cpus, {});
     if (!findCommand(options.command.at(0))) { // Before a password is asked for.
         warn(fmt::format("{}: command not found.", printable(options.command[0])));
         return exitNotFound;
     }
 
-    requireProtected(cpus);
     HeldCommand child(options.command, HeldCommand::Ties::Inherited);
     Client client;
-    if (!cpusOf(findPartitions()).includes(cpus) || !options.protection.empty()) {
+    requireProtected(client, cpus);
+    if (!protectedCpus().includes(cpus) || !options.protection.empty()) {
         const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
         ask<Status>(client, &Client::protect, cpus, true, options.protection);
         if (preview.error() == nullptr) {
@@ -116,21 +132,21 @@ int runCommand(const Options& options) {
         warn(finding.summary + " " + finding.fix);
     }
     const auto status = attempt([&] {
-        ask(client, &Client::admit, cpus, ThreadId{child.pid()});
+        ask(client, &Client::admit, cpus, Subject::of({child.pid()}));
         std::optional<BudgetCheck> check;
         if (options.budget) {
             check.emplace(*options.budget, client, cpus, child.pid());
         }
         const int exitStatus = startAndWait(child, check ? &check->watch() : nullptr);
         warnOfSlowdowns(slowdowns, cpus);
-        if (statusFromKernel().stateOf(cpus) != State::Protected) {
+        if (!isStillProtected(cpus)) {
             const auto text =
                 fmt::format("The protection of {} ended before the command did.", cpus.label());
             check ? check->watch().noteFlaw(text) : warn(text);
         }
         return check ? check->conclude(exitStatus) : exitStatus;
     });
-    endLeases(client);
+    endLeases();
     return status.value();
 }
 

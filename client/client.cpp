@@ -1,5 +1,6 @@
 #include "client/client.h"
 
+#include "common/text.h"
 #include "common/translation.h"
 #include "dbus/bus.h"
 
@@ -116,10 +117,19 @@ void Client::protect(const CpuSet& cpus, bool leased, const ProtectOptions& opti
     call("ProtectWith", std::move(done), cpus, leased, optionNames(options), interactive(prompt));
 }
 
-void Client::admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done) {
-    const bool isThread = task.tid != 0;
-    call(isThread ? "AdmitThread" : "Admit", std::move(done), cpus, isThread ? task.tid : task.pid,
-         interactive(prompt));
+void Client::admit(const CpuSet& cpus, const Subject& subject, Prompt prompt, Done<> done) {
+    using Kind = Subject::Kind;
+    if (subject.kind == Kind::Unit || subject.kind == Kind::Container) {
+        call(subject.kind == Kind::Unit ? "AdmitUnit" : "AdmitContainer", std::move(done), cpus,
+             printable(subject.name), interactive(prompt));
+    } else {
+        call(subject.kind == Kind::Thread ? "AdmitThread" : "Admit", std::move(done), cpus,
+             subject.number().value_or(0), interactive(prompt));
+    }
+}
+
+void Client::withdraw(const Subject& subject, Prompt prompt, Done<> done) {
+    call("Withdraw", std::move(done), subject.kind, printable(subject.name), interactive(prompt));
 }
 
 void Client::admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done) {
@@ -142,7 +152,8 @@ void Client::addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done) {
     if (rule.kind == Rule::Kind::Protect) {
         call("AddProtectRule", std::move(done), rule.cpus, rule.options, interactive(prompt));
     } else {
-        call("AddAdmitRule", std::move(done), rule.cpus, rule.user, rule.executable, rule.thread,
+        call("AddAdmitRuleWith", std::move(done), rule.cpus, rule.user, rule.executable,
+             rule.thread, rule.unit, rule.container, rule.vm, rule.whileRunning,
              interactive(prompt));
     }
 }

@@ -50,9 +50,10 @@ public:
     void intruders(Prompt prompt, Done<IntruderReport> done);
     void protect(const CpuSet& cpus, bool leased, const ProtectOptions& options, Prompt prompt,
                  Done<Status> done);
-    /// A TID of 0 means the whole process.
-    void admit(const CpuSet& cpus, ThreadId task, Prompt prompt, Done<> done);
+    /// For a VM, see admitVm().
+    void admit(const CpuSet& cpus, const Subject& subject, Prompt prompt, Done<> done);
     void admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done);
+    void withdraw(const Subject& subject, Prompt prompt, Done<> done);
     void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
     void endLeases(Prompt prompt, Done<> done);
     void rules(Prompt prompt, Done<RuleReport> done);

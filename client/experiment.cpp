@@ -24,12 +24,12 @@ constexpr auto longestSilence = 20s;
 class Run {
 public:
     explicit Run(const Experiment& plan) : plan_(plan) {
-        progress_.findings = {.cpu = plan.cpu,
-                              .protectedCpus =
-                                  Machine::read().protectable({plan.cpu}, cpusOf(findPartitions())),
-                              .kernel = readValue("/proc/sys/kernel/osrelease"),
-                              .unixMs = unixTimeNs() / 1'000'000,
-                              .secondsPerStep = plan.stepLength.count()};
+        progress_.findings = {
+            .cpu = plan.cpu,
+            .protectedCpus = Machine::read().protectable({plan.cpu}, coreshield::protectedCpus()),
+            .kernel = readValue("/proc/sys/kernel/osrelease"),
+            .unixMs = unixTimeNs() / 1'000'000,
+            .secondsPerStep = plan.stepLength.count()};
         client_.listen({.sample = [this](const Sample& sample) { onSample(sample); },
                         .status = [this](const Status& status) { onStatus(status); },
                         .intruders = [this](const IntruderReport& news) { onIntruders(news); },
@@ -182,7 +182,7 @@ private:
 
     void shieldSpinner() {
         protect();
-        call(&Client::admit, CpuSet{plan_.cpu}, ThreadId{progress_.spinner});
+        call(&Client::admit, CpuSet{plan_.cpu}, Subject::of({progress_.spinner}));
     }
 
     std::uint64_t rivalsCpuNs() const {
@@ -297,7 +297,7 @@ void Experiment::check() const {
         recording::Recorder::check(*recording);
     }
     const Machine machine = Machine::read();
-    const CpuSet taken = cpusOf(findPartitions());
+    const CpuSet taken = protectedCpus();
     machine.requireOnline({cpu});
     if (taken.contains(cpu)) {
         throw Error(ErrorKind::Conflict,

@@ -33,11 +33,14 @@ add_library(coreshield_common STATIC
     kernel/knob.cpp
     kernel/machine.cpp
     kernel/partition.cpp
+    kernel/pidfd.cpp
     kernel/proc_counters.cpp
     kernel/proc_sampler.cpp
     kernel/process.cpp
+    kernel/reservation.cpp
     kernel/residents.cpp
     kernel/topology.cpp
+    kernel/units.cpp
     lab/findings.cpp
     lab/lesson.cpp
     lab/loads.cpp
@@ -62,6 +65,7 @@ add_library(coreshield_common STATIC
     rule.cpp
     sample.cpp
     stop_request.cpp
+    subject.cpp
     text.cpp
     trace/budget.cpp
     trace/cause.cpp

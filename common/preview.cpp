@@ -33,20 +33,20 @@ std::string costOf(Knob::Kind kind) {
 }
 
 Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machine& machine) {
-    if (usesCgroupV1()) {
-        return {"guard",
-                filled(translate("preview",
-                                 "Reserve %1 with the eBPF guard, as cgroup v1 has no partitions."),
-                       cpus.label()),
-                translate(
-                    "preview",
-                    "Any request that names a protected CPU is refused, even one for every CPU.")};
+    if (!hasRemotePartitions()) {
+        return {
+            "guard",
+            filled(translate("preview", "Reserve %1 with the eBPF guard, as no cpuset partition "
+                                        "can reach a workload here."),
+                   cpus.label()),
+            translate("preview",
+                      "A program that asks for these CPUs among others has them for a moment.")};
     }
     if (cpus.size() == 1) {
         return {"partition",
                 filled(translate("preview", "Reserve %1 as a cpuset partition."), cpus.label())};
     }
-    if (Partition::typeFor(cpus, options, machine) == "root") {
+    if (Partition::isBalanced(cpus, options, machine)) {
         return {
             "partition",
             filled(translate("preview",
@@ -80,27 +80,32 @@ void addSettings(Preview& preview, const Wishes& wishes, const Machine& machine)
 
 } // namespace
 
-Preview Preview::of(const CpuSet& cpus, const ProtectOptions& options, bool keepsPinned) {
+Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool keepsPinned) {
     const Machine machine = Machine::read();
     const Status status = statusFromKernel();
-    Preview preview{.state = status.stateOf(cpus), .cpus = cpus, .remaining = fixedNoise(cpus)};
-    if (status.cpus.intersects(cpus)) {
-        const auto held = std::ranges::find_if(
-            status.protections, [&](const auto& each) { return each.cpus.intersects(cpus); });
-        requireWithin(cpus, held->cpus);
+    Preview preview{.state = status.stateOf(asked), .cpus = asked, .remaining = fixedNoise(asked)};
+    for (const ProtectionStatus& held : status.protections) {
+        if (!held.cpus.intersects(asked)) {
+            continue;
+        }
+        requireWithinOrAround(asked, held.cpus);
         if (!options.empty()) {
             preview.warnings.push_back(
                 {"options", translate("preview", "A protection takes no further options."),
                  translate("preview", "Unless it has these already, release it first.")});
         }
+    }
+    const CpuSet cpus = asked - status.cpus;
+    if (cpus.empty()) {
         return preview;
     }
-    machine.requireHousekeeping(cpus, status.cpus);
+    requireUnclaimed(cpus);
+    machine.requireHousekeeping(cpus, status.cpus | foreignCpus());
     requireOptions(options, cpus);
 
     const Residents residents = Residents::find(cpus, keepsPinned);
     preview.residents = residents.pinned;
-    preview.warnings = residents.warnings;
+    std::ranges::copy(residents.warnings, std::back_inserter(preview.warnings));
     auto& changes = preview.changes;
     changes.push_back(reservation(cpus, options, machine));
     changes.push_back(

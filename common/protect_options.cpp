@@ -20,9 +20,6 @@ std::optional<std::string> whyNoRedirect(const Path& root) {
             "kernel lockdown, which Secure Boot turns on, forbids eBPF to write a program's "
             "memory");
     }
-    if (usesCgroupV1()) {
-        return translate("options", "it needs a cpuset partition, and this machine uses cgroup v1");
-    }
     return std::nullopt;
 }
 

@@ -1,11 +1,13 @@
 #include "common/recommendation.h"
 
+#include "common/kernel/reservation.h"
 #include "common/text.h"
 #include "common/translation.h"
 
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <thread>
 #include <tuple>
 
 namespace coreshield {
@@ -74,6 +76,75 @@ std::optional<Recommendation> Recommendation::find(const Topology& topology,
     }
     best.advice.rivals = candidates.size() - 1;
     return best.advice;
+}
+
+CpuSet Recommendation::findCores(std::size_t count, const Topology& topology,
+                                 const NoiseByCpu& noise, const CpuSet& taken) {
+    const Machine& machine = topology.machine;
+    std::vector<Candidate> cores;
+    std::vector<CpuSet> scopes;
+    for (const Core& core : std::views::reverse(topology.cores)) {
+        if (!core.cpus.intersects(taken)) {
+            cores.push_back(weigh(core.cpus, core, machine, noise));
+            scopes.push_back(core.outer.cpus);
+        }
+    }
+    scopes.push_back(machine.online);
+    std::ranges::stable_sort(
+        cores, {}, [](const Candidate& each) { return std::pair(each.rank(), each.cost); });
+
+    // A choice is as good as its worst core. Among equals, one cache is better than several.
+    using Score = std::tuple<decltype(cores[0].rank()), bool, double>;
+    std::optional<std::pair<Score, CpuSet>> best;
+    for (const CpuSet& scope : scopes) {
+        CpuSet cpus;
+        Score score{{}, &scope == &scopes.back(), 0};
+        std::size_t found = 0;
+        for (const Candidate& core : cores) {
+            if (found < count && scope.includes(core.advice.cpus) &&
+                !machine.housekeeping(taken | cpus | core.advice.cpus).empty()) {
+                ++found;
+                cpus = cpus | core.advice.cpus;
+                std::get<0>(score) = core.rank();
+                std::get<2>(score) += core.cost;
+            }
+        }
+        if (found == count && (!best || score < best->first)) {
+            best = {score, cpus};
+        }
+    }
+    if (!best) {
+        throw Error(
+            ErrorKind::InvalidArgument,
+            filled(translate("advice",
+                             "Too few whole cores are free for auto:%1, as one must remain "
+                             "for the rest of the system. Ask for fewer, or name the CPUs."),
+                   count));
+    }
+    return best->second;
+}
+
+bool isAutomatic(std::string_view cpuList) {
+    return lowerCase(trimmed(cut(cpuList, ':').first)) == "auto";
+}
+
+CpuSet parseCpusToProtect(std::string_view text) {
+    if (!isAutomatic(text)) {
+        return Machine::read().parseCpus(text);
+    }
+    const auto count =
+        toNumber<std::size_t>(trimmed(cut(text, ':').second.value_or("1"))).value_or(0);
+    if (count == 0) {
+        throw Error(
+            ErrorKind::InvalidArgument,
+            filled(translate("advice", "\"%1\" needs a number of cores above 0, as in auto:2."),
+                   printable(text, 40)));
+    }
+    const Topology topology = Topology::read();
+    NoiseMeter meter;
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    return Recommendation::findCores(count, topology, meter.read(topology.machine.online),
+                                     protectedCpus() | foreignCpus());
 }
 
 std::string Recommendation::reason() const {

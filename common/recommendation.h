@@ -12,6 +12,11 @@ struct Recommendation {
     static std::optional<Recommendation> find(const Topology& topology, const NoiseByCpu& noise,
                                               const CpuSet& taken, const CpuSet& standing = {});
 
+    /// The best `count` whole cores, within one last-level cache if any has that many. Throws if
+    /// the machine cannot spare them.
+    static CpuSet findCores(std::size_t count, const Topology& topology, const NoiseByCpu& noise,
+                            const CpuSet& taken);
+
     /// A sentence or two.
     std::string reason() const;
 
@@ -24,5 +29,9 @@ struct Recommendation {
     std::optional<double> eventsPerSecond;
     double busy = 0; // Its busiest CPU's share.
 };
+
+/// For a list that is to be protected: also reads "auto" and "auto:N", which take half a second.
+CpuSet parseCpusToProtect(std::string_view text);
+bool isAutomatic(std::string_view cpuList);
 
 } // namespace coreshield

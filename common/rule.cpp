@@ -6,19 +6,40 @@
 #include <fmt/format.h>
 
 namespace coreshield {
+namespace {
+
+auto subjectOf(const Rule& rule) {
+    return std::tie(rule.user, rule.executable, rule.thread, rule.unit, rule.container, rule.vm);
+}
+
+} // namespace
 
 std::string Rule::describe() const {
     if (kind == Kind::Protect) {
         return fmt::format("protect {}{}{}", cpus.label(), options.empty() ? "" : ", with ",
                            fmt::join(options, ", "));
     }
-    return fmt::format("admit {}{}, run by {}, to {}",
+    const std::string whole = tenant() ? tenant()->label() : "";
+    return fmt::format("admit {}{}{}{}{} to {}{}",
                        thread.empty() ? "" : fmt::format("the threads \"{}\" of ", thread),
-                       executable, user, cpus.label());
+                       executable, executable.empty() || whole.empty() ? "" : " in ", whole,
+                       user.empty() ? "" : fmt::format(", run by {},", user), cpus.label(),
+                       whileRunning ? ", protected while it runs" : "");
+}
+
+std::optional<Subject> Rule::tenant() const {
+    for (const Subject& each :
+         {Subject{Subject::Kind::Unit, unit}, Subject{Subject::Kind::Container, container},
+          Subject{Subject::Kind::Vm, vm}}) {
+        if (!each.name.empty()) {
+            return each;
+        }
+    }
+    return std::nullopt;
 }
 
 void Rule::requirePlainText() const {
-    for (const std::string& text : {user, executable, thread}) {
+    for (const std::string& text : {user, executable, thread, unit, container, vm}) {
         if (printable(text, text.size()) != text) {
             throw Error(ErrorKind::InvalidArgument,
                         fmt::format("\"{}\" is not plain text.", printable(text)));
@@ -27,16 +48,14 @@ void Rule::requirePlainText() const {
 }
 
 bool Rule::isSame(const Rule& other) const {
-    return std::tie(kind, cpus, options, user, executable, thread) ==
-           std::tie(other.kind, other.cpus, other.options, other.user, other.executable,
-                    other.thread);
+    return std::tie(kind, cpus, options, whileRunning) ==
+               std::tie(other.kind, other.cpus, other.options, other.whileRunning) &&
+           subjectOf(*this) == subjectOf(other);
 }
 
 bool Rule::overlaps(const Rule& other) const {
-    const bool sameSubject = kind == Kind::Protect
-                                 ? cpus.intersects(other.cpus)
-                                 : std::tie(user, executable, thread) ==
-                                       std::tie(other.user, other.executable, other.thread);
+    const bool sameSubject =
+        kind == Kind::Protect ? cpus.intersects(other.cpus) : subjectOf(*this) == subjectOf(other);
     return kind == other.kind && sameSubject && !isSame(other);
 }
 

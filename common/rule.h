@@ -1,7 +1,7 @@
 // Saved rules, as the helper reports them.
 #pragma once
 
-#include "common/cpu_set.h"
+#include "common/subject.h"
 
 #include <array>
 
@@ -21,8 +21,14 @@ struct Rule {
         visit("executable", self.executable);
         visit("thread", self.thread);
         visit("problem", self.problem);
+        visit("unit", self.unit);
+        visit("container", self.container);
+        visit("vm", self.vm);
+        visit("while_running", self.whileRunning);
     }
 
+    /// The unit, container or VM that it names, if any.
+    std::optional<Subject> tenant() const;
     /// "protect CPU 3, with redirect" or "admit /usr/bin/jackd of alice to CPU 3"
     std::string describe() const;
     /// Throws if the bus would not carry its names.
@@ -40,6 +46,10 @@ struct Rule {
     std::string executable;
     std::string thread;  // If set, only the threads that take this name are admitted.
     std::string problem; // Why it is not in effect.
+    std::string unit;    // With an executable or a thread, only those in this unit.
+    std::string container;
+    std::string vm;
+    bool whileRunning = false; // It protects the CPUs itself, for as long as its workload runs.
 };
 
 constexpr auto namesOf(Rule::Kind /*tag*/) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/kernel/process.h"
+#include "common/subject.h"
 
 #include <algorithm>
 #include <array>
@@ -58,8 +58,54 @@ struct AdmittedProcess {
     Uid uid = 0;
     std::string name;
     Pid tid = 0;      // 0 for the whole process.
-    std::string home; // The cgroup that release returns it to.
+    std::string home; // The cgroup that it was admitted in.
 };
+
+/// One admission, with all that has followed it onto the CPUs.
+struct WorkloadStatus {
+    static void fields(auto& self, auto&& visit) {
+        visit("kind", self.kind);
+        visit("name", self.name);
+        visit("program", self.program);
+        visit("uid", self.uid);
+        visit("cpus", self.cpus);
+    }
+
+    Subject subject() const { return {kind, name}; }
+    /// "jackd (PID 700)", "the unit cron.service"
+    std::string label() const;
+
+    Subject::Kind kind = Subject::Kind::Process;
+    std::string name;    // As in a Subject.
+    std::string program; // The name of a process or a thread.
+    Uid uid = 0;
+    CpuSet cpus;
+};
+
+/// The cgroup that some protected CPUs belong to at present.
+struct Holder {
+    enum class By { Partition, Guard };
+
+    static void fields(auto& self, auto&& visit) {
+        visit("cpus", self.cpus);
+        visit("held_by", self.by);
+        visit("cgroup", self.cgroup);
+        visit("balanced", self.balanced);
+    }
+
+    bool operator==(const Holder&) const = default;
+
+    CpuSet cpus;
+    By by = By::Partition;
+    std::string cgroup;
+    bool balanced = false; // Whether the scheduler balances load among its CPUs.
+};
+
+constexpr auto namesOf(Holder::By /*tag*/) {
+    return std::array{"partition", "guard"};
+}
+
+using Holders = std::vector<Holder>;
 
 /// Something that happened to a protection, and what the helper did about it.
 struct Event {
@@ -86,6 +132,7 @@ struct ProtectionStatus {
         visit("admitted", self.admitted);
         visit("options", self.options);
         visit("guarded", self.guarded);
+        visit("workloads", self.workloads);
     }
 
     CpuSet cpus;
@@ -95,7 +142,8 @@ struct ProtectionStatus {
     bool persistent = true;
     std::vector<AdmittedProcess> admitted;
     std::vector<std::string> options;
-    bool guarded = false; // eBPF keeps others off, as no partition does.
+    bool guarded = false; // eBPF keeps others off some of the CPUs, as no partition does.
+    std::vector<WorkloadStatus> workloads;
 };
 
 struct Status {
@@ -106,6 +154,7 @@ struct Status {
         visit("remaining", self.remaining);
         visit("unavailable", self.unavailable);
         visit("events", self.events);
+        visit("holders", self.holders);
     }
 
     void add(ProtectionStatus protection) {
@@ -126,6 +175,13 @@ struct Status {
         return weakest;
     }
 
+    /// Whether all of `chosen` stays protected until it is released.
+    bool isLasting(const CpuSet& chosen) const {
+        return cpus.includes(chosen) && std::ranges::all_of(protections, [&](const auto& each) {
+                   return each.persistent || !each.cpus.intersects(chosen);
+               });
+    }
+
     const Note* whyUnavailable(std::string_view featureId) const {
         const auto found = std::ranges::find(unavailable, featureId, &Note::id);
         return found == unavailable.end() ? nullptr : &*found;
@@ -137,6 +193,7 @@ struct Status {
     std::vector<Note> remaining;   // Kernel noise that still reaches the protected CPUs.
     std::vector<Note> unavailable; // Features that this machine does not allow.
     std::vector<Event> events;     // The latest, oldest first.
+    Holders holders;
 };
 
 } // namespace coreshield

@@ -42,7 +42,8 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="report" type="a{sv}" direction="out"/>
     </method>
-    <!-- A leased protection ends with this connection. Any other lasts until it is released. -->
+    <!-- A leased protection ends with the caller's process. Any other lasts until it is released. A
+         list that includes one of the caller's protections grows it. -->
     <method name="Protect">
       <arg name="cpus" type="au" direction="in"/>
       <arg name="leased" type="b" direction="in"/>
@@ -57,8 +58,8 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>
-    <!-- Moves a process, and so its future children, onto protected CPUs. If they are leased, this
-         connection shares the lease. -->
+    <!-- Gives protected CPUs to a process, and so to its future children. If they are leased, the
+         caller's process shares the lease. -->
     <method name="Admit">
       <arg name="cpus" type="au" direction="in"/>
       <arg name="pid" type="u" direction="in"/>
@@ -77,18 +78,36 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="vm" type="a{sv}" direction="out"/>
     </method>
-    <!-- With no CPUs, releases everything. -->
+    <!-- The same for all of a systemd unit, and for all of a container. -->
+    <method name="AdmitUnit">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="unit" type="s" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+    <method name="AdmitContainer">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="id" type="s" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+    <!-- Takes a workload off its CPUs, which stay protected. The kind is process, thread, unit,
+         container or vm. The name of a process or a thread is its number. -->
+    <method name="Withdraw">
+      <arg name="kind" type="s" direction="in"/>
+      <arg name="name" type="s" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+    </method>
+    <!-- With no CPUs, releases everything. A protection that has other CPUs too shrinks. -->
     <method name="Release">
       <arg name="cpus" type="au" direction="in"/>
       <arg name="interactive" type="b" direction="in"/>
       <arg name="released" type="au" direction="out"/>
     </method>
-    <!-- Gives up this connection's leases, as disconnecting would, and returns when that is done. -->
+    <!-- Gives up the leases of the caller's process, as its end would, and returns when that is done. -->
     <method name="EndLeases">
       <arg name="interactive" type="b" direction="in"/>
     </method>
 
-    <!-- Each of these four returns the saved rules, once they have been applied. -->
+    <!-- Each of these five returns the saved rules, once they have been applied. -->
     <method name="Rules">
       <arg name="interactive" type="b" direction="in"/>
       <arg name="report" type="a{sv}" direction="out"/>
@@ -105,6 +124,19 @@
       <arg name="user" type="s" direction="in"/>
       <arg name="executable" type="s" direction="in"/>
       <arg name="thread" type="s" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="report" type="a{sv}" direction="out"/>
+    </method>
+    <!-- The same with all keys of a rule. An empty one is left out. -->
+    <method name="AddAdmitRuleWith">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="user" type="s" direction="in"/>
+      <arg name="executable" type="s" direction="in"/>
+      <arg name="thread" type="s" direction="in"/>
+      <arg name="unit" type="s" direction="in"/>
+      <arg name="container" type="s" direction="in"/>
+      <arg name="vm" type="s" direction="in"/>
+      <arg name="while_running" type="b" direction="in"/>
       <arg name="interactive" type="b" direction="in"/>
       <arg name="report" type="a{sv}" direction="out"/>
     </method>

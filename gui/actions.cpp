@@ -62,12 +62,41 @@ void Actions::protect(Ask ask, const ProtectOptions& suggested) {
 void Actions::toggle() {
     if (const CpuSet cpus = session_.held(); cpus.empty()) {
         protect(Ask::IfNeeded);
-    } else if (begin(cpus)) {
+    } else {
+        release(cpus);
+    }
+}
+
+void Actions::shrink() {
+    release(session_.heldCores());
+}
+
+void Actions::release(const CpuSet& cpus) {
+    if (begin(cpus)) {
         session_.link().call<CpuSet>(
             [this](const Result<CpuSet>& done) {
                 session_.refreshStatus([=, this] { end(failureOf(done)); });
             },
             &Client::release, cpus, Prompt::IfNeeded);
+    }
+}
+
+void Actions::withdraw(const WorkloadStatus& workload) {
+    if (begin()) {
+        job_.news = tr("Withdrew %1 from %2.").arg(qt(workload.label()), cpusText(workload.cpus));
+        session_.link().call(
+            [this](const Result<>& done) {
+                session_.refreshStatus([=, this] { end(failureOf(done)); });
+            },
+            &Client::withdraw, workload.subject(), Prompt::IfNeeded);
+    }
+}
+
+void Actions::put(const Subject& whole, Pid pid, const QString& name) {
+    if (begin()) {
+        job_.wholes[pid] = whole;
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({.pid = pid, .cpus = session_.selection()});
     }
 }
 
@@ -83,15 +112,13 @@ void Actions::putVm(const VirtualMachine& vm) {
         return;
     }
     if (const auto failure = failureOf(
-            attempt([&] { vm.spreadOver(session_.selection(), session_.survey().topology()); }))) {
+            attempt([&] { vm.placeOn(session_.selection(), session_.survey().topology()); }))) {
         end(failure);
         return;
     }
-    job_.vm = vm.pid;
-    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2. %3")
-                    .arg(qt(vm.name), cpusText(session_.selection()),
-                         qt(VirtualMachine::costOfAdmitting(vm.pid)))
-                    .trimmed();
+    job_.wholes[vm.pid] = {Subject::Kind::Vm, vm.name};
+    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2.")
+                    .arg(qt(vm.name), cpusText(session_.selection()));
     admitAfterProtecting({.pid = vm.pid, .cpus = session_.selection()});
 }
 
@@ -141,7 +168,7 @@ void Actions::admitAfterProtecting(const Resident& workload) {
     if (session_.workload() != 0 && (session_.workload() != workload.pid || workload.tid != 0)) {
         session_.setWorkload(0); // The figures are to be about what is admitted.
     }
-    if (session_.status().cpus.includes(workload.cpus)) {
+    if (session_.status().isLasting(workload.cpus)) {
         admitNext();
     } else {
         plan(Ask::IfNeeded);
@@ -157,7 +184,7 @@ void Actions::plan(Ask ask) {
                 decide(ask, preview.value());
             }
         },
-        [cpus = session_.target()] { return Preview::of(cpus, {}); });
+        [cpus = session_.target() | session_.held()] { return Preview::of(cpus, {}); });
 }
 
 void Actions::decide(Ask ask, Preview plan) {
@@ -230,7 +257,10 @@ void Actions::admitNext() {
     }
     const Resident next = job_.workloads.front();
     job_.workloads.pop_front();
-    if (next.pid == job_.vm) {
+    const auto whole = job_.wholes.find(next.pid);
+    const Subject subject =
+        whole != job_.wholes.end() ? whole->second : Subject::of({next.pid, next.tid});
+    if (subject.kind == Subject::Kind::Vm) {
         session_.link().call<VirtualMachine>(
             [this](const Result<VirtualMachine>& done) {
                 job_.failure = failureOf(done);
@@ -248,7 +278,7 @@ void Actions::admitNext() {
             }
             admitNext();
         },
-        &Client::admit, next.cpus, ThreadId{next.pid, next.tid}, Prompt::IfNeeded);
+        &Client::admit, next.cpus, subject, Prompt::IfNeeded);
 }
 
 void Actions::conclude() {

@@ -25,10 +25,15 @@ public:
     void protect(Ask ask, const ProtectOptions& suggested = {});
     /// Releases what the selection touches, or protects it if it is open.
     void toggle();
-    /// These three protect the selection first, if it is open.
+    /// Releases the selected cores, and leaves the rest of their protection.
+    void shrink();
+    /// These protect the selection first, unless it is protected until released.
     void put(ThreadId task, const QString& name);
+    /// For a unit or a container, of which `pid` is a process.
+    void put(const Subject& whole, Pid pid, const QString& name);
     void putVm(const VirtualMachine& vm);
     void launch(const QString& commandLine);
+    void withdraw(const WorkloadStatus& workload);
     /// Admits those that still run.
     void allow(const std::vector<Intruder>& intruders);
 
@@ -48,7 +53,7 @@ private:
         Preview plan;
         ProtectOptions suggested;
         std::deque<Resident> workloads; // Still to admit.
-        Pid vm = 0;                     // The workload whose vCPUs are admitted, and not all of it.
+        std::map<Pid, Subject> wholes;  // The VM, unit or container that a process stands for.
         std::unique_ptr<HeldCommand> command;
         QString news;
         std::optional<Error> failure; // Of an admission; the rest are still tried.
@@ -57,6 +62,7 @@ private:
 
     bool begin(const CpuSet& releasing = {});
     void end(const std::optional<Error>& failure);
+    void release(const CpuSet& cpus);
     void admitAfterProtecting(const Resident& workload);
     void plan(Ask ask);
     void decide(Ask ask, Preview plan);

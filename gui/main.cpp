@@ -139,9 +139,8 @@ void show(PagedWindow& window, const QCommandLineParser& parser, double usualSec
 }
 
 void watch(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
-    Session session(parser.isSet("cpus")
-                        ? Machine::read().parseCpus(parser.value("cpus").toStdString())
-                        : CpuSet{},
+    Session session(parser.isSet("cpus") ? parseCpusToProtect(parser.value("cpus").toStdString())
+                                         : CpuSet{},
                     parser.isSet("workload") ? positive<Pid>(parser, "workload", 1U << 22) : 0);
     MainWindow window(session, appearance, settings);
     if (parser.isSet("screenshot") || parser.isSet("workload")) {

@@ -29,7 +29,7 @@ Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
                              timeline().clockOffset(secondsOf(momentNs));
         return unixNsAt(momentNs) - static_cast<std::uint64_t>(std::llround(since * 1e9));
     };
-    survey_.advise(status_.cpus);
+    survey_.advise(status_.cpus | foreignCpus());
     selection_ = cpus.empty() ? likelyCpus() : cpus;
     target_ = survey_.machine().protectable(selection_, status_.cpus);
     setWorkload(workload, workload != 0 ? qt(requireProcess(workload)) : QString());
@@ -160,7 +160,7 @@ void Session::tick() {
 void Session::onTopology(const Topology& topology) {
     const bool wasAway = !survey_.machine().online.includes(selection_);
     survey_.setTopology(topology);
-    survey_.advise(status_.cpus);
+    survey_.advise(status_.cpus | foreignCpus());
     Q_EMIT topologyChanged();
     if (wasAway && whyNoEbpf_) { // A helper that restarted meanwhile has refused the CPU.
         watch(Prompt::Never);
@@ -171,7 +171,7 @@ void Session::onTopology(const Topology& topology) {
 
 void Session::onNoise(const NoiseByCpu& noise) {
     survey_.add(noise);
-    survey_.advise(status_.cpus);
+    survey_.advise(status_.cpus | foreignCpus());
     if (awaitsAdvice_) {
         select(likelyCpus());
     }
@@ -201,7 +201,7 @@ void Session::setStatus(const Status& status) {
     }
     if (status.cpus != before.cpus) {
         target_ = survey_.machine().protectable(selection_, status_.cpus);
-        survey_.advise(status_.cpus);
+        survey_.advise(status_.cpus | foreignCpus());
     }
     if (const Note* why = status.whyUnavailable(feature::vms); why != nullptr && wantsExits_) {
         setCountingExits(false);
@@ -218,7 +218,7 @@ void Session::refreshStatus(std::function<void()> done) {
         if (const auto then = std::exchange(*waiting, {})) {
             if (answer != nullptr) {
                 setStatus(*answer);
-            } else if (cpusOf(findPartitions()) != status_.cpus) { // It knows fewer details.
+            } else if (protectedCpus() != status_.cpus) { // It knows fewer details.
                 setStatus(statusFromKernel());
             }
             then();

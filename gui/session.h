@@ -43,6 +43,8 @@ public:
     const CpuSet& target() const { return target_; }
     /// Every protection that the selection touches, whole.
     CpuSet held() const;
+    /// Of those, the physical cores that the selection touches.
+    CpuSet heldCores() const { return held() & survey_.machine().wholeCores(selection_); }
 
     Pid workload() const { return workload_; }
     const QString& workloadName() const { return workloadName_; }

@@ -15,6 +15,14 @@ StateWords::StateWords(const Session& session) : state(tr("Not protected")) {
     }
     action = held.empty() ? tr("&Protect %1").arg(cpusText(session.target()))
                           : tr("&Release %1").arg(cpusText(held));
+    if (!held.empty() && !session.status().isLasting(session.selection())) {
+        otherAction = held.includes(session.selection())
+                          ? tr("&Keep protected")
+                          : tr("&Grow to %1").arg(cpusText(held | session.target()));
+    } else if (session.heldCores() != held) {
+        otherAction = tr("Release on&ly %1").arg(cpusText(session.heldCores()));
+        otherShrinks = true;
+    }
     switch (session.activity()) {
     case Session::Activity::Change:
         explanation = tr("Working. You may be asked for a password.");
@@ -29,6 +37,10 @@ StateWords::StateWords(const Session& session) : state(tr("Not protected")) {
 }
 
 QString StateWords::explainOpen(const Session& session) {
+    if (const CpuSet away = session.selection() - session.survey().machine().online;
+        !away.empty()) {
+        return tr("Offline: %1. Nothing runs there.").arg(cpusText(away));
+    }
     if (const auto& why = session.whyNoEbpf(); why && why->kind() == ErrorKind::NoHelper) {
         return tr("Any program can run here. Protect needs the Core Shield helper.");
     }
@@ -61,8 +73,10 @@ QString StateWords::explainHeld(const Session& session) {
         }
     }
     if (!held.includes(session.selection())) {
-        return tr("Not protected: %1. Select that alone to protect it.")
-            .arg(cpusText(session.selection() - held));
+        return tr("Not protected: %1.").arg(cpusText(session.selection() - held));
+    }
+    if (!admitted.isEmpty() && !session.status().isLasting(held)) {
+        return tr("Reserved for %1, only until that ends.").arg(listText(admitted, 3));
     }
     return admitted.isEmpty() ? tr("Other programs are kept off. Put yours here under Workloads.")
                               : tr("Reserved for %1. Other programs, and all interrupts that can "

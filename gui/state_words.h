@@ -13,6 +13,9 @@ public:
 
     State level = State::Unprotected;
     QString state;
+    /// For a second button, if the protection could also grow, shrink or be made to last.
+    QString otherAction;
+    bool otherShrinks = false;
     QString explanation;
     QString action;
     bool canAct = false;

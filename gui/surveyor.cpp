@@ -2,11 +2,26 @@
 
 #include "common/clock.h"
 #include "common/kernel/affinity.h"
+#include "common/kernel/pidfd.h"
+#include "common/kernel/units.h"
 
 #include <poll.h>
 #include <unistd.h>
 
 namespace coreshield {
+namespace {
+
+/// The programs of a session or a terminal have nothing in common but where they were typed.
+std::optional<Subject> groupOf(Pid pid) {
+    const std::string path = unitPathOf(pid);
+    auto tenant = tenantOf(path);
+    const bool isGroup =
+        tenant && (tenant->kind != Subject::Kind::Unit || tenant->name.starts_with("app-") ||
+                   tenant->name.ends_with(".service"));
+    return isGroup && belongsTo(*tenant, getuid(), path) ? tenant : std::nullopt;
+}
+
+} // namespace
 
 Surveyor::Surveyor(Path root, CpuSet known)
     : root_(std::move(root)), online_(std::move(known)),
@@ -65,7 +80,8 @@ void Surveyor::list() {
     std::vector<Program> programs;
     for (const Pid pid : allProcesses()) {
         const auto stat = TaskStat::readProcess(pid);
-        const bool eligible = stat && !stat->isKernelThread() && !stat->isExiting() && pid != 1 &&
+        const bool eligible = stat && !stat->isKernelThread() &&
+                              (!stat->isExiting() || liveThreadOf(pid)) && pid != 1 &&
                               pid != static_cast<Pid>(getpid());
         const auto owner = eligible ? TaskOwner::read(pid) : std::nullopt;
         if (!stat || !owner) {
@@ -76,6 +92,7 @@ void Surveyor::list() {
         }
         programs.push_back(
             {pid, *stat, owner->uid, users[owner->uid], affinityOf(pid).value_or(CpuSet{})});
+        programs.back().tenant = groupOf(pid);
         if (const auto old = before.find(pid); old != before.end() &&
                                                old->second.startTicks == stat->startTicks &&
                                                stat->cpuTicks >= old->second.cpuTicks) {

@@ -2,6 +2,7 @@
 
 #include "common/kernel/topology.h"
 #include "common/noise.h"
+#include "common/subject.h"
 
 #include <QObject>
 #include <atomic>
@@ -16,7 +17,8 @@ struct Program {
     Uid uid = 0;
     std::string user;
     CpuSet cpus;
-    std::optional<double> load; // In CPUs, since the list before.
+    std::optional<double> load;    // In CPUs, since the list before.
+    std::optional<Subject> tenant; // The app, service, container or VM that it is part of.
 };
 
 /// Reads the whole machine from /proc and /sys once a second, on a thread of its own.

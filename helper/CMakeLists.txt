@@ -21,20 +21,26 @@ add_library(coreshield_helper STATIC
     ebpf/vm_watcher.cpp
     protection/admissions.cpp
     protection/affinity_ledger.cpp
-    protection/cgroup_manager.cpp
-    protection/cgroup_moves.cpp
+    protection/child_cgroups.cpp
+    protection/entrants.cpp
+    protection/handover.cpp
+    protection/holders.cpp
     protection/irqbalance.cpp
     protection/irqbalance_socket.cpp
     protection/journal.cpp
     protection/open_journal.cpp
+    protection/partitions.cpp
     protection/plans.cpp
     protection/protector.cpp
     protection/quieting.cpp
     protection/read_back.cpp
     protection/recovery.cpp
+    protection/slices.cpp
     protection/systemd.cpp
     protection/task_masks.cpp
+    protection/upgrade.cpp
     protection/upkeep.cpp
+    rules/exec_gate.cpp
     rules/rule_file.cpp
     rules/rule_matching.cpp
     rules/rule_store.cpp
@@ -44,11 +50,13 @@ add_library(coreshield_helper STATIC
     service/intruder_log.cpp
     service/observer.cpp
     service/overhead_meter.cpp
+    service/rule_admitter.cpp
     service/rule_keeper.cpp
     service/sentry.cpp
     service/service.cpp
     service/steward.cpp
     service/subscribers.cpp
+    service/tripwires.cpp
     service/viewer.cpp
     service/vm_view.cpp
     service/worker.cpp

@@ -2,6 +2,7 @@
 #include "common/doctor/boot_parameters.h"
 #include "common/doctor/diagnosis.h"
 #include "common/error.h"
+#include "common/kernel/reservation.h"
 #include "common/text.h"
 #include "common/translation.h"
 
@@ -29,9 +30,7 @@ constexpr std::array<std::pair<const char*, const char*>, 18> filesByFolder{{
      "topology/thread_siblings_list topology/physical_package_id"},
     {"sys/devices/system/cpu/cpu*/cpuidle/state*", "name latency disable"},
     {"sys/devices/system/cpu/cpu*/thermal_throttle", "core_throttle_count package_throttle_count"},
-    {"sys/fs/cgroup", "cgroup.controllers cpuset/cpuset.cpus"},
-    {"sys/fs/cgroup/coreshield*", "cpuset.cpus cpuset.cpus.partition"},
-    {"sys/fs/cgroup/cpuset/coreshield*", "cpuset.cpus"},
+    {"sys/fs/cgroup", "cgroup.controllers cpuset.cpus.effective cpuset/cpuset.cpus"},
     {"sys/hypervisor", "type"},
     {"sys/kernel/irq/*", "actions"},
     {"sys/kernel/security", "lockdown"},
@@ -78,6 +77,8 @@ void copyInto(const FilesOf& files, const Path& folder) {
     for (const auto& [name, file] : files.tellingProcesses()) {
         store(file, name + "\n");
     }
+    store(FilesOf::protectedFile,
+          files.isLive() ? protectedCpus().toString() + "\n" : files.whole(FilesOf::protectedFile));
     if (const auto commandLine = files.whole("proc/cmdline")) {
         store("proc/cmdline", isolationWordsOf(*commandLine));
     }

@@ -123,7 +123,16 @@ Findings checkCores(const Patient& patient) {
     Findings findings;
     const Machine& machine = patient.machine();
     const CpuSet& cpus = patient.cpus;
-    if (!patient.isProtected()) {
+    if (const CpuSet claimed = cpus & patient.foreignCpus; !claimed.empty()) {
+        findings.push_back(
+            {"other-partition", Severity::Medium,
+             filled(translate("doctor", "%1: another tool's cpuset partition holds it."),
+                    claimed.label()),
+             translate("doctor", "It is missing from /sys/fs/cgroup/cpuset.cpus.effective."),
+             translate("doctor", "Only that partition's programs can run there, and Core Shield "
+                                 "cannot protect it."),
+             translate("doctor", "Undo that partition, or choose other CPUs.")});
+    } else if (!patient.isProtected()) {
         findings.push_back(
             {"unprotected", Severity::High,
              filled(translate("doctor", "%1: any program can run there."),

@@ -24,6 +24,7 @@ struct Patient {
     Activity activity;
     std::map<std::string, Path> processes;
     CpuSet protectedCpus;
+    CpuSet foreignCpus; // In a cpuset partition of another tool.
     CpuSet cpus;
 };
 

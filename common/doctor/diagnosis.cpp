@@ -2,6 +2,7 @@
 
 #include "common/doctor/checks.h"
 #include "common/error.h"
+#include "common/kernel/reservation.h"
 #include "common/recommendation.h"
 #include "common/translation.h"
 
@@ -10,20 +11,18 @@
 namespace coreshield::doctor {
 namespace {
 
+CpuSet listIn(const FilesOf& files, const Path& file) {
+    const auto cpus = attempt([&] { return CpuSet::fromKernel(files.value(file)); });
+    return cpus.error() == nullptr ? cpus.value() : CpuSet{};
+}
+
 CpuSet protectedIn(const FilesOf& files) {
-    CpuSet cpus;
-    for (const char* pattern : {"sys/fs/cgroup/coreshield*", "sys/fs/cgroup/cpuset/coreshield*"}) {
-        for (const Path& cgroup : files.matching(pattern)) {
-            const auto held =
-                attempt([&] { return CpuSet::fromKernel(files.value(cgroup / "cpuset.cpus")); });
-            if (held.error() == nullptr &&
-                files.value(cgroup / "cpuset.cpus.partition").find("invalid") ==
-                    std::string::npos) {
-                cpus = cpus | held.value();
-            }
-        }
-    }
-    return cpus;
+    return files.isLive() ? protectedCpus() : listIn(files, FilesOf::protectedFile);
+}
+
+CpuSet foreignIn(const FilesOf& files, const Machine& machine) {
+    const CpuSet shared = listIn(files, "sys/fs/cgroup/cpuset.cpus.effective");
+    return shared.empty() ? shared : machine.online - shared - protectedIn(files);
 }
 
 std::vector<std::string> missingFrom(const FilesOf& files) {
@@ -51,7 +50,8 @@ Diagnosis::Choice choose(Patient& patient, const std::optional<std::string>& cpu
     if (!patient.cpus.empty()) {
         return Diagnosis::Choice::Protected;
     }
-    const auto advice = Recommendation::find(patient.topology, patient.activity.noise(), {});
+    const auto advice =
+        Recommendation::find(patient.topology, patient.activity.noise(), patient.foreignCpus);
     if (!advice) {
         throw Error(ErrorKind::Unsupported,
                     translate("doctor", "This machine has no CPU to spare: one must be left for "
@@ -75,7 +75,8 @@ Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuL
                     Platform::identify(files),
                     Activity(files),
                     files.tellingProcesses(),
-                    protectedIn(files)};
+                    protectedIn(files),
+                    foreignIn(files, topology.machine)};
     const Choice choice = choose(patient, cpuList);
     Diagnosis diagnosis{patient.cpus,
                         choice,

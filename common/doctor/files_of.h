@@ -9,6 +9,9 @@ namespace coreshield::doctor {
 /// The /proc and /sys of this machine, or a copy of another's. Paths are relative.
 class FilesOf {
 public:
+    /// In a copy, the list of the CPUs that were protected.
+    static constexpr const char* protectedFile = "protected-cpus";
+
     /// Throws if `root` is no such copy.
     explicit FilesOf(Path root);
 

@@ -1,6 +1,6 @@
 #include "common/kernel/affinity.h"
 
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 
 #include <array>
 #include <sys/syscall.h>
@@ -29,7 +29,7 @@ const CpuSet& SelfPlacement::startingMask() {
 }
 
 CpuSet SelfPlacement::openHome() const {
-    return home_ - cpusOf(findPartitions());
+    return home_ - protectedCpus();
 }
 
 void SelfPlacement::sendHome(Pid child) const {

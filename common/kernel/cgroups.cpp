@@ -6,7 +6,9 @@
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <set>
+#include <sys/stat.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 namespace coreshield {
 namespace {
@@ -40,16 +42,30 @@ std::optional<std::string> pathIn(Pid tid, std::string_view controller) {
     return std::nullopt;
 }
 
-std::vector<Pid> members(std::string_view cgroup, const char* file) {
+std::vector<Path> subfoldersOf(const Path& folder) {
+    std::vector<Path> found;
+    std::error_code failure;
+    for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+         entry.increment(failure)) {
+        if (std::error_code gone; entry->is_directory(gone)) {
+            found.push_back(entry->path());
+        }
+    }
+    return found;
+}
+
+std::vector<Pid> members(const Path& top, const char* file) {
     std::vector<Pid> ids;
-    for (const auto& each : cgroupsFrom(cgroup)) {
-        const auto text = readValue(cgroupFolder(each) / file);
+    std::vector folders{top};
+    for (std::size_t index = 0; index < folders.size(); ++index) {
+        const auto text = readValue(folders[index] / file);
         for (const auto word : split(text)) {
             // A task outside this PID namespace is listed as 0.
             if (const Pid id = toNumber<Pid>(word).value_or(0); id != 0) {
                 ids.push_back(id);
             }
         }
+        std::ranges::move(subfoldersOf(folders[index]), std::back_inserter(folders));
     }
     return ids;
 }
@@ -68,6 +84,33 @@ Path cgroupFolder(std::string_view cgroup) {
     return std::string(rootFolder()).append(cgroup);
 }
 
+bool hasRemotePartitions() {
+    return !usesCgroupV1() && exists(cgroupFolder("/cpuset.cpus.isolated"));
+}
+
+Path unitFolder(std::string_view unitPath) {
+    return usesCgroupV1() ? Path(fmt::format("{}/systemd{}", unifiedRoot, unitPath))
+                          : cgroupFolder(unitPath);
+}
+
+std::uint64_t cgroupId(std::string_view cgroup) {
+    struct stat inode{};
+    return stat(cgroupFolder(cgroup).c_str(), &inode) == 0 ? inode.st_ino : 0;
+}
+
+bool isWithin(std::string_view cgroup, std::string_view ancestor) {
+    return !ancestor.empty() && cgroup.starts_with(ancestor) &&
+           (ancestor == "/" || cgroup.size() == ancestor.size() || cgroup[ancestor.size()] == '/');
+}
+
+std::string parentOf(std::string_view cgroup) {
+    return Path(cgroup).parent_path();
+}
+
+bool isDelegated(const Path& folder) {
+    return getxattr(folder.c_str(), "user.delegate", nullptr, 0) > 0;
+}
+
 std::optional<std::string> cgroupOf(Pid tid) {
     return pathIn(tid, usesCgroupV1() ? "cpuset" : "");
 }
@@ -82,12 +125,8 @@ bool takesSingleThreads(std::string_view cgroup) {
 
 std::vector<std::string> childrenOf(std::string_view cgroup) {
     std::vector<std::string> children;
-    std::error_code failure;
-    for (std::filesystem::directory_iterator entry(cgroupFolder(cgroup), failure), end;
-         !failure && entry != end; entry.increment(failure)) {
-        if (std::error_code gone; entry->is_directory(gone)) {
-            children.push_back(Path(cgroup) / entry->path().filename());
-        }
+    for (const Path& folder : subfoldersOf(cgroupFolder(cgroup))) {
+        children.push_back(Path(cgroup) / folder.filename());
     }
     return children;
 }
@@ -101,12 +140,12 @@ std::vector<std::string> cgroupsFrom(std::string_view cgroup) {
 }
 
 std::vector<Pid> threadsIn(std::string_view cgroup) {
-    return members(cgroup, usesCgroupV1() ? "tasks" : "cgroup.threads");
+    return members(cgroupFolder(cgroup), usesCgroupV1() ? "tasks" : "cgroup.threads");
 }
 
 std::vector<Pid> processesIn(std::string_view cgroup) {
     if (!takesSingleThreads(cgroup)) {
-        return members(cgroup, "cgroup.procs");
+        return members(cgroupFolder(cgroup), "cgroup.procs");
     }
     std::set<Pid> pids; // A threaded cgroup lists no processes.
     for (const Pid tid : threadsIn(cgroup)) {
@@ -115,6 +154,10 @@ std::vector<Pid> processesIn(std::string_view cgroup) {
         }
     }
     return {pids.begin(), pids.end()};
+}
+
+std::vector<Pid> processesOfUnit(std::string_view unitPath) {
+    return members(unitFolder(unitPath), "cgroup.procs");
 }
 
 } // namespace coreshield

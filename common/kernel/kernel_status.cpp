@@ -79,15 +79,8 @@ bool isManagedIrq(int code) {
     return code == EIO || code == EPERM;
 }
 
-ProtectionStatus judge(const Partition& partition, const CpuSet& cpus) {
-    const std::string flaw = partition.flaw(cpus);
-    if (flaw.empty()) {
-        return {.cpus = cpus, .state = State::Protected};
-    }
-    return {.cpus = cpus,
-            .state = State::Partial,
-            .problem = filled(translate("status", "The kernel does not reserve %1: %2."),
-                              cpus.label(), flaw)};
+std::string notReserved(const CpuSet& cpus, const std::string& flaw) {
+    return filled(translate("status", "The kernel does not reserve %1: %2."), cpus.label(), flaw);
 }
 
 std::optional<Note> splitCore(const CpuSet& cpus) {
@@ -133,10 +126,11 @@ std::vector<Note> remainingNoise(const CpuSet& cpus, const IrqRefusals& refusals
 
 Status statusFromKernel() {
     Status status;
-    for (const Partition& partition : findPartitions()) {
-        if (!partition.requested.empty()) {
-            status.add(judge(partition, partition.requested));
-        }
+    for (const Reservation& each : Reservation::all()) {
+        const std::string flaw = each.flaw();
+        status.add({.cpus = each.cpus,
+                    .state = flaw.empty() ? State::Protected : State::Partial,
+                    .problem = flaw.empty() ? flaw : notReserved(each.cpus, flaw)});
     }
     status.remaining = remainingNoise(status.cpus);
     return status;

@@ -1,8 +1,7 @@
 // The parts of the status that any user can read from the kernel.
 #pragma once
 
-#include "common/kernel/partition.h"
-#include "common/status.h"
+#include "common/kernel/reservation.h"
 
 #include <map>
 
@@ -14,8 +13,8 @@ using IrqRefusals = std::map<std::string, int>;
 /// Whether `code` means that the kernel manages the IRQ itself: EIO on 6.1, EPERM on 6.12.
 bool isManagedIrq(int code);
 
-/// How well `partition` protects `cpus`. It leaves the owner and the admitted processes unset.
-ProtectionStatus judge(const Partition& partition, const CpuSet& cpus);
+/// The sentence for a protection of `cpus` that has `flaw`.
+std::string notReserved(const CpuSet& cpus, const std::string& flaw);
 
 /// The warning that `cpus` splits a physical core, if it does.
 std::optional<Note> splitCore(const CpuSet& cpus);

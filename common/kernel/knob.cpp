@@ -1,7 +1,7 @@
 #include "common/kernel/knob.h"
 
 #include "common/kernel/cgroups.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 #include "common/text.h"
 #include "common/translation.h"
 
@@ -36,7 +36,8 @@ void addConfinedCpusets(std::vector<Knob>& knobs, const CpuSet& reserved) {
     for (const auto& cgroup : cgroupsFrom("/")) {
         const Path file = cgroupFolder(cgroup) / "cpuset.cpus";
         const CpuSet cpus = CpuSet::fromKernel(readValue(file));
-        if (!cpus.empty() && reserved.includes(cpus) && !Partition::contains(cgroup) &&
+        if (!cpus.empty() && reserved.includes(cpus) &&
+            !cgroup.starts_with(Reservation::slicePrefix) &&
             printable(cgroup, cgroup.size()) == cgroup) {
             knobs.push_back(
                 {Kind::Cpuset, file,
@@ -49,9 +50,6 @@ void addConfinedCpusets(std::vector<Knob>& knobs, const CpuSet& reserved) {
 
 void Wishes::add(const CpuSet& cpus, const ProtectOptions& options) {
     reserved = reserved | cpus;
-    if (usesCgroupV1()) {
-        unpartitioned = reserved;
-    }
     if (has(options, ProtectOption::Performance)) {
         performance = performance | cpus;
     }
@@ -91,6 +89,11 @@ std::string Knob::wanted(const std::string& own, const Wishes& wishes,
         return wishes.slowVmstat && toNumber<unsigned>(own) < slowVmstatSeconds
                    ? std::to_string(slowVmstatSeconds)
                    : own;
+    case Kind::Cpuset:
+        if (wishes.spares(parentOf(path.substr(cgroupFolder("").native().size())))) {
+            return own;
+        }
+        break;
     default:
         break;
     }

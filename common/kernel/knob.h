@@ -4,6 +4,8 @@
 #include "common/kernel/machine.h"
 #include "common/protect_options.h"
 
+#include <functional>
+
 namespace coreshield {
 
 /// What all protections together ask of the settings.
@@ -12,6 +14,10 @@ struct Wishes {
 
     CpuSet reserved;
     CpuSet unpartitioned; // Those of them that the kernel does not keep from other cpusets.
+    /// The cgroups that workloads rely on. Their cpusets stay as they are.
+    std::function<bool(const std::string& cgroup)> spares = [](const std::string&) {
+        return false;
+    };
     CpuSet performance;
     CpuSet shallowIdle;
     bool slowVmstat = false;

@@ -139,11 +139,6 @@ std::optional<Pid> processNamed(std::string_view name) {
     return std::nullopt;
 }
 
-bool isAlive(Pid tid, std::uint64_t startTicks) {
-    const auto stat = TaskStat::read({tid, tid});
-    return stat && stat->startTicks == startTicks;
-}
-
 std::string taskLabel(std::string_view name, ThreadId task) {
     return task.tid == 0
                ? filled(translate("tasks", "%1 (PID %2)"), name, task.pid)

@@ -25,6 +25,7 @@ struct TaskStat {
 
     bool isKernelThread() const { return (flags & 0x00200000U) != 0; }   // PF_KTHREAD
     bool hasFixedAffinity() const { return (flags & 0x04000000U) != 0; } // PF_NO_SETAFFINITY
+    bool isIoWorker() const { return (flags & 0x00000010U) != 0; }       // PF_IO_WORKER
     bool isExiting() const { return (flags & 0x00000004U) != 0; }        // PF_EXITING; zombies too.
 
     std::string name; // Already printable().
@@ -55,8 +56,6 @@ std::vector<Pid> allProcesses();
 std::vector<ThreadId> allThreads();
 /// The first process that goes by `name`, and runs as root.
 std::optional<Pid> processNamed(std::string_view name);
-/// Whether the thread with this start time still runs.
-bool isAlive(Pid tid, std::uint64_t startTicks);
 /// "jackd (PID 700)", or for a TID other than 0 "audio (thread 704 of PID 700)".
 std::string taskLabel(std::string_view name, ThreadId task);
 /// Whether /proc is mounted so that users see only their own processes.

@@ -3,7 +3,7 @@
 #include "common/kernel/affinity.h"
 #include "common/kernel/cgroups.h"
 #include "common/kernel/machine.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 #include "common/text.h"
 #include "common/translation.h"
 
@@ -50,10 +50,11 @@ void warnOfUnitFiles(Warnings& warnings, const CpuSet& cpus) {
                 filled(
                     translate("preview",
                               "The service %1 has CPUAffinity=%2. It loses that, and cannot start "
-                              "while the protection lasts."),
+                              "unless a rule admits it."),
                     printable(unit), affinity.toString()),
-                translate("preview",
-                          "Give it other CPUs, or drop that setting and admit it with a rule.")};
+                filled(translate("preview", "Give it other CPUs, or run: core-shieldctl rules "
+                                            "admit --cpus %1 --unit %2"),
+                       affinity.toString(), printable(unit))};
         }
     }
 }
@@ -121,7 +122,7 @@ CpuSet affinityInUnit(const std::vector<std::string>& files) {
 }
 
 Residents Residents::find(const CpuSet& cpus, bool keepsPinned) {
-    const CpuSet usual = Machine::read().housekeeping(cpusOf(findPartitions()));
+    const CpuSet usual = Machine::read().housekeeping(protectedCpus() | foreignCpus());
     Residents found;
     Warnings warnings;
     warnOfUnitFiles(warnings, cpus);

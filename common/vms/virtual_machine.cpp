@@ -1,42 +1,14 @@
 #include "common/vms/virtual_machine.h"
 
 #include "common/kernel/affinity.h"
-#include "common/kernel/cgroups.h"
+#include "common/kernel/units.h"
 #include "common/text.h"
 #include "common/translation.h"
 
+#include <fmt/format.h>
+
 namespace coreshield {
 namespace {
-
-/// systemd writes a byte that a unit's name cannot have as \xNN.
-std::string unescapedUnit(std::string_view name) {
-    std::string text;
-    while (!name.empty()) {
-        unsigned char byte = 0;
-        const bool isEscape =
-            name.size() >= 4 && name.starts_with("\\x") &&
-            std::from_chars(name.begin() + 2, name.begin() + 4, byte, 16).ptr == name.begin() + 4;
-        text += isEscape ? static_cast<char>(byte) : name.front();
-        name.remove_prefix(isEscape ? 4 : 1);
-    }
-    return text;
-}
-
-/// Empty if there is none.
-std::string vmNameIn(std::string_view cgroup) {
-    for (const std::string_view part : split(cgroup, "/")) {
-        const std::string unit = unescapedUnit(part.substr(0, part.rfind('.')));
-        if (constexpr std::string_view libvirt = "machine-qemu-"; unit.starts_with(libvirt)) {
-            const std::string_view rest = std::string_view(unit).substr(libvirt.size());
-            const auto [number, name] = cut(rest, '-');
-            return std::string(isDecimal(number) ? name.value_or(rest) : rest);
-        }
-        if (cgroup.starts_with("/qemu.slice/") && isDecimal(unit)) {
-            return "VM " + unit;
-        }
-    }
-    return {};
-}
 
 std::vector<Vcpu> vcpusOf(Pid pid) {
     std::vector<Vcpu> vcpus;
@@ -54,16 +26,9 @@ std::vector<Vcpu> vcpusOf(Pid pid) {
     return vcpus;
 }
 
-VirtualMachine describeVm(Pid pid, std::vector<Vcpu> vcpus, const Status& status) {
-    std::string home = unitPathOf(pid);
-    for (const ProtectionStatus& protection : status.protections) {
-        if (const auto found = std::ranges::find(protection.admitted, pid, &AdmittedProcess::pid);
-            found != protection.admitted.end() && usesOneHierarchy()) {
-            home = found->home;
-        }
-    }
-    return {VirtualMachine::nameOf(pid, home), pid, TaskOwner::read(pid).value_or(TaskOwner{}).uid,
-            std::move(vcpus)};
+VirtualMachine describeVm(Pid pid, std::vector<Vcpu> vcpus) {
+    return {VirtualMachine::nameOf(pid, unitPathOf(pid)), pid,
+            TaskOwner::read(pid).value_or(TaskOwner{}).uid, std::move(vcpus)};
 }
 
 } // namespace
@@ -81,12 +46,14 @@ std::optional<std::uint32_t> Vcpu::indexIn(std::string_view threadName) {
     return std::nullopt;
 }
 
-std::string VirtualMachine::nameOf(Pid pid, std::string_view home) {
-    const std::string name = printable(vmNameIn(home), 64);
-    return name.empty() ? TaskStat::read({pid, pid}).value_or(TaskStat{}).name : name;
+std::string VirtualMachine::nameOf(Pid pid, std::string_view unitPath) {
+    const auto tenant = tenantOf(unitPath);
+    return tenant && tenant->kind == Subject::Kind::Vm && !tenant->name.empty()
+               ? tenant->name
+               : TaskStat::read({pid, pid}).value_or(TaskStat{}).name;
 }
 
-VirtualMachine VirtualMachine::of(Pid pid, const Status& status) {
+VirtualMachine VirtualMachine::of(Pid pid) {
     const std::string program = requireProcess(pid);
     std::vector<Vcpu> vcpus = vcpusOf(pid);
     if (vcpus.empty()) {
@@ -98,30 +65,58 @@ VirtualMachine VirtualMachine::of(Pid pid, const Status& status) {
                              "by its ID."),
                    taskLabel(program, {pid})));
     }
-    return describeVm(pid, std::move(vcpus), status);
+    return describeVm(pid, std::move(vcpus));
 }
 
-std::vector<VirtualMachine> VirtualMachine::all(const Status& status) {
+std::vector<VirtualMachine> VirtualMachine::all() {
     std::vector<VirtualMachine> machines;
     for (const Pid pid : allProcesses()) {
         if (auto vcpus = vcpusOf(pid); !vcpus.empty()) {
-            machines.push_back(describeVm(pid, std::move(vcpus), status));
+            machines.push_back(describeVm(pid, std::move(vcpus)));
         }
     }
     return machines;
 }
 
-std::string VirtualMachine::costOfAdmitting(Pid pid) {
-    const std::string unit = unitPathOf(pid);
-    const bool isManaged = !vmNameIn(unit).empty() || unit.ends_with(".service");
-    return isManaged && usesOneHierarchy()
-               ? filled(
-                     translate(
-                         "vms",
-                         "The VM has left %1. Its limits and device rules no longer apply, and may "
-                         "not come back until it is restarted. Its manager may lose track of it."),
-                     printable(unit))
-               : "";
+Pid VirtualMachine::pidOf(std::string_view word) {
+    if (const auto pid = toNumber<Pid>(word)) {
+        return *pid;
+    }
+    std::vector<Pid> pids;
+    for (const VirtualMachine& vm : all()) {
+        if (vm.name == word ||
+            belongsTo({Subject::Kind::Vm, std::string(word)}, vm.uid, unitPathOf(vm.pid))) {
+            pids.push_back(vm.pid);
+        }
+    }
+    if (pids.size() != 1) {
+        throw Error(ErrorKind::InvalidArgument,
+                    pids.empty()
+                        ? fmt::format(R"(No VM is called "{}". "core-shieldctl vms" lists them.)",
+                                      printable(word, 64))
+                        : fmt::format("Several VMs are called \"{}\". Give the PID of one: {}.",
+                                      printable(word, 64), fmt::join(pids, ", ")));
+    }
+    return pids.front();
+}
+
+std::map<Pid, Cpu> VirtualMachine::placeOn(const CpuSet& cpus, const Topology& topology) const {
+    std::map<Pid, Cpu> places;
+    CpuSet free = cpus;
+    for (const Vcpu& vcpu : vcpus) {
+        if (vcpu.cpus.size() == 1 && cpus.includes(vcpu.cpus)) {
+            places[vcpu.tid] = vcpu.cpus.list().front();
+            free = free - vcpu.cpus;
+        }
+    }
+    VirtualMachine rest = *this;
+    std::erase_if(rest.vcpus,
+                  [&](const Vcpu& vcpu) { return !places.empty() && vcpu.cpus.size() == 1; });
+    const std::vector<Cpu> spread = rest.spreadOver(free, topology);
+    for (std::size_t index = 0; index < spread.size(); ++index) {
+        places[rest.vcpus[index].tid] = spread[index];
+    }
+    return places;
 }
 
 std::vector<Cpu> VirtualMachine::spreadOver(const CpuSet& cpus, const Topology& topology) const {

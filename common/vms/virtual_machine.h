@@ -4,6 +4,8 @@
 #include "common/kernel/topology.h"
 #include "common/status.h"
 
+#include <map>
+
 namespace coreshield {
 
 struct Vcpu {
@@ -29,17 +31,18 @@ struct VirtualMachine {
         visit("vcpus", self.vcpus);
     }
 
-    /// Throws if `pid` has no vCPU. An admitted one has left the cgroup that names it, and `status`
-    /// says which that was.
-    static VirtualMachine of(Pid pid, const Status& status = {});
-    static std::vector<VirtualMachine> all(const Status& status);
-    /// The name that libvirt or Proxmox put in `home`, or else the program's. The command line is
-    /// not read, as that takes a lock that the VM's own page faults need.
-    static std::string nameOf(Pid pid, std::string_view home);
+    /// Throws if `pid` has no vCPU.
+    static VirtualMachine of(Pid pid);
+    static std::vector<VirtualMachine> all();
+    /// For a name or a PID. Throws unless exactly one VM has the name.
+    static Pid pidOf(std::string_view word);
+    /// The name that libvirt or Proxmox put in `unitPath`, or else the program's. The command line
+    /// is not read, as that takes a lock that the VM's own page faults need.
+    static std::string nameOf(Pid pid, std::string_view unitPath);
 
-    /// What it loses by leaving its cgroup; empty if no manager keeps it there.
-    static std::string costOfAdmitting(Pid pid);
-
+    /// The CPU for each vCPU's thread. If one is pinned to one of `cpus`, all pinning stays as it
+    /// is, and a vCPU that is pinned elsewhere gets none. The rest are spread.
+    std::map<Pid, Cpu> placeOn(const CpuSet& cpus, const Topology& topology) const;
     /// A CPU for each vCPU: one to a core, and SMT siblings only if the cores are too few. Throws
     /// if the CPUs are.
     std::vector<Cpu> spreadOver(const CpuSet& cpus, const Topology& topology) const;

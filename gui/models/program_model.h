@@ -3,25 +3,42 @@
 #include "gui/models/row_model.h"
 #include "gui/surveyor.h"
 
+#include <QCoreApplication>
+
 namespace coreshield {
 
-/// The processes that could be a workload.
-class ProgramModel : public RowModel<Program, std::pair<Pid, std::uint64_t>> {
+/// What could be a workload: an app, a service, a container, a VM, or a process that is in none.
+struct ProgramGroup {
+    Q_DECLARE_TR_FUNCTIONS(ProgramGroup)
+
+public:
+    /// Unless `byTenant`, each process is a group of its own.
+    static std::vector<ProgramGroup> of(const std::vector<Program>& programs, bool byTenant);
+
+    const Program& first() const { return members.front(); }
+    QString name() const;
+    QString kind() const;
+
+    std::optional<Subject> tenant;
+    std::vector<Program> members; // The oldest first.
+};
+
+class ProgramModel : public RowModel<ProgramGroup, std::pair<Pid, std::uint64_t>> {
     Q_OBJECT
 
 public:
-    enum ColumnIndex { Name, User, Cpus, ProcessId, Threads, Load };
+    enum ColumnIndex { Name, Kind, User, Cpus, ProcessId, Load };
 
     explicit ProgramModel(QObject* parent = nullptr);
 
-    void show(const std::vector<Program>& programs) { setRows(programs); }
+    void show(const std::vector<ProgramGroup>& groups) { setRows(groups); }
 
 private:
-    std::pair<Pid, std::uint64_t> keyOf(const Program& program) const override {
-        return {program.pid, program.stat.startTicks};
+    std::pair<Pid, std::uint64_t> keyOf(const ProgramGroup& group) const override {
+        return {group.first().pid, group.first().stat.startTicks};
     }
-    Cell cell(const Program& program, int column) const override;
-    QVariant extra(const Program& program, int column, int role) const override;
+    Cell cell(const ProgramGroup& group, int column) const override;
+    QVariant extra(const ProgramGroup& group, int column, int role) const override;
 };
 
 } // namespace coreshield

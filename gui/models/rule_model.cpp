@@ -12,9 +12,13 @@ RuleModel::RuleModel(QObject* parent)
 
 QString RuleModel::describe(const Rule& rule, const QString& program) {
     if (rule.kind == Rule::Kind::Admit) {
-        return rule.thread.empty()
-                   ? tr("Admit %1, run by %2").arg(program, qt(rule.user))
-                   : tr("Admit “%1” of %2, run by %3").arg(qt(rule.thread), program, qt(rule.user));
+        const QString tenant =
+            rule.tenant() ? qt(rule.tenant().value_or(Subject{}).label()) : QString();
+        QString what = program.isEmpty() || tenant.isEmpty() ? QString(program + tenant)
+                                                             : tr("%1 in %2").arg(program, tenant);
+        what = rule.thread.empty() ? what : tr("“%1” of %2").arg(qt(rule.thread), what);
+        what = rule.user.empty() ? what : tr("%1, run by %2").arg(what, qt(rule.user));
+        return (rule.whileRunning ? tr("Protect on demand for %1") : tr("Admit %1")).arg(what);
     }
     QStringList options;
     std::ranges::transform(rule.options, std::back_inserter(options), qt);

@@ -5,6 +5,7 @@
 
 #include <QDialog>
 
+class QCheckBox;
 class QComboBox;
 class QFormLayout;
 class QLabel;
@@ -30,7 +31,11 @@ Q_SIGNALS:
     void submitted(const coreshield::Rule& rule);
 
 private:
-    bool admits() const;
+    /// In the order of the list.
+    enum class Choice { Protect, Program, Unit, Container, Vm };
+
+    Choice choice() const;
+    std::string readProgram() const;
     void showKind();
     Rule read() const;
     void submit();
@@ -41,8 +46,10 @@ private:
     OptionBoxes* options_;
     QWidget* programRow_;
     QLineEdit* program_;
+    QLineEdit* tenant_;
     QLineEdit* user_;
     QLineEdit* thread_;
+    QCheckBox* whileRunning_;
     QLabel* effect_;
     Banner* problem_;
     QPushButton* save_ = nullptr;

@@ -105,7 +105,8 @@ void RulesCard::remove() {
             ? tr("Delete the rule that protects %1? That also ends its protection now.")
                   .arg(cpusText(rule->cpus))
             : tr("Delete the rule that admits %1? Where it runs now, it stays.")
-                  .arg(qt(rule->executable));
+                  .arg(qt(rule->executable.empty() ? rule->tenant().value_or(Subject{}).label()
+                                                   : rule->executable));
     Confirmation{tr("Delete the rule"), question, tr("&Delete")}.ask(this, [=, this] {
         book_.change(rule, std::nullopt, [this](const std::optional<Error>& failure) {
             if (failure) {

@@ -24,9 +24,7 @@ std::vector<Pid> admittedIn(const Status& status) {
 
 VmsCard::VmsCard(Session& session, Actions& actions, VmModel* model)
     : TableCard(tr("VMs on this machine"), "vms", model, -1), session_(session), model_(model),
-      put_(theme::button("put-vm", {},
-                         tr("Gives each of its vCPUs one of the selected CPUs. The VM leaves its "
-                            "cgroup, and with it any limits set there."))) {
+      put_(theme::button("put-vm", {}, tr("Gives each of its vCPUs one of the selected CPUs."))) {
     header().addWidget(put_);
     setPlaceholder(tr("Looking for VMs…"));
     connect(this, &TableCard::selectionChanged, this, &VmsCard::refresh);
@@ -44,7 +42,7 @@ void VmsCard::refresh() {
     theme::setAvailable(*put_, selectedRow() >= 0 &&
                                    session_.activity() == Session::Activity::None &&
                                    session_.obstacle().isEmpty());
-    // Admission moves a VM, and a list that was made meanwhile may lack its name.
+    // Admission changes where a VM's vCPUs may run.
     if (!isListing_ &&
         (monotonicNs() >= nextListNs_ || admittedIn(session_.status()) != admittedWhenListed_)) {
         list();
@@ -56,8 +54,8 @@ void VmsCard::list() {
     static constexpr std::uint64_t leastRestNs = 2'000'000'000;
     isListing_ = true;
     admittedWhenListed_ = admittedIn(session_.status());
-    thread_ = std::jthread([this, status = session_.status()] {
-        const auto found = attempt([&] { return VirtualMachine::all(status); });
+    thread_ = std::jthread([this] {
+        const auto found = attempt(VirtualMachine::all);
         const auto show = [this, found, costNs = threadCpuNs()] {
             isListing_ = false;
             nextListNs_ = monotonicNs() + std::max(leastRestNs, 20 * costNs);

@@ -15,27 +15,46 @@
 #include <QFile>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMenu>
 #include <QPushButton>
 #include <unistd.h>
 
 namespace coreshield {
+namespace {
+
+QString wholeOf(const ProgramGroup& group) {
+    if (!group.tenant) {
+        return WorkloadsPage::tr("The whole process");
+    }
+    return group.tenant->kind == Subject::Kind::Vm
+               ? WorkloadsPage::tr("Each vCPU, on a CPU of its own")
+               : WorkloadsPage::tr("All of it, with every process");
+}
+
+} // namespace
 
 WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
     : Page(session), actions_(actions), model_(new ProgramModel),
-      table_(new TableCard(tr("Pick a running program"), "programs", model_, ProgramModel::Load)),
-      onlyMine_(new QCheckBox(tr("Only &mine"))), thread_(new QComboBox),
-      put_(theme::button("put", {},
-                         tr("Its future children follow it. Release moves them all back."))),
+      table_(new TableCard(tr("Pick what runs"), "programs", model_, ProgramModel::Load)),
+      onlyMine_(new QCheckBox(tr("Only &mine"))), grouped_(new QCheckBox(tr("Gro&up"))),
+      part_(new QComboBox),
+      put_(theme::button(
+          "put", {}, tr("It keeps its limits and its place, and its future children follow it."))),
       command_(new QLineEdit), start_(theme::button("start", {})),
       admitted_(new TextPane("admitted", tr("On protected CPUs now"))),
+      withdraw_(theme::button("withdraw", tr("&Withdraw"),
+                              tr("Takes a workload off its CPUs, which stay protected."))),
       rules_(new RulesCard(session)) {
     addPicker();
     auto* admittedCard = new Card(tr("On protected CPUs now"));
+    withdraw_->setMenu(new QMenu(withdraw_));
+    connect(withdraw_->menu(), &QMenu::aboutToShow, this, &WorkloadsPage::listWithdrawals);
+    admittedCard->header().addWidget(withdraw_);
     admittedCard->body().addWidget(admitted_, 1);
 
     auto* side = new QVBoxLayout;
     side->addWidget(makeLauncher());
-    side->addWidget(admittedCard, 1);
+    side->addWidget(admittedCard, 2);
     side->addWidget(rules_, 3);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins({});
@@ -54,23 +73,29 @@ void WorkloadsPage::addPicker() {
     onlyMine_->setObjectName("only-mine");
     onlyMine_->setChecked(true);
     Settings::remember(onlyMine_);
-    thread_->setObjectName("thread");
-    thread_->setAccessibleName(tr("The whole process, or one thread"));
-    thread_->setToolTip(tr("One thread alone can have the core, while the others stay off it."));
-    thread_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    table_->addSearch(tr("Search by program, user or PID (Ctrl+F)"));
+    grouped_->setObjectName("group-programs");
+    grouped_->setToolTip(tr("One row for each app, service, container and VM."));
+    grouped_->setChecked(true);
+    Settings::remember(grouped_);
+    part_->setObjectName("thread");
+    part_->setAccessibleName(tr("The whole, one process or one thread"));
+    part_->setToolTip(tr("One thread alone can have the core, while the others stay off it."));
+    part_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    table_->addSearch(tr("Search (Ctrl+F)"));
+    table_->header().addWidget(grouped_);
     table_->header().addWidget(onlyMine_);
     table_->setPlaceholder(tr("Reading the list of programs…"));
     auto* row = new QHBoxLayout;
-    row->addWidget(thread_, 1);
+    row->addWidget(part_, 1);
     row->addWidget(put_);
     table_->body().addLayout(row);
-    showThreads();
+    showChoices();
 
+    connect(grouped_, &QCheckBox::toggled, this, &WorkloadsPage::showPrograms);
     connect(onlyMine_, &QCheckBox::toggled, this, &WorkloadsPage::showPrograms);
     connect(table_, &TableCard::selectionChanged, this, [this] {
-        thread_->setCurrentIndex(0);
-        showThreads();
+        part_->setCurrentIndex(0);
+        showChoices();
         refresh();
     });
     connect(table_, &TableCard::activated, put_, &QPushButton::click);
@@ -123,7 +148,7 @@ void WorkloadsPage::hideEvent(QHideEvent* /*event*/) {
 
 void WorkloadsPage::refresh() {
     const QString cpus = cpusText(session().selection());
-    const bool isOpen = !session().status().cpus.includes(session().selection());
+    const bool isOpen = !session().status().isLasting(session().selection());
     const bool canAct =
         session().activity() == Session::Activity::None && session().obstacle().isEmpty();
     put_->setText((isOpen ? tr("Protect %1 and m&ove it there") : tr("M&ove it to %1")).arg(cpus));
@@ -140,57 +165,88 @@ void WorkloadsPage::showPrograms() {
     std::erase_if(shown, [this](const Program& each) {
         return onlyMine_->isChecked() && each.uid != getuid();
     });
-    model_->show(shown);
+    model_->show(ProgramGroup::of(shown, grouped_->isChecked()));
     table_->setPlaceholder(tr("No other program of yours runs. Start one, or untick “Only mine”."));
-    if (!thread_->view()->isVisible()) {
-        showThreads();
+    if (!part_->view()->isVisible()) {
+        showChoices();
     }
 }
 
-const Program* WorkloadsPage::selected() const {
+const ProgramGroup* WorkloadsPage::selected() const {
     const int row = table_->selectedRow();
     return row >= 0 ? &model_->rowAt(row) : nullptr;
 }
 
-void WorkloadsPage::showThreads() {
-    const Program* program = selected();
-    const QVariant chosen = thread_->currentData();
-    const QString chosenText = thread_->currentText();
-    thread_->clear();
-    thread_->addItem(program != nullptr ? tr("The whole process") : tr("Select a program above"),
-                     0U);
-    for (const ThreadId thread : program != nullptr && program->stat.threads > 1
-                                     ? threadsOf(program->pid)
-                                     : std::vector<ThreadId>{}) {
-        if (const auto stat = TaskStat::read(thread)) {
-            thread_->addItem(
-                tr("Only thread %1 (%2)").arg(qt(stat->name), QString::number(thread.tid)),
-                thread.tid);
+/// Each choice has the PID and the TID of its part. Both are 0 for the whole.
+void WorkloadsPage::showChoices() {
+    constexpr std::size_t mostProcesses = 40;
+    const ProgramGroup* group = selected();
+    const QVariant chosen = part_->currentData();
+    const QString chosenText = part_->currentText();
+    const auto add = [this](const QString& text, ThreadId task) {
+        part_->addItem(text, QVariantList{task.pid, task.tid});
+    };
+    part_->clear();
+    add(group != nullptr ? wholeOf(*group) : tr("Select a program above"), {});
+    std::vector<Program> members = group != nullptr ? group->members : std::vector<Program>{};
+    std::ranges::stable_sort(members, std::greater{},
+                             [](const Program& each) { return each.load > 0.05; });
+    members.resize(std::min(members.size(), mostProcesses));
+    for (const Program& member : members) {
+        if (members.size() > 1) {
+            add(tr("Only process %1 (%2)").arg(qt(member.stat.name), QString::number(member.pid)),
+                {member.pid});
+        }
+        const bool listsThreads =
+            member.stat.threads > 1 && (members.size() == 1 || member.load > 0.05);
+        for (const ThreadId thread :
+             listsThreads ? threadsOf(member.pid) : std::vector<ThreadId>{}) {
+            if (const auto stat = TaskStat::read(thread)) {
+                add(tr("Only thread %1 (%2)").arg(qt(stat->name), QString::number(thread.tid)),
+                    thread);
+            }
         }
     }
-    // A thread that has ended stays the choice: falling back to the whole process would move more.
-    if (chosen.toUInt() != 0 && thread_->findData(chosen) < 0) {
-        thread_->addItem(chosenText, chosen);
+    // A part that has ended stays the choice: falling back to the whole would admit more.
+    if (chosen.isValid() && part_->findData(chosen) < 0) {
+        part_->addItem(chosenText, chosen);
     }
-    thread_->setCurrentIndex(std::max(thread_->findData(chosen), 0));
-    thread_->setEnabled(thread_->count() > 1);
+    part_->setCurrentIndex(std::max(part_->findData(chosen), 0));
+    part_->setEnabled(part_->count() > 1);
+}
+
+void WorkloadsPage::listWithdrawals() {
+    QMenu* menu = withdraw_->menu();
+    menu->clear();
+    for (const ProtectionStatus& protection : session().status().protections) {
+        for (const WorkloadStatus& workload : protection.workloads) {
+            menu->addAction(tr("%1, from %2")
+                                .arg(qt(workload.label()).replace(u'&', QStringLiteral("&&")),
+                                     cpusText(workload.cpus)),
+                            this, [=, this] { actions_.withdraw(workload); });
+        }
+    }
 }
 
 void WorkloadsPage::showAdmitted() {
     QList<TextPane::Paragraph> lines;
+    bool hasAny = false;
     for (const ProtectionStatus& protection : session().status().protections) {
-        QStringList names;
-        for (const AdmittedProcess& each : protection.admitted) {
-            names << (each.tid != 0
-                          ? tr("%1 (thread %2)").arg(qt(each.name), QString::number(each.tid))
-                          : tr("%1 (PID %2)").arg(qt(each.name), QString::number(each.pid)));
+        CpuSet free = protection.cpus;
+        for (const WorkloadStatus& each : protection.workloads) {
+            lines.append(
+                {theme::Text::Body, tr("%1: %2").arg(cpusText(each.cpus), qt(each.label()))});
+            free = free - each.cpus;
+            hasAny = true;
         }
-        const QString none =
-            session().whyNoEbpf() ? tr("only the helper can tell") : tr("nothing yet");
-        lines.append(
-            {theme::Text::Body, tr("%1: %2").arg(cpusText(protection.cpus),
-                                                 names.isEmpty() ? none : listText(names, 50))});
+        if (!free.empty()) {
+            lines.append({theme::Text::Body,
+                          tr("%1: %2").arg(cpusText(free), session().whyNoEbpf()
+                                                               ? tr("only the helper can tell")
+                                                               : tr("nothing yet"))});
+        }
     }
+    theme::setAvailable(*withdraw_, hasAny && session().activity() == Session::Activity::None);
     if (!session().obstacle().isEmpty()) {
         lines.append({theme::Text::Secondary,
                       tr("No program can be moved or started. %1").arg(session().obstacle())});
@@ -203,11 +259,25 @@ void WorkloadsPage::showAdmitted() {
 }
 
 void WorkloadsPage::put() {
-    const Program* program = selected();
-    if (program != nullptr) {
-        const Pid tid = thread_->currentData().toUInt();
-        const auto stat = tid != 0 ? TaskStat::read({program->pid, tid}) : std::nullopt;
-        actions_.put({program->pid, tid}, qt(stat.value_or(program->stat).name));
+    const ProgramGroup* group = selected();
+    if (group == nullptr) {
+        return;
+    }
+    const QVariantList choice = part_->currentData().toList();
+    const ThreadId part{choice.value(0).toUInt(), choice.value(1).toUInt()};
+    const Pid first = group->first().pid;
+    if (part.pid != 0) {
+        const auto stat = TaskStat::read({part.pid, part.tid != 0 ? part.tid : part.pid});
+        actions_.put(part, qt(stat.value_or(group->first().stat).name));
+    } else if (!group->tenant) {
+        actions_.put({first}, group->name());
+    } else if (group->tenant->kind != Subject::Kind::Vm) {
+        actions_.put(*group->tenant, first, group->name());
+    } else if (const auto vm = attempt([&] { return VirtualMachine::of(first); });
+               vm.error() == nullptr) {
+        actions_.putVm(vm.value());
+    } else {
+        Q_EMIT actions_.failed(qt(vm.error()->what()));
     }
 }
 

@@ -11,6 +11,7 @@ namespace coreshield {
 
 class Actions;
 class Card;
+struct ProgramGroup;
 class ProgramModel;
 class RulesCard;
 class TableCard;
@@ -36,9 +37,10 @@ private:
     Card* makeLauncher();
     void refresh() override;
     void showPrograms();
-    void showThreads();
+    void showChoices();
+    void listWithdrawals();
     void showAdmitted();
-    const Program* selected() const;
+    const ProgramGroup* selected() const;
     void put();
 
     Actions& actions_;
@@ -46,11 +48,13 @@ private:
     ProgramModel* model_;
     TableCard* table_;
     QCheckBox* onlyMine_;
-    QComboBox* thread_;
+    QCheckBox* grouped_;
+    QComboBox* part_;
     QPushButton* put_;
     QLineEdit* command_;
     QPushButton* start_;
     TextPane* admitted_;
+    QPushButton* withdraw_;
     RulesCard* rules_;
 };
 

@@ -55,10 +55,11 @@ HeaderBar::HeaderBar(Session& session, Actions& actions)
       state_(new StatePill), explanation_(theme::paragraph(theme::Text::Secondary)),
       preview_(theme::button("preview", tr("Pre&view…"),
                              tr("See each change first, and choose options."))),
+      other_(theme::button("resize", {}, tr("Its workloads keep running."))),
       button_(theme::button("protect", {})) {
     cpus_->setObjectName("cpus");
     cpus_->setAccessibleName(tr("Selected CPUs"));
-    cpus_->setToolTip(tr("Choose a CPU, or type a list such as 2-3,6 (Ctrl+L)."));
+    cpus_->setToolTip(tr("Choose a CPU, or type a list such as 2-3,6 or auto:2 (Ctrl+L)."));
     cpus_->setEditable(true);
     cpus_->setInsertPolicy(QComboBox::NoInsert);
     cpus_->setCompleter(nullptr);
@@ -70,6 +71,8 @@ HeaderBar::HeaderBar(Session& session, Actions& actions)
     button_->setMinimumSize(fontMetrics().averageCharWidth() * 24, fontMetrics().height() * 8 / 3);
     button_->setMaximumWidth(fontMetrics().averageCharWidth() * 40);
     preview_->setMinimumHeight(button_->minimumHeight());
+    other_->setMinimumHeight(button_->minimumHeight());
+    other_->setMaximumWidth(button_->maximumWidth());
 
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(2, 0, 0, 0);
@@ -80,10 +83,15 @@ HeaderBar::HeaderBar(Session& session, Actions& actions)
     layout->addWidget(state_, 0, Qt::AlignVCenter);
     layout->addWidget(explanation_, 1);
     layout->addWidget(preview_);
+    layout->addWidget(other_);
     layout->addWidget(button_);
 
     connect(preview_, &QPushButton::clicked, &actions,
             [&actions] { actions.protect(Actions::Ask::Always); });
+    connect(other_, &QPushButton::clicked, &actions, [this, &actions] {
+        StateWords(session_).otherShrinks ? actions.shrink()
+                                          : actions.protect(Actions::Ask::IfNeeded);
+    });
     connect(button_, &QPushButton::clicked, &actions, &Actions::toggle);
     connect(cpus_, &QComboBox::activated, this, &HeaderBar::readCpus);
     connect(cpus_->lineEdit(), &QLineEdit::editingFinished, this, &HeaderBar::readCpus);
@@ -111,7 +119,9 @@ void HeaderBar::readCpus() {
         return;
     }
     const auto cpus = attempt([this] {
-        return session_.survey().machine().parseCpus(cpus_->currentText().toStdString());
+        const std::string list = cpus_->currentText().toStdString();
+        return isAutomatic(list) ? parseCpusToProtect(list)
+                                 : session_.survey().machine().parseCpus(list);
     });
     if (const Error* error = cpus.error()) {
         Q_EMIT failed(qt(error->what()));
@@ -145,6 +155,10 @@ void HeaderBar::refresh() {
     theme::makePrimary(*button_, words.level == State::Unprotected);
     preview_->setVisible(words.level == State::Unprotected);
     theme::setAvailable(*preview_, idle);
+    other_->setText(words.otherAction);
+    other_->setVisible(!words.otherAction.isEmpty() &&
+                       session_.activity() != Session::Activity::Lab);
+    theme::setAvailable(*other_, idle);
 }
 
 } // namespace coreshield

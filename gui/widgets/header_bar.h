@@ -36,6 +36,7 @@ private:
     StatePill* state_;
     QLabel* explanation_;
     QPushButton* preview_;
+    QPushButton* other_;
     QPushButton* button_;
 };
 

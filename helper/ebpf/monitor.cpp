@@ -63,8 +63,8 @@ std::optional<std::size_t> pickedIndex(const cs_cpu_settings& settings, Pid pid)
 Monitor::Monitor(std::uint32_t ringKib)
     : tracer_(programs_, ringKib, [this](Cpu cpu) { return snapshot(cpu, {}); }) {}
 
-void Monitor::configure(const std::vector<Interest>& interests,
-                        const std::vector<Partition>& partitions, bool protecting) {
+void Monitor::configure(const std::vector<Interest>& interests, const Admitted& admitted,
+                        bool protecting) {
     std::map<Cpu, std::set<Pid>> wanted;
     CpuSet all;
     CpuSet traced;
@@ -79,7 +79,7 @@ void Monitor::configure(const std::vector<Interest>& interests,
         tracer_.equip(traced);
     }
     const auto picks = [](const Interest& interest) { return interest.workload != 0; };
-    if (protecting || !partitions.empty() || std::ranges::any_of(interests, picks)) {
+    if (protecting || std::ranges::any_of(interests, picks)) {
         programs_.followWaits();
     }
     const CpuSet dropped = watchedCpus() - all;
@@ -89,12 +89,17 @@ void Monitor::configure(const std::vector<Interest>& interests,
     }
     const CpuSet started = all - watchedCpus();
     start(started);
-    for (auto& entry : wanted) {
-        const Cpu cpu = entry.first;
-        const auto partition = std::ranges::find_if(
-            partitions, [&](const Partition& each) { return each.requested.contains(cpu); });
-        entry.second.erase(0);
-        setWorkloads(cpu, entry.second, partition != partitions.end() ? *partition : Partition{});
+    const bool haveChanged = std::exchange(admitted_, admitted.cgroups) != admitted.cgroups;
+    programs_.setAdmitted(admitted_);
+    for (auto& [cpu, picked] : wanted) {
+        const auto protection = admitted.protections.find(cpu);
+        picked.erase(0);
+        setWorkloads(cpu, picked,
+                     protection != admitted.protections.end() ? protection->second : 0);
+        // A task that is running already may have become a workload.
+        if (auto& generation = programs_.cpu(cpu).settings.generation; haveChanged) {
+            publish(generation, generation + 1);
+        }
     }
     tracer_.configure(traced, thresholdsOf(interests));
     unhooked_.start(started);
@@ -173,12 +178,12 @@ void Monitor::start(const CpuSet& cpus) {
     }
 }
 
-void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition) {
+void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId) {
     cs_cpu& shared = programs_.cpu(cpu);
     cs_cpu_settings next = shared.settings;
-    std::uint32_t changed = next.partition_id != partition.id ? 1U << CS_ADMITTED_WORKLOAD : 0;
-    next.partition_id = partition.id;
-    next.workloads = partition.id != 0 ? 1U << CS_ADMITTED_WORKLOAD : 0;
+    std::uint32_t changed = next.protection_id != protectionId ? 1U << CS_ADMITTED_WORKLOAD : 0;
+    next.protection_id = protectionId;
+    next.workloads = protectionId != 0 ? 1U << CS_ADMITTED_WORKLOAD : 0;
     for (Pid& pid : next.picked_pids) {
         pid = picked.contains(pid) ? pid : 0;
     }
@@ -196,7 +201,7 @@ void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition
 
     // A workload is out of use while it is being replaced.
     publish(shared.settings.workloads, next.workloads & ~changed);
-    shared.settings.partition_id = next.partition_id;
+    shared.settings.protection_id = next.protection_id;
     for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
         shared.settings.picked_pids[index] = next.picked_pids[index];
         if ((changed & (1U << index)) != 0) {
@@ -207,7 +212,6 @@ void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition
     publish(shared.settings.generation, next.generation + 1);
 
     Watched& watched = watched_.at(cpu);
-    watched.partitionCgroup = partition.cgroup;
     if (watched.hasBeenRead) { // Otherwise the workloads start with the CPU's own figures.
         const auto now = snapshot(cpu, {});
         for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
@@ -279,9 +283,10 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
     task.workloads = level.workloads;
     if (level.generation != settings.generation) { // Reach the verdict that the next switch will.
         const auto picked = thread.pid != 0 ? pickedIndex(settings, thread.pid) : std::nullopt;
-        const bool admitted =
-            settings.partition_id != 0 &&
-            cgroupOf(thread.tid).value_or("").starts_with(watched.partitionCgroup + "/");
+        const std::string cgroup =
+            settings.protection_id != 0 ? cgroupOf(thread.tid).value_or("") : "";
+        const bool admitted = std::ranges::any_of(
+            admitted_, [&](const auto& each) { return isWithin(cgroup, each.second); });
         task.workloads = (picked ? 1U << *picked : 0) | (admitted ? 1U << CS_ADMITTED_WORKLOAD : 0);
     }
     return task;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "common/kernel/partition.h"
+#include "common/kernel/cgroups.h"
+#include "common/kernel/machine.h"
 #include "helper/ebpf/tracer.h"
 #include "helper/ebpf/unhooked_sources.h"
 
@@ -16,6 +17,12 @@ struct Interest {
     Pid workload = 0; // 0: whatever is admitted.
     std::optional<TraceOptions> trace;
     bool vms = false; // Whether it wants their exits.
+};
+
+/// What the monitor must know of the protections.
+struct Admitted {
+    std::map<Cpu, std::uint64_t> protections;     // An ID for each protected CPU's.
+    std::map<std::uint64_t, std::string> cgroups; // Of the workloads, by their ID.
 };
 
 /// Steers the monitor programs and reads them. Nothing here interrupts a watched CPU.
@@ -34,7 +41,7 @@ public:
     explicit Monitor(std::uint32_t ringKib);
 
     /// Readings that are not taken first go to the new interests.
-    void configure(const std::vector<Interest>& interests, const std::vector<Partition>& partitions,
+    void configure(const std::vector<Interest>& interests, const Admitted& admitted,
                    bool protecting);
     /// Spares configure() its slow part, which would count in a new tracer's totals but not its
     /// trace.
@@ -49,7 +56,6 @@ public:
 private:
     struct Watched {
         CpuLedger ledger;
-        std::string partitionCgroup;
         std::optional<ThreadId> firstRunning; // Until the first switch; TID 0 is idle.
         bool hasBeenRead = false;
     };
@@ -58,7 +64,7 @@ private:
     std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
     Tracer::Thresholds thresholdsOf(const std::vector<Interest>& interests);
     void start(const CpuSet& cpus);
-    void setWorkloads(Cpu cpu, const std::set<Pid>& picked, const Partition& partition);
+    void setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);
     std::optional<TaskReading> identifyRunning(Cpu cpu, const CpuSnapshot& snapshot,
                                                const std::map<std::uint32_t, cs_task>& tasks);
@@ -69,6 +75,7 @@ private:
     MonitorPrograms programs_;
     UnhookedSources unhooked_{programs_.unhookedRows()};
     std::map<Cpu, Watched> watched_;
+    std::map<std::uint64_t, std::string> admitted_;
     Tracer tracer_;
     std::uint64_t missedRuns_ = 0;
     std::uint64_t readings_ = 0;

@@ -126,6 +126,7 @@ struct MonitorPrograms::Kernel {
     std::vector<Link> links;
     std::set<std::string> unhooked;
     std::optional<bool> followsWaits;
+    std::map<std::uint64_t, std::uint8_t> admitted;
 };
 
 MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
@@ -142,6 +143,14 @@ void MonitorPrograms::clear(Cpu number) {
     cpu(number) = {.settings = {.number = number}};
     kernel_->tasks.clear(number);
     kernel_->lines.clear(number);
+}
+
+void MonitorPrograms::setAdmitted(const std::map<std::uint64_t, std::string>& cgroups) {
+    std::map<std::uint64_t, std::uint8_t> ids;
+    for (const auto& each : cgroups) {
+        ids[each.first] = 1;
+    }
+    storeEntries(kernel_->skeleton->maps.admitted, kernel_->admitted, ids);
 }
 
 void MonitorPrograms::followWaits() {

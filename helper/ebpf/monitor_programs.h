@@ -30,6 +30,9 @@ public:
     void followWaits();
     bool missesWaits() const;
 
+    /// The keys are the IDs of the cgroups of all that is admitted.
+    void setAdmitted(const std::map<std::uint64_t, std::string>& cgroups);
+
     Table<cs_task> readTasks(const CpuSet& cpus);
     Table<cs_counter> readLines(const CpuSet& cpus);
     void removeTask(Cpu cpu, std::uint32_t tid);

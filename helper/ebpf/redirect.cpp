@@ -24,7 +24,7 @@ Redirect::Redirect(const Shield& shield) : kernel_(std::make_unique<Kernel>()) {
     skeleton->rodata->mask_words =
         static_cast<std::uint32_t>(Machine::read().possible.words().size());
     skeleton->rodata->helper_pid = static_cast<std::uint32_t>(getpid());
-    check(bpf_map__reuse_fd(skeleton->maps.partitions, shield.partitionsMap()));
+    check(bpf_map__reuse_fd(skeleton->maps.grants, shield.grantsMap()));
     check(bpf_map__reuse_fd(skeleton->maps.redirections, shield.redirectionsMap()));
     check(redirect_bpf__load(skeleton.get()));
     // The exit comes first and goes last, so that no buffer is left rewritten.

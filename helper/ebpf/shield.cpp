@@ -4,12 +4,13 @@
 #include "common/clock.h"
 #include "common/kernel/machine.h"
 #include "common/text.h"
-#include "helper/ebpf/loading.h"
 #include "helper/ebpf/record_text.h"
+#include "helper/ebpf/ring.h"
 
 #include <algorithm>
 #include <cstring>
 #include <fmt/core.h>
+#include <numeric>
 #include <shield.skel.h>
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
                          .granted = CpuSet::fromWords(masks.last(masks.size() / 2))},
             .succeeded = event.series.result == 0,
             .redirected = event.series.redirected != 0,
-            .targetPartitionId = event.series.target_partition_id};
+            .targetWorkloadId = event.series.target_workload_id};
 }
 
 struct SeriesOrder {
@@ -79,12 +80,14 @@ struct Shield::Kernel {
     Owned<ring_buffer, ring_buffer__free> ring;
     std::vector<Link> links;
     std::optional<std::string> whyNoGuard;
-    std::map<std::uint64_t, std::uint8_t> partitions;
+    std::unique_ptr<Ring<cs_move>> moves;
+    std::map<std::uint64_t, std::array<__u64, CS_MASK_WORDS>> grants;
+    std::map<std::uint64_t, Uid> expected;
     std::vector<Attempt> attempts;
     std::map<cs_series, Series, SeriesOrder> series;
     std::uint64_t requestsForAllCpus = 0;
     std::uint64_t lostEvents = 0;
-    std::uint64_t bypasses = 0;
+    std::uint64_t lostMoves = 0;
 };
 
 void Shield::Kernel::load(Guard guard) {
@@ -104,7 +107,7 @@ void Shield::Kernel::load(Guard guard) {
     // The exit comes first, so that no call is noted and never cleared.
     for (const auto* program :
          {programs.on_result, programs.on_target, programs.guard_as_lsm, programs.guard_by_return,
-          programs.on_bypass, programs.on_request}) {
+          programs.on_bypass, programs.on_left, programs.on_leaving, programs.on_request}) {
         if (bpf_program__autoload(program)) {
             links.push_back(attach(program));
         }
@@ -154,6 +157,7 @@ Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
     if (!kernel_->ring) {
         throw refusal(errno);
     }
+    kernel_->moves = std::make_unique<Ring<cs_move>>(movesFd(), maxAttemptsPerHarvest);
 }
 
 Shield::~Shield() = default;
@@ -162,25 +166,46 @@ const std::optional<std::string>& Shield::whyNoGuard() const {
     return kernel_->whyNoGuard;
 }
 
-int Shield::partitionsMap() const {
-    return bpf_map__fd(kernel_->skeleton->maps.partitions);
+int Shield::movesFd() const {
+    return bpf_map__fd(kernel_->skeleton->maps.moves);
+}
+
+int Shield::grantsMap() const {
+    return bpf_map__fd(kernel_->skeleton->maps.grants);
 }
 
 int Shield::redirectionsMap() const {
     return bpf_map__fd(kernel_->skeleton->maps.redirections);
 }
 
-void Shield::aim(const CpuSet& protectedCpus, const CpuSet& guarded, const CpuSet& online,
-                 const std::set<std::uint64_t>& partitionIds) {
-    std::map<std::uint64_t, std::uint8_t> partitions;
-    for (const auto id : partitionIds) {
-        partitions[id] = 1;
+void Shield::aim(const Aim& aim) {
+    decltype(kernel_->grants) grants;
+    for (const auto& [id, cpus] : aim.grants) {
+        storeMask(grants[id], cpus);
     }
-    storeEntries(kernel_->skeleton->maps.partitions, kernel_->partitions, partitions);
+    decltype(kernel_->expected) expected;
+    for (const auto& [name, user] : aim.expected) {
+        expected[std::accumulate(name.begin(), name.end(), __u64{}, cs_hash_step)] = user;
+    }
+    storeEntries(kernel_->skeleton->maps.grants, kernel_->grants, grants);
+    storeEntries(kernel_->skeleton->maps.expected, kernel_->expected, expected);
     auto& shared = *kernel_->skeleton->bss;
-    storeMask(shared.online_cpus, online);
-    storeMask(shared.protected_cpus, protectedCpus);
-    storeMask(shared.guarded_cpus, guarded);
+    storeMask(shared.kept_cpus, aim.kept);
+    storeMask(shared.online_cpus, aim.online);
+    storeMask(shared.protected_cpus, aim.protectedCpus);
+}
+
+Moves Shield::collectMoves() {
+    const std::uint64_t lost = kernel_->skeleton->bss->lost_moves;
+    Moves moves{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
+    for (const cs_move& move : kernel_->moves->take()) {
+        if (move.kind == CS_MOVE_LEFT) {
+            moves.left[move.tid] = move.workload_id;
+        } else if (move.tid != 0) {
+            (move.kind == CS_MOVE_ASKED ? moves.asked : moves.given).insert(move.tid);
+        }
+    }
+    return moves;
 }
 
 Shield::Harvest Shield::collect() {
@@ -192,8 +217,7 @@ Shield::Harvest Shield::collect() {
     const auto& shared = *kernel_->skeleton->bss;
     return {.attempts = std::exchange(kernel_->attempts, {}),
             .requestsForAllCpus = growth(kernel_->requestsForAllCpus, shared.requests_for_all_cpus),
-            .lostEvents = growth(kernel_->lostEvents, shared.lost_events),
-            .bypassed = growth(kernel_->bypasses, shared.bypasses) > 0};
+            .lostEvents = growth(kernel_->lostEvents, shared.lost_events)};
 }
 
 } // namespace coreshield

@@ -2,6 +2,7 @@
 
 #include "common/intruder.h"
 
+#include <map>
 #include <memory>
 #include <set>
 
@@ -12,7 +13,15 @@ struct Attempt {
     Intruder intruder; // Its outcome is not yet decided.
     bool succeeded = false;
     bool redirected = false;
-    std::uint64_t targetPartitionId = 0; // Matches a partition's ID if the target is admitted.
+    std::uint64_t targetWorkloadId = 0; // The ID of a workload's cgroup, if the target is admitted.
+};
+
+/// What has happened to tasks that the helper must act on at once.
+struct Moves {
+    std::set<Pid> asked; // These threads have asked for a mask that they may not keep.
+    std::set<Pid> given; // These were given one by the kernel.
+    std::map<Pid, std::uint64_t> left; // These have left the workload whose cgroup has that ID.
+    bool areIncomplete = false;
 };
 
 /// bpf/shield.bpf.c, loaded and attached for as long as this object lives.
@@ -22,7 +31,15 @@ public:
         std::vector<Attempt> attempts;
         std::uint64_t requestsForAllCpus = 0;
         std::uint64_t lostEvents = 0;
-        bool bypassed = false; // The kernel gave a task a protected CPU by another way.
+    };
+
+    struct Aim {
+        CpuSet online;
+        CpuSet protectedCpus;
+        std::map<std::uint64_t, CpuSet> grants; // By the ID of a workload's cgroup.
+        /// Tasks in cgroups of these names may be pinned to `kept` CPUs, by root or that user.
+        std::map<std::string, Uid> expected;
+        CpuSet kept;
     };
 
     /// Throws if the kernel does not allow it. The text completes "…, because".
@@ -32,16 +49,17 @@ public:
     /// Likewise, why the shield can only report, and refuse nothing.
     const std::optional<std::string>& whyNoGuard() const;
 
-    /// Requests that name a `guarded` CPU are refused, but for tasks inside `partitionIds`.
-    void aim(const CpuSet& protectedCpus, const CpuSet& guarded, const CpuSet& online,
-             const std::set<std::uint64_t>& partitionIds);
+    void aim(const Aim& aim);
     /// What has come in since the last call.
     Harvest collect();
+    Moves collectMoves();
+    /// It is readable while there are moves.
+    int movesFd() const;
 
 private:
     friend class Redirect;
     /// Descriptors of the maps in bpf/shield_maps.h.
-    int partitionsMap() const;
+    int grantsMap() const;
     int redirectionsMap() const;
 
     struct Kernel;

@@ -31,10 +31,12 @@ StartWatcher::StartWatcher() : kernel_(std::make_unique<Kernel>()) {
 
 StartWatcher::~StartWatcher() = default;
 
-void StartWatcher::watch(const std::set<Uid>& users, const std::set<Uid>& namers) {
+void StartWatcher::watch(const std::vector<Wanted>& wishes) {
     std::map<Uid, std::uint8_t> wanted;
-    for (const Uid uid : users) {
-        wanted[uid] = CS_ON_EXEC | (namers.contains(uid) ? CS_ON_RENAME : 0);
+    for (const Wanted& each : wishes) {
+        wanted[each.user.value_or(CS_ANY_USER)] |= static_cast<std::uint8_t>(
+            (each.starts ? CS_ON_EXEC : 0) | (each.renames ? CS_ON_RENAME : 0));
+        wanted[CS_ANY_USER] |= static_cast<std::uint8_t>(each.newCgroups ? CS_ON_NEW_CGROUP : 0);
     }
     storeEntries(kernel_->skeleton->maps.users, kernel_->users, wanted);
 }

@@ -14,9 +14,16 @@ public:
     StartWatcher();
     ~StartWatcher();
 
-    /// Reports the starts of `users`, and also the renames of those among them in `namers`.
-    void watch(const std::set<Uid>& users, const std::set<Uid>& namers);
-    /// The processes since the last call. If there were too many, the rest are left out.
+    struct Wanted {
+        std::optional<Uid> user; // Empty for anyone.
+        bool starts = false;
+        bool renames = false;
+        bool newCgroups = false;
+    };
+
+    void watch(const std::vector<Wanted>& wishes);
+    /// The processes since the last call, and 0 if a cgroup was made. If there were too many, the
+    /// rest are left out.
     std::set<Pid> collect();
 
 private:

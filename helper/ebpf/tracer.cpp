@@ -103,7 +103,7 @@ void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresho
                     std::size_t records) {
     const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
     const auto identityOf = [&](std::size_t index) -> std::uint64_t {
-        return index == CS_ADMITTED_WORKLOAD ? settings.partition_id : settings.picked_pids[index];
+        return index == CS_ADMITTED_WORKLOAD ? settings.protection_id : settings.picked_pids[index];
     };
     auto& workloads = traced_.at(cpu).workloads;
     std::erase_if(workloads, [&](const auto& each) {

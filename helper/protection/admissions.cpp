@@ -2,333 +2,233 @@
 
 #include "common/clock.h"
 #include "common/kernel/affinity.h"
-#include "helper/protection/cgroup_moves.h"
+#include "common/kernel/reservation.h"
+#include "helper/protection/child_cgroups.h"
+#include "helper/protection/task_masks.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 namespace coreshield {
 namespace {
 
-using Kind = Change::Kind;
+using Way = Entrant::Way;
 
-/// On a re-exec, systemd moves here all that the root cgroup lists, which includes every process in
-/// a threaded cgroup below it.
-constexpr const char* initScope = "/init.scope";
-
-/// A scope cannot be threaded, so a threaded partition has plain cgroups.
-std::string leafFor(const Protection& protection, Pid id) {
-    return fmt::format("{}/coreshield-{}-{}{}", protection.cgroup, id, monotonicNs(),
-                       takesSingleThreads(protection.cgroup) ? "" : ".scope");
-}
-
-std::string outsideFor(const char* purpose, Pid pid) {
-    return fmt::format("{}{}-{}-{}", outsidePrefix, purpose, pid, monotonicNs());
-}
-
-/// A threaded cgroup is for some threads only, as libvirt has one for each vCPU.
-std::string domainOf(Path cgroup) {
-    while (readValue(cgroupFolder(cgroup.native()) / "cgroup.type") == "threaded" &&
-           cgroup != "/") {
-        cgroup = cgroup.parent_path();
+std::vector<Pid> tidsOf(const Entrant& entrant) {
+    std::vector<Pid> tids;
+    for (const Pid pid : entrant.processes) {
+        std::ranges::transform(threadsOf(pid), std::back_inserter(tids), &ThreadId::tid);
     }
-    return cgroup;
+    return entrant.workload.tid != 0 ? std::vector{entrant.workload.tid} : tids;
 }
 
-Pid subjectOf(const Change& change) {
-    return change.tid != 0 ? change.tid : change.pid;
-}
-
-bool descendsFrom(Pid pid, Pid ancestor) {
-    while (pid > 1 && pid != ancestor) {
-        pid = TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
+void moveIn(const Entrant& entrant) {
+    const Workload& workload = entrant.workload;
+    if (entrant.way != Way::New || workload.home.empty()) {
+        return;
     }
-    return pid == ancestor;
-}
-
-bool isParked(const Change& change) {
-    return change.target.starts_with(outsidePrefix) && isLiveAdmission(change);
-}
-
-Pid processOf(Pid tid) {
-    return TaskOwner::read(tid).value_or(TaskOwner{}).pid;
-}
-
-/// A thread keeps the mask that it `had`, if that lay within what it was given.
-void giveBack(Pid tid, const CpuSet& had, const CpuSet& given) {
-    setAffinity(tid, !had.empty() && given.includes(had) ? had : given);
-}
-
-void setMasks(const Change& change) {
-    for (const ThreadId thread :
-         change.tid != 0 ? std::vector{ThreadId{change.pid, change.tid}} : threadsOf(change.pid)) {
-        if (affinityOf(thread.tid) != change.cpus) {
-            setAffinity(thread.tid, change.cpus);
-        }
+    if (workload.tid != 0) {
+        moveThread(workload.tid, workload.cgroup);
     }
+    for (const Pid pid : entrant.processes) {
+        moveProcess(pid, workload.cgroup);
+    }
+}
+
+void requireAlive(const Workload& workload) {
+    if (workload.process.pid != 0 &&
+        (!Pidfd::reopen(workload.process) ||
+         (workload.tid != 0 && !TaskStat::read({workload.process.pid, workload.tid})))) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("It is too late: {} ended while it was being admitted.",
+                                workload.subject.label()));
+    }
+}
+
+bool hasBecomeItsUser(const Workload& workload) {
+    return std::ranges::any_of(processesIn(workload.cgroup), [&](Pid pid) {
+        const auto owner = TaskOwner::read(pid);
+        return owner && owner->uid == workload.uid && !owner->mixedUids;
+    });
 }
 
 } // namespace
 
-void Admissions::admit(Protection& protection, const AdmitPlan& plan) {
-    if (!plan.alreadyInside) {
-        moveIn(protection, plan);
+void Admissions::admit(const std::vector<Entrant>& entrants,
+                       const std::function<void()>& beforePlacing) {
+    journal_.expectDisturbance();
+    std::map<Pid, CpuSet> pinning;
+    for (const Entrant& entrant : entrants) {
+        pinning.merge(pinningOf(entrant));
     }
-    setMasks(plan.change);
-    reclaim(); // It notes who is where.
-}
-
-void Admissions::moveIn(Protection& protection, const AdmitPlan& plan) {
-    Change change = plan.change;
-    const Pid id = subjectOf(change);
-    if (change.kind == Kind::Thread) {
-        journal_.expectDisturbance();
-        allowThreads(protection);
-    }
-    change.target = leafFor(protection, id);
-    journal_.record(protection.changes, change);
+    const std::vector<Workload> before = journal_.workloads;
     try {
-        if (!takesSingleThreads(protection.cgroup)) {
-            cgroups_.makeLeaf(change.target, {change.pid});
-        } else if (makeCgroup(change.target, Holds::Threads); change.kind == Kind::Thread) {
-            split(plan);
-            moveThread(change.tid, change.target);
-        } else {
-            moveProcess(change.pid, change.target);
-        }
-        if (!isAlive(id, change.startTicks)) {
-            change.before
-                .clear(); // If a stranger has its ID now, that was not the stranger's home.
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("{} ended while it was being admitted.", plan.label));
-        }
-        if (cgroupOf(id) != change.target) {
-            throw Error(ErrorKind::Failed,
-                        fmt::format("{} could not be moved. See the system journal.", plan.label));
+        std::ranges::for_each(entrants, [this](const Entrant& each) { enrol(each); });
+        journal_.commit();
+        takeCpus(entrants);
+        beforePlacing();
+        for (const Entrant& entrant : entrants) {
+            requireAlive(entrant.workload);
+            moveIn(entrant);
+            requireAlive(entrant.workload);
+            place(entrant, pinning);
         }
     } catch (const std::exception&) {
-        undo(change);
-        protection.changes.pop_back();
+        for (Workload& workload : journal_.workloads) {
+            const auto old = std::ranges::find(before, workload.cgroup, &Workload::cgroup);
+            workload.cpus = old != before.end() ? old->cpus : workload.cpus;
+            workload.stage = old != before.end() ? workload.stage : Stage::Ending;
+        }
+        (void)attempt([this] { settle(); });
+        keepInPlace(true);
         throw;
     }
+    for (Workload& workload : journal_.workloads) {
+        workload.stage = workload.stage == Stage::Starting ? Stage::InForce : workload.stage;
+    }
 }
 
-void Admissions::allowThreads(Protection& protection) {
-    if (takesSingleThreads(protection.cgroup)) {
+/// The threads that have chosen some of the CPUs keep their choice.
+std::map<Pid, CpuSet> Admissions::pinningOf(const Entrant& entrant) const {
+    std::map<Pid, CpuSet> pinning;
+    for (const Pid tid : entrant.way != Way::Pinned ? tidsOf(entrant) : std::vector<Pid>{}) {
+        const CpuSet mask = affinityOf(tid).value_or(CpuSet{});
+        const Workload* present = journal_.workloadAt(cgroupOf(tid).value_or(""));
+        const CpuSet own = present != nullptr ? mask : journal_.affinities.ownMask(tid, mask);
+        if (!own.empty() && entrant.workload.cpus.includes(own) &&
+            (present == nullptr || mask != present->cpus)) {
+            pinning[tid] = own;
+        }
+    }
+    return pinning;
+}
+
+Workload& Admissions::workloadOf(const Entrant& entrant) const {
+    return *std::ranges::find(journal_.workloads, entrant.workload.cgroup, &Workload::cgroup);
+}
+
+void Admissions::enrol(const Entrant& entrant) {
+    const Workload& workload = entrant.workload;
+    if (entrant.way == Way::Regranted) {
+        workloadOf(entrant).cpus = workload.cpus;
+        workloadOf(entrant).guardOnly = false;
+    } else if (entrant.way == Way::New) {
+        for (Workload& part : journal_.workloads) { // The whole takes the place of its parts.
+            if (workload.tid == 0 &&
+                (part.process.pid != 0 && part.process == workload.process && part.tid != 0)) {
+                part.stage = Stage::Ending;
+            }
+            if (isWithin(part.cgroup, workload.cgroup) && workload.cpus.includes(part.cpus)) {
+                part.stage = Stage::Ending;
+            }
+        }
+        journal_.workloads.push_back(workload);
+        journal_.workloads.back().cgroupId = cgroupId(workload.cgroup);
+    }
+}
+
+void Admissions::takeCpus(const std::vector<Entrant>& entrants) {
+    for (const Entrant& entrant : entrants) {
+        if (entrant.way == Way::New && !entrant.workload.home.empty()) {
+            makeChildCgroup(entrant.workload.cgroup);
+            workloadOf(entrant).cgroupId = cgroupId(entrant.workload.cgroup);
+        }
+    }
+    settle();
+    for (const Holder& holder : journal_.holders) {
+        const std::string flaw = Machine::read().online.includes(holder.cpus) ? flawOf(holder) : "";
+        for (const Entrant& entrant : entrants) {
+            if (!flaw.empty() && entrant.way != Way::Pinned &&
+                workloadOf(entrant).holder() == holder.cgroup) {
+                spdlog::info("The guard is to hold {} for {}: {}", holder.cpus.label(),
+                             holder.cgroup, flaw);
+                workloadOf(entrant).guardOnly = true;
+            }
+        }
+    }
+    if (partitions_.areOutOfDate()) {
+        partitions_.apply();
+    }
+}
+
+void Admissions::place(const Entrant& entrant, const std::map<Pid, CpuSet>& pinning) const {
+    const Workload& workload = entrant.workload;
+    std::vector<Pid> tids = tidsOf(entrant);
+    if (entrant.way != Way::Pinned) {
+        tids.clear();
+        for (const auto& [tid, innermost] : admittedThreads(journal_)) {
+            if (innermost->cgroup == workload.cgroup) {
+                tids.push_back(tid);
+            }
+        }
+    }
+    for (const Pid tid : tids) {
+        const auto pinned = pinning.find(tid);
+        if (!setAffinity(tid, pinned != pinning.end() ? pinned->second : workload.cpus) &&
+            errno == EINVAL &&
+            !TaskStat::read({tid, tid}).value_or(TaskStat{}).hasFixedAffinity()) {
+            throw Error(
+                ErrorKind::Conflict,
+                fmt::format("The cpuset of {} leaves out {}, and no partition can reach it here. "
+                            "Add those CPUs to its AllowedCPUs= or cpuset.cpus.",
+                            workload.subject.label(), workload.cpus.label()));
+        }
+    }
+}
+
+void Admissions::settle() {
+    std::vector<std::string> vacated;
+    for (const Workload& workload : journal_.workloads) {
+        if (workload.stage == Stage::Ending && !workload.home.empty()) {
+            dissolveChildCgroup(workload.cgroup);
+            vacated.push_back(workload.holder());
+        }
+    }
+    partitions_.apply();
+    std::ranges::for_each(vacated, removeSharedHolder);
+    std::erase_if(journal_.workloads,
+                  [](const Workload& each) { return each.stage == Stage::Ending; });
+}
+
+bool Admissions::endSpent() {
+    for (Workload& workload : journal_.workloads) {
+        if (workload.trialEndsNs != 0 && hasBecomeItsUser(workload)) {
+            workload.trialEndsNs = 0;
+            journal_.tryCommit();
+        }
+        if (cgroupId(workload.cgroup) != workload.cgroupId || threadsIn(workload.cgroup).empty() ||
+            (workload.trialEndsNs != 0 && monotonicNs() > workload.trialEndsNs)) {
+            workload.stage = Stage::Ending;
+        }
+    }
+    return std::ranges::count(journal_.workloads, Stage::Ending, &Workload::stage) > 0;
+}
+
+void Admissions::keepInPlace(bool all) const {
+    if (journal_.workloads.empty() ||
+        (!all && std::ranges::count(journal_.holders, Holder::By::Guard, &Holder::by) == 0)) {
         return;
     }
-    whileEmpty(protection, [&] {
-        try {
-            makeThreaded(protection.cgroup);
-        } catch (const Error& error) {
-            throw cannotAdmitThread(error.what());
+    for (const Workload& workload : journal_.workloads) {
+        (void)attempt([&] { // It may just have ended.
+            inheritCpuset(workload.holder());
+            inheritCpuset(workload.cgroup);
+        });
+    }
+    const CpuSet reserved = cpusOf(journal_.protections);
+    const CpuSet usual = Machine::read().housekeeping(reserved);
+    for (const auto& [tid, workload] : admittedThreads(journal_)) {
+        const CpuSet mask = affinityOf(tid).value_or(CpuSet{});
+        if (workload->cpus.includes(mask)) {
+            continue;
         }
-    });
-}
-
-void Admissions::split(const AdmitPlan& plan) {
-    const Pid pid = plan.change.pid;
-    if (usesCgroupV1() || splitOf(pid) != nullptr) {
-        return;
-    }
-    const Change change{.kind = Kind::Split,
-                        .target = outsideFor("split", pid),
-                        .before = domainOf(plan.change.before),
-                        .uid = plan.change.uid,
-                        .pid = pid,
-                        .startTicks = TaskStat::read({pid, pid}).value_or(TaskStat{}).startTicks};
-    journal_.record(journal_.splits, change);
-    makeCgroup(change.target, Holds::Threads);
-    moveProcess(pid, change.target);
-}
-
-void Admissions::undo(const Change& change) {
-    if (!threadsIn(change.target).empty()) {
-        journal_.expectDisturbance();
-    }
-    const Change* split = change.kind == Kind::Thread ? splitOf(change.pid) : nullptr;
-    // The process may have other threads admitted elsewhere, so these go back singly.
-    if (split != nullptr || (change.kind == Kind::Thread && usesCgroupV1())) {
-        for (const Pid tid : threadsIn(change.target)) {
-            if (processOf(tid) == change.pid) {
-                (void)attempt(
-                    [&] { moveThread(tid, split != nullptr ? split->target : change.before); });
-            }
+        // One that has picked some of the other CPUs for itself disturbs nobody.
+        if (mask.intersects(workload->cpus)) {
+            setAffinity(tid, mask & workload->cpus);
+        } else if (mask.includes(usual) || mask.intersects(reserved) ||
+                   journal_.affinities.disturbed) {
+            setAffinity(tid, workload->cpus);
         }
     }
-    cgroups_.evacuate(change.target, change.before, change.uid);
-    cgroups_.removeLeaf(change.target);
-}
-
-bool Admissions::tidy() {
-    bool found = false;
-    const auto undoWhere = [&](std::vector<Change>& changes, const auto& chosen) {
-        for (auto each = changes.begin(); each != changes.end();) {
-            if (chosen(*each)) {
-                undo(*each);
-                each = changes.erase(each);
-                found = true;
-            } else {
-                ++each;
-            }
-        }
-    };
-    for (Protection& protection : journal_.protections) {
-        undoWhere(protection.changes, [this](const Change& change) { return isSpent(change); });
-    }
-    undoWhere(journal_.splits, [this](const Change& split) { return !isNeeded(split); });
-    return found;
-}
-
-bool Admissions::isSpent(const Change& change) const {
-    return change.admits() && !isLiveAdmission(change) && takenFrom(change).empty();
-}
-
-bool Admissions::isNeeded(const Change& split) const {
-    return std::ranges::any_of(allChanges(), [&](const Change& change) {
-        return change.kind == Kind::Thread && change.pid == split.pid && !isSpent(change);
-    });
-}
-
-void Admissions::whileEmpty(Protection& protection, const std::function<void()>& step) {
-    std::map<Pid, CpuSet> masks;
-    for (const Pid tid : threadsIn(protection.cgroup)) {
-        masks[tid] = affinityOf(tid).value_or(CpuSet{});
-    }
-    // Each workload waits in a cgroup of its own, so that its children born meanwhile stay with it.
-    const auto outcome = attempt([&] {
-        for (Change change : std::vector(protection.changes)) {
-            if (isLiveAdmission(change) && !isParked(change)) {
-                const auto leaf = std::exchange(change.target, outsideFor("parked", change.pid));
-                journal_.record(protection.changes, change);
-                makeCgroup(change.target,
-                           takesSingleThreads(leaf) ? Holds::Threads : Holds::Processes);
-                moveAll(leaf, change.target);
-            }
-        }
-        step();
-    });
-    unpark(protection, masks);
-    outcome.value();
-}
-
-void Admissions::unpark(Protection& protection, const std::map<Pid, CpuSet>& masks) {
-    std::vector<Change> parked;
-    std::ranges::copy_if(protection.changes, std::back_inserter(parked), isParked);
-    // Threads go first, while the partition is empty and can still become threaded.
-    std::ranges::stable_partition(parked,
-                                  [](const Change& each) { return each.kind == Kind::Thread; });
-    std::optional<Error> failure;
-    for (const Change& change : parked) {
-        journal_.expectDisturbance();
-        if (const auto back = attempt([&] { putBack(protection, change, masks); });
-            back.error() != nullptr) {
-            undo(change);
-            failure = Error(ErrorKind::Failed,
-                            fmt::format("A workload has lost {}, and must be admitted again. {}",
-                                        protection.cpus.label(), back.error()->what()));
-        }
-    }
-    if (!parked.empty()) {
-        reclaim();
-        tidy();
-    }
-    if (failure) {
-        throw Error(*failure);
-    }
-}
-
-void Admissions::putBack(Protection& protection, const Change& parked,
-                         const std::map<Pid, CpuSet>& masks) {
-    if (parked.kind == Kind::Thread && !takesSingleThreads(protection.cgroup)) {
-        makeThreaded(protection.cgroup);
-    }
-    const auto pids = processesIn(parked.target);
-    if (pids.empty()) {
-        return;
-    }
-    Change change = parked;
-    change.target = leafFor(protection, subjectOf(change));
-    journal_.record(protection.changes, change);
-    if (takesSingleThreads(protection.cgroup)) {
-        makeCgroup(change.target, Holds::Threads);
-    } else {
-        cgroups_.makeLeaf(change.target, pids);
-    }
-    moveAll(parked.target, change.target);
-    for (const Pid tid : threadsIn(change.target)) { // Version 1 of the journal has no masks.
-        giveBack(tid, masks.contains(tid) ? masks.at(tid) : CpuSet{},
-                 change.cpus.empty() ? protection.cpus : change.cpus);
-    }
-}
-
-std::vector<Pid> Admissions::takenFrom(const Change& change) const {
-    if (change.pid == 0 || usesCgroupV1() || !takesSingleThreads(change.target)) {
-        return {};
-    }
-    std::vector<Pid> taken = threadsIn(initScope);
-    std::erase_if(taken, [&](Pid tid) {
-        if (const auto member = members_.find(tid); member != members_.end()) {
-            return member->second.cgroup != change.target;
-        }
-        const bool related = change.kind == Kind::Thread ? tid == change.tid
-                                                         : descendsFrom(processOf(tid), change.pid);
-        return !related || !isAlive(subjectOf(change), change.startTicks);
-    });
-    return taken;
-}
-
-bool Admissions::reclaim() {
-    auto changes = allChanges();
-    // The youngest go first, since one may descend from another. Threads follow their process.
-    std::ranges::stable_sort(changes, std::greater{}, [](const Change& change) {
-        return std::pair(change.kind != Kind::Thread, change.startTicks);
-    });
-    std::vector<std::vector<Pid>> taken(changes.size());
-    std::ranges::transform(changes, taken.begin(),
-                           [this](const Change& each) { return takenFrom(each); });
-    bool found = false;
-    for (std::size_t index = 0; index < changes.size(); ++index) {
-        const Change& change = changes[index];
-        for (const Pid tid : taken[index]) {
-            found = true;
-            journal_.expectDisturbance();
-            if (cgroupOf(tid) == initScope) {
-                moveProcess(tid, change.target);
-            } else if (change.kind == Kind::Thread) {
-                moveThread(tid, change.target);
-            }
-            if (change.admits() && cgroupOf(tid) == change.target) {
-                giveBack(tid, members_[tid].mask, change.cpus);
-            }
-        }
-    }
-    std::map<Pid, Member> members;
-    for (const Change& change : changes) {
-        const bool threaded = change.pid != 0 && takesSingleThreads(change.target);
-        for (const Pid tid : threaded ? threadsIn(change.target) : std::vector<Pid>{}) {
-            members[tid] = {change.target, affinityOf(tid).value_or(CpuSet{})};
-        }
-    }
-    for (const Pid tid : members_.empty() ? std::vector<Pid>{} : threadsIn(initScope)) {
-        members.insert(members_.extract(tid)); // It was taken just now.
-    }
-    members_ = std::move(members);
-    return found;
-}
-
-const Change* Admissions::splitOf(Pid pid) const {
-    const auto found = std::ranges::find_if(journal_.splits, [pid](const Change& split) {
-        return split.pid == pid && isAlive(pid, split.startTicks);
-    });
-    return found != journal_.splits.end() ? &*found : nullptr;
-}
-
-std::vector<Change> Admissions::allChanges() const {
-    std::vector<Change> all = journal_.splits;
-    for (const Protection& protection : journal_.protections) {
-        std::ranges::copy(protection.changes, std::back_inserter(all));
-    }
-    return all;
 }
 
 } // namespace coreshield

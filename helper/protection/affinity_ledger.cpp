@@ -40,14 +40,21 @@ public:
             const CpuSet usual = machine_.possible - machine_.isolated;
             // One that may run anywhere may also run on a CPU that comes online later.
             made.own = task.mask.includes(usual & machine_.online) ? task.mask | usual : task.mask;
-        } else if (source != nullptr && isExplainedBy(*source, task)) {
-            made.touched = source->touched || task.admitted;
-            made.own = !made.touched && known != nullptr && wasGivenBack(*known, task)
+        } else if (const auto request = before_.requests.find(task.id.tid);
+                   request != before_.requests.end() && task.mask == request->second - reserved_) {
+            made.own =
+                request->second.includes(machine_.online) ? machine_.possible : request->second;
+            made.given = task.mask;
+        } else if (source != nullptr && !task.expected && isExplainedBy(*source, task)) {
+            made.given = task.admitted ? task.mask : source->given;
+            made.own = made.given.empty() && known != nullptr && wasGivenBack(*known, task)
                            ? task.mask | (known->own & reserved_) | (known->own - machine_.online)
                            : source->own;
+        } else if (task.admitted || isWide(task)) {
+            made.own = init_->own;
+            made.given = task.admitted ? task.mask : init_->given;
         } else {
-            made.touched = task.admitted;
-            made.own = isWide(task) || task.admitted ? init_->own : task.mask;
+            made.own = task.mask;
         }
         return made;
     }
@@ -92,7 +99,9 @@ void AffinityLedger::capture(std::vector<TaskMask> tasks, const Machine& machine
         made[task.id.tid] =
             inference.entry(task, creator != made.end() ? &creator->second : nullptr);
     }
+    owed = (owed | lastReserved) - reserved - machine.online;
     lastReserved = reserved;
+    requests.clear();
     entries.clear();
     for (auto& each : made) {
         entries.push_back(std::move(each.second));
@@ -104,6 +113,11 @@ bool AffinityLedger::hasSeen(Pid tid, const CpuSet& mask) const {
     return entry != nullptr && entry->seen == mask;
 }
 
+CpuSet AffinityLedger::ownMask(Pid tid, const CpuSet& mask) const {
+    const Entry* entry = find(entries, tid);
+    return entry != nullptr && entry->seen == mask ? entry->own : mask;
+}
+
 std::map<Pid, CpuSet> AffinityLedger::correct(const std::vector<TaskMask>& tasks,
                                               const Machine& machine, const CpuSet& reserved) {
     const CpuSet open = machine.online - reserved;
@@ -112,13 +126,14 @@ std::map<Pid, CpuSet> AffinityLedger::correct(const std::vector<TaskMask>& tasks
     std::map<Pid, CpuSet> masks;
     for (const TaskMask& task : tasks) {
         Entry* entry = find(entries, task);
-        if (entry == nullptr || task.admitted) {
+        if (entry == nullptr || task.admitted || task.expected) {
             continue;
         }
         const CpuSet wanted = (entry->own.intersects(open) ? entry->own : refuge) - reserved;
-        if (wanted.intersects(open) && (wanted & open) != task.mask) {
-            masks[task.id.tid] = wanted;
-            entry->touched = true;
+        const bool isStale =
+            entry->given.empty() ? entry->own.intersects(reserved) : entry->given != wanted;
+        if (wanted.intersects(open) && ((wanted & open) != task.mask || isStale)) {
+            masks[task.id.tid] = entry->given = wanted;
         }
     }
     return masks;

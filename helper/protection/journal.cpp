@@ -1,8 +1,19 @@
 #include "helper/protection/journal.h"
 
+#include "common/kernel/units.h"
 #include "common/stored_json.h"
+#include "helper/protection/upgrade.h"
 
 namespace coreshield {
+namespace {
+
+struct VersionOnly {
+    static void fields(auto& self, auto&& visit) { visit("version", self.version); }
+
+    unsigned version = Journal::formatVersion;
+};
+
+} // namespace
 
 CpuSet cpusOf(const Protections& protections) {
     CpuSet cpus;
@@ -12,17 +23,43 @@ CpuSet cpusOf(const Protections& protections) {
     return cpus;
 }
 
+std::string Workload::holder() const {
+    return home.empty() ? cgroup : parentOf(cgroup);
+}
+
+bool Expectation::fits(std::string_view unitPath) const {
+    return belongsTo(subject, user, unitPath);
+}
+
 Journal Journal::load(const Path& file) {
-    return loadVersioned<Journal>(file, formatVersion);
+    const auto old = loadVersioned<VersionOnly>(file, formatVersion).version < formatVersion;
+    return old ? loadOldJournal(file) : loadVersioned<Journal>(file, formatVersion);
 }
 
 void Journal::save(const Path& file) const {
-    if (protections.empty() && sharedChanges.empty() && affinities.entries.empty() &&
-        splits.empty() && settings.empty() && irqbalance.pid == 0) {
+    if (protections.empty() && workloads.empty() && claims.empty() && affinities.entries.empty() &&
+        settings.empty() && irqbalance.pid == 0 && upgrade.moved.empty()) {
         std::filesystem::remove(file);
     } else {
         saveVersioned(file, formatVersion, *this);
     }
+}
+
+const Workload* Journal::workloadAt(std::string_view cgroup) const {
+    const Workload* found = nullptr;
+    for (const Workload& each : workloads) {
+        if (each.stage != Stage::Ending && isWithin(cgroup, each.cgroup) &&
+            (found == nullptr || each.cgroup.size() > found->cgroup.size())) {
+            found = &each;
+        }
+    }
+    return found;
+}
+
+bool Journal::isExpected(Pid tid, const CpuSet& mask) const {
+    return std::ranges::any_of(expected, [&](const Expectation& each) {
+        return !mask.empty() && each.cpus.includes(mask) && each.fits(unitPathOf(tid));
+    });
 }
 
 } // namespace coreshield

@@ -2,76 +2,152 @@
 #pragma once
 
 #include "common/kernel/knob.h"
+#include "common/kernel/pidfd.h"
+#include "common/status.h"
 #include "helper/protection/affinity_ledger.h"
 
 #include <array>
 
 namespace coreshield {
 
-/// A change to the cgroup tree. `target` is the cgroup that was made.
-struct Change {
-    enum class Kind {
-        Controller, // The cpuset controller was turned on in the root cgroup.
-        Partition,
-        Admission, // For process `pid` of `uid`, which was in `before`.
-        Thread,    // Likewise, for its thread `tid` alone.
-        Split,     // For the other threads of such a process, outside any partition.
-    };
+/// The next helper undoes whatever a crash has left in the first or the last.
+enum class Stage { Starting, InForce, Ending };
 
-    static void fields(auto& self, auto&& visit) {
-        visit("kind", self.kind);
-        visit("target", self.target);
-        visit("before", self.before);
-        visit("uid", self.uid);
-        visit("pid", self.pid);
-        visit("tid", self.tid);
-        visit("start_ticks", self.startTicks);
-        visit("cpus", self.cpus);
-    }
-
-    bool admits() const { return kind == Kind::Admission || kind == Kind::Thread; }
-
-    Kind kind = Kind::Partition;
-    std::string target;
-    std::string before;
-    Uid uid = 0;
-    Pid pid = 0;
-    Pid tid = 0;
-    std::uint64_t startTicks = 0; // Of `tid` if there is one, or else of `pid`.
-    CpuSet cpus;                  // The mask that it was given.
-};
-
-constexpr auto namesOf(Change::Kind /*tag*/) {
-    return std::array{"controller", "partition", "admission", "thread", "split"};
+constexpr auto namesOf(Stage /*tag*/) {
+    return std::array{"starting", "in-force", "ending"};
 }
 
 struct Protection {
     static void fields(auto& self, auto&& visit) {
         visit("cpus", self.cpus);
-        visit("cgroup", self.cgroup);
+        visit("slice", self.slice);
         visit("owner_uid", self.owner);
         visit("persistent", self.persistent);
         visit("leases", self.leases);
-        visit("established", self.established);
-        visit("changes", self.changes);
+        visit("stage", self.stage);
         visit("options", self.options);
         visit("by_rule", self.byRule);
+        visit("on_demand", self.onDemand);
     }
 
     CpuSet cpus;
-    std::string cgroup;
+    std::string slice;
     Uid owner = 0;
     bool persistent = false;
-    std::vector<std::string> leases; // Unique bus names. Unless persistent, it ends with the last.
-    bool established = false;        // False while it is being made or undone.
-    std::vector<Change> changes;     // Oldest first.
+    std::vector<ProcessId> leases; // Unless persistent, it ends with the last of these processes.
+    Stage stage = Stage::Starting;
     ProtectOptions options;
-    bool byRule = false; // It ends with its rule.
+    bool byRule = false;   // It ends with its rule.
+    bool onDemand = false; // It also lasts for as long as it has a workload.
 };
 
 using Protections = std::vector<Protection>;
 
 CpuSet cpusOf(const Protections& protections);
+
+/// The tasks of one cgroup, and the CPUs that they were granted. A VM is one of these per vCPU.
+struct Workload {
+    static void fields(auto& self, auto&& visit) {
+        visit("kind", self.subject.kind);
+        visit("name", self.subject.name);
+        visit("process", self.process);
+        visit("tid", self.tid);
+        visit("uid", self.uid);
+        visit("cpus", self.cpus);
+        visit("cgroup", self.cgroup);
+        visit("cgroup_id", self.cgroupId);
+        visit("home", self.home);
+        visit("stage", self.stage);
+        visit("guard_only", self.guardOnly);
+        visit("trial_ends_ns", self.trialEndsNs);
+    }
+
+    /// The cgroup that is to be its partition.
+    std::string holder() const;
+    bool operator==(const Workload&) const = default;
+
+    Subject subject;
+    ProcessId process; // None for a unit or a container.
+    Pid tid = 0;       // 0 unless it is one thread.
+    Uid uid = 0;
+    CpuSet cpus;
+    std::string cgroup;
+    std::uint64_t cgroupId = 0;
+    std::string home; // Where `cgroup` was made for it. Empty if that is its own.
+    Stage stage = Stage::Starting;
+    bool guardOnly = false;        // The kernel has refused it a partition.
+    std::uint64_t trialEndsNs = 0; // If set, it runs as root, and must have become `uid` by then.
+};
+
+/// A unit or VM that a rule names. It may pin itself to the CPUs before it is admitted.
+struct Expectation {
+    bool fits(std::string_view unitPath) const;
+    bool operator==(const Expectation&) const = default;
+
+    Subject subject;
+    std::optional<Uid> user;
+    CpuSet cpus;
+};
+
+/// A cgroup on the way to a holder, whose cpuset files the helper may have changed.
+struct Claim {
+    static void fields(auto& self, auto&& visit) {
+        visit("cgroup", self.cgroup);
+        visit("id", self.id);
+        visit("own_exclusive", self.ownExclusive);
+        visit("holds", self.holds);
+        visit("enabled", self.enabled);
+        visit("youngest_child", self.youngestChild);
+    }
+
+    bool operator==(const Claim&) const = default;
+
+    std::string cgroup;
+    std::uint64_t id = 0;
+    CpuSet ownExclusive;             // What its cpuset.cpus.exclusive held before.
+    bool holds = false;              // The helper has made it a partition.
+    bool enabled = false;            // The helper has turned the controller on for its children.
+    std::uint64_t youngestChild = 0; // The highest ID among those at that moment.
+};
+
+/// What is left to do for a journal of version 1 or 2, whose workloads had left their cgroups.
+struct Upgrade {
+    struct Moved {
+        static void fields(auto& self, auto&& visit) {
+            visit("kind", self.kind);
+            visit("target", self.target);
+            visit("before", self.before);
+            visit("uid", self.uid);
+            visit("pid", self.pid);
+            visit("cpus", self.cpus);
+        }
+
+        std::string kind; // "admission", "thread", or "split" for the other threads of its process.
+        std::string target;
+        std::string before;
+        Uid uid = 0;
+        Pid pid = 0;
+        CpuSet cpus; // Empty if it is only to be sent back.
+    };
+
+    struct Lease {
+        static void fields(auto& self, auto&& visit) {
+            visit("slice", self.slice);
+            visit("bus_name", self.busName);
+        }
+
+        std::string slice;
+        std::string busName;
+    };
+
+    static void fields(auto& self, auto&& visit) {
+        visit("moved", self.moved);
+        visit("leases", self.leases);
+    }
+
+    std::vector<Moved> moved;
+    std::vector<Lease> leases;
+};
 
 /// A knob that quieting has looked at.
 struct Setting {
@@ -110,15 +186,17 @@ struct Ban {
 };
 
 struct Journal {
-    static constexpr unsigned formatVersion = 2;
+    static constexpr unsigned formatVersion = 3;
 
     static void fields(auto& self, auto&& visit) {
         visit("protections", self.protections);
-        visit("shared_changes", self.sharedChanges);
+        visit("workloads", self.workloads);
+        visit("holders", self.holders);
+        visit("claims", self.claims);
         visit("affinities", self.affinities);
-        visit("splits", self.splits);
         visit("settings", self.settings);
         visit("irqbalance", self.irqbalance);
+        visit("upgrade", self.upgrade);
     }
 
     /// An absent file is an empty journal. Throws if it is damaged or from a newer release.
@@ -126,17 +204,28 @@ struct Journal {
     /// Whether something is left of a release.
     bool owesUndo() const {
         return affinities.disturbed || irqbalance.pending ||
-               (protections.empty() && !settings.empty());
+               (protections.empty() &&
+                !(settings.empty() && claims.empty() && affinities.owed.empty()));
     }
+    /// Whether the machine needs looking after.
+    bool isActive() const { return !protections.empty() || !affinities.owed.empty(); }
     /// An empty journal leaves no file.
     void save(const Path& file) const;
 
+    /// The innermost workload that has `cgroup` in it, if any.
+    const Workload* workloadAt(std::string_view cgroup) const;
+    /// Whether a thread that is not admitted yet may keep this mask.
+    bool isExpected(Pid tid, const CpuSet& mask) const;
+
     Protections protections;
-    std::vector<Change> sharedChanges; // Undone with the last protection.
+    std::vector<Workload> workloads;
+    Holders holders; // As they were last planned.
+    std::vector<Claim> claims;
     AffinityLedger affinities;
-    std::vector<Change> splits; // Each is undone with its process's last admitted thread.
     std::vector<Setting> settings;
     Ban irqbalance;
+    Upgrade upgrade;
+    std::vector<Expectation> expected; // The rules say this anew after a restart.
 };
 
 } // namespace coreshield

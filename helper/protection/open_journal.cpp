@@ -12,24 +12,15 @@ void OpenJournal::tryCommit() const {
     }
 }
 
-void OpenJournal::record(std::vector<Change>& changes, Change change) const {
-    changes.push_back(std::move(change));
-    try {
-        commit();
-    } catch (const std::exception&) {
-        changes.pop_back();
-        throw;
-    }
-}
-
 std::vector<TaskMask> OpenJournal::captureMasks() {
-    auto tasks = readTaskMasks();
+    auto tasks = readTaskMasks(*this);
     const CpuSet reserved = cpusOf(protections);
     affinities.capture(tasks, machineForLedger(reserved), reserved);
     return tasks;
 }
 
 void OpenJournal::expectDisturbance() {
+    ++disturbances_;
     if (!affinities.disturbed) {
         captureMasks();
         affinities.disturbed = true;
@@ -46,8 +37,9 @@ void OpenJournal::conclude() {
 }
 
 void OpenJournal::settleMasks() {
-    restoreMasks(affinities, cpusOf(protections));
-    if (protections.empty()) {
+    restoreMasks(*this);
+    affinities.owed = affinities.owed - Machine::read().online;
+    if (!isActive()) {
         affinities = {};
     }
     commit();

@@ -2,6 +2,8 @@
 
 #include "helper/protection/journal.h"
 
+#include <atomic>
+
 namespace coreshield {
 
 /// The journal, together with its file.
@@ -12,8 +14,6 @@ public:
     void commit() const { save(file_); }
     /// For before an undo, which a full disk must not stand in the way of.
     void tryCommit() const;
-    /// Appends to one of the journal's lists. If that cannot be saved, it throws and does not.
-    void record(std::vector<Change>& changes, Change change) const;
 
     std::vector<TaskMask> captureMasks();
     /// These two bracket whatever may make the kernel reset masks.
@@ -21,9 +21,12 @@ public:
     void settleMasks();
     /// Settles the masks if they were disturbed, and commits in any case.
     void conclude();
+    /// How many have begun. Any thread may call this.
+    std::uint64_t disturbances() const { return disturbances_; }
 
 private:
     Path file_;
+    std::atomic<std::uint64_t> disturbances_ = 0;
 };
 
 } // namespace coreshield

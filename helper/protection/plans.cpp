@@ -1,21 +1,18 @@
 #include "helper/protection/plans.h"
 
-#include "common/kernel/machine.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
+#include "common/kernel/units.h"
 #include "common/text.h"
-#include "common/vms/virtual_machine.h"
-#include "helper/protection/cgroup_manager.h"
-#include "helper/protection/read_back.h"
-#include "helper/protection/systemd.h"
+#include "helper/protection/entrants.h"
+#include "helper/protection/slices.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace coreshield {
 namespace {
 
-constexpr std::size_t maxAdmissions = 256;
-constexpr std::size_t maxVmThreads = 2048; // Each is read before the caller is authorized.
+constexpr std::size_t maxWorkloadsPerProtection = 256;
+constexpr std::size_t maxWorkloads = 1024; // The eBPF tables hold no more.
 
 void requireSome(const CpuSet& cpus) {
     if (cpus.empty()) {
@@ -24,41 +21,50 @@ void requireSome(const CpuSet& cpus) {
     Machine::read().requireOnline(cpus);
 }
 
-/// The protection that covers `cpus`. Throws if one covers only some of them.
-std::optional<std::size_t> covering(const Protections& protections, const CpuSet& cpus) {
+/// The one protection that has any of `cpus`.
+std::optional<std::size_t> overlapping(const Protections& protections, const CpuSet& cpus) {
+    std::optional<std::size_t> found;
     for (std::size_t index = 0; index < protections.size(); ++index) {
         const Protection& protection = protections[index];
         if (!protection.cpus.intersects(cpus)) {
             continue;
         }
-        if (!protection.established) {
+        if (protection.stage != Stage::InForce) {
             throw Error(ErrorKind::Conflict,
                         fmt::format("The release of {} did not finish. Release it again first.",
                                     protection.cpus.label()));
         }
-        requireWithin(cpus, protection.cpus);
-        return index;
+        if (found) {
+            throw Error(
+                ErrorKind::Conflict,
+                fmt::format("The list overlaps two protections, of {} and of {}. Stay within "
+                            "one, or release the other first.",
+                            protections[*found].cpus.label(), protection.cpus.label()));
+        }
+        found = index;
     }
-    return std::nullopt;
-}
-
-/// Admission lifts the limits of the cgroup left behind. Outside the user's own slice, those were
-/// set by an administrator.
-bool isUsersOwnCgroup(const std::string& cgroup, Uid uid) {
-    return Systemd::isRunning() && !usesCgroupV1()
-               ? cgroup.starts_with(fmt::format("/user.slice/user-{}.slice/", uid))
-               : cgroup == "/";
+    return found;
 }
 
 void requireJoinable(const Protection& existing, const Caller& caller,
                      const ProtectRequest& request) {
-    if (!existing.persistent && existing.owner != caller.uid && caller.uid != 0) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("A program of {} holds {} until it ends. Wait, or choose other "
-                                "CPUs.",
-                                userName(existing.owner), existing.cpus.label()));
+    requireWithinOrAround(request.cpus, existing.cpus);
+    const bool grows = !existing.cpus.includes(request.cpus);
+    const bool isOthers = existing.owner != caller.uid && caller.uid != 0;
+    if (!existing.persistent && isOthers) {
+        throw Error(
+            ErrorKind::Conflict,
+            fmt::format("A program of {} holds {} until it ends. Wait, or choose other CPUs.",
+                        userName(existing.owner), existing.cpus.label()));
     }
-    if (!existing.persistent && !request.leased && existing.cpus != request.cpus) {
+    if (grows && (isOthers || request.leased)) {
+        throw Error(
+            ErrorKind::Conflict,
+            fmt::format("The list overlaps the protection of {}, which only \"protect\" by {} "
+                        "can grow. Stay within {}, or keep clear of it.",
+                        existing.cpus.label(), userName(existing.owner), existing.cpus.toString()));
+    }
+    if (!existing.persistent && !request.leased && !request.cpus.includes(existing.cpus)) {
         throw Error(ErrorKind::Conflict,
                     fmt::format("A running program holds {0} together. Protect all of {1}, or "
                                 "wait for it to end.",
@@ -70,91 +76,78 @@ void requireJoinable(const Protection& existing, const Caller& caller,
         throw Error(ErrorKind::Conflict,
                     fmt::format("The protection of {} has other options. Release it first.",
                                 existing.cpus.label()));
+    } else if (grows) {
+        requireOptions(existing.options, request.cpus);
     }
 }
 
-/// Who is to be admitted. The start time is read first, and checked again after the move, so that
-/// all the facts in between are known to be about one task.
-struct Candidate {
-    explicit Candidate(const AdmitRequest& request)
-        : label(fmt::format("{} {}", request.isThread ? "Thread" : "Process", request.id)) {
-        const auto itsStat = TaskStat::read({request.id, request.id});
-        const auto itsOwner = TaskOwner::read(request.id);
-        if (!request.isThread && itsOwner && itsOwner->pid != request.id) {
-            throw Error(
-                ErrorKind::InvalidArgument,
-                fmt::format("{} is a thread. Admit it as one (--tid), or name its process, {}.",
-                            request.id, itsOwner->pid));
-        }
-        const auto itsCgroup = cgroupOf(request.id);
-        if (!itsStat || !itsOwner || !itsCgroup || itsStat->isExiting()) {
-            throw noSuchProcess(request.id);
-        }
-        stat = *itsStat;
-        owner = *itsOwner;
-        cgroup = *itsCgroup;
-        if (stat.isKernelThread() || owner.pid == 1 || owner.pid == static_cast<Pid>(getpid())) {
-            throw Error(ErrorKind::InvalidArgument,
-                        fmt::format("{} ({}) is part of the system, and cannot be a workload.",
-                                    label, stat.name));
-        }
+void requireRoom(const Journal& journal, const Protection& protection,
+                 const std::vector<Entrant>& entrants) {
+    const auto added =
+        static_cast<std::size_t>(std::ranges::count(entrants, Entrant::Way::New, &Entrant::way));
+    const auto present = static_cast<std::size_t>(
+        std::ranges::count_if(journal.workloads, [&](const Workload& each) {
+            return each.cpus.intersects(protection.cpus);
+        }));
+    if (present + added > maxWorkloadsPerProtection ||
+        journal.workloads.size() + added > maxWorkloads) {
+        throw Error(
+            ErrorKind::LimitExceeded,
+            fmt::format("At most {} workloads can be admitted to one protection, and {} in all. "
+                        "Admit a parent or a unit instead: its children follow it.",
+                        maxWorkloadsPerProtection, maxWorkloads));
     }
+}
 
-    std::string label;
-    TaskStat stat;
-    TaskOwner owner;
-    std::string cgroup;
-};
+bool isWhollyOwnedBy(const Entrant& entrant, Uid uid) {
+    const Pid tid = entrant.workload.tid;
+    return std::ranges::all_of(tid != 0 ? std::vector{tid} : entrant.processes, [&](Pid id) {
+        const auto owner = TaskOwner::read(id);
+        return !owner || (owner->uid == uid && !owner->mixedUids);
+    });
+}
 
-/// It leaves out the CPUs that a thread of another process has to itself.
-std::vector<Cpu> placesFor(const Journal& journal, const VirtualMachine& vm, const CpuSet& cpus) {
-    CpuSet taken;
-    for (const Protection& protection : journal.protections) {
-        for (const Change& change : protection.changes) {
-            if (change.kind == Change::Kind::Thread && change.pid != vm.pid &&
-                change.cpus.size() == 1 && isLiveAdmission(change)) {
-                taken = taken | (change.cpus & cpus);
-            }
+/// With the name in the form that the journal has, and a number as it is outside any container.
+Subject normalized(Subject subject, const Caller& caller) {
+    using Kind = Subject::Kind;
+    if (subject.kind == Kind::Unit) {
+        return {subject.kind, completeUnitName(subject.name)};
+    }
+    if (subject.kind == Kind::Container) {
+        return {subject.kind, checkedContainerId(subject.name)};
+    }
+    if (const auto number = subject.number()) {
+        const auto here = caller.pid != 0 ? translateFrom(caller.pid, *number) : number;
+        if (!here) {
+            throw noSuchProcess(*number);
         }
+        subject.name = std::to_string(*here);
+    } else if (subject.kind != Kind::Vm) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("A process or thread is named by its number, not by \"{}\".",
+                                printable(subject.name, 40)));
     }
-    if (cpus.size() >= vm.vcpus.size() && (cpus - taken).size() < vm.vcpus.size()) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("Another process's threads have {} to themselves, which leaves too "
-                                "few for the vCPUs of process {}. Choose more CPUs.",
-                                taken.label(), vm.pid));
+    return subject;
+}
+
+bool isMeantBy(const Workload& workload, const Subject& subject, Uid user) {
+    if (subject.kind == Subject::Kind::Thread) {
+        return workload.tid == subject.number();
     }
-    return vm.spreadOver(cpus.size() >= vm.vcpus.size() ? cpus - taken : cpus, Topology::read());
+    if (subject.number() && subject.kind != Subject::Kind::Container) {
+        return workload.process.pid == subject.number();
+    }
+    return (workload.subject.kind == subject.kind &&
+            (subject.kind == Subject::Kind::Container
+                 ? workload.subject.name.starts_with(subject.name)
+                 : workload.subject.name == subject.name)) ||
+           belongsTo(subject, user, workload.cgroup);
 }
 
 } // namespace
 
-std::string homeOf(const Journal& journal, const std::string& cgroup) {
-    std::vector lists{&journal.splits};
-    for (const Protection& protection : journal.protections) {
-        lists.push_back(&protection.changes);
-    }
-    for (const auto* changes : lists) {
-        const auto found = std::ranges::find(*changes, cgroup, &Change::target);
-        if (found != changes->end() && !found->before.empty()) {
-            return found->before;
-        }
-    }
-    return cgroup;
-}
-
 bool isRevision(const Protection& existing, const ProtectRequest& request) {
-    return request.byRule && existing.byRule && existing.cpus == request.cpus;
-}
-
-bool isLiveAdmission(const Change& change) {
-    return change.admits() && !threadsIn(change.target).empty();
-}
-
-Error cannotAdmitThread(std::string_view cause) {
-    return {ErrorKind::Unsupported,
-            fmt::format("One thread alone cannot be admitted here. {} Admit its whole process "
-                        "instead.",
-                        cause)};
+    return request.byRule && existing.byRule && request.cpus.includes(existing.cpus);
 }
 
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
@@ -162,21 +155,17 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
     const CpuSet& cpus = request.cpus;
     requireSome(cpus);
     ProtectPlan plan{.permission = {action::protect, {{"cpus", cpus.label()}}},
-                     .existing = covering(protections, cpus)};
+                     .existing = overlapping(protections, cpus)};
     if (plan.existing) {
         requireJoinable(protections[*plan.existing], caller, request);
-        return plan;
+        if (protections[*plan.existing].cpus.includes(cpus)) {
+            return plan;
+        }
     }
-    const Machine machine = Machine::read();
-    machine.requireHousekeeping(cpus, cpusOf(protections));
+    requireUnclaimed(cpus);
+    Machine::read().requireHousekeeping(cpus, cpusOf(protections) | foreignCpus());
     if (const auto why = whyNoCpusets()) {
         throw Error(ErrorKind::Unsupported, why->text());
-    }
-    if (const auto cgroup = Partition::cgroupFor(cpus); Partition::read(cgroup).id != 0) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("{} exists, but is not in the helper's journal. Move its programs "
-                                "out and remove it, or reboot.",
-                                cgroupFolder(cgroup).native()));
     }
     if (!TaskStat::read({1, 1})) {
         throw Error(ErrorKind::Unsupported,
@@ -184,86 +173,81 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                     "masks. Give it CAP_SYS_PTRACE, and no ProtectProc=.");
     }
     requireOptions(request.options, cpus);
-    requireUnclaimed(cpus);
     return plan;
+}
+
+AdmitRequest AdmitRequest::of(const CpuSet& cpus, Subject subject, const Caller& caller) {
+    AdmitRequest request{
+        .cpus = cpus, .subject = normalized(std::move(subject), caller), .user = caller.uid};
+    if (const auto id = request.subject.number();
+        id && request.subject.kind != Subject::Kind::Container) {
+        const Pid pid = TaskOwner::read(*id).value_or(TaskOwner{}).pid;
+        if (pid != 0 && pid != *id && request.subject.kind != Subject::Kind::Thread) {
+            throw Error(
+                ErrorKind::InvalidArgument,
+                fmt::format("{} is a thread. Admit it as one (--tid), or name its process, {}.",
+                            *id, pid));
+        }
+        request.process = Pidfd::open(pid);
+        if (!request.process) {
+            throw noSuchProcess(*id);
+        }
+    }
+    return request;
 }
 
 AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request) {
     requireSome(request.cpus);
-    const auto index = covering(journal.protections, request.cpus);
-    if (!index) {
-        throw Error(ErrorKind::Conflict, fmt::format("Protect {} before admitting a process there.",
-                                                     request.cpus.label()));
+    const auto index = overlapping(journal.protections, request.cpus);
+    if (!index || !journal.protections[*index].cpus.includes(request.cpus)) {
+        throw Error(
+            ErrorKind::Conflict,
+            fmt::format("Protect {} before admitting a workload there.", request.cpus.label()));
     }
     const Protection& protection = journal.protections[*index];
-    const auto [label, stat, owner, cgroup] = Candidate(request);
-    const std::string home = homeOf(journal, cgroup);
-    if (printable(home, home.size()) != home) {
-        throw Error(
-            ErrorKind::Unsupported,
-            fmt::format("{} is in a cgroup whose name is not text. Start it in another.", label));
-    }
-    // Only the real root has no type. Threaded children would make any other unusable.
-    if (request.isThread && exists(cgroupFolder("/") / "cgroup.type")) {
-        throw cannotAdmitThread("The helper runs in a container's cgroup namespace.");
-    }
-    if (static_cast<std::size_t>(std::ranges::count_if(protection.changes, isLiveAdmission)) >=
-        maxAdmissions) {
-        throw Error(
-            ErrorKind::LimitExceeded,
-            fmt::format("At most {} processes or threads can be admitted to one protection. "
-                        "Admit a parent instead: its children follow it.",
-                        maxAdmissions));
-    }
-
-    const Change change{.kind = request.isThread ? Change::Kind::Thread : Change::Kind::Admission,
-                        .before = home,
-                        .uid = owner.uid,
-                        .pid = owner.pid,
-                        .tid = request.isThread ? request.id : 0,
-                        .startTicks = stat.startTicks,
-                        .cpus = request.cpus};
-    const auto present = std::ranges::find(protection.changes, cgroup, &Change::target);
-    const bool own = protection.owner == caller.uid && owner.uid == caller.uid &&
-                     !owner.mixedUids && isUsersOwnCgroup(home, caller.uid);
+    std::vector<Entrant> entrants = findEntrants(journal, request);
+    requireRoom(journal, protection, entrants);
+    const bool own =
+        protection.owner == caller.uid && std::ranges::all_of(entrants, [&](const Entrant& each) {
+            return isWhollyOwnedBy(each, caller.uid);
+        });
+    const Workload& first = entrants.at(0).workload;
     return {.permission = {own ? action::admitOwn : action::admitAny,
                            {{"cpus", request.cpus.label()},
-                            {"pid", std::to_string(owner.pid)},
-                            {"start_ticks", std::to_string(stat.startTicks)},
-                            {"cgroup", printable(home)}}},
+                            {"workload", first.subject.label()},
+                            {"pid", std::to_string(first.process.pid)},
+                            {"cgroup", printable(first.home.empty() ? first.cgroup : first.home)}}},
             .protection = *index,
-            .change = change,
-            .label = label,
-            .alreadyInside = Partition::contains(cgroup) && present != protection.changes.end() &&
-                             present->kind == change.kind &&
-                             (!request.isThread || present->pid == owner.pid)};
+            .entrants = std::move(entrants)};
 }
 
-VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& cpus, Pid pid) {
-    requireSome(cpus);
-    if (threadsOf(pid).size() > maxVmThreads) {
-        throw Error(ErrorKind::LimitExceeded,
-                    fmt::format("Process {} has over {} threads. Admit each vCPU's by its ID.", pid,
-                                maxVmThreads));
-    }
-    const VirtualMachine vm = VirtualMachine::of(pid);
-    VmPlan plan{.permission = planAdmit(journal, caller, {cpus, pid}).permission};
-    const std::vector<Cpu> places = placesFor(journal, vm, cpus);
-    for (std::size_t index = 0; index < places.size(); ++index) {
-        const AdmitRequest thread{{places[index]}, vm.vcpus[index].tid, true};
-        const AdmitPlan own = planAdmit(journal, caller, thread);
-        // A failure could not put it back there.
-        if (Partition::contains(cgroupOf(thread.id).value_or("")) && !own.alreadyInside) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("Process {} is already admitted, as a whole or to other CPUs. "
-                                    "Release those first.",
-                                    pid));
+WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Subject subject) {
+    subject = normalized(std::move(subject), caller);
+    WithdrawPlan plan;
+    CpuSet cpus;
+    bool own = true;
+    for (const Workload& workload : journal.workloads) {
+        if (isMeantBy(workload, subject, caller.uid)) {
+            plan.cgroups.push_back(workload.cgroup);
+            cpus = cpus | workload.cpus;
+            own = own && std::ranges::any_of(journal.protections, [&](const Protection& each) {
+                      return each.cpus.includes(workload.cpus) && each.owner == caller.uid;
+                  });
         }
-        if (own.permission.action != action::admitOwn) {
-            plan.permission.action = action::admitAny;
-        }
-        plan.threads.push_back(thread);
     }
+    if (plan.cgroups.empty()) {
+        const auto id = subject.number();
+        const Workload* around = id ? journal.workloadAt(cgroupOf(*id).value_or("")) : nullptr;
+        throw Error(
+            ErrorKind::Conflict,
+            around != nullptr
+                ? fmt::format("It came onto {} with {}. Withdraw that.", around->cpus.label(),
+                              around->subject.label())
+                : fmt::format("No workload is admitted as {}. See \"core-shieldctl status\".",
+                              subject.label()));
+    }
+    plan.permission = {own ? action::releaseOwn : action::releaseAny,
+                       {{"cpus", fmt::format("{} from {}", cpus.label(), subject.label())}}};
     return plan;
 }
 
@@ -271,16 +255,10 @@ ReleasePlan planRelease(const Protections& protections, const Caller& caller, co
     CpuSet released;
     bool own = true;
     for (const Protection& protection : protections) {
-        if (!cpus.empty() && !cpus.intersects(protection.cpus)) {
-            continue;
+        if (cpus.empty() || cpus.intersects(protection.cpus)) {
+            released = released | (cpus.empty() ? protection.cpus : protection.cpus & cpus);
+            own = own && protection.owner == caller.uid;
         }
-        if (!cpus.empty() && !cpus.includes(protection.cpus)) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("{} were protected together. Release all of {}.",
-                                    protection.cpus.label(), protection.cpus.toString()));
-        }
-        released = released | protection.cpus;
-        own = own && protection.owner == caller.uid;
     }
     return {
         .permission = {own ? action::releaseOwn : action::releaseAny, {{"cpus", released.label()}}},

@@ -22,6 +22,7 @@ inline constexpr const char* readAudit = "org.coreshield.read-audit";
 struct Caller {
     std::string busName;
     Uid uid = 0;
+    Pid pid = 0;
 };
 
 /// An action, and what exactly it is for. The password prompt shows the details.
@@ -37,51 +38,63 @@ struct ProtectRequest {
     bool leased = false;
     ProtectOptions options;
     bool byRule = false;
+    bool onDemand = false;
 };
 
 struct ProtectPlan {
     Permission permission;
-    std::optional<std::size_t> existing; // The protection that already covers the CPUs.
+    std::optional<std::size_t> existing; // The protection that covers the CPUs, or grows to.
 };
 
 struct AdmitRequest {
+    /// Takes hold of the process, if `subject` is or has one, so that the request cannot come to
+    /// mean another. A unit or container is looked for among the caller's own first.
+    static AdmitRequest of(const CpuSet& cpus, Subject subject, const Caller& caller);
+
     CpuSet cpus;
-    Pid id = 0;
-    bool isThread = false;
+    Subject subject;
+    std::optional<Pidfd> process;
+    std::optional<Uid> user;
+    std::optional<Uid> awaitedUser; // The process runs as root, and is expected to become this.
+};
+
+/// One workload of a request.
+struct Entrant {
+    enum class Way {
+        New,
+        Regranted, // It is the workload that has this cgroup already.
+        Pinned,    // It lies inside a workload that has these CPUs, so only its mask changes.
+    };
+
+    Workload workload;
+    Way way = Way::New;
+    std::vector<Pid> processes; // All that it consists of, unless it is one thread.
 };
 
 struct AdmitPlan {
     Permission permission;
     std::size_t protection = 0;
-    Change change;              // Without its target. `before` is where release returns it to.
-    std::string label;          // "Process 700" or "Thread 704"
-    bool alreadyInside = false; // Only its mask changes.
+    std::vector<Entrant> entrants;
 };
 
-struct VmPlan {
+struct WithdrawPlan {
     Permission permission;
-    std::vector<AdmitRequest> threads;
+    std::vector<std::string> cgroups; // Those of the workloads.
 };
 
 struct ReleasePlan {
     Permission permission;
-    CpuSet cpus; // Whole protections.
+    CpuSet cpus;
 };
 
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                         const ProtectRequest& request);
 AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request);
-VmPlan planAdmitVm(const Journal& journal, const Caller& caller, const CpuSet& cpus, Pid pid);
+WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Subject subject);
 /// No CPUs means all.
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
 
-/// Where what is in `cgroup` first came from, if it is admitted; otherwise `cgroup`.
-std::string homeOf(const Journal& journal, const std::string& cgroup);
 /// Whether `request` comes from the rule that made `existing`, and so replaces its options.
 bool isRevision(const Protection& existing, const ProtectRequest& request);
-/// Whether `change` is an admission whose cgroup still holds a task.
-bool isLiveAdmission(const Change& change);
-/// `cause` is a sentence.
-Error cannotAdmitThread(std::string_view cause);
 
 } // namespace coreshield

@@ -2,219 +2,359 @@
 
 #include "common/kernel/affinity.h"
 #include "helper/protection/read_back.h"
+#include "helper/protection/task_masks.h"
+#include "helper/protection/upgrade.h"
 
 #include <spdlog/spdlog.h>
 
 namespace coreshield {
 namespace {
 
-void requireUnchanged(const Permission& granted, const Permission& needed) {
-    if (granted != needed) {
-        throw Error(ErrorKind::Conflict,
+constexpr std::uint64_t trialNs = 10'000'000'000;
+
+/// Others may have changed things meanwhile. That matters only if it takes more rights.
+void requireUnchanged(const Caller& caller, const Permission& granted, const Permission& needed) {
+    const bool needsAny = needed.action == action::admitAny || needed.action == action::releaseAny;
+    const bool isCovered =
+        granted.action == needed.action && granted.details.at("cpus") == needed.details.at("cpus");
+    if (caller.uid != 0 && needsAny && !isCovered) {
+        throw Error(ErrorKind::TryAgain,
                     "What was asked for changed while it was being authorized, "
                     "so nothing was done. Try again.");
     }
 }
 
-void addLease(Protection& protection, const Caller& caller) {
-    if (!protection.persistent && std::ranges::count(protection.leases, caller.busName) == 0) {
-        protection.leases.push_back(caller.busName);
+void addLease(Protection& protection, Pid pid) {
+    const auto process = protection.persistent ? std::nullopt : Pidfd::open(pid);
+    if (process && std::ranges::count(protection.leases, process->id()) == 0) {
+        protection.leases.push_back(process->id());
     }
 }
 
-Path rootControllers() {
-    return cgroupFolder("/") / "cgroup.subtree_control";
+void join(Protection& existing, const Caller& caller, const ProtectRequest& request) {
+    if (isRevision(existing, request)) {
+        existing.options = request.options;
+    }
+    existing.cpus = existing.cpus | request.cpus;
+    if (!existing.persistent && !request.leased) {
+        existing.persistent = true;
+        existing.owner = caller.uid;
+        existing.byRule = request.byRule;
+    }
+    existing.onDemand = existing.onDemand || request.onDemand;
+    addLease(existing, caller.pid);
+}
+
+void throwIf(const std::optional<Error>& failure) {
+    if (failure) {
+        throw Error(*failure);
+    }
 }
 
 } // namespace
 
-Protector::Protector(Path journalFile, std::unique_ptr<CgroupManager> cgroups)
-    : journal_(std::move(journalFile)), cgroups_(std::move(cgroups)) {}
+Protector::Protector(Path journalFile, std::unique_ptr<Slices> slices)
+    : journal_(std::move(journalFile)), slices_(std::move(slices)) {}
+
+void Protector::adopt(const std::function<Pid(const std::string&)>& pidOf) {
+    const auto endUnfinished = [](auto& all) {
+        for (auto& each : all) {
+            each.stage = each.stage == Stage::InForce ? each.stage : Stage::Ending;
+        }
+    };
+    endUnfinished(journal_.protections);
+    endUnfinished(journal_.workloads);
+    upgrade(pidOf);
+    if (journal_.isActive() || journal_.owesUndo()) {
+        throwIf(converge());
+        keepUp(Depth::Thorough);
+    }
+}
+
+void Protector::upgrade(const std::function<Pid(const std::string&)>& pidOf) {
+    for (const Upgrade::Lease& lease : std::exchange(journal_.upgrade.leases, {})) {
+        for (Protection& protection : journal_.protections) {
+            addLease(protection, protection.slice == lease.slice ? pidOf(lease.busName) : 0);
+        }
+    }
+    if (journal_.upgrade.moved.empty()) {
+        return;
+    }
+    journal_.affinities.disturbed = true; // The ledger is not to take workloads for bystanders.
+    std::map<Pid, CpuSet> masks;
+    for (const Upgrade::Moved& moved : journal_.upgrade.moved) {
+        for (const Pid tid : threadsIn(moved.target)) {
+            masks[tid] = affinityOf(tid).value_or(CpuSet{});
+        }
+    }
+    const auto requests = sendBack(journal_.upgrade.moved, *slices_);
+    journal_.upgrade = {};
+    for (const AdmitRequest& request : requests) {
+        if (const auto failure = failureOf(attempt([&] { admit({}, request, {}); }))) {
+            upkeep_.news().tell("restart",
+                                fmt::format("After the upgrade, {} must be admitted again. {}",
+                                            request.subject.label(), failure->what()));
+        }
+    }
+    for (const auto& [tid, workload] : admittedThreads(journal_)) {
+        if (!masks[tid].empty() && workload->cpus.includes(masks[tid])) {
+            setAffinity(tid, masks[tid]);
+        }
+    }
+}
+
+void Protector::takeIn(const Sightings& sightings) {
+    partitions_.setHasGuard(sightings.hasGuard);
+    if (journal_.protections.empty()) {
+        return;
+    }
+    for (const auto& [tid, mask] : sightings.trimmed) {
+        journal_.affinities.requests[tid] = mask;
+    }
+    leavers_.insert(sightings.left.begin(), sightings.left.end());
+}
+
+void Protector::keepUp(Depth depth) {
+    followLeavers();
+    const auto ended = attempt([this] { endSpent(); });
+    upkeep_.run(depth);
+    ended.value();
+}
+
+/// A process stays admitted when it is given another cgroup, and so do its children.
+void Protector::followLeavers() {
+    const auto leavers = std::exchange(leavers_, {});
+    for (const Workload& workload : std::vector(journal_.workloads)) {
+        if (workload.subject.kind != Subject::Kind::Process || workload.stage != Stage::InForce) {
+            continue;
+        }
+        std::set<Pid> pids;
+        if (Pidfd::reopen(workload.process)) {
+            pids.insert(workload.process.pid);
+        }
+        for (const auto& [tid, from] : leavers) {
+            pids.insert(from == workload.cgroupId ? TaskOwner::read(tid).value_or(TaskOwner{}).pid
+                                                  : 0);
+        }
+        for (const Pid pid : pids) {
+            const auto tid = liveThreadOf(pid);
+            const auto cgroup = tid ? cgroupOf(*tid) : std::nullopt;
+            if (!cgroup || journal_.workloadAt(*cgroup) != nullptr) {
+                continue;
+            }
+            const auto failure = failureOf(attempt(
+                [&] { admit({}, AdmitRequest::of(workload.cpus, Subject::of({pid}), {}), {}); }));
+            if (failure && liveThreadOf(pid)) {
+                upkeep_.news().tell(
+                    "workload",
+                    fmt::format("Process {} has moved to another cgroup, and lost {}. {}", pid,
+                                workload.cpus.label(), failure->what()));
+            }
+            for (Workload& each :
+                 journal_.workloads) { // What it left behind is no longer about it.
+                each.process = each.cgroup == workload.cgroup && each.process.pid == pid
+                                   ? ProcessId{}
+                                   : each.process;
+            }
+        }
+    }
+}
+
+void Protector::endSpent() {
+    bool isDue = admissions_.endSpent();
+    for (Protection& protection : journal_.protections) {
+        if (std::erase_if(protection.leases,
+                          [](const ProcessId& each) { return !Pidfd::reopen(each); }) > 0) {
+            journal_.tryCommit();
+        }
+        const bool isInUse = std::ranges::any_of(journal_.workloads, [&](const Workload& each) {
+            return each.stage != Stage::Ending && each.cpus.intersects(protection.cpus);
+        });
+        if (!protection.persistent && protection.leases.empty() &&
+            !(protection.onDemand && isInUse) &&
+            std::exchange(protection.stage, Stage::Ending) != Stage::Ending) {
+            isDue = true;
+        }
+    }
+    if (isDue || partitions_.areOutOfDate()) {
+        throwIf(converge());
+    }
+}
 
 void Protector::protect(const Caller& caller, const ProtectRequest& request,
                         const Permission& granted) {
     const ProtectPlan plan = planProtect(journal_.protections, caller, request);
-    requireUnchanged(granted, plan.permission);
-    if (plan.existing) {
-        Protection& existing = journal_.protections[*plan.existing];
-        if (!existing.persistent && !request.leased) {
-            existing.persistent = true;
-            existing.owner = caller.uid;
-            existing.byRule = request.byRule;
-        }
-        addLease(existing, caller);
-        if (isRevision(existing, request) && existing.options != request.options) {
+    requireUnchanged(caller, granted, plan.permission);
+    const CpuSet added = request.cpus - cpusOf(journal_.protections);
+    const Protections before = journal_.protections;
+    auto residents = added.empty() ? std::vector<TaskMask>{} : journal_.captureMasks();
+    journal_.affinities.disturbed = journal_.affinities.disturbed || !added.empty();
+    if (!plan.existing) {
+        journal_.protections.push_back({.slice = Slices::nameFor(request.cpus),
+                                        .owner = caller.uid,
+                                        .options = request.options});
+    }
+    const std::size_t index = plan.existing.value_or(before.size());
+    join(journal_.protections[index], caller, request);
+    try {
+        journal_.commit();
+        if (!added.empty() || journal_.protections[index].options != before[index].options) {
             journal_.expectDisturbance();
-            const auto old = std::exchange(existing.options, request.options);
-            if (has(old, ProtectOption::Pinned) != has(existing.options, ProtectOption::Pinned)) {
-                CgroupManager::revivePartition(existing);
-            }
+            partitions_.apply();
+            requireValidPartitions(journal_, added);
             upkeep_.quiet();
         }
+        journal_.protections[index].stage = Stage::InForce;
         journal_.conclude();
-        return;
-    }
-
-    auto residents = journal_.captureMasks();
-    journal_.affinities.disturbed = true;
-    Protection& protection =
-        journal_.protections.emplace_back(Protection{.cpus = request.cpus,
-                                                     .cgroup = Partition::cgroupFor(request.cpus),
-                                                     .owner = caller.uid,
-                                                     .persistent = !request.leased,
-                                                     .options = request.options,
-                                                     .byRule = request.byRule});
-    addLease(protection, caller);
-    try {
-        makePartition(protection);
-        upkeep_.quiet();
-        protection.established = true;
-        journal_.settleMasks();
     } catch (const std::exception&) {
-        protection.established = false;
-        (void)attempt(
-            [this] { releaseWhere([](const Protection& each) { return !each.established; }); });
+        if (plan.existing) {
+            journal_.protections = before;
+        } else {
+            journal_.protections[index].stage = Stage::Ending;
+        }
+        (void)converge();
         throw;
     }
-    std::erase_if(residents,
-                  [&](const TaskMask& task) { return !request.cpus.includes(task.mask); });
-    upkeep_.news().evicted = evictedAmong(describeStrays(residents), request.cpus);
-    spdlog::info("Protected {} for user {}", request.cpus.label(), caller.uid);
-}
-
-void Protector::makePartition(Protection& protection) {
-    if (cgroups_->needsController()) {
-        journal_.record(journal_.sharedChanges, {.kind = Change::Kind::Controller});
-        writeValue(rootControllers(), "+cpuset");
+    std::erase_if(residents, [&](const TaskMask& task) {
+        return task.admitted || !added.includes(task.mask);
+    });
+    std::ranges::move(evictedAmong(describeStrays(residents), added),
+                      std::back_inserter(upkeep_.news().evicted));
+    if (!added.empty()) {
+        spdlog::info("Protected {} for user {}", added.label(), caller.uid);
     }
-    journal_.record(protection.changes,
-                    {.kind = Change::Kind::Partition, .target = protection.cgroup});
-    cgroups_->makePartition(protection);
-    requireValidPartition(protection);
 }
 
 void Protector::admit(const Caller& caller, const AdmitRequest& request,
                       const Permission& granted) {
-    const AdmitPlan plan = planAdmit(journal_, caller, request);
-    requireUnchanged(granted, plan.permission);
-    Protection& protection = journal_.protections[plan.protection];
-    addLease(protection, caller);
-    journal_.captureMasks();
-    const auto outcome = attempt([&] { admissions_.admit(protection, plan); });
-    admissions_.tidy();
+    AdmitPlan plan = planAdmit(journal_, caller, request);
+    requireUnchanged(caller, granted, plan.permission);
+    addLease(journal_.protections[plan.protection], caller.pid);
+    for (Entrant& entrant : plan.entrants) {
+        entrant.workload.uid = request.awaitedUser.value_or(entrant.workload.uid);
+        entrant.workload.trialEndsNs = request.awaitedUser ? monotonicNs() + trialNs : 0;
+    }
+    const auto outcome =
+        attempt([&] { admissions_.admit(plan.entrants, [this] { upkeep_.quiet(); }); });
     journal_.conclude();
     outcome.value();
-    spdlog::info("Admitted {} to {} for user {}", plan.label, request.cpus.label(), caller.uid);
+    upkeep_.news().masksChanged = true;
+    spdlog::info("Admitted {} to {} for user {}", request.subject.label(), request.cpus.label(),
+                 caller.uid);
 }
 
-void Protector::admitVm(const Caller& caller, const CpuSet& cpus, Pid pid,
-                        const Permission& granted) {
-    const VmPlan whole = planAdmitVm(journal_, caller, cpus, pid);
-    requireUnchanged(granted, whole.permission);
-    journal_.captureMasks();
-    std::vector<std::pair<AdmitPlan, CpuSet>> done; // With the mask that each had.
-    const auto outcome = attempt([&] {
-        for (const AdmitRequest& thread : whole.threads) {
-            const AdmitPlan plan = planAdmit(journal_, caller, thread);
-            if (plan.change.pid != pid) {
-                throw noSuchProcess(thread.id);
-            }
-            const CpuSet before = affinityOf(thread.id).value_or(CpuSet{});
-            addLease(journal_.protections[plan.protection], caller);
-            admissions_.admit(journal_.protections[plan.protection], plan);
-            done.emplace_back(plan, before);
-        }
-    });
-    for (const auto& [plan, before] : outcome.error() != nullptr ? done : decltype(done){}) {
-        const auto& changes = journal_.protections[plan.protection].changes;
-        const auto change =
-            std::ranges::find(changes, cgroupOf(plan.change.tid).value_or(""), &Change::target);
-        if (plan.alreadyInside) {
-            setAffinity(plan.change.tid, before);
-        } else if (change != changes.end()) {
-            (void)attempt([&] { admissions_.undo(*change); });
+void Protector::withdraw(const Caller& caller, const Subject& subject, const Permission& granted) {
+    const WithdrawPlan plan = planWithdraw(journal_, caller, subject);
+    requireUnchanged(caller, granted, plan.permission);
+    journal_.expectDisturbance();
+    for (Workload& workload : journal_.workloads) {
+        if (std::ranges::count(plan.cgroups, workload.cgroup) > 0) {
+            rememberWithdrawn(workload);
+            workload.stage = Stage::Ending;
         }
     }
-    admissions_.tidy();
-    journal_.conclude();
-    outcome.value();
-    spdlog::info("Admitted the vCPUs of process {} to {} for user {}", pid, cpus.label(),
-                 caller.uid);
+    endSpent();
+    spdlog::info("Withdrew {} for user {}", subject.label(), caller.uid);
+}
+
+void Protector::rememberWithdrawn(const Workload& workload) {
+    std::erase_if(withdrawn_, [](const ProcessId& each) { return !Pidfd::reopen(each); });
+    for (const Pid pid : processesIn(workload.cgroup)) {
+        if (const auto process = Pidfd::open(pid)) {
+            withdrawn_.insert(process->id());
+        }
+    }
+}
+
+bool Protector::wasWithdrawn(Pid pid) const {
+    const Pid parent =
+        withdrawn_.empty() ? 0 : TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
+    return std::ranges::any_of(withdrawn_, [&](const ProcessId& each) {
+        return (each.pid == pid || each.pid == parent) && Pidfd::reopen(each);
+    });
 }
 
 CpuSet Protector::release(const Caller& caller, const CpuSet& cpus, const Permission& granted) {
     const ReleasePlan plan = planRelease(journal_.protections, caller, cpus);
     if (!plan.cpus.empty()) { // Otherwise someone else was quicker.
-        requireUnchanged(granted, plan.permission);
+        requireUnchanged(caller, granted, plan.permission);
     }
-    releaseWhere([&](const Protection& each) { return plan.cpus.includes(each.cpus); });
+    for (const Workload& workload : journal_.workloads) {
+        if (std::ranges::any_of(journal_.protections, [&](const Protection& each) {
+                return each.onDemand && (each.cpus & plan.cpus).includes(workload.cpus);
+            })) {
+            rememberWithdrawn(workload); // Its rule would protect again at once.
+        }
+    }
+    releaseCpus(plan.cpus);
     return plan.cpus;
 }
 
-void Protector::endLeases(const std::function<bool(const std::string&)>& hasEnded) {
+void Protector::endLeasesOf(Pid pid) {
     for (Protection& protection : journal_.protections) {
-        std::erase_if(protection.leases, hasEnded);
+        std::erase_if(protection.leases, [pid](const ProcessId& each) { return each.pid == pid; });
     }
     journal_.tryCommit();
-    releaseWhere([](const Protection& each) {
-        return !each.established || (!each.persistent && each.leases.empty());
-    });
+    endSpent();
 }
 
-void Protector::releaseAll() {
-    releaseWhere([](const Protection&) { return true; });
-}
-
-void Protector::releaseWhere(const std::function<bool(const Protection&)>& chosen) {
-    Protections& all = journal_.protections;
-    if (std::ranges::none_of(all, chosen) && !journal_.owesUndo()) {
+void Protector::releaseCpus(const CpuSet& cpus) {
+    if (!cpus.intersects(cpusOf(journal_.protections)) && !journal_.owesUndo()) {
         return;
     }
     journal_.expectDisturbance();
-    std::optional<Error> failure; // What fails stays in the journal; the rest still goes.
-    const auto step = [&](const auto& action) {
-        const auto outcome = attempt(action);
-        failure = outcome.error() != nullptr ? *outcome.error() : failure;
-        return outcome.error() == nullptr;
+    const auto cut = [&](auto& all) {
+        for (auto& each : all) {
+            each.stage = cpus.includes(each.cpus) ? Stage::Ending : each.stage;
+            each.cpus = cpus.includes(each.cpus) ? each.cpus : each.cpus - cpus;
+        }
     };
-    step([this] { admissions_.reclaim(); });
-    for (auto each = all.begin(); each != all.end();) {
-        const auto release = [&] {
-            each->established = false;
-            undoAll(each->changes);
-            spdlog::info("Released {}", each->cpus.label());
-        };
-        each = chosen(*each) && step(release) ? all.erase(each) : std::next(each);
-    }
-    step([this] { admissions_.tidy(); });
-    step([this] { upkeep_.quiet(); });
-    if (all.empty()) {
-        step([this] { undoAll(journal_.sharedChanges); });
-    }
-    journal_.settleMasks();
-    if (failure) {
-        throw Error(*failure);
-    }
-    if (const auto left = upkeep_.health().troubles; all.empty() && !left.empty()) {
+    cut(journal_.protections);
+    cut(journal_.workloads);
+    throwIf(converge());
+    if (const auto left = upkeep_.health().troubles;
+        journal_.protections.empty() && !left.empty()) {
         throw Error(ErrorKind::Failed, "The cores are released, but " + left.front().text);
     }
 }
 
-void Protector::undoAll(std::vector<Change>& changes) {
-    for (; !changes.empty(); changes.pop_back()) { // Each step can be repeated.
-        journal_.tryCommit();
-        undo(changes.back());
+void Protector::expect(std::vector<Expectation> expected) {
+    if (std::exchange(journal_.expected, std::move(expected)) != journal_.expected &&
+        partitions_.areOutOfDate()) {
+        throwIf(converge());
     }
 }
 
-void Protector::undo(const Change& change) {
-    if (change.kind == Change::Kind::Partition) {
-        cgroups_->removePartition(change.target);
-    } else if (change.kind != Change::Kind::Controller) {
-        admissions_.undo(change);
-    } else if (!isCpusetUsedByOthers()) {
-        writeValue(rootControllers(), "-cpuset");
+std::optional<Error> Protector::converge() {
+    journal_.expectDisturbance();
+    Protections& all = journal_.protections;
+    for (Workload& workload : journal_.workloads) {
+        if (std::ranges::none_of(all, [&](const Protection& each) {
+                return each.stage != Stage::Ending && each.cpus.includes(workload.cpus);
+            })) {
+            workload.stage = Stage::Ending;
+        }
     }
+    journal_.tryCommit();
+    std::optional<Error> failure; // What fails stays in the journal; the rest still goes.
+    const auto step = [&](const auto& action) {
+        const auto outcome = failureOf(attempt(action));
+        failure = failure ? failure : outcome;
+        return !outcome;
+    };
+    if (step([this] { admissions_.settle(); })) {
+        std::erase_if(all, [&](const Protection& each) {
+            return each.stage == Stage::Ending && step([&] {
+                       slices_->remove(each.slice);
+                       spdlog::info("Released {}", each.cpus.label());
+                   });
+        });
+    }
+    step([this] { upkeep_.quiet(); });
+    step([this] { admissions_.keepInPlace(true); });
+    step([this] { journal_.settleMasks(); });
+    upkeep_.news().masksChanged = true;
+    return failure;
 }
 
 } // namespace coreshield

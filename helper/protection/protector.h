@@ -4,38 +4,59 @@
 
 namespace coreshield {
 
+/// What the eBPF programs have seen since the last job.
+struct Sightings {
+    bool hasGuard = true;
+    std::map<Pid, CpuSet> trimmed;     // By TID, what was asked for.
+    std::map<Pid, std::uint64_t> left; // By TID, the ID of the workload's cgroup that it left.
+};
+
 /// Carries out plans: journal, apply, read back. A failure undoes the steps before it.
 /// It blocks, so the service runs it on a thread of its own.
 class Protector {
 public:
     /// Throws, and leaves the file as it is, if the journal cannot be read.
-    explicit Protector(Path journalFile,
-                       std::unique_ptr<CgroupManager> cgroups = CgroupManager::forThisMachine());
+    explicit Protector(Path journalFile, std::unique_ptr<Slices> slices = Slices::forThisMachine());
 
     const Journal& journal() const { return journal_; }
+    /// Any thread may call this.
+    std::uint64_t disturbances() const { return journal_.disturbances(); }
     Upkeep& upkeep() { return upkeep_; }
 
-    /// Each plans again, and refuses unless the plan needs exactly the permission `granted`.
+    /// Finishes or undoes whatever an earlier helper left half done. `pidOf` is for its leases.
+    void adopt(const std::function<Pid(const std::string& busName)>& pidOf);
+    void takeIn(const Sightings& sightings);
+    void keepUp(Depth depth);
+
+    /// Each plans again. It throws TryAgain if the plan has come to need more than `granted`.
     void protect(const Caller& caller, const ProtectRequest& request, const Permission& granted);
     void admit(const Caller& caller, const AdmitRequest& request, const Permission& granted);
-    /// All of its vCPUs, or none.
-    void admitVm(const Caller& caller, const CpuSet& cpus, Pid pid, const Permission& granted);
+    void withdraw(const Caller& caller, const Subject& subject, const Permission& granted);
     CpuSet release(const Caller& caller, const CpuSet& cpus, const Permission& granted);
 
-    /// Also undoes whatever an earlier helper left half done.
-    void endLeases(const std::function<bool(const std::string& busName)>& hasEnded);
-    void releaseWhere(const std::function<bool(const Protection&)>& chosen);
-    void releaseAll();
+    /// Ends the workloads that are gone, and the protections that nothing needs any longer.
+    void endSpent();
+    void endLeasesOf(Pid pid);
+    /// A protection that loses only some of its CPUs shrinks.
+    void releaseCpus(const CpuSet& cpus);
+    void expect(std::vector<Expectation> expected);
+    /// Whether a user has taken the process or its parent off its CPUs. Rules then leave it alone.
+    bool wasWithdrawn(Pid pid) const;
 
 private:
-    void makePartition(Protection& protection);
-    void undoAll(std::vector<Change>& changes);
-    void undo(const Change& change);
+    /// Brings the machine to what the journal says. Returns the first failure, after trying all.
+    std::optional<Error> converge();
+    void upgrade(const std::function<Pid(const std::string&)>& pidOf);
+    void followLeavers();
+    void rememberWithdrawn(const Workload& workload);
 
     OpenJournal journal_;
-    std::unique_ptr<CgroupManager> cgroups_;
-    Admissions admissions_{journal_, *cgroups_};
-    Upkeep upkeep_{journal_, *cgroups_, admissions_};
+    std::unique_ptr<Slices> slices_;
+    Partitions partitions_{journal_, *slices_};
+    Admissions admissions_{journal_, partitions_};
+    Upkeep upkeep_{journal_, partitions_, admissions_};
+    std::map<Pid, std::uint64_t> leavers_;
+    std::set<ProcessId> withdrawn_;
 };
 
 } // namespace coreshield

@@ -3,74 +3,81 @@
 #include "common/kernel/affinity.h"
 
 #include "common/text.h"
-#include "helper/protection/cgroup_manager.h"
+#include "helper/protection/slices.h"
 #include "helper/protection/task_masks.h"
 
 #include <fmt/format.h>
+#include <set>
 
 namespace coreshield {
 namespace {
 
 constexpr std::size_t maxListedProcesses = 64;
 
-Error conflict(const CpuSet& cpus, const std::string& cause) {
-    return {ErrorKind::Conflict, fmt::format("{} cannot be protected: {}. {}", cpus.label(), cause,
-                                             rivalOf(cpus).value_or("Try other CPUs."))};
-}
-
-std::vector<AdmittedProcess> listAdmitted(const Protection& protection) {
+std::vector<AdmittedProcess> listAdmitted(const Journal& journal, const Protection& protection) {
     std::vector<AdmittedProcess> admitted;
-    const auto add = [&](Pid id, bool isThread) {
-        const auto stat =
-            admitted.size() < maxListedProcesses ? TaskStat::read({id, id}) : std::nullopt;
-        if (const auto owner = stat ? TaskOwner::read(id) : std::nullopt; stat && owner) {
-            const auto change =
-                std::ranges::find(protection.changes, cgroupOf(id).value_or(""), &Change::target);
-            admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? id : 0,
-                                change != protection.changes.end() ? change->before : ""});
-        }
-    };
-    std::set<Pid> split;
-    for (const Change& change : protection.changes) {
-        if (change.kind != Change::Kind::Thread) {
+    std::set<Pid> whole;
+    for (const auto& [tid, workload] : admittedThreads(journal)) {
+        const auto owner =
+            admitted.size() < maxListedProcesses && workload->cpus.intersects(protection.cpus)
+                ? TaskOwner::read(tid)
+                : std::nullopt;
+        const bool isThread = owner && workload->tid != 0 && owner->pid == workload->process.pid;
+        if (!owner || (!isThread && !whole.insert(owner->pid).second)) {
             continue;
         }
-        for (const Pid tid : threadsIn(change.target)) {
-            if (TaskOwner::read(tid).value_or(TaskOwner{}).pid == change.pid) {
-                split.insert(change.pid);
-                add(tid, true);
-            }
-        }
-    }
-    for (const Pid pid : processesIn(protection.cgroup)) {
-        if (!split.contains(pid)) {
-            add(pid, false);
+        if (const auto stat = TaskStat::read({owner->pid, isThread ? tid : owner->pid})) {
+            admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? tid : 0,
+                                workload->home.empty() ? workload->cgroup : workload->home});
         }
     }
     return admitted;
 }
 
+std::vector<WorkloadStatus> listWorkloads(const Journal& journal, const Protection& protection) {
+    std::vector<WorkloadStatus> listed;
+    for (const Workload& each : journal.workloads) {
+        const auto tids =
+            each.cpus.intersects(protection.cpus) ? threadsIn(each.cgroup) : std::vector<Pid>{};
+        if (tids.empty()) {
+            continue;
+        }
+        if (!listed.empty() && listed.back().subject() == each.subject) { // A VM's vCPUs.
+            listed.back().cpus = listed.back().cpus | each.cpus;
+            continue;
+        }
+        // Its children may have outlived it.
+        const Pid id = Pidfd::reopen(each.process)
+                           ? each.subject.number().value_or(each.process.pid)
+                           : tids.front();
+        listed.push_back({each.subject.kind, each.subject.name,
+                          TaskStat::read({id, id}).value_or(TaskStat{}).name, each.uid, each.cpus});
+    }
+    return listed;
+}
+
 /// Empty if there is none.
-std::string findProblem(const Protection& protection, const Health& health, bool guarded) {
+std::string findProblem(const Journal& journal, const Protection& protection, const Health& health,
+                        bool hasGuard) {
     const CpuSet& cpus = protection.cpus;
     if (const CpuSet offline = cpus - Machine::read().online; !offline.empty()) {
         return fmt::format("{} went offline. Bring it back, or release {}.", offline.label(),
-                           cpus.toString());
+                           offline.toString());
     }
     std::vector<std::string> sentences;
     const auto trouble = std::ranges::find_if(
         health.troubles, [&](const Trouble& each) { return each.cpus.intersects(cpus); });
-    if (auto broken = judge(Partition::read(protection.cgroup), cpus); !broken.problem.empty()) {
-        sentences.push_back(std::move(broken.problem));
-        if (guarded) {
+    if (const std::string flaw = flawOf(journal, protection); !flaw.empty()) {
+        sentences.push_back(notReserved(cpus, flaw));
+        if (hasGuard) {
             sentences.emplace_back("The guard keeps other programs off meanwhile.");
         }
         if (auto rival = rivalOf(cpus)) {
             sentences.push_back(std::move(*rival));
         }
-    } else if (usesCgroupV1() && !guarded) {
+    } else if (!hasGuard && unpartitionedCpus(journal).intersects(cpus)) {
         sentences.emplace_back("The guard is not in force, so programs can get on for a second.");
-    } else if (const auto stray = findStray(cpus)) {
+    } else if (const auto stray = findStray(journal, cpus)) {
         sentences.push_back(fmt::format("{} is not admitted, and has not been moved off {}. End it "
                                         "if this lasts.",
                                         procHidesOtherUsers() ? "A program" : *stray,
@@ -82,12 +89,26 @@ std::string findProblem(const Protection& protection, const Health& health, bool
     return fmt::to_string(fmt::join(sentences, " "));
 }
 
+std::string problemIn(const Status& status, const CpuSet& cpus) {
+    const auto found = std::ranges::find(status.protections, cpus, &ProtectionStatus::cpus);
+    return found != status.protections.end() ? found->problem : "";
+}
+
+/// As the kernel has it: the guard is left with what a partition has lost.
+Holder asItIs(Holder holder) {
+    if (holder.by == Holder::By::Partition &&
+        !Partition::read(holder.cgroup).flaw(holder.cpus).empty()) {
+        holder.by = Holder::By::Guard;
+    }
+    return holder;
+}
+
 } // namespace
 
 std::optional<std::string> rivalOf(const CpuSet& cpus) {
     for (const std::string& cgroup : childrenOf("/")) {
         const Partition sibling = Partition::read(cgroup);
-        if (!usesCgroupV1() && !Partition::contains(sibling.cgroup) &&
+        if (!usesCgroupV1() && !cgroup.starts_with(Reservation::slicePrefix) &&
             sibling.requested.intersects(cpus)) {
             return fmt::format("{} claims {}: take {} out of its AllowedCPUs= or cpuset.cpus.",
                                printable(cgroup.substr(1)), sibling.requested.label(),
@@ -97,16 +118,20 @@ std::optional<std::string> rivalOf(const CpuSet& cpus) {
     return std::nullopt;
 }
 
-std::optional<std::string> findStray(const CpuSet& cpus) {
-    std::vector<ThreadId> suspects;
+std::optional<std::string> findStray(const Journal& journal, const CpuSet& cpus) {
+    std::vector<std::pair<ThreadId, CpuSet>> suspects;
     for (const ThreadId thread : allThreads()) {
-        if (affinityOf(thread.tid).value_or(CpuSet{}).intersects(cpus)) {
-            suspects.push_back(thread);
+        if (auto mask = affinityOf(thread.tid).value_or(CpuSet{}); mask.intersects(cpus)) {
+            suspects.emplace_back(thread, std::move(mask));
         }
     }
-    const auto admitted = admittedThreads();
-    for (const ThreadId thread : suspects) {
-        const auto stat = admitted.contains(thread.tid) ? std::nullopt : TaskStat::read(thread);
+    const auto admitted = admittedThreads(journal);
+    for (const auto& [thread, mask] : suspects) {
+        const auto workload = admitted.find(thread.tid);
+        const bool mayStay = workload != admitted.end()
+                                 ? workload->second->cpus.includes(mask & cpus)
+                                 : journal.isExpected(thread.tid, mask);
+        const auto stat = mayStay ? std::nullopt : TaskStat::read(thread);
         if (stat && !stat->isKernelThread() && !stat->isExiting()) {
             return fmt::format("{} (thread {})", stat->name, thread.tid);
         }
@@ -114,27 +139,36 @@ std::optional<std::string> findStray(const CpuSet& cpus) {
     return std::nullopt;
 }
 
-void requireUnclaimed(const CpuSet& cpus) {
-    const CpuSet free = Partition::read("/").effective;
-    if (!free.includes(cpus)) {
-        throw conflict(cpus, "another cpuset partition has " + (cpus - free).label());
+std::string flawOf(const Journal& journal, const Protection& protection) {
+    if (!Reservation::read(protection.slice)) {
+        return "its slice has been removed";
     }
+    for (const Holder& holder : journal.holders) {
+        if (std::string flaw = holder.cpus.intersects(protection.cpus) ? flawOf(holder) : "";
+            !flaw.empty()) {
+            return flaw;
+        }
+    }
+    return {};
 }
 
-void requireValidPartition(const Protection& protection) {
-    const std::string flaw = Partition::read(protection.cgroup).flaw(protection.cpus);
-    if (!flaw.empty()) {
-        throw conflict(protection.cpus, flaw);
+CpuSet unpartitionedCpus(const Journal& journal) {
+    CpuSet cpus;
+    for (const Holder& holder : journal.holders) {
+        cpus = asItIs(holder).by == Holder::By::Guard ? cpus | holder.cpus : cpus;
     }
+    return cpus;
 }
 
-bool isCpusetUsedByOthers() {
-    return std::ranges::any_of(childrenOf("/"), [](const std::string& cgroup) {
-        const Path folder = cgroupFolder(cgroup);
-        return !readValue(folder / "cpuset.cpus").empty() ||
-               !readValue(folder / "cpuset.mems").empty() ||
-               readValue(folder / "cgroup.subtree_control").find("cpuset") != std::string::npos;
-    });
+void requireValidPartitions(const Journal& journal, const CpuSet& cpus) {
+    for (const Holder& holder : journal.holders) {
+        if (const std::string flaw = holder.cpus.intersects(cpus) ? flawOf(holder) : "";
+            !flaw.empty()) {
+            throw Error(ErrorKind::Conflict,
+                        fmt::format("{} cannot be protected: {}. {}", cpus.label(), flaw,
+                                    rivalOf(cpus).value_or("Try other CPUs.")));
+        }
+    }
 }
 
 std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
@@ -166,34 +200,58 @@ std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& c
     return strays;
 }
 
-Status readStatus(const Protections& protections, const Health& health, const CpuSet& guarded) {
-    Status status;
-    for (const Protection& protection : protections) {
-        const bool isGuarded = guarded.includes(protection.cpus);
-        const std::string problem = findProblem(protection, health, isGuarded);
+Status readStatus(const Journal& journal, const Health& health, bool hasGuard, const Status* last) {
+    Status status{.holders = journal.holders};
+    if (last == nullptr) {
+        std::ranges::transform(journal.holders, status.holders.begin(), asItIs);
+    }
+    std::ranges::sort(status.holders, {}, [](const Holder& each) { return each.cpus.list(); });
+    const CpuSet guarded = hasGuard ? unpartitionedCpus(journal) : CpuSet{};
+    for (const Protection& protection : journal.protections) {
+        const std::string problem = last != nullptr
+                                        ? problemIn(*last, protection.cpus)
+                                        : findProblem(journal, protection, health, hasGuard);
         status.add({.cpus = protection.cpus,
                     .state = problem.empty() ? State::Protected : State::Partial,
                     .problem = problem,
                     .owner = protection.owner,
                     .persistent = protection.persistent,
-                    .admitted = listAdmitted(protection),
+                    .admitted = listAdmitted(journal, protection),
                     .options = optionNames(protection.options),
-                    .guarded = isGuarded});
+                    .guarded = guarded.intersects(protection.cpus),
+                    .workloads = listWorkloads(journal, protection)});
     }
     std::ranges::sort(status.protections, {}, [](const auto& each) { return each.cpus.list(); });
     status.remaining = remainingNoise(status.cpus, health.refusals);
+    for (const Protection& protection : journal.protections) {
+        if (const CpuSet cpus = (guarded & protection.cpus) - Machine::read().isolated;
+            has(protection.options, ProtectOption::Pinned) && cpus.size() > 1) {
+            status.remaining.push_back(
+                {"balancing",
+                 fmt::format(
+                     "The scheduler still balances load among {}, as no partition holds them.",
+                     cpus.label()),
+                 "Pin each thread to one CPU."});
+        }
+    }
     if (auto why = whyNoCpusets()) {
         status.unavailable.push_back(std::move(*why));
     }
     return status;
 }
 
-std::string statusFingerprint(const Protections& protections) {
+std::string statusFingerprint(const Journal& journal) {
     std::string text;
-    for (const Protection& protection : protections) {
-        text += fmt::format("{} {} {}", protection.cgroup, protection.persistent,
-                            Partition::read(protection.cgroup).flaw(protection.cpus));
-        for (const AdmittedProcess& each : listAdmitted(protection)) {
+    for (const Holder& holder : journal.holders) {
+        text += fmt::format("{} {} {} ", holder.cgroup, holder.cpus.toString(), nameOf(holder.by));
+    }
+    for (const Workload& workload : journal.workloads) {
+        text += fmt::format("{} {} ", workload.cgroup, workload.cpus.toString());
+    }
+    for (const Protection& protection : journal.protections) {
+        text += fmt::format("{} {} {}", protection.slice, protection.persistent,
+                            flawOf(journal, protection));
+        for (const AdmittedProcess& each : listAdmitted(journal, protection)) {
             text += fmt::format(" {} {} {}", each.pid, each.tid, each.name);
         }
     }

@@ -9,15 +9,14 @@ namespace coreshield {
 /// A sentence on the top-level cgroup that also names any of `cpus`, and the way out.
 std::optional<std::string> rivalOf(const CpuSet& cpus);
 
-/// Throws if another tool's partition has any of `cpus`. Even a failed attempt would break it.
-void requireUnclaimed(const CpuSet& cpus);
+/// Why the kernel does not hold its CPUs as planned; empty if it does.
+std::string flawOf(const Journal& journal, const Protection& protection);
+/// The protected CPUs that no partition holds at present.
+CpuSet unpartitionedCpus(const Journal& journal);
 
-/// Throws, naming any cgroup that stands in the way. Writing a partition's files succeeds even when
-/// the result is invalid.
-void requireValidPartition(const Protection& protection);
-
-/// Whether a top-level cgroup has come to rely on the cpuset controller.
-bool isCpusetUsedByOthers();
+/// Throws, naming any cgroup that stands in the way, unless those that have any of `cpus` hold.
+/// Writing a partition's files succeeds even when the result is invalid.
+void requireValidPartitions(const Journal& journal, const CpuSet& cpus);
 
 /// Rows for the user tasks among `tasks`, which are about to be moved.
 std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks);
@@ -26,12 +25,12 @@ std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& c
 
 /// A user task that is not admitted, and whose mask has one of `cpus`. This looks at every thread,
 /// as readStatus() does, so both take a while.
-std::optional<std::string> findStray(const CpuSet& cpus);
+std::optional<std::string> findStray(const Journal& journal, const CpuSet& cpus);
 
-/// The eBPF guard is in force on `guarded`.
-Status readStatus(const Protections& protections, const Health& health, const CpuSet& guarded);
+/// While CPUs change hands the kernel is ahead of `journal`, and the states are taken from `last`.
+Status readStatus(const Journal& journal, const Health& health, bool hasGuard, const Status* last);
 
 /// Quick to read, and different whenever a partition or the set of admitted processes is.
-std::string statusFingerprint(const Protections& protections);
+std::string statusFingerprint(const Journal& journal);
 
 } // namespace coreshield

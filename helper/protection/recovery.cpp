@@ -1,5 +1,7 @@
 #include "helper/protection/recovery.h"
 
+#include "common/kernel/reservation.h"
+#include "helper/protection/child_cgroups.h"
 #include "helper/protection/protector.h"
 
 #include <fmt/core.h>
@@ -7,13 +9,35 @@
 namespace coreshield {
 namespace {
 
+void takeInHolder(Journal& journal, const Holder& holder) {
+    if (holder.cgroup.starts_with(Reservation::slicePrefix)) {
+        return;
+    }
+    for (const std::string& child : holder.cgroup.ends_with(sharedHolderName)
+                                        ? childrenOf(holder.cgroup)
+                                        : std::vector<std::string>{}) {
+        journal.workloads.push_back({.cgroup = child, .home = parentOf(holder.cgroup)});
+    }
+    for (std::string cgroup = holder.cgroup;
+         holder.by == Holder::By::Partition && Path(cgroup).has_relative_path();
+         cgroup = parentOf(cgroup)) {
+        journal.claims.push_back({.cgroup = cgroup,
+                                  .id = cgroupId(cgroup),
+                                  .holds = cgroup == holder.cgroup,
+                                  .enabled = true});
+    }
+}
+
+/// Each slice says who held its CPUs, which is enough to free them.
 void takeInOrphans(Journal& journal) {
-    for (const Partition& partition : findPartitions()) {
-        if (std::ranges::count(journal.protections, partition.cgroup, &Protection::cgroup) == 0) {
-            journal.protections.push_back(
-                {.cpus = partition.requested,
-                 .cgroup = partition.cgroup,
-                 .changes = {{.kind = Change::Kind::Partition, .target = partition.cgroup}}});
+    for (const std::string& slice : childrenOf("/")) {
+        if (slice.starts_with(Reservation::slicePrefix) &&
+            std::ranges::count(journal.protections, slice, &Protection::slice) == 0) {
+            const auto record = Reservation::read(slice).value_or(
+                Reservation{slice, Partition::read(slice).requested});
+            journal.protections.push_back({.cpus = record.cpus, .slice = slice});
+            std::ranges::for_each(record.holders,
+                                  [&](const Holder& each) { takeInHolder(journal, each); });
         }
     }
 }
@@ -37,17 +61,14 @@ Recovery Recovery::run(const Path& journalFile) {
                                        error.what(), aside.native());
     }
     takeInOrphans(journal);
-    journal.save(journalFile);
     recovery.released = cpusOf(journal.protections);
-    Protector(journalFile, CgroupManager::forRecovery()).releaseAll();
-
-    const auto cgroups = CgroupManager::forRecovery();
-    for (const std::string& cgroup : childrenOf("/")) {
-        if (cgroup.starts_with(outsidePrefix)) {
-            cgroups->evacuate(cgroup, {}, std::nullopt);
-            cgroups->removeLeaf(cgroup);
-        }
+    for (Protection& protection : journal.protections) {
+        protection.stage = Stage::Ending;
     }
+    journal.save(journalFile);
+    Protector protector(journalFile, Slices::forRecovery());
+    protector.adopt([](const std::string&) { return Pid{0}; });
+    protector.releaseCpus({}); // It names any setting that could not be put back.
     return recovery;
 }
 

@@ -103,10 +103,11 @@ void Systemd::startSlice(const std::string& slice, const CpuSet& memoryNodes) {
                                      property("AllowedMemoryNodes", maskBytes(memoryNodes))});
 }
 
-void Systemd::setAllowedCpus(const std::string& unit, const CpuSet& cpus) {
+void Systemd::setCpuset(const std::string& unit, const CpuSet& cpus, const CpuSet& memoryNodes) {
     const bool untilReboot = true;
     bus_.call(bus_.newCall(manager(), "SetUnitProperties", unit, untilReboot,
-                           Properties{property("AllowedCPUs", maskBytes(cpus))}));
+                           Properties{property("AllowedCPUs", maskBytes(cpus)),
+                                      property("AllowedMemoryNodes", maskBytes(memoryNodes))}));
     waitUntilApplied();
 }
 

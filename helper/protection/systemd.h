@@ -17,7 +17,7 @@ public:
     Systemd();
 
     void startSlice(const std::string& slice, const CpuSet& memoryNodes);
-    void setAllowedCpus(const std::string& unit, const CpuSet& cpus);
+    void setCpuset(const std::string& unit, const CpuSet& cpus, const CpuSet& memoryNodes);
     void startScope(const std::string& scope, const std::string& slice,
                     const std::vector<Pid>& pids);
     void stop(const std::string& unit);

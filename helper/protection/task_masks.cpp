@@ -5,19 +5,29 @@
 #include "common/kernel/partition.h"
 
 #include <algorithm>
+#include <set>
 #include <unistd.h>
 
 namespace coreshield {
 
-std::set<Pid> admittedThreads() {
-    std::set<Pid> threads;
-    for (const Partition& partition : findPartitions()) {
-        std::ranges::copy(threadsIn(partition.cgroup), std::inserter(threads, threads.end()));
+std::map<Pid, const Workload*> admittedThreads(const Journal& journal) {
+    std::map<Pid, const Workload*> threads;
+    for (const Workload& workload : journal.workloads) {
+        if (workload.stage == Stage::Ending || cgroupId(workload.cgroup) != workload.cgroupId) {
+            continue;
+        }
+        for (const Pid tid : threadsIn(workload.cgroup)) {
+            if (const Workload*& known = threads[tid];
+                known == nullptr || isWithin(workload.cgroup, known->cgroup)) {
+                known = &workload;
+            }
+        }
     }
     return threads;
 }
 
-std::vector<TaskMask> readTaskMasks(const std::function<bool(Pid, const CpuSet&)>& chosen) {
+std::vector<TaskMask> readTaskMasks(const Journal& journal,
+                                    const std::function<bool(Pid, const CpuSet&)>& chosen) {
     const auto self = static_cast<Pid>(getpid());
     std::vector<TaskMask> tasks;
     for (const ThreadId thread : allThreads()) {
@@ -30,9 +40,10 @@ std::vector<TaskMask> readTaskMasks(const std::function<bool(Pid, const CpuSet&)
             tasks.push_back({.id = thread, .stat = std::move(*stat), .mask = std::move(*mask)});
         }
     }
-    const auto admitted = admittedThreads(); // Afterwards, to include those born during the walk.
+    const auto admitted = admittedThreads(journal); // Afterwards, to include the newborn.
     for (TaskMask& task : tasks) {
         task.admitted = admitted.contains(task.id.tid);
+        task.expected = !task.admitted && journal.isExpected(task.id.tid, task.mask);
     }
     return tasks;
 }
@@ -45,12 +56,14 @@ Machine machineForLedger(const CpuSet& reserved) {
     return machine;
 }
 
-void restoreMasks(AffinityLedger& ledger, const CpuSet& reserved) {
+void restoreMasks(Journal& journal) {
+    AffinityLedger& ledger = journal.affinities;
+    const CpuSet reserved = cpusOf(journal.protections);
     const Machine machine = machineForLedger(reserved);
     // A thread that forks before its turn hands on the wrong mask, so look again for such children.
     std::set<Pid> corrected;
     for (int round = 0; round < 4; ++round) {
-        const auto tasks = readTaskMasks();
+        const auto tasks = readTaskMasks(journal);
         ledger.capture(tasks, machine, reserved);
         const auto before = corrected.size();
         for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {

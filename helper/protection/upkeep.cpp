@@ -13,34 +13,24 @@ std::string countResumes() {
     return readValue("/sys/power/suspend_stats/success");
 }
 
-std::string flawOf(const Protection& protection) {
-    return Partition::read(protection.cgroup).flaw(protection.cpus);
-}
-
-/// Empty for a partition that holds.
-std::string causeOf(const Protection& protection) {
-    const std::string flaw = protection.established ? flawOf(protection) : "";
-    return flaw.empty() ? flaw : flaw + rivalOf(protection.cpus).value_or("");
-}
-
 } // namespace
 
-Upkeep::Upkeep(OpenJournal& journal, CgroupManager& cgroups, Admissions& admissions)
-    : journal_(journal), cgroups_(cgroups), admissions_(admissions),
+Upkeep::Upkeep(OpenJournal& journal, Partitions& partitions, Admissions& admissions)
+    : journal_(journal), partitions_(partitions), admissions_(admissions),
       quieting_(journal.settings, [&journal] { journal.commit(); }), irqbalance_(journal),
       online_(Machine::read().online), resumes_(countResumes()) {}
 
 void Upkeep::run(Depth depth) {
-    if (journal_.protections.empty()) {
+    if (!journal_.isActive()) {
         return;
     }
     const auto earlier = std::exchange(failures_, {});
     bool due = depth == Depth::Thorough || !earlier.empty();
     tryStage([&] { due = noticeMachine() || due; });
-    tryStage([this] { tendAdmissions(); });
+    tryStage([&] { admissions_.keepInPlace(due); });
     const bool partitionChanged =
         std::ranges::any_of(journal_.protections, [this](const Protection& each) {
-            return causeOf(each) != hopeless_[each.cgroup] && !resting_.contains(each.cgroup);
+            return causeOf(each) != hopeless_[each.slice] && !resting_.contains(each.slice);
         });
     if (!due && !partitionChanged) {
         return;
@@ -51,18 +41,12 @@ void Upkeep::run(Depth depth) {
     std::vector<Intruder> strays;
     tryStage([&] { strays = evictStrays(); });
     tryStage([this] { quiet(); });
-    for (Protection& protection : journal_.protections) {
-        tryStage([&] { tendPartition(protection); });
+    for (const Protection& protection : journal_.protections) {
+        tryStage([&] { tendPartitions(protection); });
     }
     mayBeReset = wasSuspected;
     std::ranges::move(evictedAmong(strays, cpusOf(journal_.protections)),
                       std::back_inserter(news_.evicted));
-}
-
-void Upkeep::tryOnce(const std::function<void()>& step) {
-    if (const auto outcome = attempt(step); outcome.error() != nullptr) {
-        news_.tell("partition", outcome.error()->what());
-    }
 }
 
 void Upkeep::tryStage(const std::function<void()>& stage) {
@@ -87,6 +71,7 @@ bool Upkeep::noticeMachine() {
     }
     const auto now = Backoff::Clock::now();
     if (news_.events.size() != told) {
+        hopeless_.clear(); // A partition below the top level stays invalid when its CPU returns.
         journal_.affinities.mayBeReset = true;
         unsettledUntil_ =
             now + std::chrono::seconds(2); // Linux 6.1 resets all masks, a moment later.
@@ -100,38 +85,22 @@ bool Upkeep::noticeMachine() {
     return true;
 }
 
-void Upkeep::tendAdmissions() {
-    const bool reclaimed = admissions_.reclaim();
-    if (reclaimed) {
-        news_.tell("reexec",
-                   "systemd restarted, and took workloads off their CPUs. They are back.");
-    }
-    for (Protection& protection : journal_.protections) {
-        if (protection.established && flawOf(protection).empty()) {
-            tryOnce([&] { admissions_.unpark(protection); });
-        }
-    }
-    if (admissions_.tidy() || journal_.affinities.disturbed) {
-        journal_.conclude();
-    }
-}
-
 std::vector<Intruder> Upkeep::evictStrays() {
     const CpuSet reserved = cpusOf(journal_.protections);
     const CpuSet usual = affinityOf(1).value_or(CpuSet{});
     // A pinning that is new to the ledger counts too: the kernel may wipe it at any moment.
-    auto suspects = readTaskMasks([&](Pid tid, const CpuSet& mask) {
+    auto suspects = readTaskMasks(journal_, [&](Pid tid, const CpuSet& mask) {
         return mask.intersects(reserved) ||
                (mask != usual && !journal_.affinities.hasSeen(tid, mask));
     });
-    std::erase_if(suspects, [](const TaskMask& task) { return task.admitted; });
-    if (suspects.empty()) {
+    std::erase_if(suspects, [](const TaskMask& task) { return task.admitted || task.expected; });
+    if (suspects.empty() && journal_.affinities.requests.empty()) {
         return {};
     }
-    // If the kernel has widened everyone, only those who are pinned there have asked for it.
+    // The kernel widens masks by itself, so only those who are pinned there have asked for it.
     std::erase_if(suspects, [&](const TaskMask& task) {
-        return usual.intersects(reserved) ? !reserved.includes(task.mask)
-                                          : !task.mask.intersects(reserved);
+        return !reserved.includes(task.mask) &&
+               !(task.stat.isIoWorker() && task.mask.intersects(reserved));
     });
     auto strays = describeStrays(suspects);
     journal_.settleMasks();
@@ -149,10 +118,17 @@ void Upkeep::quiet() {
     Wishes wishes;
     for (const Protection& protection : journal_.protections) {
         wishes.add(protection.cpus, protection.options);
-        if (!flawOf(protection).empty()) {
-            wishes.unpartitioned = wishes.unpartitioned | protection.cpus;
-        }
     }
+    wishes.unpartitioned = unpartitionedCpus(journal_);
+    wishes.spares = [this](const std::string& cgroup) {
+        return std::ranges::any_of(journal_.workloads,
+                                   [&](const Workload& each) {
+                                       return isWithin(cgroup, each.cgroup) ||
+                                              isWithin(each.cgroup, cgroup);
+                                   }) ||
+               std::ranges::any_of(journal_.expected,
+                                   [&](const Expectation& each) { return each.fits(cgroup); });
+    };
     irqbalance_.apply(wishes.reserved, news_);
     quieting_.apply(wishes, news_);
     if (wishes.reserved.empty()) {
@@ -160,19 +136,25 @@ void Upkeep::quiet() {
         backoff_.forget();
     }
     const auto isReleased = [this](const auto& each) {
-        return std::ranges::count(journal_.protections, each.first, &Protection::cgroup) == 0;
+        return std::ranges::count(journal_.protections, each.first, &Protection::slice) == 0;
     };
     std::erase_if(hopeless_, isReleased);
     std::erase_if(resting_, isReleased);
     std::erase_if(rivals_, isReleased);
 }
 
-void Upkeep::tendPartition(Protection& protection) {
+std::string Upkeep::causeOf(const Protection& protection) const {
+    const std::string flaw = protection.stage == Stage::InForce ? flawOf(journal_, protection) : "";
+    return flaw.empty() ? flaw : flaw + rivalOf(protection.cpus).value_or("");
+}
+
+void Upkeep::tendPartitions(const Protection& protection) {
     const std::string cause = causeOf(protection);
-    std::string& hopeless = hopeless_[protection.cgroup];
-    resting_.erase(protection.cgroup);
+    std::string& hopeless = hopeless_[protection.slice];
+    resting_.erase(protection.slice);
     const auto rival = rivalOf(protection.cpus);
-    if (std::exchange(rivals_[protection.cgroup], rival) != rival && rival && cause.empty()) {
+    if (std::exchange(rivals_[protection.slice], rival) != rival && rival && cause.empty() &&
+        !unpartitionedCpus(journal_).intersects(protection.cpus)) {
         news_.tell("rival", fmt::format("{} The kernel keeps {} reserved all the same.", *rival,
                                         protection.cpus.label()));
     }
@@ -181,42 +163,27 @@ void Upkeep::tendPartition(Protection& protection) {
         return;
     }
     const std::string cpus = protection.cpus.label();
-    if (!backoff_.allows(protection.cgroup)) {
-        resting_[protection.cgroup] = {
-            protection.cpus,
-            fmt::format("Another program keeps breaking the partition, {}. Stop "
-                        "whatever writes to {}.",
-                        Backoff::policy, cgroupFolder(protection.cgroup).native())};
+    if (!backoff_.allows(protection.slice)) {
+        resting_[protection.slice] = {
+            protection.cpus, fmt::format("Another program keeps breaking the partition, {}. Stop "
+                                         "whatever changes the cpuset of the holder of {}.",
+                                         Backoff::policy, cpus)};
         return;
     }
-    const std::string flaw = flawOf(protection);
-    repair(protection, rival.has_value());
+    const std::string flaw = flawOf(journal_, protection);
+    journal_.expectDisturbance();
+    if (const auto failure = failureOf(attempt([this] { partitions_.apply(); }))) {
+        news_.tell("partition", failure->what());
+    }
+    admissions_.keepInPlace(true);
+    journal_.settleMasks();
+    news_.masksChanged = true;
     hopeless = causeOf(protection);
     news_.tell("partition",
                hopeless.empty()
                    ? fmt::format("The protection of {} broke ({}), and was repaired.", cpus, flaw)
                    : fmt::format("The partition of {} broke, and cannot be repaired. {}", cpus,
                                  rival.value_or("Release and protect again.")));
-}
-
-void Upkeep::repair(Protection& protection, bool hasRival) {
-    journal_.expectDisturbance();
-    tryOnce([&] {
-        // Making it anew is surer, but takes the workloads off their CPUs for a moment.
-        const bool inUse = !threadsIn(protection.cgroup).empty();
-        if (inUse || hasRival) {
-            CgroupManager::revivePartition(protection);
-        }
-        if (!hasRival && !flawOf(protection).empty()) {
-            admissions_.whileEmpty(protection, [&] {
-                cgroups_.removePartition(protection.cgroup);
-                cgroups_.makePartition(protection);
-            });
-        }
-    });
-
-    journal_.settleMasks();
-    news_.masksChanged = true;
 }
 
 Health Upkeep::health() const {

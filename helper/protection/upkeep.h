@@ -14,7 +14,7 @@ enum class Depth {
 /// Brings the machine back to what the journal says, and notes what that took.
 class Upkeep {
 public:
-    Upkeep(OpenJournal& journal, CgroupManager& cgroups, Admissions& admissions);
+    Upkeep(OpenJournal& journal, Partitions& partitions, Admissions& admissions);
 
     void run(Depth depth);
     /// Sets all knobs as the present protections want them.
@@ -26,17 +26,15 @@ public:
 private:
     /// A stage that fails is tried again in each round, and makes the state partial meanwhile.
     void tryStage(const std::function<void()>& stage);
-    /// A step that fails is only told of.
-    void tryOnce(const std::function<void()>& step);
     bool noticeMachine();
-    void tendAdmissions();
     /// Returns those to list as intruders, should they be off the CPUs in the end.
     std::vector<Intruder> evictStrays();
-    void tendPartition(Protection& protection);
-    void repair(Protection& protection, bool hasRival);
+    void tendPartitions(const Protection& protection);
+    /// Empty if its partitions hold.
+    std::string causeOf(const Protection& protection) const;
 
     OpenJournal& journal_;
-    CgroupManager& cgroups_;
+    Partitions& partitions_;
     Admissions& admissions_;
     Quieting quieting_;
     Irqbalance irqbalance_;
@@ -47,7 +45,7 @@ private:
     CpuSet online_;
     std::string resumes_;
     Backoff::Clock::time_point unsettledUntil_;
-    // All by cgroup. A repair that has failed is tried again only when the cause has changed.
+    // All by slice. A repair that has failed is tried again only when the cause has changed.
     std::map<std::string, std::string> hopeless_;
     std::map<std::string, Trouble> resting_;
     std::map<std::string, std::optional<std::string>> rivals_;

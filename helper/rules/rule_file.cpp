@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/fields.h"
+#include "common/kernel/units.h"
 #include "common/protect_options.h"
 #include "common/text.h"
 
@@ -20,6 +21,14 @@ constexpr std::string_view preamble =
     "# Core Shield's saved rules. \"core-shieldctl rules\" lists "
     "and changes them, and so may you.\n"
     "# An [[admit]] rule grants its user the protection that holds its CPUs.\n";
+
+using TextKey = std::pair<std::string_view, std::string Rule::*>;
+constexpr std::array<TextKey, 6> textKeys{{{"user", &Rule::user},
+                                           {"executable", &Rule::executable},
+                                           {"thread", &Rule::thread},
+                                           {"unit", &Rule::unit},
+                                           {"container", &Rule::container},
+                                           {"vm", &Rule::vm}}};
 
 /// A rule, and the lines that it takes up, counted from 1.
 struct Placed {
@@ -86,20 +95,23 @@ CpuSet cpusOf(const toml::node& node) {
 
 void readKey(Rule& rule, std::string_view key, const toml::node& value) {
     const bool admits = rule.kind == Rule::Kind::Admit;
+    const auto* text = std::ranges::find(textKeys, key, &TextKey::first);
     if (key == "cpus") {
         rule.cpus = cpusOf(value);
     } else if (!admits && key == "options") {
         rule.options = optionNames(parseOptions(wordsOf(value, key)));
-    } else if (admits && key == "user") {
-        rule.user = wordOf(value, key);
-    } else if (admits && key == "executable") {
-        rule.executable = wordOf(value, key);
-    } else if (admits && key == "thread") {
-        rule.thread = wordOf(value, key);
+    } else if (admits && text != textKeys.end()) {
+        rule.*(text->second) = wordOf(value, key);
+    } else if (admits && key == "while_running") {
+        if (!value.is_boolean()) {
+            reject("\"while_running\" takes true or false, without quotes.");
+        }
+        rule.whileRunning = value.value_or(false);
     } else {
-        reject(fmt::format("[[{}]] has no key \"{}\". It takes {}.", nameOf(rule.kind),
-                           printable(key, 40),
-                           admits ? "cpus, user, executable and thread" : "cpus and options"));
+        reject(fmt::format(
+            "[[{}]] has no key \"{}\". It takes {}.", nameOf(rule.kind), printable(key, 40),
+            admits ? "cpus, user, executable, thread, unit, container, vm and while_running"
+                   : "cpus and options"));
     }
 }
 
@@ -110,7 +122,10 @@ Placed readRule(Rule::Kind kind, const toml::table& table) {
         at(entry.first.source(), [&] { readKey(placed.rule, entry.first.str(), entry.second); });
         placed.last = std::max<std::size_t>(placed.last, entry.second.source().end.line);
     }
-    at(table.source(), [&] { requireWellFormed(placed.rule); });
+    at(table.source(), [&] {
+        placed.rule = withNamesCompleted(placed.rule);
+        requireWellFormed(placed.rule);
+    });
     return placed;
 }
 
@@ -192,12 +207,10 @@ std::string linesOf(const Rule& rule) {
     if (!rule.options.empty()) {
         text += fmt::format("options = [\"{}\"]\n", fmt::join(rule.options, "\", \""));
     }
-    for (const auto& [key, value] :
-         {std::pair("user", rule.user), std::pair("executable", rule.executable),
-          std::pair("thread", rule.thread)}) {
-        text += value.empty() ? "" : fmt::format("{} = {}\n", key, inQuotes(value));
+    for (const auto& [key, field] : textKeys) {
+        text += (rule.*field).empty() ? "" : fmt::format("{} = {}\n", key, inQuotes(rule.*field));
     }
-    return text;
+    return text + (rule.whileRunning ? "while_running = true\n" : "");
 }
 
 /// Lines are edited, not the document, so the result is checked. Inline tables can defeat that.
@@ -221,6 +234,12 @@ std::vector<Rule> parseRules(std::string_view text) {
     return rules;
 }
 
+Rule withNamesCompleted(Rule rule) {
+    rule.unit = rule.unit.empty() ? "" : completeUnitName(rule.unit);
+    rule.container = rule.container.empty() ? "" : checkedContainerId(rule.container);
+    return rule;
+}
+
 void requireWellFormed(const Rule& rule) {
     if (rule.cpus.empty()) {
         reject("A rule needs \"cpus\".");
@@ -228,14 +247,24 @@ void requireWellFormed(const Rule& rule) {
     if (rule.kind == Rule::Kind::Protect) {
         return;
     }
-    if (rule.user.empty() || !rule.executable.starts_with('/')) {
-        reject("An admit rule needs a \"user\", and the absolute path of an \"executable\".");
+    const bool isForProgram = !rule.executable.empty() || !rule.tenant();
+    if (isForProgram && (rule.user.empty() || !rule.executable.starts_with('/'))) {
+        reject("An admit rule needs a \"user\", and the absolute path of an \"executable\". Or "
+               "else it "
+               "needs a \"unit\", a \"container\" or a \"vm\".");
+    }
+    if (std::ranges::count(std::array{rule.unit, rule.container, rule.vm}, "") < 2) {
+        reject("An admit rule takes only one of \"unit\", \"container\" and \"vm\".");
+    }
+    if (!rule.vm.empty() &&
+        (!rule.executable.empty() || !rule.thread.empty() || isDecimal(rule.vm))) {
+        reject("A rule for a VM takes its name, and no PID, \"executable\" or \"thread\".");
     }
     if (rule.thread.size() > maxThreadName) {
         reject(fmt::format("A thread's name has at most {} bytes. Use what \"ps -L\" shows.",
                            maxThreadName));
     }
-    for (const std::string& text : {rule.user, rule.executable, rule.thread}) {
+    for (const std::string& text : {rule.user, rule.executable, rule.thread, rule.vm}) {
         if (printable(text, maxPath) != text) {
             reject(fmt::format("\"{}\" is not plain text of at most {} bytes.", printable(text, 40),
                                maxPath));

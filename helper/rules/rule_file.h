@@ -10,6 +10,8 @@ inline constexpr std::size_t maxRules = 256;
 /// Throws an error that starts with the line, as in "line 4: …". Text with nothing but comments
 /// holds no rules.
 std::vector<Rule> parseRules(std::string_view text);
+/// "cron" becomes "cron.service". Throws if no unit or container can have its name.
+Rule withNamesCompleted(Rule rule);
 /// Throws if no file could hold `rule`. Whether this machine can apply it is another matter.
 void requireWellFormed(const Rule& rule);
 

@@ -56,7 +56,13 @@ std::vector<Rule> parseFile(const Path& file, std::string_view text) {
 
 } // namespace
 
-bool RuleStore::reload() {
+bool RuleStore::reload(Clock::time_point now) {
+    blankSince_ =
+        isBlank() && !rules_.empty() ? std::optional(blankSince_.value_or(now)) : std::nullopt;
+    isInGrace_ = blankSince_ && now - *blankSince_ < std::chrono::seconds(5);
+    if (isInGrace_) {
+        return false;
+    }
     const std::unique_lock lock(editing_, std::try_to_lock);
     const bool isFirst = !stamp_;
     const std::string stamp = stampOf(file_);
@@ -113,6 +119,13 @@ void RuleStore::writeCopy(const std::string& text) const {
 
 void RuleStore::edit(const std::function<std::string(std::string_view)>& change) const {
     const std::scoped_lock lock(editing_);
+    if (isInGrace_ && isBlank()) {
+        throw Error(
+            ErrorKind::Conflict,
+            fmt::format("{} has just become empty, as it does while an editor saves. Nothing "
+                        "was changed: try again in five seconds.",
+                        file_.native()));
+    }
     std::string text;
     try {
         text = readTrusted(file_);

@@ -3,6 +3,8 @@
 #include "common/kernel/process.h"
 #include "helper/rules/rule_file.h"
 
+#include <atomic>
+#include <chrono>
 #include <functional>
 #include <mutex>
 
@@ -14,10 +16,11 @@ public:
     RuleStore(Path file, Path lastGoodCopy)
         : file_(std::move(file)), lastGoodCopy_(std::move(lastGoodCopy)) {}
 
-    /// Returns whether the file has changed since the last call.
-    bool reload();
-    /// Whether it is gone or empty, as it is for a moment while an editor saves.
-    bool isBlank() const;
+    using Clock = std::chrono::steady_clock;
+
+    /// Returns whether the file has changed since the last call. One that is gone or empty, as it
+    /// is while an editor saves, counts only after five seconds.
+    bool reload(Clock::time_point now = Clock::now());
     const std::vector<Rule>& rules() const { return rules_; }
     /// Names the file and the line. Empty if the file is good.
     const std::string& problem() const { return problem_; }
@@ -29,6 +32,7 @@ public:
     void edit(const std::function<std::string(std::string_view)>& change) const;
 
 private:
+    bool isBlank() const;
     void readFileAnew(bool isFirst);
     void catchUpCopy();
     void writeCopy(const std::string& text) const;
@@ -41,6 +45,8 @@ private:
     std::string problem_;
     std::optional<std::string> uncopied_; // Good text that the copy has yet to get.
     std::string copyProblem_;
+    std::optional<Clock::time_point> blankSince_;
+    std::atomic_bool isInGrace_ = false;
     mutable std::mutex editing_;
 };
 

@@ -21,7 +21,7 @@ void check(int result) {
 
 int EventLoop::Source::fire(void* source) noexcept {
     try {
-        static_cast<Source*>(source)->callback_();
+        Callback(static_cast<Source*>(source)->callback_)(); // A copy outlives the source.
     } catch (const std::exception& exception) {
         spdlog::error("{}", exception.what());
     }
@@ -59,12 +59,22 @@ EventLoop::Source& EventLoop::addTimer(Callback callback) {
     return timer;
 }
 
-EventLoop::Source& EventLoop::onReadable(int fd, Callback callback) {
-    Source& source = sources_.emplace_back(std::move(callback));
+void EventLoop::addReadable(Source& source, int fd) {
     check(sd_event_add_io(
         event_, &source.source_, fd, EPOLLIN,
         [](sd_event_source*, int, std::uint32_t, void* self) { return Source::fire(self); },
         &source));
+}
+
+EventLoop::Source& EventLoop::onReadable(int fd, Callback callback) {
+    Source& source = sources_.emplace_back(std::move(callback));
+    addReadable(source, fd);
+    return source;
+}
+
+std::unique_ptr<EventLoop::Source> EventLoop::watch(int fd, Callback callback) {
+    auto source = std::make_unique<Source>(std::move(callback));
+    addReadable(*source, fd);
     return source;
 }
 

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <list>
+#include <memory>
 #include <systemd/sd-event.h>
 
 namespace coreshield {
@@ -42,6 +43,8 @@ public:
     /// The timer starts stopped.
     Source& addTimer(Callback callback);
     Source& onReadable(int fd, Callback callback);
+    /// The same, for as long as the result lives. Its own callback may destroy it.
+    std::unique_ptr<Source> watch(int fd, Callback callback);
     /// Blocks the signal in this thread. Other threads must block it too.
     void onSignal(int signal, Callback callback);
 
@@ -50,6 +53,8 @@ public:
     void quit() { quitting_ = true; }
 
 private:
+    void addReadable(Source& source, int fd);
+
     sd_event* event_ = nullptr;
     std::list<Source> sources_;
     bool quitting_ = false;

@@ -66,7 +66,7 @@ void Gate::pass(Request request) {
     if (own >= maxPendingPerConnection || (own > 0 && std::ssize(pending_) >= maxPending)) {
         throw tooManyRequests();
     }
-    const auto question = bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixUser", sender);
+    const auto question = bus_.newCall(Bus::daemonAddress(), "GetConnectionCredentials", sender);
     ask(++lastTicket_, question, Bus::usualTimeout, &Gate::onCallerKnown);
     pending_[lastTicket_] = {.request = std::move(request), .caller = {.busName = sender}};
 }
@@ -103,7 +103,12 @@ void Gate::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout ti
 }
 
 void Gate::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
-    pending.caller.uid = wire::take<Uid>(reply);
+    std::map<std::string, sdbus::Variant> credentials;
+    reply >> credentials;
+    pending.caller.uid = credentials.at("UnixUserID").get<Uid>();
+    if (const auto pid = credentials.find("ProcessID"); pid != credentials.end()) {
+        pending.caller.pid = pid->second.get<Pid>();
+    }
     requireRoomFor(pending.caller.uid);
     pending.identified = true;
     try {

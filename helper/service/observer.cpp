@@ -15,13 +15,27 @@ constexpr std::uint64_t ticksPerSave = 50;
 constexpr std::size_t maxStepsPerConnection = 16;
 constexpr std::size_t maxEvents = 20;
 
+Admitted admittedIn(const Journal& journal) {
+    Admitted admitted;
+    for (const Protection& protection : journal.protections) {
+        const std::uint64_t id = cgroupId(protection.slice);
+        for (const Cpu cpu : protection.cpus.list()) {
+            admitted.protections[cpu] = id;
+        }
+    }
+    for (const Workload& workload : journal.workloads) {
+        admitted.cgroups[workload.cgroupId] = workload.cgroup;
+    }
+    return admitted;
+}
+
 } // namespace
 
 Observer::Observer(EventLoop& loop, Bus& bus, Path intruderFile, std::uint32_t ringKib)
     : subscribers_(
           bus, [this] { return status(); }, [this] { return sentry_.report(); }),
       timer_(loop.addTimer([this] { tick(); })), ringKib_(ringKib),
-      sentry_(std::move(intruderFile)) {}
+      sentry_(loop, journal_, std::move(intruderFile), [this] { handleMoves(); }) {}
 
 void Observer::check(const Caller& caller, const Interest& interest) const {
     // One that goes offline stays watched.
@@ -98,28 +112,40 @@ void Observer::finish(Ticket ticket) {
     reconfigure();
 }
 
-void Observer::beginChange() {
-    collectIntruders();
-    ++changes_;
+void Observer::standBy(bool wanted) {
+    if (std::exchange(isStandingBy_, wanted) != wanted) {
+        reconfigure();
+    }
 }
 
-void Observer::endChange(Aftermath aftermath) {
-    --changes_;
-    if (!protectsUnderWay_.empty() && journal_.protections.empty() &&
-        !aftermath.journal.protections.empty()) {
+Sightings Observer::beginJob() {
+    collectIntruders();
+    sentry_.handleMoves(true);
+    ++jobs_;
+    return sentry_.takeSightings();
+}
+
+void Observer::endJob(Aftermath aftermath) {
+    --jobs_;
+    const Journal& next = aftermath.journal;
+    if (journal_.protections.empty() && !next.protections.empty() &&
+        (!protectsUnderWay_.empty() || isStandingBy_)) {
         sentry_.log().clear();
         events_.clear();
     }
-    aftermath.news.masksChanged = true;
-    update(std::move(aftermath));
-}
-
-void Observer::update(Aftermath aftermath) {
     News& news = aftermath.news;
     const bool changed = news.masksChanged || !news.events.empty() ||
-                         cpusOf(journal_.protections) != cpusOf(aftermath.journal.protections);
+                         journal_.holders != next.holders || journal_.workloads != next.workloads ||
+                         journal_.expected != next.expected ||
+                         cpusOf(journal_.protections) != cpusOf(next.protections);
+    if (changed) {
+        collectIntruders(); // They were made against the protections as they were.
+    }
     journal_ = std::move(aftermath.journal);
     health_ = std::move(aftermath.health);
+    if (std::exchange(disturbances_, aftermath.disturbances) != aftermath.disturbances) {
+        lastStatus_ = {};
+    }
     for (Intruder& intruder : news.evicted) {
         sentry_.log().add(std::move(intruder));
     }
@@ -130,9 +156,11 @@ void Observer::update(Aftermath aftermath) {
     if (events_.size() > maxEvents) {
         events_.erase(events_.begin(), events_.end() - maxEvents);
     }
-    if (changed || findPartitions() != partitions_) {
-        collectIntruders();
+    if (changed) {
         reconfigure();
+    }
+    handleMoves();
+    if (changed) {
         checkStatus(stray_.has_value());
     }
 }
@@ -143,18 +171,18 @@ void Observer::reconfigure() {
     for (const Interest& interest : interests) {
         watched = watched | interest.cpus;
     }
-    partitions_ = findPartitions();
     placement_.keepOff(watched);
 
-    const bool protecting = !journal_.protections.empty() || !protectsUnderWay_.empty();
+    const bool protecting =
+        !journal_.protections.empty() || !protectsUnderWay_.empty() || isStandingBy_;
     monitor_.keep(protecting || !watched.empty(),
                   {feature::monitor, "Time cannot be measured",
                    "Use a distribution's kernel, 6.1 or later, outside any container."},
                   ringKib_);
     vms_.configure(interests);
-    sentry_.aim(journal_.protections, protectsUnderWay_, partitions_);
+    sentry_.aim(protecting, protectsUnderWay_);
     if (monitor_.programs) {
-        monitor_.programs->configure(interests, partitions_, protecting);
+        monitor_.programs->configure(interests, admittedIn(journal_), protecting);
     }
 
     if (!timer_.isRunning()) {
@@ -170,7 +198,7 @@ void Observer::tick() {
     }
     sent.value();
     collectIntruders();
-    if (++ticks_ % ticksPerStatusCheck == 0 && changes_ == 0) {
+    if (++ticks_ % ticksPerStatusCheck == 0 && !isOutOfDate()) {
         checkStatus(ticks_ % ticksPerStrayCheck == 0);
     }
     if (isIdle()) {
@@ -187,19 +215,20 @@ void Observer::sendSamples() {
         vms_.read();
         subscribers_.sendSamples([&](const Interest& interest) {
             Sample sample = monitor->view(reading, interest);
-            vms_.addTo(sample, interest, journal_);
+            vms_.addTo(sample, interest);
             return sample;
         });
     }
 }
 
-void Observer::collectIntruders() {
-    if (sentry_.collect(changes_ > 0) && !journal_.protections.empty()) {
-        if (changes_ == 0 && findPartitions() != partitions_) {
-            reconfigure(); // A partition may have broken, and the guard cannot wait for the worker.
-        }
+void Observer::handleMoves() {
+    if (sentry_.handleMoves(isOutOfDate()) && !journal_.protections.empty()) {
         alarm_();
     }
+}
+
+void Observer::collectIntruders() {
+    sentry_.collect();
     if (const auto news = sentry_.takeNews()) {
         subscribers_.sendIntruders(*news);
     }
@@ -208,12 +237,11 @@ void Observer::collectIntruders() {
 void Observer::checkStatus(bool lookForStrays) {
     const Protections& protections = journal_.protections;
     if (lookForStrays && !subscribers_.empty()) {
-        stray_ = protections.empty() ? std::nullopt : findStray(cpusOf(protections));
+        stray_ = protections.empty() ? std::nullopt : findStray(journal_, cpusOf(protections));
     }
     std::string fingerprint =
-        fmt::format("{} {} {} {} {}", statusFingerprint(protections), stray_.value_or(""),
-                    sentry_.guarded().toString(), events_.empty() ? 0 : events_.back().monotonicNs,
-                    health_.refusals.size());
+        fmt::format("{} {} {} {}", statusFingerprint(journal_), stray_.value_or(""),
+                    events_.empty() ? 0 : events_.back().monotonicNs, health_.refusals.size());
     for (const Trouble& trouble : health_.troubles) {
         fingerprint += trouble.text;
     }
@@ -229,7 +257,12 @@ void Observer::checkStatus(bool lookForStrays) {
 }
 
 Status Observer::status() const {
-    Status status = readStatus(journal_.protections, health_, sentry_.guarded());
+    Status status =
+        isOutOfDate() ? Status{} : readStatus(journal_, health_, sentry_.seesAll(), nullptr);
+    if (isOutOfDate()) { // Also if a handover began during that reading.
+        status = readStatus(journal_, health_, sentry_.seesAll(), &lastStatus_);
+    }
+    lastStatus_ = status;
     if (monitor_.programs) {
         std::ranges::move(monitor_.programs->shortcomings(),
                           std::back_inserter(status.unavailable));

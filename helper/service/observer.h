@@ -14,9 +14,10 @@ class Observer {
 public:
     /// The state that a job of the worker has left.
     struct Aftermath {
-        Journal journal; // Without its ledgers.
+        Journal journal; // Of its ledgers, only who is pinned to one CPU.
         Health health;
         News news;
+        std::uint64_t disturbances = 0;
     };
     using Ticket = std::list<ProtectRequest>::const_iterator;
 
@@ -36,10 +37,15 @@ public:
     /// before the cores are taken. It throws if the request needs a program that cannot be had.
     Ticket prepare(const ProtectRequest& request);
     void finish(Ticket ticket);
-    /// These bracket each change of protection.
-    void beginChange();
-    void endChange(Aftermath aftermath);
-    void update(Aftermath aftermath);
+    /// Keeps the programs attached, for a protection that a rule may make at any moment.
+    void standBy(bool wanted);
+    /// These bracket each job of the worker.
+    Sightings beginJob();
+    void endJob(Aftermath aftermath);
+    /// `count` gives the worker's own number of disturbances, at this moment.
+    void compareWith(std::function<std::uint64_t()> count) {
+        countDisturbances_ = std::move(count);
+    }
     /// `alarm` is called when a task may have got onto a protected CPU unseen.
     void onAlarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
 
@@ -54,8 +60,8 @@ public:
     Status status() const;
     IntruderReport intruders();
     bool isIdle() const {
-        return subscribers_.empty() && afterNextSample_.empty() && journal_.protections.empty() &&
-               changes_ == 0;
+        return subscribers_.empty() && afterNextSample_.empty() && !journal_.isActive() &&
+               jobs_ == 0;
     }
     void saveIntruders() { sentry_.save(); }
 
@@ -65,6 +71,8 @@ private:
     void tick();
     void sendSamples();
     void collectIntruders();
+    void handleMoves();
+    bool isOutOfDate() const { return countDisturbances_() != disturbances_; }
     void checkStatus(bool lookForStrays);
 
     Subscribers subscribers_;
@@ -73,15 +81,18 @@ private:
     std::uint32_t ringKib_;
     Loaded<Monitor> monitor_;
     VmView vms_;
+    Journal journal_;
     Sentry sentry_;
     SelfPlacement placement_;
-    Journal journal_;
     Health health_;
     std::vector<Event> events_;
     std::vector<Note> ruleProblems_;
-    std::vector<Partition> partitions_;
     std::list<ProtectRequest> protectsUnderWay_;
-    unsigned changes_ = 0;
+    bool isStandingBy_ = false;
+    unsigned jobs_ = 0;
+    std::uint64_t disturbances_ = 0;
+    std::function<std::uint64_t()> countDisturbances_;
+    mutable Status lastStatus_; // Since the last job.
     std::function<void()> alarm_;
     std::string fingerprint_;
     std::optional<std::string> stray_;

@@ -1,73 +1,39 @@
 #include "helper/service/rule_keeper.h"
 
-#include "helper/rules/rule_matching.h"
-
 namespace coreshield {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr const char* lastGoodFile = "/var/lib/core-shield/last-good-rules.toml";
-constexpr std::size_t maxStartsAtOnce = 1024; // Beyond this, looking at every process is cheaper.
-
 constexpr unsigned maxReviews = 8;
-constexpr auto sweepPeriod = 5s;
-constexpr unsigned maxBlankSeconds = 5;
-
-/// A rule speaks for root, who owns the file.
-const Caller& root() {
-    static const Caller caller;
-    return caller;
-}
 
 bool isAdmit(const Rule& rule) {
     return rule.kind == Rule::Kind::Admit;
 }
 
-/// Why `rule`, which is one of `rules`, cannot apply as things are. Empty if it can.
-std::string obstacleTo(const Rule& rule, std::span<const Rule> rules) {
-    const auto outcome = attempt([&] {
-        requireNoOverlap(rule, rules.first(rule.number - 1));
-        requireUsable(rule);
-    });
-    return outcome.error() != nullptr ? outcome.error()->what() : "";
-}
-
-void admitMatch(Protector& protector, Backoff& backoff, const Match& match) {
-    if (!backoff.allows(fmt::format("{} {}", match.request.id, match.startTicks))) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("Task {} does not stay admitted, {}. See the system journal.",
-                                match.request.id, Backoff::policy));
-    }
-    const auto plan = planAdmit(protector.journal(), root(), match.request);
-    if (plan.change.startTicks == match.startTicks) {
-        protector.admit(root(), match.request, plan.permission);
-    }
-}
-
-/// Returns each try, with its rule's problem. With no PIDs, it also checks each rule itself.
-std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
-                                const std::vector<Rule>& rules, const std::set<Pid>& pids) {
-    std::vector<Match> tried;
-    for (const Rule& rule : rules) {
-        if (pids.empty() && isAdmit(rule)) {
-            tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
+/// Each rule keeps, of the first protection that it overlaps, the CPUs that it still names.
+CpuSet abandonedIn(const Protections& protections, std::vector<CpuSet> wanted,
+                   const CpuSet& mistaken) {
+    CpuSet abandoned;
+    for (const Protection& protection : protections) {
+        if (protection.byRule && !protection.cpus.intersects(mistaken)) {
+            const auto rule = std::ranges::find_if(
+                wanted, [&](const CpuSet& each) { return each.intersects(protection.cpus); });
+            abandoned = abandoned | (protection.cpus -
+                                     (rule != wanted.end() ? std::exchange(*rule, {}) : CpuSet{}));
         }
     }
-    const auto candidates = pids.empty() ? allProcesses() : std::vector(pids.begin(), pids.end());
-    for (const Match& match : findMatches(rules, protector.journal(), candidates)) {
-        const auto outcome = attempt([&] { admitMatch(protector, backoff, match); });
-        const bool failed =
-            outcome.error() != nullptr && isAlive(match.request.id, match.startTicks);
-        tried.emplace_back(match).rule.problem = failed ? outcome.error()->what() : "";
-    }
-    return tried;
+    return abandoned;
 }
 
 } // namespace
 
 RuleKeeper::RuleKeeper(EventLoop& loop, Observer& observer, Steward& steward)
     : observer_(observer), steward_(steward), store_(rulesFile, lastGoodFile),
+      admitter_(
+          loop, observer, steward,
+          [this](const Rule& rule, const std::string& problem) { noteProblem(rule, problem); }),
       timer_(loop.addTimer([this] { tick(); })) {}
 
 void RuleKeeper::refresh() {
@@ -82,7 +48,8 @@ void RuleKeeper::refresh() {
     if (!store_.problem().empty()) {
         spdlog::error("{}", store_.problem());
     }
-    watchStarts(); // Attaching interrupts every CPU, so it goes before any is protected.
+    admitter_.prepare(rules_);
+    publishProblems();
     releaseAbandoned();
     for (const Rule& rule : std::vector(rules_)) {
         // One that was released by hand stays so. One that failed gets another chance.
@@ -92,8 +59,8 @@ void RuleKeeper::refresh() {
             protect(rule);
         }
     }
-    admit({});
-    timer_.start(samplePeriod);
+    admitter_.scan();
+    timer_.start(1s);
 }
 
 /// A protection outlives a mistaken edit of its rule.
@@ -107,14 +74,14 @@ void RuleKeeper::releaseAbandoned() {
             wanted.push_back(rule.cpus);
         }
     }
-    const auto isAbandoned = [wanted, mistaken](const Protection& protection) {
-        return protection.byRule && std::ranges::count(wanted, protection.cpus) == 0 &&
-               !protection.cpus.intersects(mistaken);
-    };
     // One may still be on its way through the queue.
-    if (jobs_ > 0 || std::ranges::any_of(observer_.journal().protections, isAbandoned)) {
-        steward_.change([=](Protector& protector) { protector.releaseWhere(isAbandoned); },
-                        [](const Result<>&) {});
+    if (jobs_ > 0 || !abandonedIn(observer_.journal().protections, wanted, mistaken).empty()) {
+        steward_.change(
+            [=](Protector& protector) {
+                protector.releaseCpus(
+                    abandonedIn(protector.journal().protections, wanted, mistaken));
+            },
+            [](const Result<>&) {});
     }
 }
 
@@ -145,36 +112,11 @@ void RuleKeeper::protect(const Rule& rule) {
             throw Error(ErrorKind::Conflict, obstacle);
         }
         steward_.protect(
-            request,
-            [request](Protector& protector) {
-                const auto plan = planProtect(protector.journal().protections, root(), request);
-                protector.protect(root(), request, plan.permission);
-            },
-            done);
+            request, [request](Protector& protector) { protector.protect({}, request, {}); }, done);
     });
     if (queued.error() != nullptr) {
         done(queued);
     }
-}
-
-void RuleKeeper::watchStarts() {
-    std::set<Uid> users;
-    std::set<Uid> namers;
-    for (const Rule& rule : rules_) {
-        if (const auto uid = isAdmit(rule) ? findUser(rule.user) : std::nullopt) {
-            users.insert(*uid);
-            if (!rule.thread.empty()) {
-                namers.insert(*uid);
-            }
-        }
-    }
-    starts_.keep(std::ranges::any_of(rules_, isAdmit),
-                 {feature::rules, "Program starts cannot be seen as they happen",
-                  "Rules admit them within a second."});
-    if (starts_.programs) {
-        starts_.programs->watch(users, namers);
-    }
-    publishProblems();
 }
 
 void RuleKeeper::publishProblems() {
@@ -195,78 +137,14 @@ void RuleKeeper::publishProblems() {
                  rule.problem});
         }
     }
-    if (starts_.whyNot) {
-        notes.push_back(*starts_.whyNot);
-    }
+    std::ranges::move(admitter_.unavailable(), std::back_inserter(notes));
     observer_.noteRules(std::move(notes));
 }
 
 void RuleKeeper::tick() {
-    const bool admits = std::ranges::any_of(rules_, isAdmit);
-    timer_.start(admits ? samplePeriod : 1s);
-    if (starts_.programs) {
-        started_.merge(starts_.programs->collect());
-    }
-    // A start can be missed: a thread takes its name just after the event, and the ring can fill.
-    // So a look at every process follows any start.
-    scanDue_ = scanDue_ || !started_.empty() || starts_.whyNot;
-    const bool isWholeSecond = !admits || ++ticks_ % (1s / samplePeriod) == 0;
-    if (isWholeSecond) {
-        blankSeconds_ = store_.isBlank() ? blankSeconds_ + 1 : 0;
-        if (blankSeconds_ == 0 || blankSeconds_ > maxBlankSeconds) {
-            refresh();
-        }
-        retryProtecting();
-    }
-    // No event tells of a new account, or of a daemon that starts as root and then becomes its
-    // user.
-    if (admits && ticks_ % (sweepPeriod / samplePeriod) == 0) {
-        watchStarts();
-        scanDue_ = true;
-    }
-    if (started_.size() > maxStartsAtOnce) {
-        started_.clear();
-    }
-    if (admitting_) {
-        return;
-    }
-    if ((isWholeSecond && scanDue_) || lastingCpus() != scannedFor_) {
-        admit({});
-    } else if (!started_.empty()) {
-        admit(std::exchange(started_, {}));
-    }
-}
-
-void RuleKeeper::admit(std::set<Pid> pids) {
-    if (pids.empty()) {
-        started_.clear();
-        scanDue_ = false;
-        scannedFor_ = lastingCpus();
-    }
-    if (std::ranges::none_of(rules_, isAdmit)) {
-        return;
-    }
-    const auto tried = std::make_shared<std::vector<Match>>();
-    const auto job = [rules = rules_, pids = std::move(pids), tried,
-                      backoff = backoff_](Protector& protector) {
-        *tried = admitMatches(protector, *backoff, rules, pids);
-    };
-    admitting_ = true;
-    ++jobs_;
-    steward_.amend(job, [this, tried](const Result<>&) {
-        admitting_ = false;
-        --jobs_;
-        std::map<std::uint32_t, Rule> latest;
-        for (const Match& match : *tried) {
-            latest[match.rule.number] = match.rule;
-            if (match.rule.problem.empty() && match.request.id != 0) {
-                observer_.noteAdmitted(match.request.id);
-            }
-        }
-        for (const auto& [number, rule] : latest) {
-            noteProblem(rule, rule.problem);
-        }
-    });
+    timer_.start(1s);
+    refresh();
+    retryProtecting();
 }
 
 void RuleKeeper::noteProblem(const Rule& rule, const std::string& problem) {
@@ -279,19 +157,11 @@ void RuleKeeper::noteProblem(const Rule& rule, const std::string& problem) {
     publishProblems();
 }
 
-CpuSet RuleKeeper::lastingCpus() const {
-    CpuSet cpus;
-    for (const Protection& protection : observer_.journal().protections) {
-        cpus = protection.persistent ? cpus | protection.cpus : cpus;
-    }
-    return cpus;
-}
-
 std::string RuleKeeper::problemOf(const Rule& rule) const {
     if (!rule.problem.empty()) {
         return rule.problem;
     }
-    if (lastingProtection(observer_.journal(), rule.cpus) != nullptr) {
+    if (rule.whileRunning || lastingProtection(observer_.journal(), rule.cpus) != nullptr) {
         return {};
     }
     return isAdmit(rule) ? fmt::format("It waits for a protection of {}.", rule.cpus.label())
@@ -358,6 +228,7 @@ void RuleKeeper::edit(Worker::Job job, const Worker::Completion& done) {
 
 void RuleKeeper::stop() {
     stopped_ = true;
+    admitter_.stop();
     timer_.stop();
 }
 

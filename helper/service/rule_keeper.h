@@ -1,8 +1,7 @@
 #pragma once
 
-#include "helper/ebpf/start_watcher.h"
 #include "helper/rules/rule_store.h"
-#include "helper/service/steward.h"
+#include "helper/service/rule_admitter.h"
 
 namespace coreshield {
 
@@ -22,7 +21,7 @@ public:
     /// Throws if there is no such rule.
     Rule numbered(std::uint32_t number);
     const RuleReport& report() const { return report_; }
-    bool isIdle() const { return rules_.empty() && jobs_ == 0; }
+    bool isIdle() const { return rules_.empty() && jobs_ == 0 && admitter_.isIdle(); }
     void stop();
 
 private:
@@ -31,14 +30,10 @@ private:
     void releaseAbandoned();
     void retryProtecting();
     void protect(const Rule& rule);
-    void watchStarts();
     void tick();
-    /// With no PIDs, looks at every process.
-    void admit(std::set<Pid> pids);
     void publishProblems();
     void noteProblem(const Rule& rule, const std::string& problem);
     std::string problemOf(const Rule& rule) const;
-    CpuSet lastingCpus() const;
 
     Observer& observer_;
     Steward& steward_;
@@ -46,18 +41,11 @@ private:
     std::vector<Rule> rules_; // `problem` holds the latest failure.
     RuleReport report_;
     std::string circumstances_; // What decided whether the protect rules could apply.
-    std::shared_ptr<Backoff> backoff_ = std::make_shared<Backoff>(); // Only jobs touch it.
-    Loaded<StartWatcher> starts_;
+    RuleAdmitter admitter_;
     EventLoop::Source& timer_;
-    std::set<Pid> started_;
-    CpuSet scannedFor_; // The lasting CPUs at the last look at every process.
-    bool scanDue_ = false;
-    bool admitting_ = false;
     bool stopped_ = false;
     unsigned jobs_ = 0;
     unsigned reviews_ = 0;
-    unsigned ticks_ = 0;
-    unsigned blankSeconds_ = 0;
 };
 
 } // namespace coreshield

@@ -1,10 +1,19 @@
 #include "helper/service/sentry.h"
 
 #include "common/kernel/affinity.h"
+#include "common/kernel/units.h"
 
 namespace coreshield {
+namespace {
 
-Sentry::Sentry(Path intruderFile) : intruderFile_(std::move(intruderFile)) {
+constexpr std::size_t maxRememberedMoves = 4096;
+
+} // namespace
+
+Sentry::Sentry(EventLoop& loop, const Journal& journal, Path intruderFile,
+               std::function<void()> onMoves)
+    : loop_(loop), journal_(journal), onMoves_(std::move(onMoves)),
+      intruderFile_(std::move(intruderFile)) {
     try {
         log_ = IntruderLog::load(intruderFile_);
     } catch (const Error& error) {
@@ -12,45 +21,42 @@ Sentry::Sentry(Path intruderFile) : intruderFile_(std::move(intruderFile)) {
     }
 }
 
-void Sentry::aim(const Protections& protections, const std::list<ProtectRequest>& underWay,
-                 std::vector<Partition> partitions) {
-    partitions_ = std::move(partitions);
-    reserved_ = cpusOf(protections);
-    CpuSet unpartitioned;
-    CpuSet redirected;
-    for (const Protection& protection : protections) {
-        const auto found = std::ranges::find(partitions_, protection.cgroup, &Partition::cgroup);
-        if (usesCgroupV1() || found == partitions_.end() || !found->flaw(protection.cpus).empty()) {
-            unpartitioned = unpartitioned | protection.cpus;
-        } else if (has(protection.options, ProtectOption::Redirect)) {
-            redirected = redirected | protection.cpus;
-        }
-    }
-    const auto redirects = [](const auto& each) {
-        return has(each.options, ProtectOption::Redirect);
-    };
-    const bool protecting = !protections.empty() || !underWay.empty();
-    if (!protecting) {
+void Sentry::aim(bool isNeeded, const std::list<ProtectRequest>& underWay) {
+    if (!isNeeded) {
+        movesSource_.reset();
         redirect_.drop();
     }
-    shield_.keep(protecting, {feature::shield, "Intruders cannot be listed",
-                              "Protection holds all the same: the kernel enforces it."});
-    guarded_ = whyNoGuard() ? CpuSet{} : unpartitioned;
+    shield_.keep(isNeeded, {feature::shield, "Intruders cannot be listed",
+                            "Where a partition holds a CPU, the kernel protects it all the same."});
     if (!shield_.programs) {
         return;
     }
-    const Machine machine = Machine::read();
-    std::set<std::uint64_t> ids;
-    for (const Partition& partition : partitions_) {
-        ids.insert(partition.id);
+    if (!movesSource_) {
+        movesSource_ = loop_.watch(shield_.programs->movesFd(), onMoves_);
     }
-    shield_.programs->aim(reserved_, guarded_, machine.online, ids);
-    redirect_.keep(std::ranges::any_of(protections, redirects) ||
-                       std::ranges::any_of(underWay, redirects),
+    const Machine machine = Machine::read();
+    Shield::Aim aim{.online = machine.online, .protectedCpus = cpusOf(journal_.protections)};
+    for (const Workload& workload : journal_.workloads) {
+        aim.grants[workload.cgroupId] = workload.cpus;
+    }
+    for (const Expectation& each : journal_.expected) {
+        aim.expected[cgroupNameOf(each.subject)] = each.user.value_or(0);
+        aim.kept = aim.kept | each.cpus;
+    }
+    shield_.programs->aim(aim);
+
+    const auto redirects = [](const auto& each) {
+        return has(each.options, ProtectOption::Redirect);
+    };
+    CpuSet redirected;
+    for (const Protection& protection : journal_.protections) {
+        redirected = redirects(protection) ? redirected | protection.cpus : redirected;
+    }
+    redirect_.keep(!redirected.empty() || std::ranges::any_of(underWay, redirects),
                    {"redirect", "Requests cannot be redirected", "They are refused instead."},
                    *shield_.programs);
     if (redirect_.programs) {
-        redirect_.programs->aim(redirected, reserved_, machine);
+        redirect_.programs->aim(redirected, aim.protectedCpus, machine);
     }
 }
 
@@ -76,56 +82,88 @@ void Sentry::require(const ProtectRequest& request) const {
     }
 }
 
-bool Sentry::collect(bool changingHands) {
+void Sentry::collect() {
     if (!shield_.programs) {
-        return false;
+        return;
     }
     Shield::Harvest harvest = shield_.programs->collect();
     log_.count(harvest.requestsForAllCpus, harvest.lostEvents);
     for (Attempt& attempt : harvest.attempts) {
-        const auto outcome = settle(attempt, changingHands);
-        // One that succeeded may have started others there.
-        harvest.bypassed = harvest.bypassed || outcome == Outcome::Evicted;
-        if (outcome) {
+        if (const auto outcome = settle(attempt)) {
             attempt.intruder.outcome = *outcome;
             log_.add(std::move(attempt.intruder));
         }
     }
-    return harvest.bypassed;
 }
 
-/// Empty if it was no intrusion. A target that did get in, through a broken partition, is moved
-/// off.
-std::optional<Outcome> Sentry::settle(Attempt& attempt, bool changingHands) const {
+/// Empty if it was no intrusion, or if it got in and upkeep is to evict and list it.
+std::optional<Outcome> Sentry::settle(Attempt& attempt) const {
     Intruder& intruder = attempt.intruder;
-    CpuSet forbidden = reserved_;
-    for (const Partition& partition : partitions_) {
-        if (partition.id == attempt.targetPartitionId) {
-            forbidden = forbidden - partition.requested; // A workload may pin itself.
-        }
-    }
-    if (!intruder.asked.intersects(forbidden)) {
+    const auto workload =
+        std::ranges::find(journal_.workloads, attempt.targetWorkloadId, &Workload::cgroupId);
+    const CpuSet granted = workload != journal_.workloads.end() ? workload->cpus : CpuSet{};
+    const CpuSet forbidden = cpusOf(journal_.protections) - granted;
+    if (!intruder.asked.intersects(forbidden) ||
+        (attempt.targetWorkloadId != 0 && granted.empty())) {
         return std::nullopt;
     }
     if (!attempt.succeeded) {
         return Outcome::Refused;
     }
-    if (!intruder.granted.intersects(forbidden)) {
-        return attempt.redirected ? Outcome::Redirected : Outcome::Trimmed;
-    }
-    if (changingHands) {
+    intruder.granted = granted.empty() ? intruder.granted - forbidden : intruder.granted & granted;
+    if (intruder.granted.empty()) {
         return std::nullopt;
     }
-    const CpuSet rest = intruder.granted - forbidden;
-    const CpuSet refuge = rest.empty() ? affinityOf(1).value_or(CpuSet{}) - forbidden : rest;
-    const auto owner = TaskOwner::read(intruder.targetTid);
-    if (owner && owner->pid == intruder.targetPid &&
-        affinityOf(intruder.targetTid) == intruder.granted &&
-        setAffinity(intruder.targetTid, refuge)) {
-        intruder.granted = refuge;
-        return Outcome::Evicted;
+    return attempt.redirected ? Outcome::Redirected : Outcome::Trimmed;
+}
+
+bool Sentry::handleMoves(bool outOfDate) {
+    Moves moves = shield_.programs ? shield_.programs->collectMoves() : Moves{};
+    const bool isCrowded =
+        waiting_.asked.size() + waiting_.given.size() + sightings_.left.size() > maxRememberedMoves;
+    waiting_.areIncomplete = waiting_.areIncomplete || moves.areIncomplete || isCrowded;
+    if (!isCrowded) {
+        waiting_.asked.merge(moves.asked);
+        waiting_.given.merge(moves.given);
+        sightings_.left.merge(moves.left);
     }
-    return std::nullopt; // It has ended or moved on; the status says that the partition is broken.
+    if (outOfDate) {
+        return false;
+    }
+    moves = std::exchange(waiting_, {});
+    bool needsUpkeep = moves.areIncomplete || !sightings_.left.empty();
+    for (const Pid tid : moves.asked) {
+        needsUpkeep = !trim(tid, true) || needsUpkeep;
+    }
+    for (const Pid tid : moves.given) {
+        needsUpkeep = !trim(tid, false) || needsUpkeep;
+    }
+    return needsUpkeep;
+}
+
+bool Sentry::trim(Pid tid, bool hasAsked) {
+    const CpuSet reserved = cpusOf(journal_.protections);
+    const CpuSet mask = affinityOf(tid).value_or(CpuSet{});
+    if (const Workload* workload = journal_.workloadAt(cgroupOf(tid).value_or(""))) {
+        return workload->cpus.includes(mask) || setAffinity(tid, mask & workload->cpus);
+    }
+    if (!mask.intersects(reserved) || journal_.isExpected(tid, mask)) {
+        return true;
+    }
+    // Upkeep lists these as it evicts them.
+    if (reserved.includes(mask) || TaskStat::read({tid, tid}).value_or(TaskStat{}).isIoWorker()) {
+        return false;
+    }
+    if (hasAsked && sightings_.trimmed.size() < maxRememberedMoves) {
+        sightings_.trimmed[tid] = mask;
+    }
+    // What the kernel has widened may have been pinned, and may have had children since.
+    return setAffinity(tid, mask - reserved) && hasAsked;
+}
+
+Sightings Sentry::takeSightings() {
+    sightings_.hasGuard = seesAll();
+    return std::exchange(sightings_, {});
 }
 
 std::vector<Note> Sentry::unavailable() const {
@@ -136,8 +174,9 @@ std::vector<Note> Sentry::unavailable() const {
         }
     }
     if (const auto why = whyNoGuard(); why && shield_.programs) {
-        notes.push_back({feature::guard, fmt::format("There is no guard, because {}.", *why),
-                         "Should a partition break, intruders are evicted instead of refused."});
+        notes.push_back(
+            {feature::guard, fmt::format("There is no guard, because {}.", *why),
+             "Where no partition holds a CPU, intruders are evicted instead of refused."});
     }
     return notes;
 }

@@ -48,8 +48,12 @@ bool Service::run() {
     loop_.onSignal(SIGINT, [this] { stop(); });
     bus_.onNameLost({}, [this](const std::string& name) { onCallerLeft(name); });
     steward_.adopt([this](const std::string& name) {
-        auto reply = bus_.call(bus_.newCall(Bus::daemonAddress(), "NameHasOwner", name));
-        return !wire::take<bool>(reply);
+        const auto pid = attempt([&] {
+            auto reply =
+                bus_.call(bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixProcessID", name));
+            return wire::take<Pid>(reply);
+        });
+        return pid.error() == nullptr ? pid.value() : 0;
     });
     rules_.refresh();
 
@@ -74,11 +78,15 @@ bool Service::run() {
                 {"Admit", method(&Service::admit)},
                 {"AdmitThread", method(&Service::admitThread)},
                 {"AdmitVm", method(&Service::admitVm)},
+                {"AdmitUnit", method(&Service::admitUnit)},
+                {"AdmitContainer", method(&Service::admitContainer)},
+                {"Withdraw", method(&Service::withdraw)},
                 {"Release", method(&Service::release)},
                 {"EndLeases", method(&Service::endLeases)},
                 {"Rules", method(&Service::rules)},
                 {"AddProtectRule", method(&Service::addProtectRule)},
                 {"AddAdmitRule", method(&Service::addAdmitRule)},
+                {"AddAdmitRuleWith", method(&Service::addAdmitRuleWith)},
                 {"RemoveRule", method(&Service::removeRule)},
                 {"AuditRules", method(&Service::auditRules)},
                 {"Overhead", method(&Service::overhead)}});
@@ -185,49 +193,65 @@ void Service::passProtect(Call& call, const Result<ProtectRequest>& request) {
 }
 
 void Service::admit(Call& call) {
-    passAdmit(call, false);
+    passAdmit(call, Subject::Kind::Process);
 }
 
 void Service::admitThread(Call& call) {
-    passAdmit(call, true);
-}
-
-void Service::passAdmit(Call& call, bool isThread) {
-    const auto cpus = takeCpus(call);
-    const auto id = wire::take<Pid>(call);
-    const auto plan = [=, this](const Caller& caller) {
-        Viewer(caller.uid).requireVisible(id);
-        return planAdmit(observer_.journal(), caller, {cpus.value(), id, isThread}).permission;
-    };
-    const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        steward_.change(
-            [=](Protector& protector) {
-                protector.admit(caller, {cpus.value(), id, isThread}, granted);
-            },
-            accept(call, [=, this] {
-                observer_.noteAdmitted(id);
-                Bus::reply(call);
-            }));
-    };
-    gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
+    passAdmit(call, Subject::Kind::Thread);
 }
 
 void Service::admitVm(Call& call) {
+    passAdmit(call, Subject::Kind::Vm);
+}
+
+void Service::admitUnit(Call& call) {
+    passAdmit(call, Subject::Kind::Unit);
+}
+
+void Service::admitContainer(Call& call) {
+    passAdmit(call, Subject::Kind::Container);
+}
+
+void Service::passAdmit(Call& call, Subject::Kind kind) {
     const auto cpus = takeCpus(call);
-    const auto pid = wire::take<Pid>(call);
+    const bool isNamed = kind == Subject::Kind::Unit || kind == Subject::Kind::Container;
+    const Subject subject{kind, isNamed ? takeText(call) : std::to_string(wire::take<Pid>(call))};
+    const auto request = std::make_shared<AdmitRequest>(); // It holds the process from now on.
     const auto plan = [=, this](const Caller& caller) {
-        Viewer(caller.uid).requireVisible(pid);
-        return planAdmitVm(observer_.journal(), caller, cpus.value(), pid).permission;
+        Viewer(caller.uid).requireVisible(subject.number().value_or(0));
+        *request = AdmitRequest::of(cpus.value(), subject, caller);
+        return planAdmit(observer_.journal(), caller, *request).permission;
+    };
+    const auto reply = [=, this] {
+        const Pid pid = request->process ? request->process->pid() : 0;
+        if (pid != 0) {
+            observer_.noteAdmitted(pid);
+        }
+        kind == Subject::Kind::Vm ? Bus::reply(call, VirtualMachine::of(pid)) : Bus::reply(call);
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        steward_.change(
-            [=](Protector& protector) { protector.admitVm(caller, cpus.value(), pid, granted); },
-            accept(call, [=, this] {
-                observer_.noteAdmitted(pid);
-                Bus::reply(call, VirtualMachine::of(pid, observer_.status()));
-            }));
+        steward_.change([=](Protector& protector) { protector.admit(caller, *request, granted); },
+                        accept(call, reply));
     };
     gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
+}
+
+void Service::withdraw(Call& call) {
+    const auto kind = enumNamed<Subject::Kind>(takeText(call));
+    const Subject subject{kind.value_or(Subject::Kind::Process), takeText(call)};
+    const auto plan = [=, this](const Caller& caller) {
+        if (!kind) {
+            throw Error(ErrorKind::InvalidArgument,
+                        "The kind is one of process, thread, unit, container and vm.");
+        }
+        Viewer(caller.uid).requireVisible(subject.number().value_or(0));
+        return planWithdraw(observer_.journal(), caller, subject).permission;
+    };
+    const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
+        steward_.change([=](Protector& protector) { protector.withdraw(caller, subject, granted); },
+                        accept(call, [call] { Bus::reply(call); }));
+    };
+    gate_.pass({call, wire::take<bool>(call), action::releaseOwn, plan, proceed});
 }
 
 void Service::release(Call& call) {
@@ -277,6 +301,22 @@ void Service::addAdmitRule(Call& call) {
     passAddRule(call, attempt([&] {
                     rule.cpus = cpus.value();
                     return rule;
+                }));
+}
+
+void Service::addAdmitRuleWith(Call& call) {
+    const auto cpus = takeCpus(call);
+    Rule rule{.kind = Rule::Kind::Admit,
+              .user = takeText(call),
+              .executable = takeText(call),
+              .thread = takeText(call),
+              .unit = takeText(call),
+              .container = takeText(call),
+              .vm = takeText(call),
+              .whileRunning = wire::take<bool>(call)};
+    passAddRule(call, attempt([&] {
+                    rule.cpus = cpus.value();
+                    return withNamesCompleted(rule);
                 }));
 }
 
@@ -332,30 +372,22 @@ void Service::overhead(Call& call) {
 
 void Service::endLeases(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        endLeasesOf(caller.busName, [call](const Result<>& outcome) {
-            answer(call, outcome, [&] { Bus::reply(call); });
-        });
+        // Anyone may ask, so a request that changes nothing must not take a place in the queue. A
+        // lease that is still being made shows only in `changers_`.
+        const auto holdsLease = [&](const Protection& protection) {
+            return std::ranges::count(protection.leases, caller.pid, &ProcessId::pid) > 0;
+        };
+        if (changers_.erase(caller.busName) == 0 &&
+            std::ranges::none_of(observer_.journal().protections, holdsLease)) {
+            Bus::reply(call);
+            return;
+        }
+        steward_.change(
+            [caller](Protector& protector) { protector.endLeasesOf(caller.pid); },
+            [call](const Result<>& outcome) { answer(call, outcome, [&] { Bus::reply(call); }); });
     };
     gate_.pass(
         {call, wire::take<bool>(call), action::releaseOwn, needs(action::releaseOwn), proceed});
-}
-
-void Service::endLeasesOf(const std::string& busName, const Worker::Completion& done) {
-    // A lease that is still being made shows only in `changers_`.
-    const bool mayHoldLease =
-        changers_.erase(busName) > 0 ||
-        std::ranges::any_of(observer_.journal().protections, [&](const Protection& protection) {
-            return std::ranges::count(protection.leases, busName) > 0;
-        });
-    if (mayHoldLease && !stopping_) {
-        steward_.change(
-            [busName](Protector& protector) {
-                protector.endLeases([&](const std::string& holder) { return holder == busName; });
-            },
-            done);
-    } else {
-        done(std::monostate{});
-    }
 }
 
 Worker::Completion Service::accept(const Call& call, std::function<void()> reply) {
@@ -369,7 +401,7 @@ Worker::Completion Service::accept(const Call& call, std::function<void()> reply
 }
 
 void Service::onCallerLeft(const std::string& busName) {
-    endLeasesOf(busName, [](const Result<>&) {});
+    changers_.erase(busName);
     gate_.forget(busName);
     observer_.forget(busName);
     meter_.forget(busName);
@@ -397,7 +429,7 @@ void Service::stop() {
             const auto restarting =
                 attempt([] { return Systemd::isRunning() && Systemd().isRestartingThisProcess(); });
             if (restarting.error() != nullptr || !restarting.value()) {
-                protector.releaseAll();
+                protector.releaseCpus(cpusOf(protector.journal().protections));
             }
         },
         [this](const Result<>& outcome) {

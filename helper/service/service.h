@@ -28,11 +28,15 @@ private:
     void admit(Call& call);
     void admitThread(Call& call);
     void admitVm(Call& call);
+    void admitUnit(Call& call);
+    void admitContainer(Call& call);
+    void withdraw(Call& call);
     void release(Call& call);
     void endLeases(Call& call);
     void rules(Call& call);
     void addProtectRule(Call& call);
     void addAdmitRule(Call& call);
+    void addAdmitRuleWith(Call& call);
     void removeRule(Call& call);
     void auditRules(Call& call);
     void overhead(Call& call);
@@ -40,14 +44,13 @@ private:
     /// These take a request whose arguments have been read, but for the last: "interactive".
     void passSubscribe(Call& call, const char* action, const Result<Interest>& interest);
     void passProtect(Call& call, const Result<ProtectRequest>& request);
-    void passAdmit(Call& call, bool isThread);
+    void passAdmit(Call& call, Subject::Kind kind);
     void passAddRule(Call& call, const Result<Rule>& rule);
 
     /// Throws if a change cannot be queued. The result runs `reply`, or sends the caller the
     /// failure.
     Worker::Completion accept(const Call& call, std::function<void()> reply);
     void replyWithStatus(const Call& call, const Caller& caller) const;
-    void endLeasesOf(const std::string& busName, const Worker::Completion& done);
 
     void onCallerLeft(const std::string& busName);
     void exitIfIdle();

@@ -11,7 +11,11 @@ constexpr unsigned roundsPerThoroughOne = 5;
 } // namespace
 
 Steward::Steward(EventLoop& loop, Observer& observer, const Path& journalFile)
-    : observer_(observer), worker_(loop), timer_(loop.addTimer([this] { keepUp(); })) {
+    : observer_(observer), worker_(loop), timer_(loop.addTimer([this] { keepUp(); })),
+      tripwires_(loop, [this] {
+          hasTripped_ = true;
+          keepUp();
+      }) {
     try {
         protector_.emplace(journalFile);
     } catch (const Error& error) {
@@ -20,6 +24,7 @@ Steward::Steward(EventLoop& loop, Observer& observer, const Path& journalFile)
                                       error.what());
         spdlog::error("{}", whyNoProtector_);
     }
+    observer_.compareWith([this] { return protector_ ? protector_->disturbances() : 0; });
     observer_.onAlarm([this] {
         if (!std::exchange(alarmed_, true)) {
             keepUp();
@@ -27,79 +32,74 @@ Steward::Steward(EventLoop& loop, Observer& observer, const Path& journalFile)
     });
 }
 
-void Steward::adopt(const std::function<bool(const std::string&)>& hasEnded) {
+void Steward::adopt(const std::function<Pid(const std::string&)>& pidOf) {
     if (!protector_) {
         return;
     }
-    const auto outcome = attempt([&] {
-        protector_->endLeases(hasEnded);
-        protector_->upkeep().run(Depth::Thorough);
-    });
-    if (const Error* error = outcome.error()) {
-        spdlog::error("{}", error->what());
+    observer_.beginJob();
+    observer_.endJob(aftermath()); // The guard is to cover what follows.
+    protector_->takeIn(observer_.beginJob());
+    if (const auto failure = failureOf(attempt([&] { protector_->adopt(pidOf); }))) {
+        spdlog::error("{}", failure->what());
     }
     if (const CpuSet cpus = cpusOf(protector_->journal().protections); !cpus.empty()) {
         protector_->upkeep().news().tell(
             "restart", fmt::format("The helper restarted, and took over {}.", cpus.label()));
     }
-    observer_.update(aftermath());
-    alarmed_ = true; // Until now there was no guard.
+    observer_.endJob(aftermath());
+    tripwires_.lay(observer_.journal());
     scheduleUpkeep();
 }
 
 Observer::Aftermath Steward::aftermath() {
-    if (!protector_) {
-        return {};
-    }
-    const Journal& journal = protector_->journal();
-    return {{.protections = journal.protections, .splits = journal.splits},
-            protector_->upkeep().health(),
-            std::exchange(protector_->upkeep().news(), {})};
+    const Journal& journal = protector_.value().journal();
+    Observer::Aftermath result{{.protections = journal.protections,
+                                .workloads = journal.workloads,
+                                .holders = journal.holders,
+                                .affinities = {.owed = journal.affinities.owed},
+                                .expected = journal.expected},
+                               protector_.value().upkeep().health(),
+                               std::exchange(protector_.value().upkeep().news(), {}),
+                               protector_.value().disturbances()};
+    std::ranges::copy_if(journal.affinities.entries,
+                         std::back_inserter(result.journal.affinities.entries),
+                         [](const AffinityLedger::Entry& each) { return each.own.size() == 1; });
+    return result;
 }
 
-void Steward::post(Job job, std::function<void(Observer::Aftermath, const Result<>&)> done) {
+void Steward::change(Job job, Worker::Completion done) {
     const auto result = std::make_shared<Observer::Aftermath>();
     worker_.post(
-        [this, result, job = std::move(job)] {
+        [this, result, job = std::move(job), sightings = observer_.beginJob()] {
             if (!protector_) {
                 throw Error(ErrorKind::Failed, whyNoProtector_);
             }
+            protector_->takeIn(sightings);
             const auto outcome = attempt([&] { job(*protector_); });
             *result = aftermath();
             outcome.value();
         },
-        [result, done = std::move(done)](const Result<>& outcome) {
+        [this, result, done = std::move(done)](const Result<>& outcome) {
             if (const Error* error = outcome.error()) {
                 spdlog::error("{}", error->what());
             }
-            done(std::move(*result), outcome);
+            const auto observed = attempt([&] {
+                observer_.endJob(std::move(*result));
+                tripwires_.lay(observer_.journal());
+            });
+            scheduleUpkeep();
+            done(outcome);
+            observed.value();
         });
-}
-
-void Steward::change(Job job, Worker::Completion done) {
-    observer_.beginChange();
-    post(std::move(job), [this, done = std::move(done)](auto result, const Result<>& outcome) {
-        const auto observed = attempt([&] { observer_.endChange(std::move(result)); });
-        scheduleUpkeep();
-        done(outcome);
-        observed.value();
-    });
 }
 
 void Steward::protect(const ProtectRequest& request, Job job, Worker::Completion done) {
     const auto ticket = observer_.prepare(request);
     change(std::move(job), [this, ticket, done = std::move(done)](const Result<>& outcome) {
         const auto observed = attempt([&] { observer_.finish(ticket); });
-        alarmed_ = alarmed_ || usesCgroupV1(); // Until now there was no guard.
+        alarmed_ = alarmed_ || !hasRemotePartitions(); // Until now there was no guard there.
         done(outcome);
         observed.value();
-    });
-}
-
-void Steward::amend(Job job, Worker::Completion done) {
-    post(std::move(job), [this, done = std::move(done)](auto result, const Result<>& outcome) {
-        done(outcome);
-        observer_.update(std::move(result));
     });
 }
 
@@ -110,8 +110,8 @@ void Steward::requireRoom() const {
 }
 
 void Steward::scheduleUpkeep() {
-    if (!keepingUp_ && !timer_.isRunning() && !observer_.journal().protections.empty()) {
-        timer_.start(alarmed_ ? alarmedPeriod : upkeepPeriod);
+    if (!keepingUp_ && !timer_.isRunning() && observer_.journal().isActive()) {
+        timer_.start(alarmed_ || hasTripped_ ? alarmedPeriod : upkeepPeriod);
     }
 }
 
@@ -120,11 +120,12 @@ void Steward::keepUp() {
         return;
     }
     timer_.stop();
+    hasTripped_ = false;
     const bool thorough = std::exchange(alarmed_, false) || !observer_.seesAll() ||
                           ++rounds_ % roundsPerThoroughOne == 0;
-    amend(
+    change(
         [thorough](Protector& protector) {
-            protector.upkeep().run(thorough ? Depth::Thorough : Depth::Quick);
+            protector.keepUp(thorough ? Depth::Thorough : Depth::Quick);
         },
         [this](const Result<>&) {
             keepingUp_ = false;

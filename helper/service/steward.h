@@ -1,7 +1,7 @@
 #pragma once
 
-#include "helper/protection/protector.h"
 #include "helper/service/observer.h"
+#include "helper/service/tripwires.h"
 #include "helper/service/worker.h"
 
 namespace coreshield {
@@ -15,13 +15,11 @@ public:
     Steward(EventLoop& loop, Observer& observer, const Path& journalFile);
 
     /// Takes over what an earlier helper left. It blocks, so that no call sees the state before.
-    void adopt(const std::function<bool(const std::string& busName)>& hasEnded);
+    void adopt(const std::function<Pid(const std::string& busName)>& pidOf);
 
     void change(Job job, Worker::Completion done);
     /// Attaches the programs that `request` needs first. Throws if it cannot have them.
     void protect(const ProtectRequest& request, Job job, Worker::Completion done);
-    /// For a job that neither protects nor releases, and that may well find nothing to do.
-    void amend(Job job, Worker::Completion done);
     /// For work that blocks, and is no change of protection.
     void runAside(Worker::Job job, Worker::Completion done) {
         worker_.post(std::move(job), std::move(done));
@@ -32,7 +30,6 @@ public:
 
 private:
     Observer::Aftermath aftermath();
-    void post(Job job, std::function<void(Observer::Aftermath, const Result<>&)> done);
     void scheduleUpkeep();
     void keepUp();
 
@@ -41,7 +38,9 @@ private:
     std::string whyNoProtector_;
     Worker worker_;
     EventLoop::Source& timer_;
+    Tripwires tripwires_;
     unsigned rounds_ = 0;
+    bool hasTripped_ = false;
     bool keepingUp_ = false;
     bool alarmed_ = false;
 };

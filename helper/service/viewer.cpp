@@ -64,6 +64,7 @@ void Viewer::hide(Interruptions& interruptions) const {
 Status Viewer::redact(Status status) const {
     for (ProtectionStatus& protection : status.protections) {
         std::erase_if(protection.admitted, [this](const auto& each) { return !sees(each.uid); });
+        std::erase_if(protection.workloads, [this](const auto& each) { return !sees(each.uid); });
     }
     return status;
 }

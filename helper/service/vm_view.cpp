@@ -1,7 +1,6 @@
 #include "helper/service/vm_view.h"
 
 #include "common/vms/virtual_machine.h"
-#include "helper/protection/admissions.h"
 
 namespace coreshield {
 
@@ -26,20 +25,14 @@ void VmView::read() {
     }
 }
 
-std::string VmView::nameOf(Pid pid, const Journal& journal) {
+std::string VmView::nameOf(Pid pid) {
     if (const auto known = names_.find(pid); known != names_.end()) {
         return known->second;
     }
-    const std::string home = homeOf(journal, unitPathOf(pid));
-    std::string name = VirtualMachine::nameOf(pid, home);
-    if (!home.starts_with(outsidePrefix) &&
-        !Partition::contains(home)) { // Or it is just being moved.
-        names_[pid] = name;
-    }
-    return name;
+    return names_[pid] = VirtualMachine::nameOf(pid, unitPathOf(pid));
 }
 
-void VmView::addTo(Sample& sample, const Interest& interest, const Journal& journal) {
+void VmView::addTo(Sample& sample, const Interest& interest) {
     const bool counts = interest.vms && watcher_.programs;
     sample.lostEvents += counts ? reading_.lostTrips : 0;
     for (CpuSample& cpu : sample.cpus) {
@@ -55,7 +48,7 @@ void VmView::addTo(Sample& sample, const Interest& interest, const Journal& jour
         for (VcpuUsage& vcpu : cpu.vcpus) {
             vcpu.index =
                 Vcpu::indexIn(vcpu.vm).value_or(vcpu.index); // KVM's is the order of making.
-            if (std::string name = nameOf(vcpu.pid, journal); !name.empty()) { // It may have ended.
+            if (std::string name = nameOf(vcpu.pid); !name.empty()) { // It may have ended.
                 vcpu.vm = std::move(name);
             }
             vcpu = vcpu.tid == 0 ? vcpu.anonymous() : vcpu; // Outside the helper's PID namespace.

@@ -12,12 +12,12 @@ public:
     void configure(const std::vector<Interest>& interests);
     /// Once for each round of samples.
     void read();
-    void addTo(Sample& sample, const Interest& interest, const Journal& journal);
+    void addTo(Sample& sample, const Interest& interest);
 
     const std::optional<Note>& whyNoExits() const { return watcher_.whyNot; }
 
 private:
-    std::string nameOf(Pid pid, const Journal& journal);
+    std::string nameOf(Pid pid);
 
     Loaded<VmWatcher> watcher_;
     VmWatcher::Reading reading_;

@@ -26,6 +26,7 @@ done
 needs=$(dpkg-deb --field build/package/core-shield-cli_*.deb Depends)
 [[ $needs == *libbpf* && $needs != *qt* ]] || fail "core-shield-cli depends on: $needs"
 install -D -m 644 --target-directory="$1" build/package/*.deb
+"$source/tests/builds/released-package.sh" "$1"
 
 packaging/build-package.sh --without-window
 [[ $(echo build/package/*.deb) != *core-shield_* ]] || fail "--without-window built the window."

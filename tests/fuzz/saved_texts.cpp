@@ -51,14 +51,17 @@ std::vector<std::string> campaignSeeds() {
 }
 
 std::vector<std::string> journalSeeds() {
-    const Change admission{.kind = Change::Kind::Admission, .target = "/a", .pid = 7, .cpus = {3}};
-    Journal full{.protections = {{.cpus = {3}, .leases = {":1.7"}, .changes = {admission}}},
-                 .splits = {admission},
+    Journal full{.protections = {{.cpus = {3}, .leases = {{7, 8, 9}}}},
+                 .workloads = {{.cpus = {3}, .cgroup = "/a"}},
+                 .holders = {{.cpus = {3}}},
+                 .claims = {{.cgroup = "/a"}},
                  .settings = {{.own = "0-3"}}};
     full.affinities.entries.resize(1);
     Json document = toJson(full);
     document["version"] = Journal::formatVersion;
-    return {document.dump(), R"({"version":1,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};
+    return {document.dump(),
+            R"({"version":2,"protections":[{"leases":[":1.7"],"changes":[{"kind":"thread"}]}]})",
+            R"({"version":1,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};
 }
 
 } // namespace

@@ -31,13 +31,16 @@ set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenar
     test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_sandbox test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
+set(real_service test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
+set(services test_services.Services test_services.Run test_services.Bus)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings test_timekeeping.Hotplug test_timekeeping.Clock)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
-add_boot(6.1 isolcpus main guest ${main_job} ${window}.test_new_user_needs_two_clicks_and_one_password)
-add_boot(6.12 plain main guest ${main_job} ${window}.test_lab)
+add_boot(6.1 isolcpus main guest ${main_job} ${window}.test_new_user_needs_two_clicks_and_one_password
+         ${real_service})
+add_boot(6.12 plain main guest ${main_job} ${window}.test_lab ${real_service})
 add_boot(6.1 plain main full ${main_job})
 add_boot(6.12 isolcpus main full ${main_job})
 add_boot(6.1 isolcpus window full test_window test_doctor)
@@ -46,16 +49,18 @@ add_boot(6.1 isolcpus tracing full ${tracing})
 add_boot(6.12 plain tracing full ${tracing})
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
+    add_boot(${kernel} plain workloads full test_changes ${services})
     add_boot(${kernel} plain lab full test_lab test_programs.Overhead)
     add_boot(${kernel} isolcpus lightness full test_lightness)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain kills full test_crashes.Kills)
     add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery)
     add_boot(${kernel} isolcpus kills full test_crashes.Kills.test_protect test_crashes.Kills.test_release
-             test_repair)
+             test_repair test_changes.Changes)
     add_boot(${kernel} lockdown routes full test_routes test_intruders.Redirect)
     add_boot(${kernel} nobpflsm routes full test_routes test_repair.Repair.test_slice_that_claims_the_core)
-    add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery)
+    add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery
+             test_changes.Hotplug test_services.Services.test_unit_is_admitted_by_name_and_left_as_it_was)
     add_boot(${kernel} hardware main full test_quieting.Hardware test_interruptions.Disk
              test_window.Window.test_asks_whom_to_keep_and_allows_an_intruder)
     add_boot(${kernel} kvm main full test_hypercalls test_vms test_doctor test_audit)
@@ -64,6 +69,8 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
+add_boot(7.3 testing tenants full test_libvirt test_containers test_audio)
+add_boot(7.3 testing workloads full test_routes test_rules test_changes ${services})
 add_boot(7.3 testing suspend full test_timekeeping.Suspend)
 add_boot(6.12 plain write-faults full test_write_faults)
 add_boot(6.12 plain bad-day full test_bad_day)

@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/kernel/affinity.h"
 #include "common/spin.h"
+#include "common/stop_request.h"
 #include "dbus/bus.h"
 
 #include <algorithm>
@@ -127,6 +128,30 @@ int askWithoutEnd(const Arguments& /*none*/) {
     }
 }
 
+/// ask LIST: asks for the CPUs until SIGTERM, and then prints how often it asked, and how often it
+/// then found itself on CPU 3.
+int askAndCount(const Arguments& arguments) {
+    const StopRequest stop;
+    const CpuSet cpus = CpuSet::fromKernel(arguments.at(0));
+    prctl(PR_SET_NAME, "asker");
+    std::uint64_t requests = 0;
+    std::uint64_t turns = 0;
+    for (; !stop; ++requests) {
+        setAffinity(0, cpus);
+        turns += sched_getcpu() == 3 ? 1U : 0U;
+    }
+    return std::puts((std::to_string(requests) + " " + std::to_string(turns)).c_str()) < 0 ? 1 : 0;
+}
+
+/// Its first thread exits, and a second one, "heir", lives on.
+int leaveAThread(const Arguments& /*none*/) {
+    std::thread([] {
+        prctl(PR_SET_NAME, "heir");
+        pause();
+    }).detach();
+    pthread_exit(nullptr);
+}
+
 /// churn COUNT: that many processes, one after another, each of which asks for CPU 3 and ends.
 int churn(const Arguments& arguments) {
     for (auto left = std::stoul(arguments.at(0)); left > 0; --left) {
@@ -165,6 +190,8 @@ int main(int argc, char** argv) {
                                                                  {"shootdown", shootDown},
                                                                  {"blink", blink},
                                                                  {"storm", askWithoutEnd},
+                                                                 {"ask", askAndCount},
+                                                                 {"heir", leaveAThread},
                                                                  {"churn", churn},
                                                                  {"deaf", subscribeDeafly}};
     return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});

@@ -7,6 +7,7 @@
 #include "common/recording/digest.h"
 #include "gui/desktop/translations.h"
 #include "gui/models/intruder_model.h"
+#include "gui/models/program_model.h"
 #include "gui/models/rule_model.h"
 #include "gui/pages/lab_page.h"
 #include "gui/widgets/figure_grid.h"
@@ -15,6 +16,7 @@
 #include "tests/window_parts.h"
 
 #include <QComboBox>
+#include <QMenu>
 #include <QProgressBar>
 #include <QThread>
 #include <ranges>
@@ -62,7 +64,7 @@ void delayNewsOfRelease(App& app) {
     app.session.link().compute<bool>([](const Result<bool>&) {},
                                      [] {
                                          QDeadlineTimer limit(patienceMs());
-                                         while (!findPartitions().empty() && !limit.hasExpired()) {
+                                         while (!protectedCpus().empty() && !limit.hasExpired()) {
                                              QThread::msleep(100);
                                          }
                                          QThread::sleep(10);
@@ -142,7 +144,7 @@ private Q_SLOTS:
         app.click("go-core");
         app.click("protect");
         EVENTUALLY(app.label("state") == "Not protected" && hasMark(app, Mark::Kind::Released));
-        QVERIFY(findPartitions().empty());
+        QVERIFY(protectedCpus().empty());
         QCOMPARE(agent.prompts(), 1);
         QCOMPARE(app.banner("failure"), "");
     }
@@ -274,7 +276,7 @@ private Q_SLOTS:
         EVENTUALLY(app.find<QComboBox>("thread")->itemText(2).contains("hot"));
         app.tabTo("thread");
         App::press(Qt::Key_End);
-        const Pid hot = app.find<QComboBox>("thread")->currentData().toUInt();
+        const Pid hot = app.find<QComboBox>("thread")->currentData().toList().at(1).toUInt();
         app.tabTo("put");
         App::press(Qt::Key_Space);
         EVENTUALLY(app.banner("news") == "hot now runs on CPU 3.");
@@ -335,6 +337,51 @@ private Q_SLOTS:
         QVERIFY(!readValue(rulesFile).ends_with(']') && !statusFromKernel().cpus.contains(2));
     }
 
+    /// A "run" holds CPU 3 as this begins.
+    void putsAServiceResizesAndWithdraws() {
+        App app({3});
+        app.click("go-workloads");
+        EVENTUALLY(app.label("explanation") == "Reserved for sleep, only until that ends.");
+        EVENTUALLY(app.table("programs").has("desk.service"));
+        app.table("programs").click("desk.service");
+        QCOMPARE(app.table("programs").cell("desk.service", ProgramModel::Kind), "Service");
+        app.click("put");
+        EVENTUALLY(app.pane("admitted").contains("CPU 3: the unit desk.service") &&
+                   app.can("protect"));
+        QVERIFY(app.session.status().isLasting({3}));
+
+        const auto resize = [&](const CpuSet& selection, const char* button, const CpuSet& result) {
+            app.session.select(selection);
+            QCOMPARE(app.find<QPushButton>("resize")->text(), button);
+            QVERIFY(pictureOf(app.window)
+                        .save(QString("/tmp/window-resize-%1.png").arg(result.size())));
+            app.click("resize");
+            EVENTUALLY(app.session.status().cpus == result && app.can("protect"));
+        };
+        resize({2, 3}, "&Grow to CPUs 2-3", {2, 3});
+        resize({2}, "Release on&ly CPU 2", {3});
+
+        QMenu* menu = app.find<QPushButton>("withdraw")->menu();
+        menu->popup({});
+        QCOMPARE(menu->actions().last()->text(), "the unit desk.service, from CPU 3");
+        QTest::mouseClick(menu, Qt::LeftButton, {},
+                          menu->actionGeometry(menu->actions().last()).center());
+        EVENTUALLY(app.banner("news") == "Withdrew the unit desk.service from CPU 3.");
+        QVERIFY(!app.pane("admitted").contains("desk"));
+
+        app.activate();
+        app.click("add-rule");
+        EVENTUALLY(app.dialog() && app.dialog()->isActiveWindow());
+        App::press(Qt::Key_Down);
+        App::press(Qt::Key_Down);
+        app.tabTo("rule-name");
+        App::type("desk");
+        app.click("while-running");
+        QVERIFY(pictureOf(*app.dialog()).save("/tmp/window-rule.png"));
+        app.click("confirm");
+        EVENTUALLY(app.table("rules").has("Protect on demand for the unit desk.service"));
+    }
+
     void runsTheLab() {
         Agent agent;
         App app({3});
@@ -348,7 +395,7 @@ private Q_SLOTS:
         QVERIFY(app.percent("unshielded") > 0 && app.percent("unshielded") < 30);
         QVERIFY(app.percent("shielded") >= app.percent("baseline") - 2);
         QCOMPARE(agent.prompts(), 1);
-        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QVERIFY(processesCalled("lab-").empty() && protectedCpus().empty());
         QCOMPARE(app.banner("failure"), "");
 
         app.chooseFile("export-lab", "/tmp/window-lab");
@@ -372,7 +419,7 @@ private Q_SLOTS:
         EVENTUALLY(agent.prompts() == 1);
         App::press(Qt::Key_Space);
         EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
-        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QVERIFY(processesCalled("lab-").empty() && protectedCpus().empty());
         QVERIFY(app.find("start-lab")->hasFocus());
         QCOMPARE(app.session.workload(), resident.pid());
     }
@@ -392,7 +439,7 @@ private Q_SLOTS:
         QVERIFY2(app.label("lab-status").startsWith("The lab was cancelled"),
                  qPrintable(app.label("lab-status")));
         QCOMPARE(app.label("state"), "Not protected");
-        QVERIFY(processesCalled("lab-").empty() && findPartitions().empty());
+        QVERIFY(processesCalled("lab-").empty() && protectedCpus().empty());
         QCOMPARE(app.label("baseline"), "");
 
         EVENTUALLY(app.can("start-lab"));

@@ -54,7 +54,7 @@ class CommandLine(unittest.TestCase):
             (["core-shieldctl", "release", ""], "empty"),
             (["core-shieldctl", "protect", "0", "1x"], '"1x"'),
             (["core-shieldctl", "run", "--cpus", self.cpu], "COMMAND"),
-            (["core-shieldctl", "admit", "--cpus", self.cpu], "--pid, --tid and --vm"),
+            (["core-shieldctl", "admit", "--cpus", self.cpu], "--container and --vm"),
             (["core-shieldctl", "allow", "firefox"], "process ID"),
             (["core-shieldctl", "rules", "remove", "0"], "rule's number"),
             (["core-shieldctl", "lab", "--cpus", self.cpu, "--duration", "31"], "2 to 30 seconds"),

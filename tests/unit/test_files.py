@@ -142,7 +142,8 @@ class EarlierFiles(InAFolder):
 
     def test_a_recording_that_is_moved_or_removed_says_so(self):
         for change, status, words in ((lambda: os.rename("m", "moved"), 0, f"in {self.folder}/moved."),
-                                      (lambda: os.unlink("m"), 1, "or replaced m. The recording ends here. A copy")):
+                                      (lambda: os.unlink("m"), 1,
+                                       "or replaced m. The recording ends here. A copy")):
             monitor = self.start(*MONITOR, "--record", "m")
             self.wait_until_it_opens("m")
             change()

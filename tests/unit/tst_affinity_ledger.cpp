@@ -93,7 +93,7 @@ private Q_SLOTS:
     void cpuThatComesOnlineMeanwhileIsKept() {
         AffinityLedger ledger;
         change(ledger, {task(1, "0-1,3", 0)}, {}, {task(1, "0-1", 0)}, {3}, machine({0, 1, 3}));
-        QCOMPARE(release(ledger, {task(1, "0-2", 0)}), Masks{});
+        QCOMPARE(release(ledger, {task(1, "0-2", 0)}), (Masks{{1, {0, 1, 2, 3}}}));
     }
 
     void whatTheKernelGivesBackStays() {
@@ -101,8 +101,8 @@ private Q_SLOTS:
         AffinityLedger ledger;
         change(ledger, {task(1, "0-3", 0)}, {}, {task(1, "0-2", 0)}, {3});
         QCOMPARE(change(ledger, {task(1, "0-2", 0), task(20, "2"), task(21, "0-2")}, {3},
-                        {task(1, "0-3", 0), task(20, "2-3"), task(21, "0-2")}, {}),
-                 Masks{});
+                        {task(1, "0-2", 0), task(20, "2-3"), task(21, "0-2")}, {}),
+                 (Masks{{1, {0, 1, 2, 3}}, {21, {0, 1, 2, 3}}}));
     }
 
     void maskThatTheHelperSetIsNotMistakenForARequest() {
@@ -111,6 +111,29 @@ private Q_SLOTS:
         change(ledger, {task(1, "0-1,3", 0)}, {}, {task(1, "0-2", 0)}, {3});
         QCOMPARE(change(ledger, {task(1, "0-1", 0)}, {3}, {task(1, "0-1", 0)}, {}),
                  (Masks{{1, {0, 1, 3}}}));
+    }
+
+    void everyoneIsAskedOffEvenIfAPartitionHasDoneIt() {
+        AffinityLedger ledger;
+        QCOMPARE(change(ledger, {task(1, "0-3", 0), task(10, "1")}, {},
+                        {task(1, "0-2", 0), task(10, "1")}, {3}),
+                 (Masks{{1, {0, 1, 2}}}));
+        QVERIFY(ledger.correct({task(1, "0-2", 0)}, machine(), {3}).empty());
+    }
+
+    void cpuThatIsReleasedWhileOfflineIsOwed() {
+        AffinityLedger ledger;
+        change(ledger, {task(1, "0-3", 0)}, {}, {task(1, "0-2", 0)}, {3});
+        QCOMPARE(
+            change(ledger, {task(1, "0-2", 0)}, {3}, {task(1, "0-2", 0)}, {}, machine({0, 1, 2})),
+            (Masks{{1, {0, 1, 2, 3}}}));
+        QCOMPARE(ledger.owed, CpuSet{3});
+    }
+
+    void requestThatTheGuardTrimmedIsGrantedAtRelease() {
+        AffinityLedger ledger = protectedLedger();
+        ledger.requests[10] = {0, 3};
+        QCOMPARE(release(ledger, {task(1, "0-1", 0), task(10, "0")}).at(10), (CpuSet{0, 3}));
     }
 
     void workloadIsLeftAloneUntilRelease() {

@@ -35,6 +35,21 @@ const char* const journalVersion2 =
     R"("irqbalance":{"pid":80,"own":[1],"told":[1,3],"told_ns":6,"pending":true}})"
     "\n";
 
+const char* const journalVersion3 =
+    R"({"version":3,"protections":[{"cpus":[3],"slice":"/coreshield_3.slice","owner_uid":0,)"
+    R"("persistent":false,"leases":[{"pid":60,"inode":61,"start_ticks":3}],"stage":"in-force",)"
+    R"("options":["pinned"],"by_rule":false,"on_demand":true}],"workloads":[{"kind":"thread",)"
+    R"("name":"71","process":{"pid":70,"inode":72,"start_ticks":5},"tid":71,"uid":1000,"cpus":[3],)"
+    R"("cgroup":"/a/coreshield-cpus/workload-71","cgroup_id":9,"home":"/a","stage":"starting",)"
+    R"("guard_only":false,"trial_ends_ns":8}],"holders":[{"cpus":[3],"held_by":"partition",)"
+    R"("cgroup":"/a/coreshield-cpus","balanced":false}],"claims":[{"cgroup":"/a","id":7,)"
+    R"("own_exclusive":[1],"holds":false,"enabled":true,"youngest_child":6}],)"
+    R"("affinities":{"disturbed":false,"reserved":[3],"threads":[{"tid":1,"start_ticks":9,)"
+    R"("own":[0,1,2,3],"seen":[0,1],"given":[0,1,2]}],"owed":[2]},"settings":[],)"
+    R"("irqbalance":{"pid":0,"own":[],"told":[],"told_ns":0,"pending":false},)"
+    R"("upgrade":{"moved":[],"leases":[]}})"
+    "\n";
+
 const char* const intrudersVersion1 =
     R"({"version":1,"intruders":[{"id":4,"pid":50,"name":"taskset","uid":1000,)"
     R"("executable":"/usr/bin/taskset","unit":"a.scope","target_pid":51,"target_tid":52,)"
@@ -82,8 +97,17 @@ private Q_SLOTS:
         const FakeRoot root;
         root.write("journal", journalVersion1);
         root.write("intruders", intrudersVersion1);
-        Journal::load(root.path() / "journal").save(root.path() / "copy");
-        QCOMPARE(changesIn(journalVersion1, readFile(root.path() / "copy")), "");
+        const Journal journal = Journal::load(root.path() / "journal");
+        QCOMPARE(
+            toJson(journal.protections).dump(),
+            R"([{"cpus":[2,3],"slice":"/coreshield_2.slice","owner_uid":1000,"persistent":false,)"
+            R"("leases":[],"stage":"in-force","options":[],"by_rule":false,"on_demand":false}])");
+        QCOMPARE(
+            toJson(journal.upgrade).dump(),
+            R"({"moved":[{"kind":"admission","target":"/coreshield_2.slice/w.scope","before":"/home",)"
+            R"("uid":1000,"pid":0,"cpus":[2,3]}],"leases":[{"slice":"/coreshield_2.slice","bus_name":":1.42"}]})");
+        QVERIFY(journal.claims.at(0).enabled && journal.affinities.disturbed);
+        QCOMPARE(journal.affinities.entries.at(0).given, (CpuSet{0, 1}));
         IntruderLog::load(root.path() / "intruders").save(root.path() / "copy");
         QCOMPARE(changesIn(intrudersVersion1, readFile(root.path() / "copy")), "");
     }
@@ -118,8 +142,23 @@ private Q_SLOTS:
     void version2JournalOpensWhole() {
         const FakeRoot root;
         root.write("journal", journalVersion2);
+        const Json journal = toJson(Journal::load(root.path() / "journal"));
+        const Json old = Json::parse(journalVersion2);
+        QVERIFY(journal["settings"] == old["settings"] &&
+                journal["irqbalance"] == old["irqbalance"]);
+        QVERIFY(journal["protections"][0]["options"] == old["protections"][0]["options"]);
+        QVERIFY(journal["protections"][0]["by_rule"] == true);
+        QCOMPARE(
+            journal["upgrade"]["moved"].dump(),
+            R"([{"kind":"thread","target":"/coreshield_3.slice/t","before":"/home","uid":1000,"pid":70,"cpus":[3]},)"
+            R"({"kind":"split","target":"/coreshield-split-70","before":"/home","uid":1000,"pid":70,"cpus":[]}])");
+    }
+
+    void version3JournalOpensWhole() {
+        const FakeRoot root;
+        root.write("journal", journalVersion3);
         Journal::load(root.path() / "journal").save(root.path() / "copy");
-        QCOMPARE(readFile(root.path() / "copy"), journalVersion2);
+        QCOMPARE(readFile(root.path() / "copy"), journalVersion3);
     }
 
     void newerOrBrokenJournalIsRefusedByName() {
@@ -130,7 +169,7 @@ private Q_SLOTS:
         };
         QVERIFY(load(R"({"version":99})").contains("version 99, from a newer"));
         for (const char* broken : {"", "[]", "{}", R"({"version":1,"protections":{}})",
-                                   R"({"version":1,"shared_changes":[{"kind":"?"}]})"}) {
+                                   R"({"version":3,"workloads":[{"kind":"?"}]})"}) {
             QVERIFY2(load(broken).contains("journal is damaged"), broken);
         }
         for (const char* number : {"4294967299", "-1", "3.5", "8e33", "true"}) {
@@ -144,7 +183,7 @@ private Q_SLOTS:
         Dice dice;
         for (int round = 0; round < 500; ++round) {
             const QString error =
-                load(dice.damaged(round % 2 == 0 ? journalVersion1 : journalVersion2));
+                load(dice.damaged(round % 2 == 0 ? journalVersion3 : journalVersion2));
             QVERIFY2(error.isEmpty() || error.contains("journal "), qPrintable(error));
         }
     }

@@ -126,13 +126,38 @@ private Q_SLOTS:
         const QAbstractItemModelTester ruleTester(&rules);
         const QAbstractItemModelTester programTester(&programs);
         rules.show({{.number = 1, .cpus = {1}}, {.number = 2, .cpus = {2}}});
-        programs.show({{.pid = 5, .stat = {.startTicks = 1}}});
+        programs.show(ProgramGroup::of({{.pid = 5, .stat = {.startTicks = 1}}}, true));
         const QPersistentModelIndex rule = rules.index(1, RuleModel::InEffect);
         const QPersistentModelIndex program = programs.index(0, 0);
         rules.show({{.number = 1, .cpus = {2}, .problem = "CPU 2 is offline."}});
-        programs.show({{.pid = 5, .stat = {.startTicks = 2}}}); // Another, with the same PID.
+        // Another, with the same PID.
+        programs.show(ProgramGroup::of({{.pid = 5, .stat = {.startTicks = 2}}}, true));
         QCOMPARE(rule.data(), "No");
         QVERIFY(!program.isValid());
+    }
+
+    void programsAreGroupedByWhatTheyArePartOf() {
+        const Subject desk{Subject::Kind::Unit, "desk.service"};
+        const std::vector<Program> running{
+            {.pid = 9, .stat = {.name = "worker", .startTicks = 2}, .load = 0.5, .tenant = desk},
+            {.pid = 5, .stat = {.name = "desk", .startTicks = 1}, .load = 0.25, .tenant = desk},
+            {.pid = 6, .stat = {.name = "qemu"}, .tenant = Subject{Subject::Kind::Vm, "web"}},
+            {.pid = 7,
+             .stat = {.name = "ardour"},
+             .tenant = Subject{Subject::Kind::Unit, "app-ardour-7.scope"}},
+            {.pid = 8, .stat = {.name = "bash"}}};
+        ProgramModel model;
+        model.show(ProgramGroup::of(running, true));
+        QStringList rows;
+        for (int row = 0; row < model.rowCount({}); ++row) {
+            rows << model.index(row, ProgramModel::Name).data().toString() + " " +
+                        model.index(row, ProgramModel::Kind).data().toString();
+        }
+        QCOMPARE(rows,
+                 (QStringList{"desk.service Service", "web VM", "ardour App", "bash Process"}));
+        QCOMPARE(model.index(0, ProgramModel::ProcessId).data(), "5 +1");
+        QCOMPARE(model.index(0, ProgramModel::Load).data(), "75%");
+        QCOMPARE(ProgramGroup::of(running, false).size(), 5U);
     }
 
     void aStrangersNameStaysText() {
@@ -142,7 +167,7 @@ private Q_SLOTS:
         ProgramModel programs;
         intruders.show({{.pid = 1, .name = name}}, true);
         offenders.show({.tasks = {{.pid = 1, .tid = 1, .name = name}}});
-        programs.show({{.stat = {.name = name}}});
+        programs.show(ProgramGroup::of({{.stat = {.name = name}}}, true));
         for (const QModelIndex& cell :
              {intruders.index(0, 0), offenders.index(0, 0), programs.index(0, 0)}) {
             const QString tip = cell.data(Qt::ToolTipRole).toString();

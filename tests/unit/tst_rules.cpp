@@ -52,6 +52,20 @@ private Q_SLOTS:
         QVERIFY(parseRules("# Nothing yet.\n").empty());
     }
 
+    void namesUnitsContainersAndVms() {
+        const auto rules =
+            parseRules("version = 1\n[[admit]]\ncpus = 3\nunit = ' desk '\nthread = 'hot'\n"
+                       "[[admit]]\ncpus = 2\ncontainer = '0123456789AB'\nuser = 'bob'\n"
+                       "[[admit]]\ncpus = 1\nvm = 'web'\nwhile_running = true");
+        QCOMPARE(rules.at(0).describe(),
+                 "admit the threads \"hot\" of the unit desk.service to CPU 3");
+        QCOMPARE(rules.at(1).describe(), "admit the container 0123456789ab, run by bob, to CPU 2");
+        QCOMPARE(rules.at(2).describe(), "admit the VM web to CPU 1, protected while it runs");
+        for (const Rule& rule : rules) {
+            QVERIFY(parseRules(withRule("", rule)).at(0).isSame(rule));
+        }
+    }
+
     void mistakesAreReportedWithTheirLine_data() {
         QTest::addColumn<QString>("text");
         QTest::addColumn<QString>("words");
@@ -72,6 +86,13 @@ private Q_SLOTS:
             "line 3: \"cpus\" takes numbers");
         row("wrong type", "[[protect]]\ncpus = true", "line 3: \"cpus\" takes text");
         row("option", "[[protect]]\ncpus = 3\noptions = ['fast']", "line 4: There is no option");
+        row("two tenants", "[[admit]]\ncpus = 3\nunit = 'a'\nvm = 'b'",
+            "line 2: An admit rule takes only one");
+        row("a path for a unit", "[[admit]]\ncpus = 3\nunit = 'a/b'",
+            "line 2: \"a/b\" is not the name");
+        row("a name for a container", "[[admit]]\ncpus = 3\ncontainer = 'web'", "is not the ID");
+        row("quoted truth", "[[admit]]\ncpus = 3\nwhile_running = 'true'",
+            "line 4: \"while_running\" takes true");
         row("relative", "[[admit]]\ncpus = 3\nuser = 'a'\nexecutable = 'x'",
             "line 2: An admit rule");
         row("control", "[[admit]]\ncpus = 3\nuser = \"\\n\"\nexecutable = '/x'", "not plain text");
@@ -178,7 +199,12 @@ private Q_SLOTS:
         QVERIFY(readFile(file).ends_with("[oops"));
 
         std::filesystem::remove(file);
-        QVERIFY(store.reload());
+        const auto now = RuleStore::Clock::now(); // As while an editor saves.
+        QVERIFY(!store.reload(now) && !store.reload(now + std::chrono::seconds(4)));
+        QVERIFY(store.rules().size() == 2 && exists(copy));
+        QVERIFY(
+            errorOf([&] { store.edit([](auto) { return ""; }); }).contains("just become empty"));
+        QVERIFY(store.reload(now + std::chrono::seconds(5)));
         QVERIFY(store.rules().empty() && store.problem().empty() && !exists(copy));
     }
 };

@@ -1,6 +1,8 @@
 // Who would lose a core, and what it takes to give one to an intruder.
 #include "common/allowance.h"
 #include "common/clock.h"
+#include "common/kernel/pidfd.h"
+#include "common/kernel/units.h"
 #include "tests/unit/support.h"
 
 #include <unistd.h>
@@ -17,6 +19,40 @@ private Q_SLOTS:
         QCOMPARE(kindOfTenant("/system.slice/docker-1f.scope", "nginx"), "container");
         QCOMPARE(kindOfTenant("/system.slice/cron.service", "cron"), "service");
         QCOMPARE(kindOfTenant("/user.slice/session-1.scope", "bash"), "");
+    }
+
+    void onlyAManagerCanNameACgroup() {
+        const Subject desk{Subject::Kind::Unit, "desk.service"};
+        const std::string bobs = "/user.slice/user-7.slice/user@7.service/app.slice/desk.service/x";
+        QVERIFY(belongsTo(desk, {}, "/system.slice/desk.service/coreshield-cpus"));
+        QVERIFY(belongsTo(desk, 7, bobs) && !belongsTo(desk, 8, bobs) &&
+                !belongsTo(desk, {}, bobs));
+        QVERIFY(!belongsTo(desk, {}, "/system.slice/other.service/desk.service"));
+
+        const std::string id(64, 'a');
+        const Subject box{Subject::Kind::Container, id.substr(0, 12)};
+        for (const std::string& path : {"/machine.slice/libpod-" + id + ".scope/container",
+                                        "/docker/" + id, "/system.slice/docker-" + id + ".scope"}) {
+            QVERIFY(belongsTo(box, {}, path) && tenantOf(path) == (Subject{box.kind, id}));
+        }
+        QVERIFY(!belongsTo(box, {}, "/machine.slice/libpod-conmon-" + id + ".scope"));
+        const Subject vm{Subject::Kind::Vm, "my_vm-1"};
+        QVERIFY(
+            belongsTo(vm, {}, R"(/machine.slice/machine-qemu\x2d4\x2dmyvm\x2d1.scope/libvirt)"));
+        Dice dice;
+        for (int round = 0; round < 2000; ++round) {
+            const auto name =
+                attempt([&] { return completeUnitName(dice.damaged("getty@tty1.service")); });
+            QVERIFY(name.error() != nullptr ||
+                    belongsTo({desk.kind, name.value()}, {}, "/system.slice/" + name.value()));
+        }
+    }
+
+    void aPidfdIsAboutOneProcess() {
+        ProcessId id = Pidfd::open(static_cast<Pid>(getpid())).value().id();
+        QVERIFY(Pidfd::reopen(id));
+        ++id.inode;
+        QVERIFY(!Pidfd::reopen(id) && !Pidfd::open(0));
     }
 
     void affinityAddsUpAndResets() {

@@ -26,6 +26,22 @@ class TopologyTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void severalCoresShareACacheWhereTheyCan() {
+        FakeMachine machine;
+        machine.addServer(1, 2, 4, 2);
+        NoiseByCpu noise = evenNoise(16, 100);
+        noise[1].hardIrqs = noise[7].hardIrqs = 0;
+        noise[2].hardIrqs = 50;
+        const auto find = [&](std::size_t count, const CpuSet& taken = {}) {
+            return Recommendation::findCores(count, Topology::read(machine.path()), noise, taken)
+                .toString();
+        };
+        QCOMPARE(find(2), "1-2,9-10");
+        QCOMPARE(find(4), "4-7,12-15");
+        QCOMPARE(find(4, {4}), "1-2,6-7,9-10,14-15");
+        QVERIFY(errorOf([&] { find(8); }).startsWith("Too few whole cores"));
+    }
+
     void serverWithFarSiblings() {
         FakeMachine machine;
         machine.addServer(2, 2, 2, 2);

@@ -53,6 +53,17 @@ private Q_SLOTS:
         QVERIFY(errorOf([&] { spread(3, {2, 6}); }).contains("at least 3 CPUs, not CPUs 2,6"));
     }
 
+    void aVmKeepsItsOwnPinning() {
+        const Topology topology{.cores = {{{0}}, {{1}}, {{2}}, {{3}}}};
+        const auto place = [&](const std::vector<Vcpu>& vcpus) {
+            return VirtualMachine{.vcpus = vcpus}.placeOn({2, 3}, topology);
+        };
+        using Places = std::map<Pid, Cpu>;
+        QCOMPARE(place({{0, 10, {0, 1}}, {1, 11, {2}}}), (Places{{10, 3}, {11, 2}}));
+        QCOMPARE(place({{0, 10, {1}}, {1, 11, {3}}, {2, 12, {2}}}), (Places{{11, 3}, {12, 2}}));
+        QCOMPARE(place({{0, 10, {1}}, {1, 11, {0}}}), (Places{{10, 2}, {11, 3}}));
+    }
+
     void namesTheExitsOfBothVendors() {
 #ifndef __x86_64__
         QSKIP("The exits are those of x86.");

@@ -10,6 +10,8 @@ from pathlib import Path
 V1 = Path("/sys/fs/cgroup/cpuset/tasks").exists()
 HYBRID = Path("/sys/fs/cgroup/unified").exists()
 CGROUPS = Path("/sys/fs/cgroup", "cpuset" if V1 else "unified" if HYBRID else "")
+REMOTE = (CGROUPS / "cpuset.cpus.isolated").exists()  # A partition can be anywhere.
+IN_PLACE = "partition" if REMOTE else "guard"
 ISOLATED = "isolcpus=3" in Path("/proc/cmdline").read_text()
 LOCKDOWN = "lockdown=integrity" in Path("/proc/cmdline").read_text()
 ON_DISK = Path("/sys/module/squashfs").exists()  # The root is Debian testing.
@@ -37,10 +39,20 @@ def partitions():
     return sorted(folder.name for folder in CGROUPS.glob("coreshield*"))
 
 
+def leftovers():
+    """Every cgroup, exclusive claim and drop-in that could be Core Shield's."""
+    found = [*Path("/run/systemd").glob("*/coreshield*"), *Path("/run/systemd").glob("*/*/*MemoryNodes.conf")]
+    for folder, _, _ in os.walk(CGROUPS):
+        with contextlib.suppress(OSError):
+            if "coreshield" in folder or Path(folder, "cpuset.cpus.exclusive").read_text().strip():
+                found.append(folder)
+    return found
+
+
 def cgroup_tree():
     """Every cgroup with its controllers and cpuset, but for the helper's own, which comes and goes."""
     files = ("cgroup.subtree_control", "cpuset.cpus", "cpuset.cpus.effective",
-             "cpuset.cpus.partition", "cpuset.mems")
+             "cpuset.cpus.partition", "cpuset.cpus.exclusive", "cpuset.mems", "cgroup.type")
     return {
         folder: {name: Path(folder, name).read_text() for name in files if name in names}
         for folder, _, names in os.walk(CGROUPS)

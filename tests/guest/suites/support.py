@@ -16,6 +16,7 @@ HELPER = ["org.coreshield.Helper1", "/org/coreshield/Helper1", "org.coreshield.H
 STRESS = "stress -q -c 5 -i 2 -m 1 --vm-bytes 128M"
 JOURNAL = Path("/run/core-shield/journal.json")
 RULES = Path("/etc/polkit-1/rules.d")
+SAVED_RULES = Path("/etc/core-shield/rules.toml")
 
 
 def run(command, user=None, status=0):
@@ -41,7 +42,7 @@ def call(method, arguments, user=None, status=0):
 
 
 def load_kvm():
-    """It needs the kvm profile."""
+    """It needs the kvm or the testing profile."""
     for module in sorted(Path("/opt/guest/kvm").iterdir()):
         run(f"insmod {module}", status=None)  # An earlier test may have loaded it.
     wait_for(Path("/dev/kvm").exists, "KVM")
@@ -49,6 +50,20 @@ def load_kvm():
 
 def events():
     return [event["id"] for event in report("status")["events"]]
+
+
+def holders():
+    """How each protected CPU is held, and by which cgroup."""
+    return {cpu: (each["held_by"], each["cgroup"]) for each in report("status")["holders"]
+            for cpu in each["cpus"]}
+
+
+def on(tid, *cpus):
+    return os.sched_getaffinity(tid) == set(cpus)
+
+
+def property_of(unit, name):
+    return run(f"systemctl show --value -p {name} {unit}").stdout.strip()
 
 
 def helper_pid():
@@ -61,6 +76,14 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
     return value
+
+
+def remove_saved_rules():
+    if SAVED_RULES.exists():
+        SAVED_RULES.chmod(0o644)
+        SAVED_RULES.write_text("version = 1\n")  # A file that is just gone has five seconds of grace.
+        assert report("rules")["rules"] == []
+        SAVED_RULES.unlink()
 
 
 def fill(folder):
@@ -108,7 +131,7 @@ class GuestCase(unittest.TestCase):
     def leave_nothing_protected(self):
         if kernel.partitions():
             ctl("release")
-        self.assertEqual(kernel.partitions(), [])
+        self.assertEqual(kernel.leftovers(), [])
 
     def assertRestored(self, before):
         """Tasks that have come or gone since the snapshot do not count."""
@@ -199,6 +222,23 @@ class GuestCase(unittest.TestCase):
         run(f"mount -t tmpfs -o size=64k,mode=755 small {folder}")
         self.addCleanup(run, f"umount --lazy {folder}")
         return Path(folder)
+
+    def add_service(self, name, settings):
+        unit = Path(f"/run/systemd/system/{name}.service")
+        unit.write_text(f"[Unit]\nDefaultDependencies=no\nStartLimitIntervalSec=0\n[Service]\n{settings}\n")
+        self.addCleanup(unit.unlink)
+        self.addCleanup(run, f"systemctl stop {name}")
+
+    def start_service(self, name, settings):
+        """Returns its main process."""
+        self.add_service(name, settings)
+        run(f"systemctl start {name}")
+        return int(property_of(name, "MainPID"))
+
+    def add_saved_rule(self, rule):
+        self.addCleanup(remove_saved_rules)
+        self.assertEqual([each["problem"] for each in report(f"rules {rule}")["rules"] if each["problem"]],
+                         [])
 
     def add_pinned_service(self):
         unit = Path("/run/systemd/system/pinned.service")

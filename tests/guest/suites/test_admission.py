@@ -1,4 +1,4 @@
-"""Running processes and single threads get onto protected cores, and home again."""
+"""Running processes and single threads get protected cores, and give them back."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import unittest
 
 import kernel
 import users
-from support import GuestCase, ctl, events, report, run, wait_for
+from support import UNIT, GuestCase, ctl, report, run, wait_for
 
 
 def admitted():
@@ -31,7 +31,7 @@ class Admission(GuestCase):
 
         for verb in ("daemon-reload", "daemon-reexec"):
             run(f"systemctl {verb}")
-            wait_for(lambda: kernel.masks(pid) == {pid: {0, 1, 2}, hot: {3}}, f"the thread, after {verb}")
+            self.assertEqual(kernel.masks(pid), {pid: {0, 1, 2}, hot: {3}})
         ctl("release")
         self.assertEqual(run("systemctl is-active pair").stdout, "active\n")
         self.assertEqual(kernel.masks(pid), {tid: before["masks"][tid] for tid in (pid, hot)})
@@ -55,7 +55,7 @@ class Admission(GuestCase):
         ctl("release")
         self.assertRestored(before)
 
-    def test_orphans_and_pinning_survive_a_reexec_and_a_new_partition(self):
+    def test_orphans_and_pinning_survive_a_restart_of_the_helper(self):
         pair = self.start_pair()
         shell = self.start(["sh", "-c", "read x; (sleep 600 & echo $!); exec taskset -c 2 sleep 600"],
                            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -66,16 +66,11 @@ class Admission(GuestCase):
         shell.stdin.close()
         orphan = int(shell.stdout.readline())
         wait_for(lambda: kernel.name_of(shell.pid) == "sleep", "it to pin itself")
-        ctl(f"admit --cpus 3 --tid {pair.hot}")  # The helper has now seen them all.
-        wanted = {shell.pid: {2}, orphan: {2, 3}, pair.pid: {0, 1}, pair.hot: {3}}
 
-        run("systemctl daemon-reexec")
-        wait_for(lambda: kernel.masks(shell.pid, orphan, pair.pid) == wanted, "all to be back")
-        if not kernel.HYBRID:
-            run("systemctl set-property --runtime coreshield_2.slice AllowedCPUs=1-3")
-            wait_for(lambda: "partition" in events(), "the repair")
-            self.assertEqual(admitted(), {(shell.pid, 0), (orphan, 0), (pair.pid, pair.hot)})
-            self.assertEqual(kernel.masks(pair.pid), {pair.pid: {0, 1}, pair.hot: {3}})
+        run(f"systemctl restart {UNIT}")
+        self.assertEqual(admitted(), {(shell.pid, 0), (orphan, 0), (pair.pid, pair.hot)})
+        self.assertEqual(kernel.masks(shell.pid, orphan, pair.pid),
+                         {shell.pid: {2}, orphan: {2, 3}, pair.pid: {0, 1}, pair.hot: {3}})
         ctl("release")
         self.assertEqual(kernel.cgroup_of(orphan), home)
 
@@ -103,7 +98,7 @@ class Admission(GuestCase):
                          {resident: {3}, pair.pid: {0, 1, 2}, pair.hot: {3}})
         self.assertEqual(report("intruders")["intruders"], [])
 
-    @unittest.skipIf(kernel.V1 or kernel.ISOLATED, "such CPUs cannot be given the choice")
+    @unittest.skipIf(not kernel.REMOTE or kernel.ISOLATED, "such CPUs cannot be given the choice")
     def test_several_cores_are_balanced_unless_pinned(self):
         for options, wanted in (("", "root"), ("--pinned", "isolated")):
             ctl(f"protect 2-3 {options}")
@@ -132,5 +127,8 @@ class Admission(GuestCase):
         self.assertIn("Protect CPU 3 before", ctl(f"admit --cpus 3 --pid {pair.pid}", status=1).stderr)
         ctl("protect 3")
         for request, words in ((f"--pid {pair.hot}", "is a thread"), ("--tid 4000000", "no process"),
-                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "one of")):
+                               ("--tid 2", "part of the system"), ("--pid 1 --tid 1", "one of"),
+                               ("--unit nothing", "No process runs in the unit nothing.service"),
+                               ("--unit ../x", "not the name of a unit"),
+                               ("--unit init.scope", "part of the system")):
             self.assertIn(words, ctl(f"admit --cpus 3 {request}", status=2).stderr)

@@ -107,7 +107,7 @@ class Authorization(GuestCase):
         self.assertEqual(terminal.finish(), 1)
         self.assertIn("overlaps the protection of CPUs 1-2", terminal.screen)
 
-    def test_own_means_own_process_in_own_slice_on_own_cores(self):
+    def test_own_means_own_process_on_own_cores(self):
         self.allow("bob", "protect")  # It implies admit-own, and not admit-any.
         bob = users.remote("bob")
         own = self.start_named("sleep 600", "sleep", bob)
@@ -115,17 +115,22 @@ class Authorization(GuestCase):
         foreign = self.start_named("sleep 600", "sleep", users.remote("alice"))
         ctl("protect 2")
         ctl("protect 3", bob)
-        for cpu, process in ((3, in_a_service), (3, foreign), (2, own)):
+        for cpu, process in ((3, foreign), (2, own)):
             refusal = call("Admit", f"auub 1 {cpu} {process.pid} false", bob, status=1).stderr
             self.assertIn("needs an administrator's password", refusal)
             self.assertNotIn("coreshield", kernel.cgroup_of(process.pid))
-        call("Admit", f"auub 1 3 {own.pid} false", bob)
-        self.assertEqual(os.sched_getaffinity(own.pid), {3})
+        for process in (own, in_a_service):
+            call("Admit", f"auub 1 3 {process.pid} false", bob)
+            self.assertEqual(os.sched_getaffinity(process.pid), {3})
+        ctl("admit --cpus 3 --unit polkit", bob, status=3)
+        ctl(f"admit --cpus 2 --pid {foreign.pid}")
+        ctl(f"withdraw --pid {foreign.pid}", bob, status=3)
+        ctl(f"withdraw --pid {own.pid}", bob)
 
         ctl("release 2", bob, status=3)
         self.assertEqual(report("release 3", bob)["cpus"], [2])
 
-    def test_workload_returns_to_a_cgroup_delegated_to_its_user(self):
+    def test_workload_stays_in_a_cgroup_delegated_to_its_user(self):
         """That is where a desktop's terminal puts programs."""
         self.allow("bob", "protect")
         bob = users.remote("bob")

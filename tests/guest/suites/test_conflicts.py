@@ -1,7 +1,7 @@
 """Protection that cannot be had changes nothing."""
 
 import kernel
-from support import GuestCase, ctl, run, wait_for
+from support import GuestCase, ctl, report, run, wait_for
 
 
 class Conflicts(GuestCase):
@@ -26,6 +26,12 @@ class Conflicts(GuestCase):
         run("systemctl set-property --runtime claim.slice AllowedCPUs=3")
         wait_for(lambda: partition.read_text() == "isolated\n", "the other partition")
         self.assertRefused("claim.slice claims CPU 3")
+        self.assertIn("claim.slice claims CPU 3", ctl("protect 3 --dry-run", status=1).stderr)
+        self.assertNotIn(3, report("doctor")["cpus"])
+        found = [each["id"] for each in report("doctor --cpus 3")["findings"]]
+        self.assertEqual(("other-partition" in found, "unprotected" in found), (True, False))
+        self.assertEqual(ctl("protect 2").stderr, "")
+        ctl("release")
 
     def test_failure_halfway_is_rolled_back(self):
         # There is room for one file: the journal is written, the partition is made, and then the

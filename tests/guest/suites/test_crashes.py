@@ -10,6 +10,8 @@ from support import JOURNAL, UNIT, GuestCase, ctl, figure, helper_pid, report, r
 from write_faults import draft_of
 
 PROTECT = "protect 3 --shallow-idle --slow-vmstat"
+CGROUP_FILES = ("cgroup.type cgroup.procs cgroup.threads cgroup.subtree_control "
+                "cpuset.cpus cpuset.cpus.exclusive cpuset.cpus.partition").split()
 RECOVER = "/usr/local/libexec/core-shield-helper --recover"
 
 
@@ -18,6 +20,7 @@ class Bystanders(GuestCase):
         super().setUp()
         for cpus in ("1", "1,3", "3"):
             self.sleeper = self.start_named(f"taskset -c {cpus} sleep 6000", "sleep").pid
+        self.desk = self.start_service("desk", "Type=exec\nExecStart=sleep 6000")
         self.pair = self.start_pair()
         os.sched_setaffinity(self.pair.pid, {2})
         self.before = kernel.snapshot()
@@ -38,17 +41,22 @@ class Kills(Bystanders):
     """strace kills the helper as it is about to make its first change, then its second, and so on."""
 
     def setUp(self):
-        # eBPF programs end with the helper, and loading them anew would take most of the time.
+        # eBPF programs end with the helper, and loading them anew would take most of the time. So
+        # there is no guard, and a workload that needs one makes the state partial.
         self.configure_helper("RestartSec=0\nTemporaryFileSystem=/sys/kernel/btf")
         super().setUp()
 
     def killed_at(self, call, number, command):
         report("status")
         helper = helper_pid()
+        home = kernel.CGROUPS / kernel.cgroup_of(os.getpid())[1:]
+        holder = home / "coreshield-cpus"
+        cgroups = [kernel.CGROUPS / "coreshield_3.slice", home.parent, home, holder,
+                   home.parent / "coreshield-anchor",
+                   home.parent / "desk.service",
+                   *(holder / f"workload-{id}" for id in (self.sleeper, self.pair.hot))]
         files = [draft_of(JOURNAL), *kernel.setting_files(),
-                 kernel.CGROUPS / "coreshield_3.slice/cgroup.type",
-                 kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition",
-                 kernel.CGROUPS / kernel.cgroup_of(os.getpid())[1:] / "cgroup.procs"]
+                 *(cgroup / name for cgroup in cgroups for name in CGROUP_FILES)]
         only = [f"--trace-path={Path(file).resolve()}" for file in files] if call == "write" else []
         tracer = self.start(["strace", "-o", "/dev/null", "-p", str(max(kernel.masks(helper))), *only,
                              f"--trace={call}", f"--inject={call}:signal=KILL:when={number}"],
@@ -63,13 +71,14 @@ class Kills(Bystanders):
 
     def kill_at_every_step(self, command, prepare, survives=lambda: True):
         steps = {}
-        for call in ("write", "sendmsg", "rmdir", "sched_setaffinity"):
+        for call in ("write", "sendmsg", "mkdir", "rmdir", "sched_setaffinity"):
             for number in range(1, 4 if call == "sched_setaffinity" else 200):  # Those are all alike.
                 prepare()
                 with self.subTest(call=call, number=number):
                     killed = self.killed_at(call, number, command)
                     newborn = self.start_named("sleep 600", "sleep")
-                    self.assertIn(report("status")["state"], ("protected", "unprotected"))
+                    for protection in report("status")["protections"]:
+                        self.assertRegex(protection["problem"], "^$|^The guard is not in force")
                     self.assertTrue(survives())
                     ctl("release")
                     self.assertUndone(newborn)
@@ -77,18 +86,24 @@ class Kills(Bystanders):
                     break
                 steps[call] = number
         figure(f"killed before each of: {steps}")
-        self.assertGreater(steps["write"], 5)
+        self.assertGreater(steps["write"], 1)
 
     def test_protect(self):
         self.kill_at_every_step(PROTECT, lambda: None)
 
     def test_admit(self):
-        def prepare():
-            ctl("protect 3")
-            ctl(f"admit --cpus 3 --pid {self.sleeper}")
+        self.kill_at_every_step(f"admit --cpus 3 --tid {self.pair.hot}", lambda: ctl("protect 3"))
 
-        self.kill_at_every_step(f"admit --cpus 3 --tid {self.pair.hot}", prepare,
-                                lambda: os.sched_getaffinity(self.sleeper) == {3})
+    def admit_desk(self):
+        ctl("protect 3")
+        ctl("admit --cpus 3 --unit desk")
+
+    def test_handover_between_a_partition_and_the_guard(self):
+        self.kill_at_every_step(f"admit --cpus 3 --pid {self.sleeper}", self.admit_desk,
+                                lambda: os.sched_getaffinity(self.desk) == {3})
+
+    def test_withdraw(self):
+        self.kill_at_every_step("withdraw --unit desk", self.admit_desk)
 
     def test_release(self):
         self.kill_at_every_step("release", self.protect_and_admit)

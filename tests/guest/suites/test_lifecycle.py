@@ -150,5 +150,5 @@ class Lifecycle(GuestCase):
         ctl("protect 3")
         Monitor(self, "--cpus 3")
         spy = self.spy_on("StatusChanged")
-        (kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition").write_text("member")
+        run("systemctl stop coreshield_3.slice")
         self.assertTrue(any("was repaired" in line for line in spy.stdout))

@@ -111,6 +111,48 @@ class Package(GuestCase):
         run(PURGE)
         self.assertAsBefore()
 
+    def test_upgrade_from_the_last_release_while_workloads_are_admitted(self):
+        main = self.start_service("desk", "ExecStart=sh -c 'sleep 600 & exec sleep 601'\nMemoryMax=64M")
+        worker, = wait_for(lambda: kernel.children_of(main), "its worker")
+        pair = self.start_pair()
+        homes = {tid: kernel.cgroup_of(tid) for tid in (self.work.pid, worker, pair.pid, pair.hot)}
+        run(f"dpkg --install {GUEST}/released.deb")
+        self.protect()
+        ctl("protect 1-2")
+        ctl(f"admit --cpus 1 --pid {worker}")
+        ctl(f"admit --cpus 2 --tid {pair.hot}")
+        self.assertTrue(kernel.cgroup_of(worker).startswith("/coreshield_1.slice/"))
+        prober = self.start(["sh", "-c", "until taskset -c 3 true 2>/dev/null; do sleep 0.2; done"])
+
+        run(f"dpkg --install {package('core-shield-cli')}")
+        self.assertStillProtected()
+        self.assertIsNone(prober.poll(), "the core was open at some moment of the upgrade")
+        self.end(prober)
+        self.assertEqual(kernel.masks(worker, pair.pid), {worker: {1}, pair.pid: {0}, pair.hot: {2}})
+        self.assertEqual([tid for tid in homes if not kernel.cgroup_of(tid).startswith(homes[tid])], [])
+        ctl("release")
+        self.assertEqual(({tid: kernel.cgroup_of(tid) for tid in homes}, kernel.leftovers()), (homes, []))
+        run("systemctl stop desk")
+        run(PURGE)
+        self.assertAsBefore()
+
+    def test_upgrade_keeps_a_lease_and_a_workload_whose_scope_is_gone(self):
+        run(f"dpkg --install {GUEST}/released.deb")
+        alone = self.start_named("systemd-run --quiet --scope --unit home sleep 600", "sleep")
+        ctl("protect 2")
+        ctl(f"admit --cpus 2 --pid {alone.pid}")
+        runner, command = self.start_run("3", "sleep 600", "sleep")
+        wait_for(lambda: not (kernel.CGROUPS / "system.slice/home.scope").exists(), "its scope to go")
+        run(f"dpkg --install {package('core-shield-cli')}")
+        self.assertEqual((report("status")["cpus"], kernel.masks(alone.pid, command)),
+                         ([2, 3], {alone.pid: {2}, command: {3}}))
+        self.end(runner)
+        wait_for(lambda: report("status")["cpus"] == [2], "the lease to end")
+        ctl("release")
+        self.assertEqual((alone.poll(), kernel.leftovers()), (None, []))
+        self.end(alone)
+        run("systemctl stop user-0.slice")
+
     def test_removal_undoes_what_a_crashed_helper_left(self):
         run(f"dpkg --install {package('core-shield-cli')}")
         self.configure_helper("Restart=no")

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import unittest
 from pathlib import Path
 
 import kernel
 from support import GuestCase, ctl, events, report, run, wait_for
 
-PARTITION = kernel.CGROUPS / "coreshield_3.slice/cpuset.cpus.partition"
+PARTITION = kernel.CGROUPS / "system.slice/guest-job.service/coreshield-cpus/cpuset.cpus.partition"
+needs_partition = unittest.skipUnless(kernel.REMOTE, "the guard holds the core here")
 
 
 def state():
@@ -32,7 +34,8 @@ class Repair(GuestCase):
 
     def assertWhole(self):
         wait_for(lambda: state() == "protected", "the repair")
-        self.assertEqual(PARTITION.read_text(), "isolated\n")
+        if kernel.REMOTE:
+            self.assertEqual(PARTITION.read_text(), "isolated\n")
         self.assertHolds()
 
     def test_slice_that_claims_the_core(self):
@@ -40,12 +43,10 @@ class Repair(GuestCase):
         self.addCleanup(run, "systemctl revert user.slice")
         run("systemctl start user.slice")
         run("systemctl set-property --runtime user.slice AllowedCPUs=0-3")
-        wait_for(lambda: "rival" in events() or "partition" in events(), "it to be noticed")
-        self.assertIn("user.slice claims CPUs 0-3", ctl("status").stdout)
-        [protection] = report("status")["protections"]
-        broken = "invalid" in PARTITION.read_text()
-        self.assertEqual((protection["state"], protection["guarded"]),
-                         ("partial", True) if broken else ("protected", False))
+        if kernel.REMOTE:
+            wait_for(lambda: "rival" in events(), "it to be noticed")
+            self.assertIn("user.slice claims CPUs 0-3", ctl("status").stdout)
+        wait_for(lambda: state() == "protected", "calm")
         self.assertHolds()
         run("systemd-run --quiet --scope --slice user.slice taskset -c 3 true", status=1)
         inside = self.start_named("systemd-run --quiet --scope --slice user.slice sleep 600", "sleep")
@@ -55,6 +56,7 @@ class Repair(GuestCase):
         run("systemctl set-property --runtime user.slice AllowedCPUs=0-2")
         self.assertWhole()
 
+    @needs_partition
     def test_partition_is_repaired_but_not_fought_over(self):
         for count in (1, 2, 3):
             PARTITION.write_text("member")
@@ -68,8 +70,16 @@ class Repair(GuestCase):
         ctl("release")
         self.assertRestored(self.before)
 
+    def test_slice_that_was_stopped_is_made_anew(self):
+        run("systemctl stop coreshield_3.slice")
+        wait_for(lambda: "partition" in events(), "the repair")
+        self.assertWhole()
+        ctl("release")
+        self.assertRestored(self.before)
+
+    @needs_partition
     def test_partition_that_was_given_other_cpus_is_made_anew(self):
-        run("systemctl set-property --runtime coreshield_3.slice AllowedCPUs=2")
+        PARTITION.with_suffix(".exclusive").write_text("2")
         wait_for(lambda: "partition" in events(), "the repair")
         self.assertWhole()
         ctl("release")

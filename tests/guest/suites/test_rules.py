@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
 
 import kernel
 import users
-from support import UNIT, GuestCase, ctl, helper_pid, report, run, wait_for
+from support import UNIT, GuestCase, ctl, figure, helper_pid, remove_saved_rules, report, run, wait_for
 
 FILE = Path("/etc/core-shield/rules.toml")
 PROGRAM = Path("/opt/trader")
@@ -32,11 +33,7 @@ class Rules(GuestCase):
     def setUp(self):
         super().setUp()
         install(PROGRAM)
-        self.addCleanup(self.remove_rules)
-
-    def remove_rules(self):
-        FILE.unlink(missing_ok=True)
-        self.assertEqual(report("rules")["rules"], [])
+        self.addCleanup(remove_saved_rules)
 
     def test_program_is_admitted_by_user_and_file_and_after_an_upgrade(self):
         early = self.start(f"{PROGRAM} wake", bob)
@@ -67,11 +64,72 @@ class Rules(GuestCase):
         wait_for(lambda: is_admitted(hot), "the thread")
         self.assertEqual((os.sched_getaffinity(pair.pid), is_admitted(stranger.hot)), ({0, 1, 2}, False))
 
-    def test_daemon_that_becomes_its_user_is_admitted(self):
+    def add_pinning_program(self, options=""):
+        pinner = shutil.copy(shutil.which("taskset"), "/opt/pinner")
+        ctl(f"rules admit --cpus 3 --user bob {options} {pinner}")
+        return f"{pinner} -c 3"
+
+    def test_program_is_on_its_core_from_its_first_instruction(self):
+        ctl("rules protect 3")
+        pinner = self.add_pinning_program()
+        for _ in range(3):
+            run(f"{pinner} true", bob)
+        run(f"{pinner} true", lambda: users.become("alice"), status=1)
+
+    def test_daemon_that_becomes_its_user_is_on_its_core_from_the_start(self):
         ctl("rules protect 3")
         ctl(f"rules admit --cpus 3 --user bob {sys.executable}")
-        daemon = self.start([sys.executable, "-c", "import os, time; os.setuid(2002); time.sleep(600)"])
-        wait_for(lambda: is_admitted(daemon.pid), "the daemon")
+        python = [sys.executable, "-S", "-c"]
+        impostor = self.start([*python, "import time; time.sleep(600)"])
+        self.assertTrue(is_admitted(impostor.pid))
+        wait_for(lambda: not is_admitted(impostor.pid), "one that stays root to lose the core")
+        daemon = self.start([*python, "import os, time; os.sched_setaffinity(0, {3}); os.setuid(2002); "
+                             "time.sleep(600)"])
+        self.assertFalse(is_admitted(self.start([*python, "import time; time.sleep(600)"]).pid))
+        time.sleep(12)  # Longer than its trial.
+        self.assertEqual((daemon.poll(), is_admitted(daemon.pid)), (None, True))
+
+    def test_program_starts_with_the_helper_frozen_or_killed(self):
+        """The kernel ends the wait, and its clock says when."""
+        ctl("rules protect 3")
+        pinner = self.add_pinning_program()
+        for trouble in ("stop the helper", "stop both", "kill"):
+            helper = helper_pid()
+            wait_for(lambda: run(f"{pinner} true", bob, status=None).returncode == 0, "the gate")
+            stopped = [helper, *kernel.children_of(helper) * (trouble == "stop both")]
+            for pid in stopped:
+                os.kill(pid, signal.SIGKILL if trouble == "kill" else signal.SIGSTOP)
+            began = time.monotonic()
+            program = self.start(["/opt/pinner", "1", "true"], bob)
+            figure(f"{trouble}: started after {time.monotonic() - began:.2f} s")
+            self.assertEqual(program.wait(60), 0)
+            if trouble != "kill":
+                os.kill(helper, signal.SIGCONT)
+        wait_for(lambda: helper_pid() not in (0, helper), "a new helper")
+
+    def test_cores_on_demand(self):
+        before = kernel.snapshot()
+        pinner = self.add_pinning_program("--while-running")
+        self.assertEqual(kernel.partitions(), [])
+        for _ in range(2):
+            program = self.start_named(f"{pinner} sleep 600", "sleep", bob)
+            wait_for(lambda: report("status")["state"] == "protected", "the protection")
+            self.assertTrue(is_admitted(program.pid))
+            run("taskset -c 3 true", status=1)
+            self.end(program)
+            wait_for(lambda: report("status")["state"] == "unprotected", "the release")
+        remove_saved_rules()
+        self.assertRestored(before)
+
+    def test_withdrawn_program_stays_off_until_it_starts_again(self):
+        ctl("rules protect 3")
+        ctl(f"rules admit --cpus 3 --user bob {PROGRAM}")
+        first = self.start(f"{PROGRAM} wake", bob)
+        wait_for(lambda: is_admitted(first.pid), "it")
+        ctl(f"withdraw --pid {first.pid}")
+        second = self.start(f"{PROGRAM} wake", bob)
+        time.sleep(6)  # A look at every process comes in this time.
+        self.assertEqual((is_admitted(first.pid), is_admitted(second.pid)), (False, True))
 
     def test_protect_rules_follow_what_stands_in_their_way(self):
         switch = Path("/sys/devices/system/cpu/cpu3/online")
@@ -101,10 +159,12 @@ class Rules(GuestCase):
         FILE.write_text(PROTECT.replace('"3"', '"3-33"'))
         wait_for(lambda: "Rule 1 (protect CPUs 3-33) is not in effect" in ctl("status").stdout, "the note")
         FILE.write_text("")  # A slow editor.
-        time.sleep(2)
+        self.assertEqual((len(report("rules")["rules"]), report("status")["cpus"]), (1, [3]))
+        FILE.write_text(PROTECT.replace('"3"', '"2-3"'))
+        wait_for(lambda: report("status")["cpus"] == [2, 3], "it to grow")
         FILE.write_text(PROTECT + 'options = "slow-vmstat"')
         wait_for(lambda: kernel.settings()["/proc/sys/vm/stat_interval"] == "120", "the option")
-        self.assertTrue(is_admitted(workload))
+        self.assertEqual((is_admitted(workload), report("status")["cpus"]), (True, [3]))
 
         self.assertIn("overlaps rule 1", ctl("rules protect 2-3", status=1).stderr)
         ctl("release")

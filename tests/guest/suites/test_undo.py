@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import kernel
-from support import GuestCase, call, ctl, report, run, wait_for
+from support import GuestCase, call, ctl, report, wait_for
 
 
 class Undo(GuestCase):
@@ -50,7 +50,7 @@ class Undo(GuestCase):
         ctl("release 3")
         self.assertEqual((kernel.cgroup_tree(), kernel.masks(1, bystander.pid)), (tree, masks))
 
-    def test_workload_and_its_children_go_home_alive(self):
+    def test_workload_and_its_children_are_left_as_they_were(self):
         parent = self.start(["taskset", "-c", "1", "sh", "-c", "read x; sleep 600 & wait"],
                             stdin=subprocess.PIPE)
         wait_for(lambda: kernel.name_of(parent.pid) == "sh", "the shell")
@@ -64,12 +64,12 @@ class Undo(GuestCase):
         for pid in (parent.pid, child):
             self.assertEqual((kernel.cgroup_of(pid), os.sched_getaffinity(pid)), (home, {1}))
 
-    def test_workload_whose_home_is_gone_is_sheltered(self):
+    def test_workload_that_is_alone_keeps_its_scope(self):
         alone = self.start_named("systemd-run --quiet --scope --unit home sleep 600", "sleep")
+        before = kernel.snapshot()
         ctl("protect 3")
         call("Admit", f"auub 1 3 {alone.pid} false")
-        wait_for(lambda: not (kernel.CGROUPS / "system.slice/home.scope").exists(), "its home to go")
+        self.assertEqual(kernel.cgroup_of(alone.pid), "/system.slice/home.scope")
+        self.assertEqual(os.sched_getaffinity(alone.pid), {3})
         ctl("release")
-        self.assertRegex(kernel.cgroup_of(alone.pid), "^/user.slice/user-0.slice/coreshield-released")
-        self.end(alone)
-        run("systemctl stop user-0.slice")
+        self.assertRestored(before)

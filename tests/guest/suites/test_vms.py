@@ -99,7 +99,7 @@ class Vms(WindowCase):
         run("rmmod kvm_amd")
         self.assertIn("KVM is not loaded", ctl("monitor --cpus 3 --vms", status=1).stderr)
 
-    def test_a_vm_is_named_admitted_and_sent_home(self):
+    def test_a_vm_is_named_admitted_and_released(self):
         vm = self.start_vm()
         masks = masks_of(vm)
         listed, = report("vms")["vms"]
@@ -114,7 +114,7 @@ class Vms(WindowCase):
         monitor = Monitor(self, "--cpus 2-3 --vms")
         done = ctl("admit --cpus 2-3 --vm web-1")
         self.assertRegex(done.stdout, rf"web-1 +{vm.pid} +root +1 +{vm.vcpus[1]} +3\n")
-        self.assertIn("has left /machine.slice/", done.stderr)
+        self.assertEqual(done.stderr, "")
         self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
         self.assertEqual(report("vms")["vms"][0]["name"], "web-1")
         wait_for(lambda: report("monitor --cpus 2 --vms --duration 1")["cpus"][0]["vcpus"], "an exit")
@@ -125,9 +125,7 @@ class Vms(WindowCase):
         self.assertRegex(ctl("monitor --cpus 2 --duration 2").stdout, r"CPU 0/KVM .* vCPU 0 of web-1\n")
         ctl("release")
         self.assertEqual(masks_of(vm), masks)
-        # An empty scope ends, but on 6.1 KVM keeps a kernel thread in it.
-        self.assertIn("machine-qemu" if kernel.SERIES == "6.1" else "coreshield-released",
-                      kernel.cgroup_of(vm.pid))
+        self.assertIn("machine-qemu", kernel.cgroup_of(vm.pid))
 
     def test_two_vms_do_not_share_a_cpu(self):
         first, second = self.start_vm(""), self.start_vm("")
@@ -138,7 +136,7 @@ class Vms(WindowCase):
         ctl(f"admit --cpus 1-3 --vm {second.pid}")
         self.assertEqual(masks_of(second), [{1}, {2}, {0}])
 
-    def test_a_vm_with_a_cgroup_for_each_vcpu_returns_to_none_of_them(self):
+    def test_a_vm_with_a_cgroup_for_each_vcpu_stays_in_them(self):
         vm, home = self.start_vm(""), kernel.CGROUPS / "home"
         home.mkdir()
         (home / "cgroup.procs").write_text(str(vm.pid))
@@ -148,8 +146,8 @@ class Vms(WindowCase):
             (home / f"{tid}/cgroup.threads").write_text(str(tid))
         ctl("protect 2-3")
         ctl(f"admit --cpus 2-3 --vm {vm.pid}")
-        ctl("release")
-        self.assertEqual({kernel.cgroup_of(tid) for tid in (vm.pid, *vm.vcpus)}, {"/home"})
+        self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
+        self.assertEqual([kernel.cgroup_of(tid) for tid in vm.vcpus], [f"/home/{tid}" for tid in vm.vcpus])
 
     def test_ones_own_vm_takes_no_more_than_protecting(self):
         self.allow("bob", "protect")
@@ -160,13 +158,15 @@ class Vms(WindowCase):
             ctl(f"admit --cpus 2-3 --vm {vm.pid}", bob)
             self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
         ctl(f"admit --cpus 2-3 --pid {vm.pid}", bob)
-        self.assertIn("already admitted", ctl(f"admit --cpus 2-3 --vm {vm.pid}", bob, status=1).stderr)
+        self.assertEqual(len(report("status")["protections"][0]["workloads"]), 1)
 
     def test_all_vcpus_are_admitted_or_none(self):
         vm = self.start_vm("")
         ctl("protect 2-3")
         before = kernel.cgroup_of(vm.pid), masks_of(vm), kernel.cgroup_tree().keys()
-        (kernel.CGROUPS / kernel.partitions()[0] / "cgroup.max.descendants").write_text("1")
+        limit = kernel.CGROUPS / before[0][1:] / "cgroup.max.descendants"
+        limit.write_text("2")  # The holder, and one vCPU.
+        self.addCleanup(limit.write_text, "max")
         ctl(f"admit --cpus 2-3 --vm {vm.pid}", status=1)
         self.assertEqual((kernel.cgroup_of(vm.pid), masks_of(vm), kernel.cgroup_tree().keys()), before)
         self.assertEqual(report("status")["protections"][0]["admitted"], [])

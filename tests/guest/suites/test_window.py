@@ -9,7 +9,7 @@ from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, ctl, helper_pid, run, wait_for
+from support import GuestCase, ctl, helper_pid, remove_saved_rules, run, wait_for
 
 ENVIRONMENT = {**os.environ, "QT_QPA_PLATFORM": "offscreen", "XDG_RUNTIME_DIR": "/tmp",
                "QTEST_FUNCTION_TIMEOUT": "900000", "QTEST_DISABLE_STACK_DUMP": "1"}
@@ -28,7 +28,7 @@ class WindowCase(GuestCase):
             if "Ready for the helper to be killed" in line:
                 os.kill(helper_pid(), signal.SIGKILL)
             if "Ready for the partition to be broken" in line:
-                (kernel.CGROUPS / kernel.partitions()[0] / "cpuset.cpus.partition").write_text("member")
+                run(f"systemctl stop {kernel.partitions()[0]}")
             if "Ready for CPU 3 to go offline" in line:
                 self.addCleanup(CPU_3.write_text, "1")
                 CPU_3.write_text("0")
@@ -74,8 +74,17 @@ class Window(WindowCase):
 
     def test_picks_a_thread_and_edits_rules_by_keyboard(self):
         self.allow("alice", "protect", "change-rules")
-        self.addCleanup(Path("/etc/core-shield/rules.toml").unlink, missing_ok=True)
+        self.addCleanup(remove_saved_rules)
         self.qt_test("picksAThreadAndEditsRulesByKeyboard", users.local("alice"))
+
+    def test_puts_a_service_resizes_and_withdraws(self):
+        self.allow("alice", "protect", "change-rules")
+        self.addCleanup(remove_saved_rules)
+        self.start_service("desk", "User=alice\nExecStart=sh -c 'guest-load wake & exec guest-load pair'\n"
+                                   "Environment=PATH=/opt/guest/bin")
+        runner = self.start("core-shieldctl run --cpus 3 -- sleep 600", users.local("alice"))
+        wait_for(lambda: "sleep" in ctl("status").stdout or runner.poll(), "the lease")
+        self.qt_test("putsAServiceResizesAndWithdraws", users.local("alice"))
 
     def test_remote_session_charts_proc_until_unlocked(self):
         self.qt_test("remoteSessionChartsProcUntilUnlocked", users.remote("alice"))

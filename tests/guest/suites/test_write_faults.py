@@ -36,8 +36,8 @@ class FullDisk(RulesCase):
         filler = fill(COPY.parent)
         self.assertIn("No space left on device. The rules were not changed",
                       ctl("rules protect 2", status=1).stderr)
-        self.assertEqual((RULES.read_text(), COPY.read_text(), report("status")["cpus"]), (before,
-                         before, []))
+        self.assertEqual((RULES.read_text(), COPY.read_text(), report("status")["cpus"]),
+                         (before, before, []))
         RULES.write_text(before + "# by hand\n")
         wait_for(lambda: "out of date" in ctl("status").stdout, "the warning")
         filler.unlink()

@@ -1,0 +1,222 @@
+#include "helper/protection/entrants.h"
+
+#include "common/kernel/affinity.h"
+#include "common/kernel/partition.h"
+#include "common/kernel/units.h"
+#include "common/text.h"
+#include "common/vms/virtual_machine.h"
+#include "helper/protection/child_cgroups.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t maxVmThreads = 2048; // Each is read before the caller is authorized.
+
+/// A threaded cgroup is for some threads only, as libvirt has one for each vCPU.
+std::string domainOf(std::string cgroup) {
+    while (!usesCgroupV1() && takesSingleThreads(cgroup) && cgroup != "/") {
+        cgroup = parentOf(cgroup);
+    }
+    return cgroup;
+}
+
+void requireOrdinary(const Subject& subject, Pid pid) {
+    const TaskStat stat = TaskStat::read({pid, pid}).value_or(TaskStat{});
+    if (stat.isKernelThread() || pid == 1 || pid == static_cast<Pid>(getpid())) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("{} is part of the system, so {} cannot be a workload.",
+                                taskLabel(stat.name, {pid}), subject.label()));
+    }
+}
+
+void requireReachable(const Journal& journal, const Workload& workload) {
+    if (printable(workload.cgroup, workload.cgroup.size()) != workload.cgroup) {
+        throw Error(ErrorKind::Unsupported,
+                    fmt::format("The name of the cgroup of {} is not text. Start it in another.",
+                                workload.subject.label()));
+    }
+    for (std::string cgroup = workload.cgroup; cgroup != "/"; cgroup = parentOf(cgroup)) {
+        const std::string type = Partition::read(cgroup).type;
+        if ((type == "root" || type == "isolated") &&
+            std::ranges::count(journal.holders, cgroup, &Holder::cgroup) == 0) {
+            throw Error(ErrorKind::Conflict,
+                        fmt::format("{} is a cpuset partition of another tool, and {} runs in it. "
+                                    "Undo that partition first.",
+                                    printable(cgroup), workload.subject.label()));
+        }
+    }
+}
+
+/// One thread, or a process through any of its threads.
+class Task {
+public:
+    Task(const Journal& journal, const Pidfd& process, Pid tid) {
+        const auto stat = TaskStat::read({process.pid(), tid});
+        const auto owner = TaskOwner::read(tid);
+        const auto cgroup = cgroupOf(tid);
+        if (!stat || stat->isExiting() || !owner || !cgroup || !process.isAlive()) {
+            throw noSuchProcess(tid);
+        }
+        workload_ = {.process = process.id(), .uid = owner->uid};
+        around_ = journal.workloadAt(*cgroup);
+        home_ = around_ != nullptr && !around_->home.empty() ? around_->home : *cgroup;
+    }
+
+    Entrant asProcess(const AdmitRequest& request) const {
+        const Pid pid = workload_.process.pid;
+        const std::string domain = domainOf(home_);
+        const bool isAlone =
+            !usesCgroupV1() && domain != "/" && processesIn(domain) == std::vector{pid};
+        Entrant entrant = enter(request.subject, request.cpus, 0, domain, isAlone);
+        entrant.processes = {pid};
+        return entrant;
+    }
+
+    Entrant asThread(const Subject& subject, const CpuSet& cpus, Pid tid) const {
+        const std::string name = Path(home_).filename();
+        if (subject.kind == Subject::Kind::Vm && name == "emulator") {
+            throw Error(ErrorKind::Conflict,
+                        "libvirt is still starting the VM. Try again in a moment.");
+        }
+        // KVM's own helper threads may be in libvirt's cgroup for a vCPU.
+        const bool isAlone = !usesCgroupV1() && takesSingleThreads(home_) &&
+                             (threadsIn(home_) == std::vector{tid} ||
+                              (subject.kind == Subject::Kind::Vm && name.starts_with("vcpu")));
+        return enter(subject, cpus, tid, home_, isAlone);
+    }
+
+private:
+    Entrant enter(const Subject& subject, const CpuSet& cpus, Pid tid, const std::string& home,
+                  bool isAlone) const {
+        Entrant entrant{.workload = workload_};
+        Workload& workload = entrant.workload;
+        workload.subject = subject;
+        workload.tid = tid;
+        workload.cpus = cpus;
+        workload.home = isAlone ? "" : home;
+        workload.cgroup =
+            isAlone ? home : childCgroupFor(home, tid != 0 ? tid : workload.process.pid);
+        if (around_ == nullptr) {
+            return entrant;
+        }
+        const bool isSame = around_->process == workload.process && around_->tid == tid;
+        if (!isSame && around_->cpus.includes(cpus) && (tid != 0 || around_->tid == 0)) {
+            entrant.way = Entrant::Way::Pinned;
+        } else if (isSame || around_->cgroup == workload.cgroup) {
+            entrant.way = Entrant::Way::Regranted;
+            workload.cgroup = around_->cgroup;
+        }
+        return entrant;
+    }
+
+    Workload workload_;
+    const Workload* around_ = nullptr;
+    std::string home_;
+};
+
+/// Those that a thread of another process has to itself.
+CpuSet takenFrom(const Journal& journal, Pid pid) {
+    CpuSet taken;
+    for (const Workload& each : journal.workloads) {
+        taken = each.tid != 0 && each.process.pid != pid && each.cpus.size() == 1
+                    ? taken | each.cpus
+                    : taken;
+    }
+    return taken;
+}
+
+std::vector<Entrant> vcpusOf(const Journal& journal, const Pidfd& process, const CpuSet& cpus) {
+    if (threadsOf(process.pid()).size() > maxVmThreads) {
+        throw Error(ErrorKind::LimitExceeded,
+                    fmt::format("Process {} has over {} threads. Admit each vCPU's by its ID.",
+                                process.pid(), maxVmThreads));
+    }
+    VirtualMachine vm = VirtualMachine::of(process.pid());
+    CpuSet taken = takenFrom(journal, vm.pid) & cpus;
+    for (Vcpu& vcpu : vm.vcpus) { // Protection may have pushed it off the CPU that it is pinned to.
+        vcpu.cpus =
+            cpus.includes(vcpu.cpus) ? vcpu.cpus : journal.affinities.ownMask(vcpu.tid, vcpu.cpus);
+        taken = vcpu.cpus.size() == 1 ? taken - vcpu.cpus : taken;
+    }
+    const Topology topology = Topology::read();
+    vm.placeOn(cpus, topology); // It throws if they are too few in any case.
+    const auto places = attempt([&] { return vm.placeOn(cpus - taken, topology); });
+    if (places.error() != nullptr) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("Another process's threads have {} to themselves, which leaves too "
+                                "few for the vCPUs of process {}. Choose more CPUs.",
+                                taken.label(), vm.pid));
+    }
+    std::vector<Entrant> entrants;
+    for (const auto& [tid, cpu] : places.value()) {
+        entrants.push_back(
+            Task(journal, process, tid).asThread({Subject::Kind::Vm, vm.name}, {cpu}, tid));
+    }
+    return entrants;
+}
+
+Entrant wholeOf(const Journal& journal, const AdmitRequest& request) {
+    const auto path = findRunning(request.subject, request.user);
+    Entrant entrant{.processes = path ? processesOfUnit(*path) : std::vector<Pid>{}};
+    if (!path || entrant.processes.empty()) {
+        throw Error(ErrorKind::InvalidArgument,
+                    fmt::format("No process runs in {}. Check its name and start it, or use "
+                                "\"core-shieldctl rules admit\" to admit it whenever it starts.",
+                                request.subject.label()));
+    }
+    const Pid first = entrant.processes.front();
+    Workload& workload = entrant.workload;
+    workload = {.subject = request.subject.kind == Subject::Kind::Container
+                               ? tenantOf(*path).value_or(request.subject)
+                               : request.subject,
+                .uid = TaskOwner::read(first).value_or(TaskOwner{}).uid,
+                .cpus = request.cpus,
+                .cgroup = *path};
+    if (usesCgroupV1()) { // There, a unit has no cpuset of its own.
+        const std::string cgroup = cgroupOf(first).value_or("/");
+        const Workload* around = journal.workloadAt(cgroup);
+        workload.home = around != nullptr ? around->home : cgroup;
+        workload.cgroup = around != nullptr && around->subject == workload.subject
+                              ? around->cgroup
+                              : childCgroupFor(workload.home, first);
+    }
+    if (std::ranges::count(journal.workloads, workload.cgroup, &Workload::cgroup) > 0) {
+        entrant.way = Entrant::Way::Regranted;
+    }
+    return entrant;
+}
+
+std::vector<Entrant> entrantsOf(const Journal& journal, const AdmitRequest& request) {
+    if (!request.process) {
+        return {wholeOf(journal, request)};
+    }
+    const Pidfd& process = *request.process;
+    requireOrdinary(request.subject, process.pid());
+    if (request.subject.kind == Subject::Kind::Vm) {
+        return vcpusOf(journal, process, request.cpus);
+    }
+    if (request.subject.kind == Subject::Kind::Thread) {
+        const Pid tid = request.subject.number().value_or(0);
+        return {Task(journal, process, tid).asThread(request.subject, request.cpus, tid)};
+    }
+    return {Task(journal, process, liveThreadOf(process.pid()).value_or(process.pid()))
+                .asProcess(request)};
+}
+
+} // namespace
+
+std::vector<Entrant> findEntrants(const Journal& journal, const AdmitRequest& request) {
+    std::vector<Entrant> entrants = entrantsOf(journal, request);
+    for (const Entrant& entrant : entrants) {
+        for (const Pid pid : entrant.processes) {
+            requireOrdinary(request.subject, pid);
+        }
+        requireReachable(journal, entrant.workload);
+    }
+    return entrants;
+}
+
+} // namespace coreshield

@@ -1,0 +1,82 @@
+#include "helper/protection/holders.h"
+
+#include "common/kernel/partition.h"
+
+#include <map>
+
+namespace coreshield {
+namespace {
+
+using By = Holder::By;
+
+bool wantsBalancing(const Journal& journal, const CpuSet& cpus, const Machine& machine) {
+    return std::ranges::any_of(journal.protections, [&](const Protection& each) {
+        return each.cpus.includes(cpus) && Partition::isBalanced(cpus, each.options, machine);
+    });
+}
+
+Holders holdersOfWorkloads(const Journal& journal, const Machine& machine, const Means& means) {
+    std::map<std::string, Holder> byCgroup;
+    for (const Workload& workload : journal.workloads) {
+        if (workload.stage != Stage::Ending) {
+            Holder& holder = byCgroup[workload.holder()];
+            holder.cgroup = workload.holder();
+            holder.cpus = holder.cpus | workload.cpus;
+            holder.balanced = holder.balanced || wantsBalancing(journal, workload.cpus, machine);
+            holder.by = workload.guardOnly || !means.remotePartitions ? By::Guard : holder.by;
+        }
+    }
+    Holders holders;
+    for (const auto& entry : byCgroup) {
+        Holder holder = entry.second;
+        const auto isRival = [&](const auto& other) {
+            return other.first != holder.cgroup &&
+                   (other.second.cpus.intersects(holder.cpus) ||
+                    isWithin(other.first, holder.cgroup) || isWithin(holder.cgroup, other.first));
+        };
+        const auto isKeptForOther = [&](const Expectation& other) {
+            return means.guard && other.cpus.intersects(holder.cpus) && !other.fits(holder.cgroup);
+        };
+        if (std::ranges::any_of(byCgroup, isRival) ||
+            std::ranges::any_of(journal.expected, isKeptForOther)) {
+            holder.by = By::Guard;
+        }
+        holder.balanced = holder.balanced && holder.by == By::Partition &&
+                          !holder.cpus.intersects(machine.isolated);
+        holders.push_back(std::move(holder));
+    }
+    return holders;
+}
+
+} // namespace
+
+Holders planHolders(const Journal& journal, const Machine& machine, const Means& means) {
+    Holders holders = holdersOfWorkloads(journal, machine, means);
+    CpuSet granted;
+    for (const Holder& holder : holders) {
+        granted = granted | holder.cpus;
+    }
+    // A partition would refuse the pinning with which an expected workload starts.
+    CpuSet kept;
+    for (const Expectation& each : journal.expected) {
+        kept = means.guard ? kept | each.cpus : kept;
+    }
+    // Before Linux 6.7 a partition would have to go at each admission, and each such change wipes
+    // the pinning of every other program.
+    const bool slicesHold = means.remotePartitions || (means.partitions && !means.guard);
+    for (const Protection& protection : journal.protections) {
+        const CpuSet free =
+            protection.stage != Stage::Ending ? protection.cpus - granted : CpuSet{};
+        const CpuSet held = slicesHold ? free - kept : CpuSet{};
+        if (!held.empty()) {
+            holders.push_back({held, By::Partition, protection.slice,
+                               Partition::isBalanced(held, protection.options, machine)});
+        }
+        if (held != free) {
+            holders.push_back({free - held, By::Guard, protection.slice});
+        }
+    }
+    return holders;
+}
+
+} // namespace coreshield
