@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Lets a request for nothing but protected CPUs succeed on the others. Lockdown will not load this.
 //
-// It only adds the housekeeping CPUs to the caller's mask, for the length of the call. The
-// mask is then trimmed like any other, to those for an intruder and to the protected ones for a
-// workload. So a buffer that cannot be written, or that another thread rewrites, lets nobody in.
+// It adds the housekeeping CPUs to the caller's mask, for the length of the call. If the call is
+// for the caller itself, it also takes the protected ones out. Any other target may be a workload,
+// so that mask is trimmed like any other. A buffer that cannot be written, or that another thread
+// rewrites, lets nobody in.
 #include "bpf/shield_maps.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -32,7 +33,8 @@ SEC("fentry/" SYSTEM_CALL)
 int BPF_PROG(on_entry, const struct pt_regs___saved* registers) {
     const struct arguments arguments = ARGUMENTS(registers);
     struct task_struct* caller = bpf_get_current_task_btf();
-    if (visible_pid(caller) == helper_pid || (arguments.pid == 0 && workload_of(&grants, caller))) {
+    const bool is_for_itself = arguments.pid == 0 || arguments.pid == visible_tid(caller);
+    if (visible_pid(caller) == helper_pid || (is_for_itself && workload_of(&grants, caller))) {
         return 0;
     }
     const __u32 key = caller->pid;
@@ -47,12 +49,13 @@ int BPF_PROG(on_entry, const struct pt_regs___saved* registers) {
     const bool readable =
         words <= CS_MASK_WORDS &&
         !bpf_probe_read_user(call->asked, words * sizeof(__u64), (const void*)arguments.buffer);
+    const __u64 kept = is_for_itself ? 0 : ~0ULL;
     __u64 redirected = 0;
     __u64 other = 0;
     FOR_EACH_WORD(index) {
         redirected |= call->asked[index] & redirected_cpus[index];
         other |= call->asked[index] & other_online_cpus[index];
-        call->written[index] = call->asked[index] | housekeeping_cpus[index];
+        call->written[index] = (call->asked[index] & kept) | housekeeping_cpus[index];
     }
     // Before 6.8 the verifier learns nothing from a test for 0, and a write may not be empty.
     __u64 last = words - 1;

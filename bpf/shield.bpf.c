@@ -152,12 +152,15 @@ static __always_inline void announce(struct cs_move* move) {
 
 SEC("fentry/sched_setaffinity")
 int BPF_PROG(on_request, int pid, const struct cpumask* mask) {
+    const __u32 key = bpf_get_current_pid_tgid();
+    const struct redirection* redirection = bpf_map_lookup_elem(&redirections, &key);
     __u64 protected_asked = 0;
     __u64 open_asked = 0;
     __u64 online_left_out = 0;
     FOR_EACH_WORD(index) {
         const __u64 word = word_of(mask, index);
-        protected_asked |= word & protected_cpus[index];
+        protected_asked |=
+            (redirection ? word | redirection->asked[index] : word) & protected_cpus[index];
         open_asked |= word & online_cpus[index] & ~protected_cpus[index];
         online_left_out |= ~word & online_cpus[index];
     }
@@ -165,14 +168,13 @@ int BPF_PROG(on_request, int pid, const struct cpumask* mask) {
     if (!protected_asked || visible_pid(caller) == helper_pid) {
         return 0;
     }
-    const __u32 key = caller->pid;
     // The call may move the caller, so its CPU is noted now.
     struct call call = {.asked_mask = (__u64)mask,
                         .protected_asked = protected_asked,
                         .on_cpu = bpf_get_smp_processor_id(),
                         .names_only_protected = !open_asked,
                         .listed = true};
-    if (!online_left_out && !bpf_map_lookup_elem(&redirections, &key)) {
+    if (!online_left_out && !redirection) {
         __sync_fetch_and_add(&requests_for_all_cpus, 1);
         call.listed = false;
     }

@@ -24,7 +24,7 @@ struct Preview {
     }
 
     /// Throws if the CPUs or the options cannot be had.
-    static Preview of(const CpuSet& cpus, const ProtectOptions& options, bool keepsPinned = false);
+    static Preview of(const CpuSet& asked, const ProtectOptions& options, bool keepsPinned = false);
 
     State state = State::Unprotected; // That of these CPUs now.
     CpuSet cpus;

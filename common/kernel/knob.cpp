@@ -35,9 +35,9 @@ void addGovernors(std::vector<Knob>& knobs, const Path& folder, const CpuSet& cp
 void addConfinedCpusets(std::vector<Knob>& knobs, const CpuSet& reserved) {
     for (const auto& cgroup : cgroupsFrom("/")) {
         const Path file = cgroupFolder(cgroup) / "cpuset.cpus";
-        const CpuSet cpus = CpuSet::fromKernel(readValue(file));
-        if (!cpus.empty() && reserved.includes(cpus) &&
-            !cgroup.starts_with(Reservation::slicePrefix) &&
+        const Partition cpuset = Partition::read(cgroup);
+        if (!cpuset.requested.empty() && !cpuset.effective.empty() &&
+            reserved.includes(cpuset.effective) && !cgroup.starts_with(Reservation::slicePrefix) &&
             printable(cgroup, cgroup.size()) == cgroup) {
             knobs.push_back(
                 {Kind::Cpuset, file,
@@ -90,7 +90,8 @@ std::string Knob::wanted(const std::string& own, const Wishes& wishes,
                    ? std::to_string(slowVmstatSeconds)
                    : own;
     case Kind::Cpuset:
-        if (wishes.spares(parentOf(path.substr(cgroupFolder("").native().size())))) {
+        if (wishes.spares(parentOf(path.substr(cgroupFolder("").native().size())),
+                          CpuSet::fromKernel(own) & wishes.reserved)) {
             return own;
         }
         break;

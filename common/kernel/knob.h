@@ -14,8 +14,8 @@ struct Wishes {
 
     CpuSet reserved;
     CpuSet unpartitioned; // Those of them that the kernel does not keep from other cpusets.
-    /// The cgroups that workloads rely on. Their cpusets stay as they are.
-    std::function<bool(const std::string& cgroup)> spares = [](const std::string&) {
+    /// Whether workloads rely on a cgroup's having these CPUs. Its cpuset then stays as it is.
+    std::function<bool(const std::string& cgroup, const CpuSet& cpus)> spares = [](auto&&...) {
         return false;
     };
     CpuSet performance;

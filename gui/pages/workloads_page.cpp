@@ -35,7 +35,7 @@ QString wholeOf(const ProgramGroup& group) {
 
 WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
     : Page(session), actions_(actions), model_(new ProgramModel),
-      table_(new TableCard(tr("Pick what runs"), "programs", model_, ProgramModel::Load)),
+      table_(new TableCard(tr("Pick a running program"), "programs", model_, ProgramModel::Load)),
       onlyMine_(new QCheckBox(tr("Only &mine"))), grouped_(new QCheckBox(tr("Gro&up"))),
       part_(new QComboBox),
       put_(theme::button(

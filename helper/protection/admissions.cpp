@@ -85,6 +85,28 @@ void Admissions::admit(const std::vector<Entrant>& entrants,
     for (Workload& workload : journal_.workloads) {
         workload.stage = workload.stage == Stage::Starting ? Stage::InForce : workload.stage;
     }
+    absorbParts(entrants);
+}
+
+/// A whole takes the place of its parts, once it has its CPUs.
+void Admissions::absorbParts(const std::vector<Entrant>& entrants) {
+    const Workload& whole = entrants.front().workload;
+    bool hasParts = false;
+    for (Workload& part : journal_.workloads) {
+        const bool isItsThread = part.tid != 0 && part.process == whole.process;
+        if (entrants.front().way == Way::New && whole.tid == 0 && part.cgroup != whole.cgroup &&
+            (isItsThread ||
+             (isWithin(part.cgroup, whole.cgroup) && whole.cpus.includes(part.cpus)))) {
+            part.stage = Stage::Ending;
+            hasParts = true;
+        }
+    }
+    if (hasParts) {
+        journal_.tryCommit();
+        settle();
+        handOver(entrants);
+        keepInPlace(true);
+    }
 }
 
 /// The threads that have chosen some of the CPUs keep their choice.
@@ -112,15 +134,6 @@ void Admissions::enrol(const Entrant& entrant) {
         workloadOf(entrant).cpus = workload.cpus;
         workloadOf(entrant).guardOnly = false;
     } else if (entrant.way == Way::New) {
-        for (Workload& part : journal_.workloads) { // The whole takes the place of its parts.
-            if (workload.tid == 0 &&
-                (part.process.pid != 0 && part.process == workload.process && part.tid != 0)) {
-                part.stage = Stage::Ending;
-            }
-            if (isWithin(part.cgroup, workload.cgroup) && workload.cpus.includes(part.cpus)) {
-                part.stage = Stage::Ending;
-            }
-        }
         journal_.workloads.push_back(workload);
         journal_.workloads.back().cgroupId = cgroupId(workload.cgroup);
     }
@@ -133,7 +146,12 @@ void Admissions::takeCpus(const std::vector<Entrant>& entrants) {
             workloadOf(entrant).cgroupId = cgroupId(entrant.workload.cgroup);
         }
     }
-    settle();
+    handOver(entrants);
+}
+
+/// Falls back to the guard for those whose partition the kernel refuses.
+void Admissions::handOver(const std::vector<Entrant>& entrants) {
+    partitions_.apply();
     for (const Holder& holder : journal_.holders) {
         const std::string flaw = Machine::read().online.includes(holder.cpus) ? flawOf(holder) : "";
         for (const Entrant& entrant : entrants) {
@@ -176,17 +194,28 @@ void Admissions::place(const Entrant& entrant, const std::map<Pid, CpuSet>& pinn
 }
 
 void Admissions::settle() {
-    std::vector<std::string> vacated;
+    std::map<std::string, Error> stuck; // One such must not keep CPUs, or hold up the others.
     for (const Workload& workload : journal_.workloads) {
         if (workload.stage == Stage::Ending && !workload.home.empty()) {
-            dissolveChildCgroup(workload.cgroup);
-            vacated.push_back(workload.holder());
+            if (const auto failure =
+                    failureOf(attempt([&] { dissolveChildCgroup(workload.cgroup); }))) {
+                stuck.emplace(workload.cgroup, *failure);
+            }
         }
     }
     partitions_.apply();
-    std::ranges::for_each(vacated, removeSharedHolder);
-    std::erase_if(journal_.workloads,
-                  [](const Workload& each) { return each.stage == Stage::Ending; });
+    const auto isOver = [&](const Workload& each) {
+        return each.stage == Stage::Ending && !stuck.contains(each.cgroup);
+    };
+    for (const Workload& workload : journal_.workloads) {
+        if (isOver(workload) && !workload.home.empty()) {
+            removeSharedHolder(workload.holder());
+        }
+    }
+    std::erase_if(journal_.workloads, isOver);
+    if (!stuck.empty()) {
+        throw Error(stuck.begin()->second);
+    }
 }
 
 bool Admissions::endSpent() {

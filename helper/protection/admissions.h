@@ -29,6 +29,8 @@ private:
     std::map<Pid, CpuSet> pinningOf(const Entrant& entrant) const;
     void enrol(const Entrant& entrant);
     void takeCpus(const std::vector<Entrant>& entrants);
+    void handOver(const std::vector<Entrant>& entrants);
+    void absorbParts(const std::vector<Entrant>& entrants);
     void place(const Entrant& entrant, const std::map<Pid, CpuSet>& pinning) const;
     Workload& workloadOf(const Entrant& entrant) const;
 

@@ -40,6 +40,7 @@ public:
             const CpuSet usual = machine_.possible - machine_.isolated;
             // One that may run anywhere may also run on a CPU that comes online later.
             made.own = task.mask.includes(usual & machine_.online) ? task.mask | usual : task.mask;
+            made.confined = task.confined;
         } else if (const auto request = before_.requests.find(task.id.tid);
                    request != before_.requests.end() && task.mask == request->second - reserved_) {
             made.own =
@@ -47,6 +48,7 @@ public:
             made.given = task.mask;
         } else if (source != nullptr && !task.expected && isExplainedBy(*source, task)) {
             made.given = task.admitted ? task.mask : source->given;
+            made.confined = source->confined;
             made.own = made.given.empty() && known != nullptr && wasGivenBack(*known, task)
                            ? task.mask | (known->own & reserved_) | (known->own - machine_.online)
                            : source->own;
@@ -55,6 +57,8 @@ public:
             made.given = task.admitted ? task.mask : init_->given;
         } else {
             made.own = task.mask;
+            made.confined = task.confined;
+            made.given = task.confined ? init_->given : CpuSet{};
         }
         return made;
     }
@@ -129,10 +133,13 @@ std::map<Pid, CpuSet> AffinityLedger::correct(const std::vector<TaskMask>& tasks
         if (entry == nullptr || task.admitted || task.expected) {
             continue;
         }
-        const CpuSet wanted = (entry->own.intersects(open) ? entry->own : refuge) - reserved;
+        const CpuSet& own = entry->confined ? machine.possible : entry->own;
+        const CpuSet wanted = (own.intersects(open) ? own : refuge) - reserved;
         const bool isStale =
-            entry->given.empty() ? entry->own.intersects(reserved) : entry->given != wanted;
-        if (wanted.intersects(open) && ((wanted & open) != task.mask || isStale)) {
+            entry->given.empty() ? own.intersects(reserved) : entry->given != wanted;
+        const bool isWrong =
+            entry->confined ? task.mask.intersects(reserved) : (wanted & open) != task.mask;
+        if (wanted.intersects(open) && (isWrong || isStale)) {
             masks[task.id.tid] = entry->given = wanted;
         }
     }

@@ -14,6 +14,7 @@ struct TaskMask {
     CpuSet mask;
     bool admitted = false;
     bool expected = false; // It has pinned itself, and is about to be admitted.
+    bool confined = false; // The mask is narrow only because its cpuset is.
 };
 
 /// Remembers the mask that each thread would have without Core Shield.
@@ -30,13 +31,15 @@ struct AffinityLedger {
             visit("own", self.own);
             visit("seen", self.seen);
             visit("given", self.given);
+            visit("confined", self.confined);
         }
 
         Pid tid = 0;
         std::uint64_t startTicks = 0;
         CpuSet own;
-        CpuSet seen;  // A mask that differs from this later was set by someone else.
-        CpuSet given; // Set if the mask that the kernel remembers for it is the helper's.
+        CpuSet seen;           // A mask that differs from this later was set by someone else.
+        CpuSet given;          // Set if the mask that the kernel remembers for it is the helper's.
+        bool confined = false; // It is to have all that its cpuset allows, now and later.
     };
 
     static void fields(auto& self, auto&& visit) {

@@ -62,12 +62,23 @@ void makeChildCgroup(const std::string& cgroup) {
 }
 
 void dissolveChildCgroup(const std::string& cgroup) {
-    insist([&] { // They may fork meanwhile.
+    const auto empty = [&] {
         for (const Pid tid : threadsIn(cgroup)) {
             moveThread(tid, parentOf(parentOf(cgroup)));
         }
         removeCgroup(cgroup);
-    });
+    };
+    if (attempt(empty).error() == nullptr) {
+        return;
+    }
+    // They may fork faster than they can be moved. Each thaws as it leaves.
+    const auto freeze = [&](const char* state) {
+        (void)attempt([&] { writeValue(cgroupFolder(cgroup) / "cgroup.freeze", state); });
+    };
+    freeze("1");
+    const auto outcome = attempt([&] { insist(empty); });
+    freeze("0");
+    outcome.value();
 }
 
 void removeSharedHolder(const std::string& holder) {
@@ -77,6 +88,12 @@ void removeSharedHolder(const std::string& holder) {
     insist([&] { removeCgroup(holder); });
     if (const std::string control = controlGroupIn(parentOf(holder)); takesSingleThreads(control)) {
         rmdir(cgroupFolder(control).c_str()); // systemd makes it again when it needs it.
+    }
+    // A user's manager may have given up on removing an ended scope, as the holder was root's. This
+    // fails if the scope is in use.
+    if (const std::string home = parentOf(holder);
+        home.ends_with(".scope") && home.find("/user@") != std::string::npos) {
+        rmdir(cgroupFolder(home).c_str());
     }
 }
 

@@ -23,6 +23,13 @@ std::string domainOf(std::string cgroup) {
     return cgroup;
 }
 
+bool descendsFrom(Pid pid, Pid ancestor) {
+    while (pid > 1 && pid != ancestor) {
+        pid = TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
+    }
+    return pid == ancestor;
+}
+
 void requireOrdinary(const Subject& subject, Pid pid) {
     const TaskStat stat = TaskStat::read({pid, pid}).value_or(TaskStat{});
     if (stat.isKernelThread() || pid == 1 || pid == static_cast<Pid>(getpid())) {
@@ -68,10 +75,16 @@ public:
     Entrant asProcess(const AdmitRequest& request) const {
         const Pid pid = workload_.process.pid;
         const std::string domain = domainOf(home_);
-        const bool isAlone =
-            !usesCgroupV1() && domain != "/" && processesIn(domain) == std::vector{pid};
-        Entrant entrant = enter(request.subject, request.cpus, 0, domain, isAlone);
-        entrant.processes = {pid};
+        const std::vector<Pid> present =
+            usesCgroupV1() || domain == "/" ? std::vector<Pid>{} : processesIn(domain);
+        std::vector<Pid> family{pid};
+        // What it has started since it left is a part of the workload too.
+        std::ranges::copy_if(present, std::back_inserter(family), [&](Pid each) {
+            return request.origin && each != pid && descendsFrom(each, pid);
+        });
+        Entrant entrant = enter(request.subject, request.cpus, 0, domain,
+                                std::ranges::is_permutation(present, family));
+        entrant.processes = family;
         return entrant;
     }
 

@@ -20,6 +20,30 @@ void carryOut(const Handover::Step& step) {
     }
 }
 
+/// The cgroups whose exclusive CPUs the kernel would not change. No partition may follow below one,
+/// as it would get other CPUs than were planned.
+struct Refusals {
+    bool cover(const std::string& cgroup) const {
+        return std::ranges::any_of(cgroups,
+                                   [&](const auto& each) { return isWithin(cgroup, each); });
+    }
+
+    std::vector<std::string> cgroups;
+};
+
+Refusals carryOut(const std::vector<Handover::Step>& steps) {
+    Refusals refusals;
+    for (const Handover::Step& step : steps) {
+        const bool isSkipped = step.file.starts_with("cpuset.cpus.") && refusals.cover(step.cgroup);
+        const auto failure = isSkipped ? std::nullopt : failureOf(attempt([&] { carryOut(step); }));
+        if (failure && cgroupId(step.cgroup) != 0) {
+            spdlog::info("{}", failure->what());
+            refusals.cgroups.push_back(step.file == "cpuset.cpus.exclusive" ? step.cgroup : "");
+        }
+    }
+    return refusals;
+}
+
 /// Has the kernel judge it anew. Linux 6.18 to 7.2 take isolcpus CPUs only then.
 void revive(const Holder& holder) {
     for (const std::string& type : {std::string("member"), partitionTypeOf(holder)}) {
@@ -67,35 +91,31 @@ void Partitions::handOver() {
         // A full disk must not stand in the way of an undo.
         handover.claimsAfter.empty() ? journal_.tryCommit() : journal_.commit();
     }
-    std::vector<std::string> refused; // With other CPUs than planned, no partition may follow.
-    const auto isBlocked = [&](const std::string& cgroup) {
-        return std::ranges::any_of(refused,
-                                   [&](const auto& each) { return isWithin(cgroup, each); });
-    };
-    std::map<std::string, std::string> sliceCpus;
-    for (const Handover::Step& step : handover.steps) {
-        if (step.file.starts_with("cpuset.cpus.") && isBlocked(step.cgroup)) {
-            continue;
-        }
-        if (step.cgroup.starts_with(Reservation::slicePrefix) && step.file == "cpuset.cpus") {
-            sliceCpus[step.cgroup] = step.value;
-        }
-        if (const auto failure = failureOf(attempt([&] { carryOut(step); }));
-            failure && cgroupId(step.cgroup) != 0) {
-            spdlog::info("{}", failure->what());
-            refused.push_back(step.file == "cpuset.cpus.exclusive" ? step.cgroup : "");
-        }
-    }
+    const Refusals refusals = carryOut(handover.steps);
     for (const Holder& holder : journal_.holders) {
-        if (online.includes(holder.cpus) && !isBlocked(holder.cgroup) && !flawOf(holder).empty()) {
+        if (online.includes(holder.cpus) && !refusals.cover(holder.cgroup) &&
+            !flawOf(holder).empty()) {
             journal_.expectDisturbance();
             revive(holder);
         }
     }
     journal_.claims = handover.claimsAfter;
+    for (const Claim& claim : handover.claimsDuring) { // An undo that failed is tried again.
+        const Path exclusive = cgroupFolder(claim.cgroup) / "cpuset.cpus.exclusive";
+        if (std::ranges::count(journal_.claims, claim.cgroup, &Claim::cgroup) == 0 &&
+            refusals.cover(claim.cgroup) &&
+            CpuSet::fromKernel(readValue(exclusive)) != claim.ownExclusive) {
+            journal_.claims.push_back(claim);
+        }
+    }
     // This comes last, since a CPU is in no partition between being given up and being taken.
-    for (const auto& [slice, cpus] : sliceCpus) {
-        slices_.keepCpus(slice, CpuSet::fromKernel(cpus));
+    for (const Protection& protection : journal_.protections) {
+        const auto setsItsCpus = [&](const Handover::Step& step) {
+            return step.cgroup == protection.slice && step.file == "cpuset.cpus";
+        };
+        if (protection.stage != Stage::Ending && std::ranges::any_of(handover.steps, setsItsCpus)) {
+            slices_.keepCpus(protection.slice, Partition::read(protection.slice).requested);
+        }
     }
 }
 

@@ -118,7 +118,7 @@ Subject normalized(Subject subject, const Caller& caller) {
     }
     if (const auto number = subject.number()) {
         const auto here = caller.pid != 0 ? translateFrom(caller.pid, *number) : number;
-        if (!here) {
+        if (!here || *here == 0) {
             throw noSuchProcess(*number);
         }
         subject.name = std::to_string(*here);
@@ -135,7 +135,7 @@ bool isMeantBy(const Workload& workload, const Subject& subject, Uid user) {
         return workload.tid == subject.number();
     }
     if (subject.number() && subject.kind != Subject::Kind::Container) {
-        return workload.process.pid == subject.number();
+        return workload.process.pid == subject.number() || workload.subject == subject;
     }
     return (workload.subject.kind == subject.kind &&
             (subject.kind == Subject::Kind::Container

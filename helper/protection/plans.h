@@ -56,6 +56,7 @@ struct AdmitRequest {
     std::optional<Pidfd> process;
     std::optional<Uid> user;
     std::optional<Uid> awaitedUser; // The process runs as root, and is expected to become this.
+    std::optional<Workload> origin; // The process has left this, and stays a part of it.
 };
 
 /// One workload of a request.

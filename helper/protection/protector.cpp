@@ -115,7 +115,6 @@ void Protector::takeIn(const Sightings& sightings) {
 }
 
 void Protector::keepUp(Depth depth) {
-    followLeavers();
     const auto ended = attempt([this] { endSpent(); });
     upkeep_.run(depth);
     ended.value();
@@ -128,39 +127,43 @@ void Protector::followLeavers() {
         if (workload.subject.kind != Subject::Kind::Process || workload.stage != Stage::InForce) {
             continue;
         }
-        std::set<Pid> pids;
         if (Pidfd::reopen(workload.process)) {
-            pids.insert(workload.process.pid);
+            follow(workload, workload.process.pid);
         }
         for (const auto& [tid, from] : leavers) {
-            pids.insert(from == workload.cgroupId ? TaskOwner::read(tid).value_or(TaskOwner{}).pid
-                                                  : 0);
-        }
-        for (const Pid pid : pids) {
-            const auto tid = liveThreadOf(pid);
-            const auto cgroup = tid ? cgroupOf(*tid) : std::nullopt;
-            if (!cgroup || journal_.workloadAt(*cgroup) != nullptr) {
-                continue;
-            }
-            const auto failure = failureOf(attempt(
-                [&] { admit({}, AdmitRequest::of(workload.cpus, Subject::of({pid}), {}), {}); }));
-            if (failure && liveThreadOf(pid)) {
-                upkeep_.news().tell(
-                    "workload",
-                    fmt::format("Process {} has moved to another cgroup, and lost {}. {}", pid,
-                                workload.cpus.label(), failure->what()));
-            }
-            for (Workload& each :
-                 journal_.workloads) { // What it left behind is no longer about it.
-                each.process = each.cgroup == workload.cgroup && each.process.pid == pid
-                                   ? ProcessId{}
-                                   : each.process;
+            if (const auto owner =
+                    from == workload.cgroupId ? TaskOwner::read(tid) : std::nullopt) {
+                follow(workload, owner->pid);
             }
         }
     }
 }
 
+void Protector::follow(const Workload& origin, Pid pid) {
+    const auto tid = liveThreadOf(pid);
+    const auto cgroup = tid ? cgroupOf(*tid) : std::nullopt;
+    if (!cgroup || journal_.workloadAt(*cgroup) != nullptr) {
+        return;
+    }
+    const auto failure = failureOf(attempt([&] {
+        AdmitRequest request = AdmitRequest::of(origin.cpus, Subject::of({pid}), {});
+        request.origin = origin;
+        admit({}, request, {});
+    }));
+    if (failure && liveThreadOf(pid)) {
+        upkeep_.news().tell("workload",
+                            fmt::format("Process {} has moved to another cgroup, and lost {}. {}",
+                                        pid, origin.cpus.label(), failure->what()));
+    }
+    for (Workload& each : journal_.workloads) { // What it left behind is no longer about it.
+        if (each.cgroup == origin.cgroup && each.process.pid == pid) {
+            each.process = {};
+        }
+    }
+}
+
 void Protector::endSpent() {
+    followLeavers(); // The cgroup that one has left may be empty.
     bool isDue = admissions_.endSpent();
     for (Protection& protection : journal_.protections) {
         if (std::erase_if(protection.leases,
@@ -233,6 +236,11 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request,
     for (Entrant& entrant : plan.entrants) {
         entrant.workload.uid = request.awaitedUser.value_or(entrant.workload.uid);
         entrant.workload.trialEndsNs = request.awaitedUser ? monotonicNs() + trialNs : 0;
+        if (request.origin) {
+            entrant.workload.subject = request.origin->subject;
+            entrant.workload.uid = request.origin->uid;
+            entrant.workload.trialEndsNs = request.origin->trialEndsNs;
+        }
     }
     const auto outcome =
         attempt([&] { admissions_.admit(plan.entrants, [this] { upkeep_.quiet(); }); });
@@ -312,6 +320,12 @@ void Protector::releaseCpus(const CpuSet& cpus) {
     cut(journal_.protections);
     cut(journal_.workloads);
     throwIf(converge());
+    if (journal_.protections.empty() && !journal_.claims.empty()) {
+        throw Error(ErrorKind::Failed,
+                    fmt::format("The cores are released, but the kernel refuses to clear "
+                                "cpuset.cpus.exclusive of {}. Release again.",
+                                journal_.claims.front().cgroup));
+    }
     if (const auto left = upkeep_.health().troubles;
         journal_.protections.empty() && !left.empty()) {
         throw Error(ErrorKind::Failed, "The cores are released, but " + left.front().text);

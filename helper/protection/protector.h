@@ -48,6 +48,7 @@ private:
     std::optional<Error> converge();
     void upgrade(const std::function<Pid(const std::string&)>& pidOf);
     void followLeavers();
+    void follow(const Workload& origin, Pid pid);
     void rememberWithdrawn(const Workload& workload);
 
     OpenJournal journal_;

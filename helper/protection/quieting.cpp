@@ -1,6 +1,7 @@
 #include "helper/protection/quieting.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 namespace coreshield {
 namespace {
@@ -19,6 +20,13 @@ std::string suspectFor(const Knob& knob) {
         }
     }
     return "Another program";
+}
+
+/// A user could keep a core by outlasting the helper.
+bool isUsersOwn(const Knob& knob) {
+    struct stat inode{};
+    return knob.kind == Knob::Kind::Cpuset && stat(knob.path.c_str(), &inode) == 0 &&
+           inode.st_uid != 0;
 }
 
 bool isUndone(const Setting& setting) {
@@ -131,7 +139,7 @@ bool Quieting::needsWrite(Setting& setting, const Wishes& wishes, const Machine&
     const bool mayWorkNow = setting.pending || reserved_.empty() || setting.refusal == ENOSPC ||
                             setting.refusal == EBUSY;
     if ((wanted == setting.written && !mayWorkNow) ||
-        (contested_.contains(path) && !backoff_.allows(path))) {
+        (contested_.contains(path) && !isUsersOwn(setting.knob) && !backoff_.allows(path))) {
         return false;
     }
     setting.written = wanted;

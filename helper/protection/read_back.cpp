@@ -42,14 +42,15 @@ std::vector<WorkloadStatus> listWorkloads(const Journal& journal, const Protecti
         if (tids.empty()) {
             continue;
         }
-        if (!listed.empty() && listed.back().subject() == each.subject) { // A VM's vCPUs.
-            listed.back().cpus = listed.back().cpus | each.cpus;
+        // A VM has one for each vCPU, and a process one for each cgroup that it has spread to.
+        if (const auto same = std::ranges::find(listed, each.subject, &WorkloadStatus::subject);
+            same != listed.end()) {
+            same->cpus = same->cpus | each.cpus;
             continue;
         }
         // Its children may have outlived it.
-        const Pid id = Pidfd::reopen(each.process)
-                           ? each.subject.number().value_or(each.process.pid)
-                           : tids.front();
+        const Pid id =
+            each.tid == 0 && Pidfd::reopen(each.process) ? each.process.pid : tids.front();
         listed.push_back({each.subject.kind, each.subject.name,
                           TaskStat::read({id, id}).value_or(TaskStat{}).name, each.uid, each.cpus});
     }

@@ -2,13 +2,25 @@
 
 #include "common/kernel/affinity.h"
 #include "common/kernel/machine.h"
-#include "common/kernel/partition.h"
+#include "common/kernel/reservation.h"
 
 #include <algorithm>
 #include <set>
 #include <unistd.h>
 
 namespace coreshield {
+namespace {
+
+/// What the nearest cpuset around a thread allows.
+CpuSet cpusetOf(Pid tid) {
+    for (std::string cgroup = cgroupOf(tid).value_or("/");; cgroup = parentOf(cgroup)) {
+        if (CpuSet cpus = Partition::read(cgroup).effective; !cpus.empty() || cgroup == "/") {
+            return cpus;
+        }
+    }
+}
+
+} // namespace
 
 std::map<Pid, const Workload*> admittedThreads(const Journal& journal) {
     std::map<Pid, const Workload*> threads;
@@ -41,9 +53,15 @@ std::vector<TaskMask> readTaskMasks(const Journal& journal,
         }
     }
     const auto admitted = admittedThreads(journal); // Afterwards, to include the newborn.
+    const CpuSet reserved = cpusOf(journal.protections);
+    const CpuSet usual = Machine::read().housekeeping(reserved | foreignCpus());
     for (TaskMask& task : tasks) {
         task.admitted = admitted.contains(task.id.tid);
         task.expected = !task.admitted && journal.isExpected(task.id.tid, task.mask);
+        task.confined = !task.admitted && !task.stat.isKernelThread() &&
+                        !task.mask.includes(usual) &&
+                        !journal.affinities.hasSeen(task.id.tid, task.mask) &&
+                        task.mask == cpusetOf(task.id.tid) - reserved;
     }
     return tasks;
 }

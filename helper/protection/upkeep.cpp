@@ -70,7 +70,7 @@ bool Upkeep::noticeMachine() {
                    "The machine woke from sleep, so all masks and settings were checked.");
     }
     const auto now = Backoff::Clock::now();
-    if (news_.events.size() != told) {
+    if (news_.events.size() != told || journal_.affinities.owed.intersects(online_)) {
         hopeless_.clear(); // A partition below the top level stays invalid when its CPU returns.
         journal_.affinities.mayBeReset = true;
         unsettledUntil_ =
@@ -120,14 +120,16 @@ void Upkeep::quiet() {
         wishes.add(protection.cpus, protection.options);
     }
     wishes.unpartitioned = unpartitionedCpus(journal_);
-    wishes.spares = [this](const std::string& cgroup) {
-        return std::ranges::any_of(journal_.workloads,
-                                   [&](const Workload& each) {
-                                       return isWithin(cgroup, each.cgroup) ||
-                                              isWithin(each.cgroup, cgroup);
-                                   }) ||
-               std::ranges::any_of(journal_.expected,
-                                   [&](const Expectation& each) { return each.fits(cgroup); });
+    wishes.spares = [this](const std::string& cgroup, const CpuSet& cpus) {
+        const auto needsIt = [&](const Workload& each) {
+            return isWithin(each.cgroup, cgroup) ||
+                   (isWithin(cgroup, each.cgroup) && each.cpus.includes(cpus));
+        };
+        const auto willNeedIt = [&](const Expectation& each) {
+            return each.fits(cgroup) && each.cpus.includes(cpus);
+        };
+        return std::ranges::any_of(journal_.workloads, needsIt) ||
+               std::ranges::any_of(journal_.expected, willNeedIt);
     };
     irqbalance_.apply(wishes.reserved, news_);
     quieting_.apply(wishes, news_);

@@ -79,6 +79,10 @@ bool RuleStore::reload(Clock::time_point now) {
 void RuleStore::readFileAnew(bool isFirst) {
     try {
         const std::string text = readTrusted(file_);
+        if (text.empty() && !rules_.empty() && !blankSince_) { // Only since it was looked at.
+            stamp_ = "";
+            return;
+        }
         rules_ = parseFile(file_, text);
         problem_.clear();
         uncopied_ = text;

@@ -150,8 +150,9 @@ bool Sentry::trim(Pid tid, bool hasAsked) {
     if (!mask.intersects(reserved) || journal_.isExpected(tid, mask)) {
         return true;
     }
-    // Upkeep lists these as it evicts them.
-    if (reserved.includes(mask) || TaskStat::read({tid, tid}).value_or(TaskStat{}).isIoWorker()) {
+    // Upkeep lists these as it evicts them, and tells by PID 1 whether all masks were reset.
+    if (reserved.includes(mask) || (tid == 1 && !hasAsked) ||
+        TaskStat::read({tid, tid}).value_or(TaskStat{}).isIoWorker()) {
         return false;
     }
     if (hasAsked && sightings_.trimmed.size() < maxRememberedMoves) {

@@ -8,6 +8,22 @@ constexpr std::chrono::milliseconds upkeepPeriod{1000};
 constexpr std::chrono::milliseconds alarmedPeriod{100}; // The least pause between two rounds.
 constexpr unsigned roundsPerThoroughOne = 5;
 
+Observer::Aftermath aftermathOf(Protector& protector) {
+    const Journal& journal = protector.journal();
+    Observer::Aftermath result{{.protections = journal.protections,
+                                .workloads = journal.workloads,
+                                .holders = journal.holders,
+                                .affinities = {.owed = journal.affinities.owed},
+                                .expected = journal.expected},
+                               protector.upkeep().health(),
+                               std::exchange(protector.upkeep().news(), {}),
+                               protector.disturbances()};
+    std::ranges::copy_if(journal.affinities.entries,
+                         std::back_inserter(result.journal.affinities.entries),
+                         [](const AffinityLedger::Entry& each) { return each.own.size() == 1; });
+    return result;
+}
+
 } // namespace
 
 Steward::Steward(EventLoop& loop, Observer& observer, const Path& journalFile)
@@ -37,7 +53,7 @@ void Steward::adopt(const std::function<Pid(const std::string&)>& pidOf) {
         return;
     }
     observer_.beginJob();
-    observer_.endJob(aftermath()); // The guard is to cover what follows.
+    observer_.endJob(aftermathOf(*protector_)); // The guard is to cover what follows.
     protector_->takeIn(observer_.beginJob());
     if (const auto failure = failureOf(attempt([&] { protector_->adopt(pidOf); }))) {
         spdlog::error("{}", failure->what());
@@ -46,25 +62,9 @@ void Steward::adopt(const std::function<Pid(const std::string&)>& pidOf) {
         protector_->upkeep().news().tell(
             "restart", fmt::format("The helper restarted, and took over {}.", cpus.label()));
     }
-    observer_.endJob(aftermath());
+    observer_.endJob(aftermathOf(*protector_));
     tripwires_.lay(observer_.journal());
     scheduleUpkeep();
-}
-
-Observer::Aftermath Steward::aftermath() {
-    const Journal& journal = protector_.value().journal();
-    Observer::Aftermath result{{.protections = journal.protections,
-                                .workloads = journal.workloads,
-                                .holders = journal.holders,
-                                .affinities = {.owed = journal.affinities.owed},
-                                .expected = journal.expected},
-                               protector_.value().upkeep().health(),
-                               std::exchange(protector_.value().upkeep().news(), {}),
-                               protector_.value().disturbances()};
-    std::ranges::copy_if(journal.affinities.entries,
-                         std::back_inserter(result.journal.affinities.entries),
-                         [](const AffinityLedger::Entry& each) { return each.own.size() == 1; });
-    return result;
 }
 
 void Steward::change(Job job, Worker::Completion done) {
@@ -76,7 +76,7 @@ void Steward::change(Job job, Worker::Completion done) {
             }
             protector_->takeIn(sightings);
             const auto outcome = attempt([&] { job(*protector_); });
-            *result = aftermath();
+            *result = aftermathOf(*protector_);
             outcome.value();
         },
         [this, result, done = std::move(done)](const Result<>& outcome) {

@@ -29,7 +29,6 @@ public:
     void requireRoom() const;
 
 private:
-    Observer::Aftermath aftermath();
     void scheduleUpkeep();
     void keepUp();
 

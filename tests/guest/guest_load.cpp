@@ -152,6 +152,14 @@ int leaveAThread(const Arguments& /*none*/) {
     pthread_exit(nullptr);
 }
 
+/// When its input ends, each process starts the next and exits.
+int forkWithoutEnd(const Arguments& /*none*/) {
+    (void)std::getchar();
+    while (fork() == 0) {
+    }
+    _exit(0);
+}
+
 /// churn COUNT: that many processes, one after another, each of which asks for CPU 3 and ends.
 int churn(const Arguments& arguments) {
     for (auto left = std::stoul(arguments.at(0)); left > 0; --left) {
@@ -192,6 +200,7 @@ int main(int argc, char** argv) {
                                                                  {"storm", askWithoutEnd},
                                                                  {"ask", askAndCount},
                                                                  {"heir", leaveAThread},
+                                                                 {"chain", forkWithoutEnd},
                                                                  {"churn", churn},
                                                                  {"deaf", subscribeDeafly}};
     return argc < 2 ? 2 : loads.at(argv[1])({argv + 2, argv + argc});

@@ -136,6 +136,13 @@ private Q_SLOTS:
         QCOMPARE(release(ledger, {task(1, "0-1", 0), task(10, "0")}).at(10), (CpuSet{0, 3}));
     }
 
+    void childInANarrowCpusetLosesTheMaskThatItInherited() {
+        std::vector tasks{task(1, "0-1", 0), task(20, "2")};
+        tasks[1].confined = true;
+        AffinityLedger ledger = protectedLedger();
+        QCOMPARE(change(ledger, tasks, {3}, tasks, {}).at(20), (CpuSet{0, 1, 2, 3}));
+    }
+
     void workloadIsLeftAloneUntilRelease() {
         AffinityLedger ledger = protectedLedger();
         std::vector tasks{task(1, "0-1", 0), task(10, "3")};

@@ -45,7 +45,7 @@ const char* const journalVersion3 =
     R"("cgroup":"/a/coreshield-cpus","balanced":false}],"claims":[{"cgroup":"/a","id":7,)"
     R"("own_exclusive":[1],"holds":false,"enabled":true,"youngest_child":6}],)"
     R"("affinities":{"disturbed":false,"reserved":[3],"threads":[{"tid":1,"start_ticks":9,)"
-    R"("own":[0,1,2,3],"seen":[0,1],"given":[0,1,2]}],"owed":[2]},"settings":[],)"
+    R"("own":[0,1,2,3],"seen":[0,1],"given":[0,1,2],"confined":false}],"owed":[2]},"settings":[],)"
     R"("irqbalance":{"pid":0,"own":[],"told":[],"told_ns":0,"pending":false},)"
     R"("upgrade":{"moved":[],"leases":[]}})"
     "\n";

@@ -131,7 +131,7 @@ private:
         set(cgroup, "cpuset.cpus.effective", held_[cgroup].toString());
         for (const auto& [other, its] : held_) {
             if (other != cgroup && its.intersects(held_[cgroup])) {
-                faults << QString::fromStdString(cgroup + " takes from " + other);
+                faults << QString::fromStdString(fmt::format("{} takes from {}", cgroup, other));
             }
         }
         for (std::string above = parentOf(cgroup); above != "/"; above = parentOf(above)) {

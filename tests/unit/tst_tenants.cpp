@@ -49,7 +49,8 @@ private Q_SLOTS:
     }
 
     void aPidfdIsAboutOneProcess() {
-        ProcessId id = Pidfd::open(static_cast<Pid>(getpid())).value().id();
+        const auto self = Pidfd::open(static_cast<Pid>(getpid()));
+        ProcessId id = self ? self->id() : ProcessId{};
         QVERIFY(Pidfd::reopen(id));
         ++id.inode;
         QVERIFY(!Pidfd::reopen(id) && !Pidfd::open(0));

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 import kernel
-from support import HELPER, GuestCase, ctl, figure, holders, on, report, run, wait_for
+from support import HELPER, GuestCase, call, ctl, figure, holders, on, report, run, wait_for
 
 
 class Changes(GuestCase):
@@ -22,6 +22,31 @@ class Changes(GuestCase):
                          ({first: {1}, second: {3}}, home))
         run(f"taskset -pc 3 {first}", status=1)
         self.assertIn("No workload is admitted as", ctl(f"withdraw --pid {first}", status=1).stderr)
+
+    @unittest.skipIf(kernel.V1, "a cpuset cannot be frozen there")
+    def test_workload_that_forks_without_end_is_released(self):
+        chain = self.start("guest-load chain", stdin=subprocess.PIPE)
+        ctl("protect 3")
+        ctl(f"admit --cpus 3 --pid {chain.pid}")
+        chain.stdin.close()
+        chain.wait()
+        self.assertIn("no process 0", call("Withdraw", "ssb process 0 false", status=1).stderr)
+        ctl("release")
+
+    @unittest.skipUnless(kernel.REMOTE, "it takes a partition to turn the controller on")
+    def test_own_cpuset_gives_a_user_no_guarded_cpu(self):
+        self.add_saved_rule("protect 2-3")
+        self.add_saved_rule("admit --cpus 3 --unit absent")
+        ctl(f"admit --cpus 2 --pid {self.start_named('sleep 600', 'sleep').pid}")
+        own = kernel.CGROUPS / "system.slice/bobs"
+        own.mkdir()
+        self.addCleanup(wait_for, lambda: run(f"rmdir {own}", status=None).returncode == 0, "it to empty")
+        run(f"chown -R bob {own}")
+        sleeper = self.start_named("sleep 600", "sleep").pid
+        (own / "cgroup.procs").write_text(str(sleeper))
+        for cpus in ("2-3", "3") * 3:
+            (own / "cpuset.cpus").write_text(cpus)
+            wait_for(lambda: on(sleeper, 0, 1), "it to be moved off")
 
     def test_grows_and_shrinks(self):
         workload = self.start_named("sleep 600", "sleep").pid
@@ -135,9 +160,9 @@ class Handovers(GuestCase):
                   for _ in range(2)]
         wait_for(lambda: all(kernel.name_of(each.pid) == "asker" for each in askers), "them to ask")
         for _ in range(cycles):
-            for call in ("AdmitUnit ausb 1 3 one", "AdmitUnit ausb 1 3 two", "Withdraw ssb unit two",
-                         "Withdraw ssb unit one"):
-                run(["busctl", "call", *HELPER, *call.split(), "false"])
+            for request in ("AdmitUnit ausb 1 3 one", "AdmitUnit ausb 1 3 two", "Withdraw ssb unit two",
+                            "Withdraw ssb unit one"):
+                run(["busctl", "call", *HELPER, *request.split(), "false"])
         for asker in askers:
             asker.terminate()
         requests, turns = map(sum, zip(*(map(int, each.communicate()[0].split()) for each in askers)))

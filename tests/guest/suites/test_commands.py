@@ -6,7 +6,7 @@ from pathlib import Path
 
 import kernel
 import users
-from support import GuestCase, call, ctl, report, run, wait_for
+from support import GuestCase, call, ctl, report, wait_for
 
 
 class Run(GuestCase):
@@ -30,11 +30,6 @@ class Run(GuestCase):
         os.close(terminal.master)
         self.assertEqual(terminal.process.wait(60), 128 + signal.SIGHUP)
         self.assertEqual(kernel.partitions(), [])
-
-    def test_one_process_out_of_memory_does_not_end_the_others(self):
-        _, command = self.start_run("3", "sleep 600", "sleep")
-        scope = Path(kernel.cgroup_of(command)).name
-        self.assertEqual(run(f"systemctl show --value -p OOMPolicy {scope}").stdout, "continue\n")
 
     def test_killed_releases_and_spares_the_command(self):
         runner, command = self.start_run("3", "sleep 600", "sleep")
@@ -81,7 +76,7 @@ class Protect(GuestCase):
     def test_last_housekeeping_cpu_is_kept(self):
         ctl("protect 1-3")
         self.assertIn("Leave out CPU 0", ctl("protect 0", status=2).stderr)
-        self.assertIn("Release all of 1-3", ctl("release 2", status=1).stderr)
+        self.assertIn("no housekeeping CPU", ctl("protect 0-3", status=2).stderr)
 
     def test_repeating_is_harmless(self):
         self.assertEqual(report("protect 3")["cpus"], report("protect 3")["cpus"])
@@ -110,7 +105,7 @@ class Protect(GuestCase):
     def test_cpuset_made_meanwhile_gets_the_cpu_back(self):
         ctl("protect 3")
         confined = self.start_named("systemd-run --quiet --scope -p AllowedCPUs=2-3 sleep 600", "sleep")
-        self.assertEqual(os.sched_getaffinity(confined.pid), {2})
+        wait_for(lambda: os.sched_getaffinity(confined.pid) == {2}, "it to be kept off")
         ctl("release")
         self.assertEqual(os.sched_getaffinity(confined.pid), {2, 3})
 

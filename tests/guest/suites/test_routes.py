@@ -51,6 +51,9 @@ class Routes(GuestCase):
 
     def hold(self, by):
         """Returns a workload."""
+        if not kernel.REMOTE:  # Protection does not, and the last route needs them.
+            self.add_service("cpusets", "ExecStart=sleep 600\nDelegate=cpuset")
+            run("systemctl start cpusets")
         ctl("protect 3")
         _, workload = self.start_run("3", "sleep 600", "sleep")
         if by == "guard" and kernel.REMOTE:

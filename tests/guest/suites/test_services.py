@@ -1,14 +1,14 @@
 """Nothing but the CPUs changes for a service, a session, or what runs in them."""
 
 import os
+import signal
 import subprocess
 import unittest
 from pathlib import Path
 
 import kernel
 import users
-from support import (STRESS, GuestCase, ctl, figure, helper_pid, holders, on, property_of, report, run,
-                     wait_for)
+from support import GuestCase, ctl, figure, helper_pid, holders, on, property_of, report, run, wait_for
 
 WITH_WORKER = "ExecStart=sh -c 'sleep 600 & exec sleep 601'\nMemoryMax=64M\nExecReload=touch /tmp/reloaded"
 UNIT = "/system.slice/desk.service"
@@ -115,7 +115,7 @@ class Services(GuestCase):
 
     def test_loaded_service_owns_its_core_within_its_limit(self):
         main = self.start_service("desk", "Type=exec\nExecStart=core-shieldctl spin\nMemoryMax=64M")
-        self.start_named(f"taskset -c 3 {STRESS}", "stress")
+        self.start_named("taskset -c 3 stress -q -c 3", "stress")
         ctl("protect 3")
         ctl("admit --cpus 3 --unit desk")
         self.start_named("guest-load pin 3", "self-pinner")
@@ -185,9 +185,22 @@ class Run(GuestCase):
         _, shell = self.start_run("3", f"sh -c '{scope}; :'", "sh")
         child, = wait_for(lambda: [pid for pid in kernel.children_of(shell)
                                    if kernel.name_of(pid) == "sleep"], "it")
-        wait_for(lambda: on(child, 3) and len(report("status")["protections"][0]["workloads"]) == 2,
-                 "the child")
-        self.assertEqual((on(shell, 3), holders()[3][0]), (True, "guard"))
+        wait_for(lambda: on(child, 3) and holders()[3][0] == "guard", "the child")
+        self.assertTrue(on(shell, 3))
+        ctl(f"withdraw --pid {shell}")
+        self.assertEqual(kernel.masks(shell, child), {shell: {0, 1, 2}, child: {0, 1, 2}})
+
+    @unittest.skipIf(kernel.V1, "there, a new scope is no new cpuset")
+    def test_what_it_starts_before_it_is_followed_comes_too(self):
+        Path("/tmp/hop").write_text("systemd-run --quiet --scope sh -c 'sleep 601 | sleep 602'")
+        _, shell = self.start_run("3", "sh -c 'kill -STOP $$; eval exec $(cat /tmp/hop)'", "sh")
+        wait_for(lambda: kernel.state_of(shell) == "T", "it to wait")
+        helper = helper_pid()
+        os.kill(helper, signal.SIGSTOP)
+        os.kill(shell, signal.SIGCONT)
+        wait_for(lambda: len(kernel.children_of(shell)) == 2, "its children")
+        os.kill(helper, signal.SIGCONT)
+        wait_for(lambda: all(on(pid, 3) for pid in (shell, *kernel.children_of(shell))), "all three")
 
 
 class Bus(GuestCase):
@@ -200,5 +213,5 @@ class Bus(GuestCase):
         run("systemctl restart polkit systemd-logind")
         wait_for(lambda: helper_pid() not in (0, old), "a new helper")
         self.assertEqual((report("status")["state"], on(command, 3)), ("protected", True))
-        os.kill(command, 15)
+        os.kill(command, signal.SIGTERM)
         self.assertEqual((runner.wait(60), kernel.partitions()), (143, []))

@@ -141,13 +141,14 @@ class Vms(WindowCase):
         home.mkdir()
         (home / "cgroup.procs").write_text(str(vm.pid))
         for tid in vm.vcpus:
-            (home / str(tid)).mkdir()
-            (home / f"{tid}/cgroup.type").write_text("threaded")
-            (home / f"{tid}/cgroup.threads").write_text(str(tid))
+            (home / f"vcpu{tid}").mkdir()
+            (home / f"vcpu{tid}/cgroup.type").write_text("threaded")
+            (home / f"vcpu{tid}/cgroup.threads").write_text(str(tid))
         ctl("protect 2-3")
         ctl(f"admit --cpus 2-3 --vm {vm.pid}")
         self.assertEqual(masks_of(vm), [{2}, {3}, {0, 1}])
-        self.assertEqual([kernel.cgroup_of(tid) for tid in vm.vcpus], [f"/home/{tid}" for tid in vm.vcpus])
+        self.assertEqual([kernel.cgroup_of(tid) for tid in vm.vcpus],
+                         [f"/home/vcpu{tid}" for tid in vm.vcpus])
 
     def test_ones_own_vm_takes_no_more_than_protecting(self):
         self.allow("bob", "protect")
