@@ -14,7 +14,7 @@ namespace coreshield::doctor {
 namespace {
 
 /// None of them makes the kernel interrupt a CPU, as a frequency or a temperature would.
-constexpr std::array<std::pair<const char*, const char*>, 18> filesByFolder{{
+constexpr auto filesByFolder = std::to_array<std::pair<const char*, const char*>>({
     {"proc/irq", "default_smp_affinity"},
     {"proc/irq/*", "effective_affinity_list smp_affinity_list"},
     {"proc/sys/kernel", "osrelease ftrace_enabled sched_rt_runtime_us sched_rt_period_us"},
@@ -34,8 +34,7 @@ constexpr std::array<std::pair<const char*, const char*>, 18> filesByFolder{{
     {"sys/hypervisor", "type"},
     {"sys/kernel/irq/*", "actions"},
     {"sys/kernel/security", "lockdown"},
-
-}};
+});
 
 /// The rest can name disks, hosts and keys.
 std::string isolationWordsOf(std::string_view commandLine) {

@@ -25,28 +25,29 @@ function(add_boot kernel profile part label)
 endfunction()
 
 set(window test_window.Window)
-set(main_job ${window}.test_protects_with_one_click_and_one_password test_scenarios test_undo test_accounting
+# CI runs the first of these on both kernels, and each of the next two on one.
+set(main_job ${window}.test_protects_with_one_click_and_one_password test_programs.Budgets
+    test_routes.Routes.test_each_is_stopped_or_evicted
+    test_admission.Admission.test_one_thread_on_the_core_and_the_other_off
+    test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
+set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_scenarios test_undo)
+set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
-    test_interruptions.Interruptions.test_real_time_task_and_its_timer
-    test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
-    test_sandbox test_programs.Budgets test_routes.Routes.test_each_is_stopped_or_evicted
-    test_admission.Admission.test_one_thread_on_the_core_and_the_other_off)
-set(real_service test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
+    test_interruptions.Interruptions.test_real_time_task_and_its_timer)
 set(services test_services.Services test_services.Run test_services.Bus)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings test_timekeeping.Hotplug test_timekeeping.Clock)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
 
-add_boot(6.1 isolcpus main guest ${main_job} ${window}.test_new_user_needs_two_clicks_and_one_password
-         ${real_service})
-add_boot(6.12 plain main guest ${main_job} ${window}.test_lab ${real_service})
-add_boot(6.1 plain main full ${main_job})
-add_boot(6.12 isolcpus main full ${main_job})
+add_boot(6.1 isolcpus main guest ${protecting} ${main_job})
+add_boot(6.12 plain main guest ${watching} ${main_job})
+add_boot(6.1 plain main full ${protecting} ${watching} ${main_job})
+add_boot(6.12 isolcpus main full ${protecting} ${watching} ${main_job})
 add_boot(6.1 isolcpus window full test_window test_doctor)
 add_boot(6.12 plain window full test_window)
-add_boot(6.1 isolcpus tracing full ${tracing})
-add_boot(6.12 plain tracing full ${tracing})
+add_boot(6.1 isolcpus tracing full ${tracing} test_accounting)
+add_boot(6.12 plain tracing full ${tracing} test_scenarios test_undo)
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
     add_boot(${kernel} plain workloads full test_changes ${services})
