@@ -23,9 +23,8 @@ def promised(column, outcomes):
     index = next(row for row in rows if row[:1] == ["Route"]).index(column)
     cells = {route: next(row[index] for row in rows if row and row[0].startswith(start))
              for route, start in ROUTES.items()}
-    # The manual says that these two depend on the kernel's build.
-    for route in ("cgroup", "sqpoll") if kernel.REMOTE else ():
-        cells[route] = "stopped" if outcomes[route] == "stopped" else cells[route]
+    if outcomes["cgroup"] == "stopped" and column.startswith("partition"):
+        cells["cgroup"] = "stopped"
     return {route: outcome.replace("trimmed", "evicted") for route, outcome in cells.items()}
 
 
