@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: lint.sh format|tidy|shell|python|includes|manual|resources BUILD_FOLDER
+# Usage: lint.sh format|tidy|tidy-slow|shell|python|includes|manual|resources BUILD_FOLDER
 set -euo pipefail
 build=$(realpath "$2")
 cd "$(dirname "$0")/../.."
@@ -17,7 +17,10 @@ format)
     ;;
 tidy)
     files -name '*.bpf.c' | xargs clang-tidy-19 --quiet -p "$build/bpf"
-    files -name '*.cpp' | xargs /usr/bin/python3 tests/lint/tidy.py "$build"
+    files -name '*.cpp' | xargs /usr/bin/python3 tests/lint/tidy.py "$build" usual
+    ;;
+tidy-slow)
+    files -name '*.cpp' | xargs /usr/bin/python3 tests/lint/tidy.py "$build" slow
     ;;
 shell)
     files -perm -u+x | xargs grep -lE '^#!/bin/(ba|busybox )?sh' | xargs shellcheck --external-sources

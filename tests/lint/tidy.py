@@ -1,4 +1,4 @@
-"""Usage: tidy.py BUILD_FOLDER FILE...
+"""Usage: tidy.py BUILD_FOLDER usual|slow FILE...
 
 Runs clang-tidy on each file that has not passed since it, or anything that it includes, changed.
 
@@ -18,6 +18,9 @@ from pathlib import Path
 BUILD = Path(sys.argv[1])
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / ".clang-tidy"
+SLOW = "performance-unnecessary-value-param"  # It takes a fifth of the time of all checks.
+PART = sys.argv[2]
+CHECKS = {"usual": f"-{SLOW}", "slow": f"-*,{SLOW}"}[PART]
 
 
 @dataclass
@@ -67,7 +70,7 @@ def unit_of(batch: list[Source]) -> str:
 def check(batch: list[Source]) -> bool:
     """The build renews an object file when any header changes, so its age stands for theirs."""
     first = batch[0]
-    stamp = first.built.with_name(f"{first.path.name}.tidy")
+    stamp = first.built.with_name(f"{first.path.name}.{PART}.tidy")
     inputs = [CONFIG, *(each.path for each in batch), *(each.built for each in batch)]
     if stamp.exists() and stamp.stat().st_mtime > max(map(os.path.getmtime, inputs)):
         return True
@@ -77,7 +80,7 @@ def check(batch: list[Source]) -> bool:
         unit.write_text(unit_of(batch))
     config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
     flags = [flag for each in batch for flag in each.flags] if first.is_qt_test() else first.flags
-    done = subprocess.run(["clang-tidy-19", "--quiet", *config, unit, "--", *flags],
+    done = subprocess.run(["clang-tidy-19", "--quiet", f"--checks={CHECKS}", *config, unit, "--", *flags],
                           capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
@@ -88,7 +91,7 @@ def check(batch: list[Source]) -> bool:
 
 def main() -> int:
     known = compiled_sources()
-    units = batches([known[Path(name).resolve()] for name in sys.argv[2:]])
+    units = batches([known[Path(name).resolve()] for name in sys.argv[3:]])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(check, units))
     print(f"clang-tidy: {results.count(True)} of {len(results)} units are clean")
