@@ -57,7 +57,7 @@ class Hypercalls(GuestCase):
 
     def test_a_log_does_not_replace_a_recording(self):
         ctl("monitor --cpus 3 --duration 0.3 --record /tmp/kept.csrec")
-        self.assertIn("is a recording", ctl("hypercalls --cpus 3 --csv /tmp/kept.csrec", status=2).stderr)
+        self.assertIn("would be lost", ctl("hypercalls --cpus 3 --csv /tmp/kept.csrec", status=2).stderr)
 
     def test_a_vm_that_does_not_finish_is_ended(self):
         done = ctl(campaign("poll-irq repeat=4000000") + " --log nothing --duration 0.2", status=1)

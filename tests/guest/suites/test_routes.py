@@ -65,7 +65,7 @@ class Routes(GuestCase):
         workload = self.hold(by)
         outcomes = self.try_all(3, lambda: wait_for(lambda: report("status")["state"] == "protected", "calm"))
         wanted = promised(by, outcomes)
-        for route in ("mixed", "all") if by == "guard" else ():  # Trimming can be quicker than the look.
+        for route in ("mixed", "all", "sqpoll") if by == "guard" else ():  # A trim can beat the look.
             wanted[route] = "stopped" if outcomes[route] == "stopped" else wanted[route]
         self.assertEqual(outcomes, wanted)
         self.assertNotIn("open", outcomes.values())
