@@ -72,10 +72,8 @@ CpuSet protectedCpus() {
 
 CpuSet foreignCpus() {
     const CpuSet shared = Partition::read("/").effective;
-    if (shared.empty() || shared.includes(Machine::read().online)) {
-        return {};
-    }
-    return Machine::read().online - shared - protectedCpus();
+    const CpuSet missing = shared.empty() ? CpuSet{} : Machine::read().online - shared;
+    return missing.empty() ? missing : missing - protectedCpus();
 }
 
 void requireUnclaimed(const CpuSet& cpus) {

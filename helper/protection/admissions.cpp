@@ -152,8 +152,9 @@ void Admissions::takeCpus(const std::vector<Entrant>& entrants) {
 /// Falls back to the guard for those whose partition the kernel refuses.
 void Admissions::handOver(const std::vector<Entrant>& entrants) {
     partitions_.apply();
+    const CpuSet online = Machine::read().online;
     for (const Holder& holder : journal_.holders) {
-        const std::string flaw = Machine::read().online.includes(holder.cpus) ? flawOf(holder) : "";
+        const std::string flaw = online.includes(holder.cpus) ? flawOf(holder) : "";
         for (const Entrant& entrant : entrants) {
             if (!flaw.empty() && entrant.way != Way::Pinned &&
                 workloadOf(entrant).holder() == holder.cgroup) {

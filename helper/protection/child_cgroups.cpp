@@ -98,9 +98,12 @@ void removeSharedHolder(const std::string& holder) {
 }
 
 void inheritCpuset(const std::string& cgroup) {
+    if (!usesCgroupV1()) {
+        return;
+    }
     for (const char* file : {"cpuset.mems", "cpuset.cpus"}) {
         if (const std::string wanted = readValue(cgroupFolder(parentOf(cgroup)) / file);
-            usesCgroupV1() && readValue(cgroupFolder(cgroup) / file) != wanted) {
+            readValue(cgroupFolder(cgroup) / file) != wanted) {
             writeValue(cgroupFolder(cgroup) / file, wanted);
         }
     }

@@ -1,5 +1,6 @@
 #include "helper/protection/read_back.h"
 
+#include "common/fields.h"
 #include "common/kernel/affinity.h"
 
 #include "common/text.h"
@@ -95,6 +96,14 @@ std::string problemIn(const Status& status, const CpuSet& cpus) {
     return found != status.protections.end() ? found->problem : "";
 }
 
+/// The first among those that have any of `cpus`; empty if all hold.
+std::string flawOfHolders(const Journal& journal, const CpuSet& cpus) {
+    Reservation record;
+    std::ranges::copy_if(journal.holders, std::back_inserter(record.holders),
+                         [&](const Holder& each) { return each.cpus.intersects(cpus); });
+    return record.flaw();
+}
+
 /// As the kernel has it: the guard is left with what a partition has lost.
 Holder asItIs(Holder holder) {
     if (holder.by == Holder::By::Partition &&
@@ -144,13 +153,7 @@ std::string flawOf(const Journal& journal, const Protection& protection) {
     if (!Reservation::read(protection.slice)) {
         return "its slice has been removed";
     }
-    for (const Holder& holder : journal.holders) {
-        if (std::string flaw = holder.cpus.intersects(protection.cpus) ? flawOf(holder) : "";
-            !flaw.empty()) {
-            return flaw;
-        }
-    }
-    return {};
+    return flawOfHolders(journal, protection.cpus);
 }
 
 CpuSet unpartitionedCpus(const Journal& journal) {
@@ -162,13 +165,10 @@ CpuSet unpartitionedCpus(const Journal& journal) {
 }
 
 void requireValidPartitions(const Journal& journal, const CpuSet& cpus) {
-    for (const Holder& holder : journal.holders) {
-        if (const std::string flaw = holder.cpus.intersects(cpus) ? flawOf(holder) : "";
-            !flaw.empty()) {
-            throw Error(ErrorKind::Conflict,
-                        fmt::format("{} cannot be protected: {}. {}", cpus.label(), flaw,
-                                    rivalOf(cpus).value_or("Try other CPUs.")));
-        }
+    if (const std::string flaw = flawOfHolders(journal, cpus); !flaw.empty()) {
+        throw Error(ErrorKind::Conflict,
+                    fmt::format("{} cannot be protected: {}. {}", cpus.label(), flaw,
+                                rivalOf(cpus).value_or("Try other CPUs.")));
     }
 }
 
