@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+DBUS_PAGE = "docs/reference/dbus.md"
 
 
 def anchors(page: Path) -> set[str]:
@@ -15,7 +16,7 @@ def anchors(page: Path) -> set[str]:
 
 
 def broken_links() -> Iterator[str]:
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]:
         for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or anchor and anchor not in anchors(target):
@@ -29,10 +30,10 @@ def interface_differences() -> Iterator[str]:
     for method in interface.iter("method"):
         inputs = [f"{arg.get('type')} {arg.get('name')}" for arg in method if arg.get("direction") == "in"]
         defined.add(f"{method.get('name')}({', '.join(inputs)})")
-    section = (ROOT / "docs/dbus.md").read_text().split("\n## ")[1]
+    section = (ROOT / DBUS_PAGE).read_text().split("\n## ")[1]
     described = set(re.findall(r"^\| `([^`]+)`", section, re.MULTILINE))
     for member in sorted(defined ^ described):
-        yield f"docs/dbus.md: {member} is {'missing' if member in defined else 'not in the interface'}"
+        yield f"{DBUS_PAGE}: {member} is {'missing' if member in defined else 'not in the interface'}"
 
 
 if __name__ == "__main__":
