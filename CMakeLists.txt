@@ -30,29 +30,36 @@ elseif(BUILD_TESTING)
 endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual-dtor
-                    -Wno-missing-field-initializers -fstack-protector-strong
+                    -Wno-missing-field-initializers -fstack-protector-strong -ffunction-sections
                     $<$<BOOL:${CORE_SHIELD_WERROR}>:-Werror>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS CORE_SHIELD_VERSION="${PROJECT_VERSION}")
-add_link_options(LINKER:-z,relro,-z,now)
+add_link_options(LINKER:-z,relro,-z,now,--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR})
 
-# Most of a file's time goes to the libraries' headers and templates, so each folder of a target is compiled
-# as one unit. Names in unnamed namespaces must therefore differ within a folder.
-function(compile_by_folder target)
+# Adds every source below the current folder, but for main.cpp. Most of a file's time goes to the libraries'
+# headers and templates, so each subfolder is compiled as one unit. Names in unnamed namespaces must therefore
+# differ within it.
+function(add_folder_library target)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+    list(FILTER sources EXCLUDE REGEX "(^|/)(main|tst_[a-z_]+)[.]cpp$")
+    add_library(${target} STATIC ${sources})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${CORE_SHIELD_UNITY} UNITY_BUILD_MODE GROUP)
-    get_target_property(sources ${target} SOURCES)
-    list(FILTER sources EXCLUDE REGEX "main.cpp$")
     foreach(source IN LISTS sources)
         cmake_path(GET source PARENT_PATH folder)
         set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${target}_${folder}")
     endforeach()
+    # GCC takes the files of a unit for headers, in which a member of a file's own type would be a mistake.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+        set_target_properties(${target} PROPERTIES
+            UNITY_BUILD_CODE_BEFORE_INCLUDE "#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"")
+    endif()
 endfunction()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
-foreach(folder IN ITEMS bpf common dbus client polkit helper cli packaging)
+foreach(folder IN ITEMS bpf base model system recording dbus helper client tools cli polkit packaging)
     add_subdirectory(${folder})
 endforeach()
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
 
 if(CORE_SHIELD_WINDOW)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Counts and times the trips of KVM's guests to their host, on x86. It changes nothing.
+// Counts and times the exits of KVM's guests to their host, on x86. It changes nothing.
 //
 // A trip is counted as it begins, on the CPU where it begins, and timed until its vCPU next enters
 // the guest, wherever that is. So a hypercall and a return to user space each lie inside an exit.
@@ -17,17 +17,17 @@ char LICENSE[] SEC("license") = "GPL";
 
 __u64 watched[CS_VM_CPU_WORDS];
 __u64 current_round;
-__u64 lost_trips;
+__u64 lost_exits;
 
-struct trip {
-    struct cs_trip_key key;
+struct open_exit {
+    struct cs_exit_key key;
     __u64 start; // 0 if none is under way.
 };
 
 struct vcpu_state {
-    struct trip exit;
-    struct trip hypercall;
-    struct trip user;
+    struct open_exit exit;
+    struct open_exit hypercall;
+    struct open_exit user;
     __u32 vcpu;
 };
 
@@ -40,10 +40,10 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CS_MAX_TRIP_COUNTERS);
-    __type(key, struct cs_trip_key);
-    __type(value, struct cs_trips);
-} trips SEC(".maps");
+    __uint(max_entries, CS_MAX_EXIT_COUNTERS);
+    __type(key, struct cs_exit_key);
+    __type(value, struct cs_exit_stats);
+} exits SEC(".maps");
 
 static __always_inline struct vcpu_state* own_state(__u64 flags) {
     return bpf_task_storage_get(&vcpus, bpf_get_current_task_btf(), NULL, flags);
@@ -54,35 +54,35 @@ static __always_inline bool is_watched(void) {
     return (watched[(cpu / 64) % CS_VM_CPU_WORDS] >> (cpu % 64)) & 1;
 }
 
-static __noinline struct cs_trips* add_counter(const struct cs_trip_key* key, __u32 vcpu) {
+static __noinline struct cs_exit_stats* add_counter(const struct cs_exit_key* key, __u32 vcpu) {
     struct task_struct* task = bpf_get_current_task_btf();
-    struct cs_trips counter = {.pid = visible_pid(task),
-                               .tid = visible_tid(task),
-                               .uid = task->real_cred->uid.val,
-                               .vcpu = vcpu};
+    struct cs_exit_stats counter = {.pid = visible_pid(task),
+                                    .tid = visible_tid(task),
+                                    .uid = task->real_cred->uid.val,
+                                    .vcpu = vcpu};
     __builtin_memcpy(counter.name, task->comm, sizeof(counter.name));
-    bpf_map_update_elem(&trips, key, &counter, BPF_NOEXIST);
-    return bpf_map_lookup_elem(&trips, key);
+    bpf_map_update_elem(&exits, key, &counter, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&exits, key);
 }
 
-static __always_inline void begin(const struct vcpu_state* state, struct trip* trip,
-                                  enum cs_trip_kind kind, __u32 code, __u64 start) {
-    const struct cs_trip_key key = {bpf_get_smp_processor_id(), (__u32)bpf_get_current_pid_tgid(),
+static __always_inline void begin(const struct vcpu_state* state, struct open_exit* open,
+                                  enum cs_exit_kind kind, __u32 code, __u64 start) {
+    const struct cs_exit_key key = {bpf_get_smp_processor_id(), (__u32)bpf_get_current_pid_tgid(),
                                     kind, code < CS_CODE_OTHER ? code : CS_CODE_OTHER};
-    struct cs_trips* counter = bpf_map_lookup_elem(&trips, &key);
+    struct cs_exit_stats* counter = bpf_map_lookup_elem(&exits, &key);
     counter = counter ? counter : add_counter(&key, state->vcpu);
     if (counter) {
         counter->count++;
     } else {
-        __sync_fetch_and_add(&lost_trips, 1);
+        __sync_fetch_and_add(&lost_exits, 1);
     }
-    *trip = (struct trip){key, start};
+    *open = (struct open_exit){key, start};
 }
 
-static __always_inline void end(struct trip* trip, __u64 now) {
-    struct cs_trips* counter = trip->start ? bpf_map_lookup_elem(&trips, &trip->key) : NULL;
+static __always_inline void end(struct open_exit* open, __u64 now) {
+    struct cs_exit_stats* counter = open->start ? bpf_map_lookup_elem(&exits, &open->key) : NULL;
     if (counter) {
-        const __u64 ns = now - trip->start;
+        const __u64 ns = now - open->start;
         const __u64 round = READ_ONCE(current_round);
         struct cs_worst* worst = &counter->worst[round & 1];
         counter->ns += ns;
@@ -90,7 +90,7 @@ static __always_inline void end(struct trip* trip, __u64 now) {
             *worst = (struct cs_worst){round, ns};
         }
     }
-    trip->start = 0;
+    open->start = 0;
 }
 
 // The tracepoint's arguments do not have it. Only the loaded vendor's types exist.
@@ -118,11 +118,11 @@ int BPF_PROG(on_vm_exit, struct kvm_vcpu* vcpu, __u32 isa) {
     const __u64 now = bpf_ktime_get_ns();
     struct vcpu_state* state = own_state(BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!state) {
-        __sync_fetch_and_add(&lost_trips, 1);
+        __sync_fetch_and_add(&lost_exits, 1);
         return 0;
     }
     state->vcpu = vcpu->vcpu_idx;
-    begin(state, &state->exit, isa == KVM_ISA_VMX ? CS_TRIP_VMX_EXIT : CS_TRIP_SVM_EXIT,
+    begin(state, &state->exit, isa == KVM_ISA_VMX ? CS_EXIT_VMX : CS_EXIT_SVM,
           exit_reason(vcpu, isa), now);
     return 0;
 }
@@ -140,7 +140,7 @@ int BPF_PROG(on_vm_entry) {
 }
 
 // It is timed from its exit, as that is what the guest waits for.
-static __always_inline int begin_hypercall(enum cs_trip_kind kind, __u32 code) {
+static __always_inline int begin_hypercall(enum cs_exit_kind kind, __u32 code) {
     struct vcpu_state* state = is_watched() ? own_state(0) : NULL;
     if (state) {
         begin(state, &state->hypercall, kind, code, state->exit.start);
@@ -150,12 +150,12 @@ static __always_inline int begin_hypercall(enum cs_trip_kind kind, __u32 code) {
 
 SEC("tp_btf/kvm_hypercall")
 int BPF_PROG(on_hypercall, unsigned long number) {
-    return begin_hypercall(CS_TRIP_KVM_HYPERCALL, number < KVM_HYPERCALLS ? number : CS_CODE_OTHER);
+    return begin_hypercall(CS_EXIT_KVM_HYPERCALL, number < KVM_HYPERCALLS ? number : CS_CODE_OTHER);
 }
 
 SEC("?tp_btf/kvm_hv_hypercall")
 int BPF_PROG(on_hyperv_hypercall, __u16 code) {
-    return begin_hypercall(CS_TRIP_HYPERV_HYPERCALL,
+    return begin_hypercall(CS_EXIT_HYPERV_HYPERCALL,
                            code < HYPERV_HYPERCALLS ? code : CS_CODE_OTHER);
 }
 
@@ -167,7 +167,7 @@ int BPF_PROG(on_return, __u32 reason, int result) {
         end(&state->user, now); // A vCPU can return twice without entering its guest.
         const __u32 failure = result == -EINTR ? KVM_EXIT_INTR : CS_CODE_OTHER;
         if (is_watched()) {
-            begin(state, &state->user, CS_TRIP_RETURN, result < 0 ? failure : reason, now);
+            begin(state, &state->user, CS_EXIT_TO_USER, result < 0 ? failure : reason, now);
         }
     }
     return 0;

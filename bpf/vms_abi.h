@@ -5,21 +5,21 @@
 #include <linux/types.h>
 
 enum {
-    CS_MAX_TRIP_COUNTERS = 16384,
+    CS_MAX_EXIT_COUNTERS = 16384,
     CS_VM_CPU_WORDS = 128,
     CS_CODE_OTHER = 0xffff,
 };
 
-enum cs_trip_kind {
-    CS_TRIP_VMX_EXIT,
-    CS_TRIP_SVM_EXIT,
-    CS_TRIP_KVM_HYPERCALL,
-    CS_TRIP_HYPERV_HYPERCALL,
-    CS_TRIP_RETURN, // To user space.
+enum cs_exit_kind {
+    CS_EXIT_VMX,
+    CS_EXIT_SVM,
+    CS_EXIT_KVM_HYPERCALL,
+    CS_EXIT_HYPERV_HYPERCALL,
+    CS_EXIT_TO_USER, // To user space.
 };
 
 // A counter has one writer: its thread.
-struct cs_trip_key {
+struct cs_exit_key {
     __u32 cpu;
     __u32 kernel_tid;
     __u16 kind;
@@ -31,7 +31,7 @@ struct cs_worst {
     __u64 ns;
 };
 
-struct cs_trips {
+struct cs_exit_stats {
     __u64 count;
     __u64 ns;
     // The helper starts a new round, and then reads the last one's slot, which nothing writes.

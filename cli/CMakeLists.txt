@@ -1,32 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(core-shieldctl
-    budget_check.cpp
-    console.cpp
-    doctor_command.cpp
-    hypercalls_command.cpp
-    lab_command.cpp
-    main.cpp
-    monitor_command.cpp
-    monitor_output.cpp
-    overhead_command.cpp
-    password.cpp
-    placement.cpp
-    probe_command.cpp
-    probe_output.cpp
-    protection_commands.cpp
-    recording_commands.cpp
-    reports.cpp
-    rule_commands.cpp
-    run_command.cpp
-    self_description.cpp
-    spin_command.cpp
-    table.cpp
-    trace_output.cpp
-    trace_watch.cpp
-    vm_commands.cpp)
-compile_by_folder(core-shieldctl)
-target_link_libraries(core-shieldctl PRIVATE coreshield_client CLI11::CLI11)
+add_folder_library(coreshield_cli)
+target_link_libraries(coreshield_cli PUBLIC coreshield_tools CLI11::CLI11)
+
+add_executable(core-shieldctl main.cpp)
+target_link_libraries(core-shieldctl PRIVATE coreshield_cli)
 install(TARGETS core-shieldctl)
 
 # The program describes its own commands and options.

@@ -1,11 +1,13 @@
 #include "cli/budget_check.h"
 
+#include "base/rows.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/placement.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
-#include "common/kernel/cgroups.h"
-#include "common/text.h"
+#include "system/cgroups.h"
 
 #include <fmt/format.h>
 
@@ -13,9 +15,9 @@ namespace coreshield {
 
 /// Whichever interruption exceeds the budget is long enough to have a timeline.
 BudgetCheck::BudgetCheck(const Budget& budget, Client& client, const CpuSet& cpus, Pid command)
-    : budget_(budget), command_(command), cgroup_(cgroupOf(command).value_or("")),
-      watch_(client, cpus, 0,
-             {std::min(budget.longestNs.value_or(UINT64_MAX), TraceOptions::usualThresholdNs)}) {
+    : budget_(budget), command_(command), cgroup_(cgroupOf(command).value_or("")), watch_(client) {
+    startTrace(watch_, cpus, 0,
+               {std::min(budget.longestNs.value_or(UINT64_MAX), TraceOptions::usualThresholdNs)});
     watch_.onSample([this](const Sample& sample) { checkCompany(sample); });
 }
 
@@ -55,7 +57,7 @@ int BudgetCheck::conclude(int commandStatus) {
     Table table({"NOISE", ">MET", ">BUDGET", ""});
     const auto add = [&](const char* name, auto amount, const auto& limit, const auto& format) {
         table.add({name, format(amount), limit ? format(*limit) : "-",
-                   std::ranges::count(exceeded, name) > 0 ? "exceeded" : ""});
+                   contains(exceeded, name) ? "exceeded" : ""});
     };
     add("longest", spent.longestNs, budget_.longestNs, formatDuration);
     add("stolen", spent.stolenShare, budget_.stolenShare,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/trace_watch.h"
-#include "common/trace/budget.h"
+#include "client/trace_session.h"
+#include "model/budget.h"
 
 namespace coreshield {
 
@@ -13,7 +13,7 @@ public:
     BudgetCheck& operator=(const BudgetCheck&) = delete;
     ~BudgetCheck() { watch_.onSample({}); }
 
-    TraceWatch& watch() { return watch_; }
+    TraceSession& watch() { return watch_; }
     /// Prints on standard error what the command met. Returns exitOverBudget, or else
     /// `commandStatus`; but never 0 if the trace has a flaw.
     int conclude(int commandStatus);
@@ -24,7 +24,7 @@ private:
     Budget budget_;
     Pid command_;
     std::string cgroup_; // Each admission has its own.
-    TraceWatch watch_;
+    TraceSession watch_;
 };
 
 } // namespace coreshield

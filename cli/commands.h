@@ -1,9 +1,9 @@
 // The commands of core-shieldctl. Each throws an Error if it fails.
 #pragma once
 
-#include "common/kernel/process.h"
-#include "common/protect_options.h"
-#include "common/trace/budget.h"
+#include "model/budget.h"
+#include "model/protect_options.h"
+#include "system/process.h"
 
 namespace coreshield {
 

@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include "common/error.h"
+#include "base/error.h"
 
 #include <csignal>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/doctor/diagnosis.h"
-#include "common/kernel/affinity.h"
-#include "common/text.h"
+#include "system/self_placement.h"
+#include "tools/doctor/diagnosis.h"
 
 #include <fmt/format.h>
 
@@ -56,10 +56,10 @@ int doctorCommand(const Options& options) {
     if (options.cpus && !options.root) { // Or its own wake-up would count.
         SelfPlacement().keepOff(Machine::read().parseCpus(*options.cpus));
     }
-    std::optional<doctor::AuditRules> audit;
+    std::optional<AuditRules> audit;
     if (options.audit) {
         Client client;
-        audit = ask<doctor::AuditRules>(client, &Client::auditRules);
+        audit = ask<AuditRules>(client, &Client::auditRules);
     }
     const Diagnosis diagnosis = Diagnosis::of(root, options.cpus, audit);
     options.json ? printJson(toJson(diagnosis)) : printDiagnosis(diagnosis);

@@ -1,11 +1,11 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
 #include "cli/saving.h"
 #include "cli/table.h"
-#include "common/hypercalls/trial.h"
-#include "common/text.h"
+#include "tools/hypercalls/campaign_run.h"
 
 #include <fmt/format.h>
 #include <fstream>
@@ -15,10 +15,11 @@ namespace coreshield {
 namespace {
 
 using hypercalls::Campaign;
+using hypercalls::CampaignRun;
 using hypercalls::Log;
-using hypercalls::Trial;
 
-constexpr OutputFormat logFormat{"a log of hypercalls", Trial::isLog, OutputFormat::Earlier::Kept};
+constexpr OutputFormat logFormat{"a log of hypercalls", CampaignRun::isLog,
+                                 OutputFormat::Earlier::Kept};
 
 Campaign campaignOf(const Options& options) {
     if (!options.campaign) {
@@ -38,9 +39,8 @@ Campaign campaignOf(const Options& options) {
 Log logOf(const Options& options) {
     const auto log = enumNamed<Log>(lowerCase(trimmed(options.log)));
     if (!log) {
-        throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("--log takes one of {}, not \"{}\".",
-                                fmt::join(namesOf(Log{}), ", "), printable(options.log, 40)));
+        throw Error(ErrorKind::InvalidArgument, "--log takes one of {}, not \"{}\".",
+                    fmt::join(namesOf(Log{}), ", "), printable(options.log, 40));
     }
     if (options.csv) {
         std::error_code ignored;
@@ -55,12 +55,12 @@ Log logOf(const Options& options) {
 }
 
 /// The second is whether it ran in a VM of its own.
-std::pair<Trial, bool> performTrial(const Options& options, const Campaign& campaign, Log log,
-                                    std::chrono::nanoseconds limit) {
+std::pair<CampaignRun, bool> performTrial(const Options& options, const Campaign& campaign, Log log,
+                                          std::chrono::nanoseconds limit) {
     std::string why = "As asked,";
     if (!options.cpuid) {
         try {
-            return {Trial::inTinyVm(campaign, log, limit), true};
+            return {CampaignRun::inTinyVm(campaign, log, limit), true};
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::Unsupported) {
                 throw;
@@ -70,18 +70,19 @@ std::pair<Trial, bool> performTrial(const Options& options, const Campaign& camp
                     ? "Join the group \"kvm\" to run a campaign."
                     : "A campaign needs KVM, which inside a VM takes nested virtualization.";
             why = fmt::format("{} {}", error.what(), wayOut);
-            if (!Trial::isUnderHypervisor()) {
+            if (!CampaignRun::isUnderHypervisor()) {
                 throw Error(ErrorKind::Unsupported, why);
             }
             why += " Instead,";
         }
     }
-    Trial trial = Trial::ofCpuid(log);
-    warn(Trial::isUnderHypervisor() ? why + " this times CPUID, which exits to the hypervisor that "
-                                            "this machine runs under. It makes no hypercall."
-                                    : why + " this times CPUID. No hypervisor shows itself here, "
-                                            "so it most likely causes no exit.");
-    return {std::move(trial), false};
+    CampaignRun campaignRun = CampaignRun::ofCpuid(log);
+    warn(CampaignRun::isUnderHypervisor()
+             ? why + " this times CPUID, which exits to the hypervisor that "
+                     "this machine runs under. It makes no hypercall."
+             : why + " this times CPUID. No hypervisor shows itself here, "
+                     "so it most likely causes no exit.");
+    return {std::move(campaignRun), false};
 }
 
 void printCalls(const std::vector<hypercalls::CallFindings>& calls) {
@@ -120,30 +121,29 @@ int hypercallsCommand(const Options& options) {
     if (campaign.delayNs() > limitNs) {
         throw Error(
             ErrorKind::InvalidArgument,
-            fmt::format(
-                "The campaign's delays alone take {}, and the time limit is {}. Raise --duration.",
-                formatDuration(campaign.delayNs()), formatDuration(limitNs)));
+            "The campaign's delays alone take {}, and the time limit is {}. Raise --duration.",
+            formatDuration(campaign.delayNs()), formatDuration(limitNs));
     }
-    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The calls are made");
+    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The calls are made on");
     std::optional<Client> client;
     place(static_cast<Pid>(getpid()), cpus, client);
 
-    const auto [trial, inVm] =
+    const auto [campaignRun, inVm] =
         performTrial(options, campaign, log, std::chrono::nanoseconds(limitNs));
     if (options.json) {
         printJson({{"cpu", cpus.list().front()},
                    {"method", inVm ? "kvm" : "cpuid"},
                    {"log", toJson(log)},
-                   {"calls", toJson(trial.findings())}});
+                   {"calls", toJson(campaignRun.findings())}});
     } else {
         console::print("{} on {}\n\n", inVm ? "Hypercalls from a VM of its own," : "CPUID",
                        cpus.label());
-        printCalls(trial.findings());
+        printCalls(campaignRun.findings());
     }
     if (options.csv) {
         console::flush(); // The file may be the same.
-        save(*options.csv, logFormat, {}, [&trial = trial](OutputFile& file) {
-            trial.writeLog([&](std::string_view row) { file.write(row); });
+        save(*options.csv, logFormat, {}, [&campaignRun = campaignRun](OutputFile& file) {
+            campaignRun.writeLog([&](std::string_view row) { file.write(row); });
         });
     }
     return exitDone;

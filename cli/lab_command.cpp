@@ -1,17 +1,18 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
+#include "cli/placement.h"
 #include "cli/reports.h"
 #include "cli/saving.h"
 #include "cli/table.h"
-#include "client/experiment.h"
-#include "common/kernel/affinity.h"
-#include "common/kernel/reservation.h"
-#include "common/lab/lesson.h"
-#include "common/lab/page.h"
-#include "common/recommendation.h"
-#include "common/stop_request.h"
-#include "common/text.h"
+#include "client/recommendation.h"
+#include "client/stop_request.h"
+#include "system/reservation.h"
+#include "system/self_placement.h"
+#include "tools/lab/experiment.h"
+#include "tools/lab/lesson.h"
+#include "tools/lab/page.h"
 
 #include <fmt/core.h>
 
@@ -26,12 +27,7 @@ constexpr OutputFormat labPageFormat{"a page of the lab", lab::isPage, OutputFor
 Cpu chooseCpu(const Options& options) {
     const Topology topology = Topology::read();
     if (options.cpus) {
-        const CpuSet cpus = topology.machine.parseCpus(*options.cpus);
-        if (cpus.size() != 1) {
-            throw Error(ErrorKind::InvalidArgument,
-                        fmt::format("The lab uses one CPU. Choose one of {}.", cpus.toString()));
-        }
-        return cpus.list().front();
+        return parseOneCpu(*options.cpus, "The lab uses").list().front();
     }
     NoiseMeter meter;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
@@ -60,7 +56,7 @@ std::string wrapped(std::string_view text) {
 }
 
 /// On standard error: each step as it begins, and on a terminal a live line too.
-class Narrator {
+class ProgressPrinter {
 public:
     void closeLine() {
         if (std::exchange(lineIsOpen_, false)) {
@@ -108,8 +104,7 @@ lab::Findings perform(lab::Experiment experiment) {
     const StopRequest interrupted;
     experiment.isCancelled = [&] { return static_cast<bool>(interrupted); };
     const auto outcome = attempt([&] { return experiment.run(); });
-    if (outcome.error() != nullptr && outcome.error()->kind() != ErrorKind::TryAgain &&
-        interrupted) {
+    if (!outcome.ok() && outcome.error()->kind() != ErrorKind::TryAgain && interrupted) {
         throw Error(ErrorKind::Failed,
                     "The lab was cancelled. Nothing is left running or protected.");
     }
@@ -128,21 +123,21 @@ int labCommand(const Options& options) {
                         "--html and --record name one file. Give each its own.");
         }
     }
-    Narrator narrator;
+    ProgressPrinter printer;
     const lab::Experiment experiment{.cpu = chooseCpu(options),
                                      .stepLength = std::chrono::duration<double>(
                                          options.seconds.value_or(lab::usualStep.count())),
                                      .authorize = withPassword,
-                                     .onProgress = std::ref(narrator),
+                                     .onProgress = std::ref(printer),
                                      .recording = options.recording,
                                      .label = options.label,
-                                     .onRecordingNews = [&narrator](const std::string& news) {
-                                         narrator.closeLine();
+                                     .onRecordingNews = [&printer](const std::string& news) {
+                                         printer.closeLine();
                                          warn(news);
                                      }};
     experiment.check();
-    for (const Resident& resident : Residents::find({experiment.cpu}).pinned) {
-        warn(fmt::format("{} is pinned there, and will be disturbed.", resident.label()));
+    for (const PinnedTask& pinnedTask : AffectedPrograms::find({experiment.cpu}).pinned) {
+        warn(fmt::format("{} is pinned there, and will be disturbed.", pinnedTask.label()));
     }
     SelfPlacement().keepOff({experiment.cpu});
 

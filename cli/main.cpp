@@ -1,8 +1,8 @@
+#include "base/fields.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/self_description.h"
-#include "common/fields.h"
-#include "common/text.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -24,8 +24,8 @@ constexpr const char* cpusToProtectHelp =
     "CPUs, such as 3 or 2-3,6; auto or auto:N picks whole cores";
 
 [[noreturn]] void rejectValue(const char* option, const std::string& text, const char* wanted) {
-    throw Error(ErrorKind::InvalidArgument,
-                fmt::format("{} takes {}, not \"{}\".", option, wanted, printable(text, 40)));
+    throw Error(ErrorKind::InvalidArgument, "{} takes {}, not \"{}\".", option, wanted,
+                printable(text, 40));
 }
 
 /// CLI11 would read 010 as octal, and take "nan" for a duration, so numbers are parsed here.
@@ -131,8 +131,7 @@ public:
             console::print("{}", text.str());
             return exitDone;
         } catch (const CLI::ParseError& error) {
-            throw Error(ErrorKind::InvalidArgument,
-                        fmt::format("{}. See --help.", printable(error.what())));
+            throw Error(ErrorKind::InvalidArgument, "{}. See --help.", printable(error.what()));
         }
         if (chosen_ == nullptr) {
             console::print(stderr, "{}", app_.help());

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/monitor_output.h"
@@ -5,11 +6,10 @@
 #include "cli/reports.h"
 #include "cli/trace_output.h"
 #include "client/feed.h"
-#include "common/kernel/machine.h"
-#include "common/kernel/reservation.h"
-#include "common/recording/recorder.h"
-#include "common/stop_request.h"
-#include "common/text.h"
+#include "client/live_recording.h"
+#include "client/stop_request.h"
+#include "system/machine.h"
+#include "system/reservation.h"
 
 #include <fmt/core.h>
 
@@ -31,19 +31,21 @@ public:
         if (options_.workload != 0) {
             requireProcess(options_.workload);
         } else if (wantsInterruptions() && !cpus_.intersects(protectedCpus())) {
-            throw Error(
-                ErrorKind::InvalidArgument,
-                fmt::format(
-                    "An interruption is time taken from a workload, and there is none on {}. "
-                    "Name one with --workload PID, or use \"core-shieldctl probe\".",
-                    cpus_.label()));
+            throw Error(ErrorKind::InvalidArgument,
+                        "An interruption is time taken from a workload, and there is none on {}. "
+                        "Name one with --workload PID, or use \"core-shieldctl probe\".",
+                        cpus_.label());
         }
         if (options_.recording) {
             recording::Recorder::check(*options_.recording);
         }
         withPassword([this] { connect(); });
         const StopRequest interrupted;
-        beginRecording();
+        if (options_.recording) {
+            recording_.begin(*options_.recording,
+                             {.label = options_.label, .source = total_.source, .cpus = cpus_},
+                             status_, warn);
+        }
         announce();
         const auto start = Clock::now();
         int linesDue = 1;
@@ -75,7 +77,8 @@ private:
 
     /// Output that merely fails, as on a full disk, does not cost the recording too.
     bool isWanted() const {
-        return !cutShort_ && !console::hasReaderLeft() && (recorder_ || !console::hasFailed());
+        return !cutShort_ && !console::hasReaderLeft() &&
+               (options_.recording || !console::hasFailed());
     }
 
     void endEarly(const Error& why) {
@@ -106,32 +109,13 @@ private:
         started_ = true;
     }
 
-    void beginRecording() {
-        if (options_.recording) {
-            recorder_.emplace(*options_.recording,
-                              recording::Header{.label = options_.label,
-                                                .source = total_.source,
-                                                .cpus = cpus_,
-                                                .machine = recording::MachineDescription::read()},
-                              warn);
-            note({.status = status_});
-        }
-    }
-
-    void note(const recording::Change& change) {
-        if (recorder_) {
-            recorder_->note(change);
-        }
-    }
-
     void endRecording() {
-        if (recorder_) {
-            recorder_->finish();
-            const auto& failure = recorder_->failure();
-            cutShort_ = cutShort_ || failure;
-            warn(failure ? failure->what()
-                         : recorder_->outcome() +
-                               " Open it with core-shield, or \"core-shieldctl report\".");
+        const auto outcome = recording_.end();
+        cutShort_ = cutShort_ || !outcome.ok();
+        if (options_.recording) {
+            warn(outcome.ok()
+                     ? outcome.value() + " Open it with core-shield, or \"core-shieldctl report\"."
+                     : outcome.message());
         }
     }
 
@@ -156,10 +140,8 @@ private:
         if (!started_ || sample.source != total_.source) {
             return;
         }
-        if (recorder_) {
-            recorder_->add(sample);
-            cutShort_ = cutShort_ || recorder_->failure(); // The summary still comes.
-        }
+        recording_.add(sample);
+        cutShort_ = cutShort_ || recording_.hasFailed(); // The summary still comes.
         if (const auto starts = std::exchange(sample.starts, std::nullopt);
             starts && options_.json) {
             (starts_ ? *starts_ : starts_.emplace()).add(*starts, StartLog::maxPerRun);
@@ -173,9 +155,8 @@ private:
     }
 
     void onStatus(const Status& status) {
-        if (toJson(std::exchange(status_, status)) != toJson(status)) { // /proc repeats itself.
-            note({.status = status});
-        }
+        status_ = status;
+        recording_.add(status);
         if (!started_) {
             unavailable_ = status.unavailable;
             std::erase_if(unavailable_, [this](auto& note) {
@@ -197,13 +178,13 @@ private:
     CpuSet cpus_;
     Feed feed_{{.sample = [this](const Sample& sample) { onSample(sample); },
                 .status = [this](const Status& status) { onStatus(status); },
-                .intruders = [this](const IntruderReport& news) { note({.intruders = news}); },
+                .intruders = [this](const IntruderReport& news) { recording_.add(news); },
                 .link = [this](const std::optional<Error>& whyProc) { onLink(whyProc); }},
                Feed::Reconnect::Never};
     std::optional<Error> whyProc_;
     std::vector<Note> unavailable_;
     Status status_;
-    std::optional<recording::Recorder> recorder_;
+    LiveRecording recording_;
     Sample total_;
     Sample recent_;
     std::optional<StartLog> starts_;

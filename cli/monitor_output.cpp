@@ -1,9 +1,9 @@
 #include "cli/monitor_output.h"
 
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
-#include "common/text.h"
 
 #include <fmt/core.h>
 
@@ -70,12 +70,12 @@ void printInterrupts(const CpuSample& cpu) {
     table.print("  ");
 }
 
-void printTrips(const VcpuUsage& vcpu) {
+void printExits(const VcpuUsage& vcpu) {
     Table table({"KIND", "REASON", ">COUNT", ">TIME", ">MEAN", ">LONGEST"});
     for (const auto& [kind, rows] :
          {std::pair("exit", &vcpu.exits), std::pair("hypercall", &vcpu.hypercalls),
           std::pair("return", &vcpu.returns)}) {
-        for (const Trips& row : *rows) {
+        for (const ExitStats& row : *rows) {
             const auto time = [&](std::uint64_t ns) {
                 return row.ns > 0 ? formatDuration(ns) : "-";
             };
@@ -93,7 +93,7 @@ void printExits(const CpuSample& cpu) {
     bool any = false;
     for (const VcpuUsage& vcpu : cpu.vcpus) {
         if (!vcpu.exits.empty() || !vcpu.returns.empty()) {
-            printTrips(vcpu);
+            printExits(vcpu);
             any = true;
         }
     }
@@ -103,7 +103,7 @@ void printExits(const CpuSample& cpu) {
                        : "No VM exits were counted here.");
 }
 
-void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
+void printCpu(CpuSample cpu, Source source, const TraceFormatter& formatter) {
     console::print("\nCPU {} over {}, from {}\n", cpu.cpu, formatDuration(cpu.intervalNs),
                    source == Source::Ebpf ? "eBPF" : "/proc");
     if (const auto ownership = cpu.ownership(); ownership && cpu.workload) {
@@ -140,7 +140,7 @@ void printCpu(CpuSample cpu, Source source, const TraceWords& words) {
         printExits(cpu);
     }
     if (cpu.interruptions) {
-        printInterruptions(*cpu.interruptions, stdout, words);
+        printInterruptions(*cpu.interruptions, stdout, formatter);
     }
 }
 
@@ -162,9 +162,9 @@ void printLiveLines(const Sample& sample, double atSeconds) {
     }
 }
 
-void printSummary(const Sample& total, const TraceWords& words) {
+void printSummary(const Sample& total, const TraceFormatter& formatter) {
     for (const CpuSample& cpu : total.cpus) {
-        printCpu(cpu, total.source, words);
+        printCpu(cpu, total.source, formatter);
     }
     if (total.lostEvents > 0) {
         console::print("\n{} events were lost, so some rows are too low.\n",
@@ -173,7 +173,7 @@ void printSummary(const Sample& total, const TraceWords& words) {
 }
 
 Json summaryJson(const Sample& total, const std::vector<Note>& unavailable,
-                 const TraceWords& words) {
+                 const TraceFormatter& formatter) {
     Json document = toJson(total);
     for (std::size_t index = 0; index < total.cpus.size(); ++index) {
         const CpuSample& cpu = total.cpus[index];
@@ -187,7 +187,7 @@ Json summaryJson(const Sample& total, const std::vector<Note>& unavailable,
             }
         }
     }
-    document["unix_ns"] = words.unixNs(total.monotonicNs);
+    document["unix_ns"] = formatter.unixNs(total.monotonicNs);
     document["unavailable"] = toJson(unavailable);
     return document;
 }

@@ -1,12 +1,12 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/kernel/affinity.h"
-#include "common/kernel/machine.h"
-#include "common/kernel/reservation.h"
-#include "common/text.h"
+#include "system/machine.h"
+#include "system/reservation.h"
+#include "system/self_placement.h"
 
 #include <cmath>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "cli/password.h"
 
-#include "common/stop_request.h"
+#include "client/stop_request.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -57,17 +57,30 @@ private:
 void withPassword(const std::function<void()>& request) {
     const Result<> first = attempt(request);
     FileDescriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY));
-    if (first.error() == nullptr || first.error()->kind() != ErrorKind::NoAgent || !terminal) {
+    if (first.ok() || first.error()->kind() != ErrorKind::NoAgent || !terminal) {
         first.value();
         return;
     }
     const TerminalAgent agent(std::move(terminal));
     const StopRequest interrupted; // Ctrl-C ends the agent, and polkit then refuses.
     const Result<> second = attempt(request);
-    if (second.error() != nullptr && interrupted) {
+    if (!second.ok() && interrupted) {
         throw Error::cancelledPrompt();
     }
     second.value();
+}
+
+ProtectJob::Outcome ask(Client& client, const ProtectJob& job) {
+    std::optional<ProtectJob::Outcome> outcome;
+    const auto asked = attempt([&] {
+        withPassword([&] { // What has worked can be asked for again.
+            outcome = client.await<ProtectJob::Outcome>(protectAndAdmit, job, Prompt::IfNeeded);
+            if (const auto failure = outcome->failure()) {
+                throw Error(*failure);
+            }
+        });
+    });
+    return outcome ? *outcome : throw Error(*asked.error());
 }
 
 } // namespace coreshield

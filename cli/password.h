@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/client.h"
+#include "client/protect_and_admit.h"
 
 namespace coreshield {
 
@@ -15,5 +15,8 @@ T ask(Client& client, auto method, const Arguments&... arguments) {
     withPassword([&] { answer = client.await<T>(method, arguments..., Prompt::IfNeeded); });
     return answer;
 }
+
+/// Carries out the job, with a password for whichever step needs one.
+ProtectJob::Outcome ask(Client& client, const ProtectJob& job);
 
 } // namespace coreshield

@@ -1,12 +1,12 @@
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/probe_output.h"
-#include "cli/trace_watch.h"
-#include "common/clock.h"
-#include "common/kernel/affinity.h"
-#include "common/stop_request.h"
+#include "client/stop_request.h"
+#include "client/trace_session.h"
+#include "system/self_placement.h"
 
-#include "common/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 #include <thread>
@@ -48,11 +48,11 @@ public:
                          : std::nullopt);
         while (!probe_.hasEnded()) {
             watch_ ? watch_->pump() : std::this_thread::sleep_for(samplePeriod);
-            if (affinityOf(probe_.pid()).value_or(cpu_) != cpu_) {
+            if (kernel().affinityOf(probe_.pid()).value_or(cpu_) != cpu_) {
                 throw Error(ErrorKind::Failed,
-                            fmt::format("The probe was moved off {}, as when that goes offline or "
-                                        "is protected, so its figures would mislead. Probe again.",
-                                        cpu_.label()));
+                            "The probe was moved off {}, as when that goes offline or "
+                            "is protected, so its figures would mislead. Probe again.",
+                            cpu_.label());
             }
             if (stopped) {
                 probe_.stop();
@@ -72,12 +72,14 @@ private:
     /// Without the helper there are still the gaps. A password that is refused is an error.
     void subscribe() {
         try {
-            watch_.emplace(client(), cpu_, probe_.pid(), TraceOptions{0})
-                .onSample([this](const Sample& sample) { match(sample); });
+            TraceSession& trace = watch_.emplace(client());
+            startTrace(trace, cpu_, probe_.pid(), TraceOptions{0});
+            trace.onSample([this](const Sample& sample) { match(sample); });
         } catch (const Error& error) {
+            watch_.reset();
             if (error.kind() != ErrorKind::NoHelper && error.kind() != ErrorKind::Unsupported) {
-                throw Error(error.kind(), fmt::format("{} With --alone, the probe needs no helper.",
-                                                      error.what()));
+                throw Error(error.kind(), "{} With --alone, the probe needs no helper.",
+                            error.what());
             }
             warn(fmt::format("{} The gaps will not be explained.", error.what()));
         }
@@ -102,7 +104,7 @@ private:
         ledger_.settle(ns);
     }
 
-    void conclude(TraceWatch& watch) {
+    void conclude(TraceSession& watch) {
         watch.finish();
         settle(UINT64_MAX);
         report_.account = ledger_.account();
@@ -124,15 +126,15 @@ private:
     ProbeReport report_;
     Probe probe_; // Before the client: it is not to inherit the connection.
     std::optional<Client> client_;
-    std::optional<TraceWatch> watch_;
-    GapLedger ledger_;
+    std::optional<TraceSession> watch_;
+    GapMatcher ledger_;
     std::uint64_t unlisted_ = 0;
 };
 
 } // namespace
 
 int probeCommand(const Options& options) {
-    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The probe spins");
+    const CpuSet cpus = parseOneCpu(options.cpus.value_or(""), "The probe spins on");
     (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would hide how the probe ended.
     return ProbeRun(options, cpus).run();
 }

@@ -1,10 +1,10 @@
 #include "cli/probe_output.h"
 
+#include "base/json.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
-#include "common/json.h"
-#include "common/text.h"
 
 #include <fmt/core.h>
 
@@ -18,10 +18,10 @@ std::string partText(std::uint64_t ns, std::uint64_t wholeNs) {
     return fmt::format("{} ({})", formatDuration(ns), formatShare(share));
 }
 
-/// The mean of the turns that were no gaps.
-std::uint64_t turnNs(const Probe::Findings& findings) {
+/// The mean of the iterations that were no gaps.
+std::uint64_t iterationNs(const Probe::Findings& findings) {
     return (findings.intervalNs - findings.gaps.totalNs) /
-           std::max<std::uint64_t>(findings.turns - findings.gaps.count, 1);
+           std::max<std::uint64_t>(findings.iterations - findings.gaps.count, 1);
 }
 
 void printAccount(const GapAccount& account, std::uint64_t lostNs) {
@@ -35,7 +35,7 @@ void printAccount(const GapAccount& account, std::uint64_t lostNs) {
     Table table({"LONGEST GAPS", ">LENGTH", ">EXPLAINED", "LARGEST PART"});
     for (const MatchedGap& gap : account.longest) {
         const bool isKnown = gap.cause && 2 * gap.explainedNs >= gap.lengthNs;
-        table.add({TraceWords().moment(gap.startNs), formatDuration(gap.lengthNs),
+        table.add({TraceFormatter().moment(gap.startNs), formatDuration(gap.lengthNs),
                    formatDuration(gap.explainedNs), isKnown ? gap.cause->label() : unexplained});
     }
     table.print("  ");
@@ -47,7 +47,7 @@ void printProbe(const ProbeReport& report) {
     const Probe::Findings& findings = report.findings;
     console::print("CPU {} over {}. A turn of the loop took {}, and a gap is one of {} or more.\n",
                    report.cpu, formatDuration(findings.intervalNs),
-                   formatDuration(turnNs(findings)), formatDuration(report.thresholdNs));
+                   formatDuration(iterationNs(findings)), formatDuration(report.thresholdNs));
     console::print("  Gaps  {}\n", spreadText(findings.gaps));
     console::print("  Lost  {}\n", partText(findings.gaps.totalNs, findings.intervalNs));
     if (report.account && findings.gaps.count > 0) {
@@ -69,8 +69,8 @@ void printProbeJson(const ProbeReport& report) {
     const Json document{
         {"cpu", report.cpu},
         {"interval_ns", findings.intervalNs},
-        {"turns", findings.turns},
-        {"turn_ns", turnNs(findings)},
+        {"turns", findings.iterations},
+        {"turn_ns", iterationNs(findings)},
         {"threshold_ns", report.thresholdNs},
         {"gaps", toJson(findings.gaps)},
         {"explained_ns", account ? Json(account->explainedNs) : Json()},

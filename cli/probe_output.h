@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/trace/probe.h"
+#include "tools/probe/probe.h"
 
 namespace coreshield {
 

@@ -1,25 +1,21 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
+#include "client/allow_plan.h"
 #include "client/containers.h"
-#include "common/allowance.h"
-#include "common/kernel/kernel_status.h"
-#include "common/kernel/units.h"
-#include "common/recommendation.h"
-#include "common/text.h"
+#include "client/recommendation.h"
+#include "system/kernel_status.h"
+#include "system/units.h"
 
 #include <fmt/core.h>
 
 namespace coreshield {
 namespace {
 
-void admit(Client& client, const Resident& task) {
-    ask(client, &Client::admit, task.cpus, Subject::of({task.pid, task.tid}));
-}
-
-Subject subjectOf(const Options& options) {
+WorkloadName subjectOf(const Options& options) {
     const auto [pid, tid] = options.task;
     const std::array given{pid != 0, tid != 0, options.unit.has_value(),
                            options.container.has_value(), options.vm.has_value()};
@@ -28,25 +24,13 @@ Subject subjectOf(const Options& options) {
                     "Give one of --pid, --tid, --unit, --container and --vm. See --help.");
     }
     if (options.unit) {
-        return {Subject::Kind::Unit, completeUnitName(*options.unit)};
+        return {WorkloadName::Kind::Unit, completeUnitName(*options.unit)};
     }
     if (options.container) {
-        return {Subject::Kind::Container, containerIdOf(*options.container)};
+        return {WorkloadName::Kind::Container, containerIdOf(*options.container)};
     }
-    return options.vm ? Subject{Subject::Kind::Vm, std::string(trimmed(*options.vm))}
-                      : Subject::of(options.task);
-}
-
-/// Returns whether all of them were admitted.
-bool keep(Client& client, const std::vector<Resident>& residents) {
-    bool all = true;
-    for (const Resident& resident : residents) {
-        if (const auto kept = attempt([&] { admit(client, resident); }); kept.error() != nullptr) {
-            warn(fmt::format("{} was moved off: {}", resident.label(), kept.error()->what()));
-            all = false;
-        }
-    }
-    return all;
+    return options.vm ? WorkloadName{WorkloadName::Kind::Vm, std::string(trimmed(*options.vm))}
+                      : WorkloadName::of(options.task);
 }
 
 } // namespace
@@ -61,32 +45,37 @@ int protectCommand(const Options& options) {
         print(preview.value(), options.json);
         return exitDone;
     }
+    // If the preview has failed and protecting does not, the helper knew better.
+    const std::vector<PinnedTask> pinned = preview.valueOr({}).pinnedTasks;
+    ProtectJob job{.cpus = cpus, .options = options.protection};
+    if (options.keep) {
+        std::ranges::transform(pinned, std::back_inserter(job.workloads), &PinnedTask::asWorkload);
+    }
     Client client;
-    auto status = ask<Status>(client, &Client::protect, cpus, false, options.protection);
-    bool complete = true;
-    if (preview.error() == nullptr) { // Otherwise the helper knew better.
-        const auto& residents = preview.value().residents;
-        warnOfCosts(preview.value());
-        if (options.keep && residents.empty()) {
-            warn("Nothing is pinned there, so nothing was kept. Use \"core-shieldctl admit\".");
-        }
-        if (options.keep && !residents.empty()) {
-            complete = keep(client, residents);
-            status = ask<Status>(client, &Client::status);
-        }
-        for (const Resident& resident : options.keep ? std::vector<Resident>{} : residents) {
+    const auto outcome = ask(client, job);
+    warnOfCosts(preview.valueOr({}));
+    if (options.keep && preview.ok() && pinned.empty()) {
+        warn("Nothing is pinned there, so nothing was kept. Use \"core-shieldctl admit\".");
+    }
+    for (std::size_t index = 0; const PinnedTask& task : pinned) {
+        if (!options.keep) {
             warn(fmt::format(
                 "{} was pinned there, and has been moved off. To keep it as the workload: {}",
-                resident.label(), resident.admitLine()));
+                task.label(), task.admitLine()));
+        } else if (const Result<>& kept = outcome.admissions[index++]; !kept.ok()) {
+            warn(fmt::format("{} was moved off: {}", task.label(), kept.message()));
         }
     }
+    const Status status = outcome.status && job.workloads.empty()
+                              ? *outcome.status
+                              : ask<Status>(client, &Client::status);
     print(status, options.json);
-    return complete && status.stateOf(cpus) == State::Protected ? exitDone : exitFailed;
+    return !outcome.failure() && status.stateOf(cpus) == State::Protected ? exitDone : exitFailed;
 }
 
 int admitCommand(const Options& options) {
     const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
-    const Subject subject = subjectOf(options);
+    const WorkloadName subject = subjectOf(options);
     if (options.vm) {
         return admitVmCommand(options);
     }
@@ -98,7 +87,7 @@ int admitCommand(const Options& options) {
 }
 
 int withdrawCommand(const Options& options) {
-    const Subject subject = subjectOf(options);
+    const WorkloadName subject = subjectOf(options);
     Client client;
     ask(client, &Client::withdraw, subject);
     console::print("Withdrew {}.\n", subject.label());
@@ -110,20 +99,19 @@ int allowCommand(const Options& options) {
     auto rows = ask<IntruderReport>(client, &Client::intruders).intruders;
     std::erase_if(rows, [&](const Intruder& row) { return row.pid != options.task.pid; });
     if (rows.empty()) {
-        throw Error(
-            ErrorKind::InvalidArgument,
-            fmt::format("Process {} is not among the intruders. Use \"core-shieldctl admit\".",
-                        options.task.pid));
+        throw Error(ErrorKind::InvalidArgument,
+                    "Process {} is not among the intruders. Use \"core-shieldctl admit\".",
+                    options.task.pid);
     }
     const Intruder& latest = *std::ranges::max_element(rows, {}, &Intruder::lastAttempt);
-    const auto allowance = Allowance::of(latest, ask<Status>(client, &Client::status));
-    if (!allowance.running) {
-        throw Error(ErrorKind::Failed, fmt::format("{} has ended. To start it there: {}",
-                                                   latest.targetName, allowance.runLine));
+    const auto allowPlan = AllowPlan::of(latest, ask<Status>(client, &Client::status));
+    if (!allowPlan.running) {
+        throw Error(ErrorKind::Failed, "{} has ended. To start it there: {}", latest.targetName,
+                    allowPlan.runLine);
     }
-    admit(client, *allowance.running);
-    console::print("Admitted {} to {}.\n", allowance.running->label(),
-                   allowance.running->cpus.label());
+    const auto [cpus, name] = allowPlan.running->asWorkload();
+    ask(client, &Client::admit, cpus, name);
+    console::print("Admitted {} to {}.\n", allowPlan.running->label(), cpus.label());
     return exitDone;
 }
 

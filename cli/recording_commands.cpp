@@ -1,14 +1,13 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/monitor_output.h"
 #include "cli/reports.h"
 #include "cli/saving.h"
 #include "cli/table.h"
-#include "common/report/report.h"
-#include "common/stop_request.h"
-#include "common/text.h"
+#include "client/stop_request.h"
+#include "recording/report/report.h"
 
-#include <fmt/core.h>
 #include <set>
 
 namespace coreshield {
@@ -28,9 +27,9 @@ Json aboutJson(const Digest& digest) {
     Json about = toJson(digest.recording.header());
     about["file"] = printable(digest.recording.file().native());
     about["complete"] = digest.recording.flaws().empty();
-    about["from_seconds"] = digest.secondsAt(digest.stretch.fromNs);
-    about["to_seconds"] = digest.secondsAt(digest.stretch.toNs);
-    about["marks"] = toJson(digest.chronicle.landmarks);
+    about["from_seconds"] = digest.secondsAt(digest.range.fromNs);
+    about["to_seconds"] = digest.secondsAt(digest.range.toNs);
+    about["marks"] = toJson(digest.changeHistory.markers);
     return about;
 }
 
@@ -46,17 +45,17 @@ void printAbout(const char* role, const Digest& digest, bool withOrigin = true) 
 
 void printDigest(const Digest& digest) {
     printAbout("", digest);
-    for (const recording::Landmark& mark : digest.chronicle.landmarks) {
+    for (const recording::Marker& mark : digest.changeHistory.markers) {
         console::print("  At {:.0f} s: {}\n", digest.secondsAt(mark.monotonicNs), mark.text);
     }
-    printSummary(digest.total, digest.recording.words());
+    printSummary(digest.total, digest.recording.formatter());
     if (const auto& starts = digest.total.starts; starts && !starts->programs.empty()) {
         console::print("\nProgram starts: {}. --json and --perfetto list them.\n",
                        formatCount(starts->programs.size() + starts->unlisted));
     }
-    if (!digest.chronicle.intruders.intruders.empty()) {
+    if (!digest.changeHistory.intruders.intruders.empty()) {
         console::print("\nIntruding processes: {}. --json lists them.\n",
-                       formatCount(digest.chronicle.intruders.intruders.size()));
+                       formatCount(digest.changeHistory.intruders.intruders.size()));
     }
 }
 
@@ -86,8 +85,8 @@ int reportCommand(const Options& options) {
             };
             if (std::ranges::any_of(outputs, isSame)) {
                 throw Error(ErrorKind::InvalidArgument,
-                            fmt::format("{} is named for two formats. Give each its own file.",
-                                        printable(*file)));
+                            "{} is named for two formats. Give each its own file.",
+                            printable(*file));
             }
             outputs.emplace_back(*file, format);
         }
@@ -98,10 +97,10 @@ int reportCommand(const Options& options) {
         report::save(digest, outputs, [&] { return static_cast<bool>(interrupted); }, warn);
     }
     if (options.json) {
-        Json document =
-            summaryJson(digest.total, digest.chronicle.missingHooks, digest.recording.words());
+        Json document = summaryJson(digest.total, digest.changeHistory.missingHooks,
+                                    digest.recording.formatter());
         document["recording"] = aboutJson(digest);
-        document["intruders"] = toJson(digest.chronicle.intruders.intruders);
+        document["intruders"] = toJson(digest.changeHistory.intruders.intruders);
         document["caveats"] = digest.caveats();
         printJson(document);
     } else if (outputs.empty()) {

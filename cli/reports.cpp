@@ -1,9 +1,9 @@
 #include "cli/reports.h"
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/table.h"
-#include "common/text.h"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -83,12 +83,12 @@ void print(const Preview& preview) {
     console::print("Nothing has been changed.\n");
     printNotes("Protecting would:", preview.changes);
     printNotes("Warnings:", preview.warnings);
-    std::vector<Note> residents;
-    residents.reserve(preview.residents.size());
-    for (const Resident& resident : preview.residents) {
-        residents.push_back({.summary = resident.label()});
+    std::vector<Note> pinnedTasks;
+    pinnedTasks.reserve(preview.pinnedTasks.size());
+    for (const PinnedTask& pinnedTask : preview.pinnedTasks) {
+        pinnedTasks.push_back({.summary = pinnedTask.label()});
     }
-    printNotes("Pinned there now, and moved off unless you add --keep:", residents);
+    printNotes("Pinned there now, and moved off unless you add --keep:", pinnedTasks);
     printNotes("Kernel noise that would remain:", preview.remaining);
 }
 

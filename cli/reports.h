@@ -1,10 +1,10 @@
 // What the commands print on standard output.
 #pragma once
 
-#include "common/intruder.h"
-#include "common/json.h"
-#include "common/preview.h"
-#include "common/rule.h"
+#include "base/json.h"
+#include "client/preview.h"
+#include "model/intruder.h"
+#include "model/rule.h"
 
 namespace coreshield {
 

@@ -2,11 +2,9 @@
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "client/containers.h"
-#include "common/kernel/units.h"
-#include "common/recommendation.h"
-#include "common/search_path.h"
-
-#include <fmt/core.h>
+#include "client/recommendation.h"
+#include "client/search_path.h"
+#include "system/units.h"
 
 namespace coreshield {
 namespace {
@@ -35,9 +33,9 @@ std::string usualUser() {
 
 /// Whether it names something that runs under the usual user's own service manager.
 bool isUsersOwn(const Rule& rule) {
-    const Subject tenant = rule.unit.empty()
-                               ? rule.tenant().value_or(Subject{})
-                               : Subject{Subject::Kind::Unit, completeUnitName(rule.unit)};
+    const WorkloadName tenant =
+        rule.unit.empty() ? rule.tenant().value_or(WorkloadName{})
+                          : WorkloadName{WorkloadName::Kind::Unit, completeUnitName(rule.unit)};
     return findRunning(tenant, findUser(usualUser())) != findRunning(tenant, std::nullopt);
 }
 
@@ -68,8 +66,8 @@ int admitRuleCommand(const Options& options) {
         const auto file = findCommand(options.executable);
         if (!file) {
             throw Error(ErrorKind::InvalidArgument,
-                        fmt::format("There is no program {}. Check its name or path.",
-                                    printable(options.executable)));
+                        "There is no program {}. Check its name or path.",
+                        printable(options.executable));
         }
         // Links stay as they are, so that the rule follows one that an upgrade repoints.
         rule.executable = absolute(*file).lexically_normal();

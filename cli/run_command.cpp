@@ -1,20 +1,18 @@
+#include "base/rows.h"
+#include "base/text.h"
 #include "cli/budget_check.h"
 #include "cli/commands.h"
 #include "cli/password.h"
 #include "cli/reports.h"
-#include "common/doctor/checks.h"
-#include "common/held_command.h"
-#include "common/kernel/kernel_status.h"
-#include "common/kernel/machine.h"
-#include "common/recommendation.h"
-#include "common/search_path.h"
-#include "common/text.h"
+#include "client/recommendation.h"
+#include "client/search_path.h"
+#include "client/suspended_command.h"
+#include "system/kernel_status.h"
+#include "system/machine.h"
+#include "tools/doctor/checks.h"
 
-#include <csignal>
 #include <fmt/core.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 namespace coreshield {
 namespace {
@@ -24,41 +22,16 @@ constexpr int exitCannotRun = 126;
 constexpr int exitNotFound = 127;
 constexpr int exitSignalBase = 128;
 
-/// The terminal signals the command too, except that it tells only a session's leader of a hang-up.
-bool missedTheCommand(const siginfo_t& signal) {
-    return signal.si_code <= SI_USER || (signal.si_signo == SIGHUP && getsid(0) == getpid());
-}
-
-/// Passes signals on until the command ends, and returns its exit status.
-int startAndWait(HeldCommand& command, TraceWatch* watch) {
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-        sigaddset(&awaited, signal);
+int startAndWait(SuspendedCommand& command, TraceSession* trace) {
+    const auto pump = [trace](int wakeFd) { trace->pump(wakeFd); };
+    const auto status =
+        attempt([&] { return command.runToEnd(trace != nullptr ? std::function(pump) : nullptr); });
+    if (!status.ok()) {
+        warn(status.message());
+        return status.error()->systemCode() == ENOENT ? exitNotFound : exitCannotRun;
     }
-    pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-    (void)std::signal(SIGCHLD, SIG_DFL); // An inherited SIG_IGN would discard the exit status.
-    try {
-        command.start();
-    } catch (const Error& error) {
-        warn(error.what());
-        return error.systemCode() == ENOENT ? exitNotFound : exitCannotRun;
-    }
-    const auto pid = static_cast<pid_t>(command.pid());
-    const FileDescriptor pending(watch != nullptr ? signalfd(-1, &awaited, SFD_CLOEXEC) : -1);
-    const timespec noWait{};
-    int status = 0;
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (watch != nullptr) {
-            watch->pump(pending.get());
-        }
-        siginfo_t signal{};
-        if (sigtimedwait(&awaited, &signal, watch != nullptr ? &noWait : nullptr) > 0 &&
-            missedTheCommand(signal)) {
-            kill(pid, signal.si_signo);
-        }
-    }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : exitSignalBase + WTERMSIG(status);
+    return WIFEXITED(status.value()) ? WEXITSTATUS(status.value())
+                                     : exitSignalBase + WTERMSIG(status.value());
 }
 
 /// On a new connection, as the bus may have been restarted.
@@ -76,7 +49,7 @@ bool isStillProtected(const CpuSet& cpus) {
     }
     const auto status =
         attempt([] { return Client().await<Status>(&Client::status, Prompt::Never); });
-    return status.error() == nullptr && status.value().cpus.includes(cpus);
+    return status.valueOr({}).cpus.includes(cpus);
 }
 
 /// The kernel's files also look wrong while CPUs change hands, so the helper has the last word.
@@ -92,8 +65,8 @@ void requireProtected(Client& client, const CpuSet& cpus) {
 }
 
 void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
-    for (const doctor::Finding& now : doctor::checkSpeed(doctor::FilesOf("/"), cpus)) {
-        if (std::ranges::count(before, now.evidence, &doctor::Finding::evidence) > 0) {
+    for (const doctor::Finding& now : doctor::checkSpeed(SystemFiles("/"), cpus)) {
+        if (contains(before, now.evidence, &doctor::Finding::evidence)) {
             continue;
         }
         if (now.id == "thermal") {
@@ -116,23 +89,26 @@ int runCommand(const Options& options) {
         return exitNotFound;
     }
 
-    HeldCommand child(options.command, HeldCommand::Ties::Inherited);
+    SuspendedCommand child(options.command, SuspendedCommand::Ties::Inherited);
     Client client;
     requireProtected(client, cpus);
+    ProtectJob job{.leased = true,
+                   .options = options.protection,
+                   .workloads = {{cpus, WorkloadName::of({child.pid()})}}};
+    Preview preview;
     if (!protectedCpus().includes(cpus) || !options.protection.empty()) {
-        const auto preview = attempt([&] { return Preview::of(cpus, options.protection); });
-        ask<Status>(client, &Client::protect, cpus, true, options.protection);
-        if (preview.error() == nullptr) {
-            warnOfCosts(preview.value());
-        }
+        job.cpus = cpus;
+        preview = attempt([&] { return Preview::of(cpus, options.protection); }).valueOr({});
     }
+    const auto outcome = ask(client, job);
+    warnOfCosts(preview);
     // As the options of this protection have left it.
-    const doctor::Findings slowdowns = doctor::checkSpeed(doctor::FilesOf("/"), cpus);
+    const doctor::Findings slowdowns = doctor::checkSpeed(SystemFiles("/"), cpus);
     for (const doctor::Finding& finding : slowdowns) {
         warn(finding.summary + " " + finding.fix);
     }
     const auto status = attempt([&] {
-        ask(client, &Client::admit, cpus, Subject::of({child.pid()}));
+        outcome.admissions.front().value();
         std::optional<BudgetCheck> check;
         if (options.budget) {
             check.emplace(*options.budget, client, cpus, child.pid());

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "common/output_file.h"
-#include "common/stop_request.h"
+#include "client/stop_request.h"
+#include "recording/output_file.h"
 
 #include <functional>
 

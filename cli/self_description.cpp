@@ -1,7 +1,7 @@
 #include "cli/self_description.h"
 
-#include "common/hypercalls/injector.h"
-#include "common/text.h"
+#include "base/text.h"
+#include "tools/hypercalls/injector.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

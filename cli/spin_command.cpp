@@ -1,10 +1,8 @@
 #include "cli/commands.h"
-#include "common/kernel/affinity.h"
-#include "common/kernel/machine.h"
-#include "common/spin.h"
+#include "system/machine.h"
+#include "tools/lab/spin.h"
 
 #include <chrono>
-#include <fmt/core.h>
 #include <sys/prctl.h>
 
 namespace coreshield {
@@ -13,11 +11,11 @@ int spinCommand(const Options& options) {
     prctl(PR_SET_NAME, "spinner");
     if (options.cpus) {
         const CpuSet cpus = Machine::read().parseCpus(*options.cpus);
-        if (!setAffinity(0, cpus)) {
+        if (!kernel().setAffinity(0, cpus)) {
             throw Error(ErrorKind::Failed,
-                        fmt::format("This program may not run on {0}. If that is protected, use: "
-                                    "core-shieldctl run --cpus {1} -- core-shieldctl spin",
-                                    cpus.label(), cpus.toString()));
+                        "This program may not run on {0}. If that is protected, use: "
+                        "core-shieldctl run --cpus {1} -- core-shieldctl spin",
+                        cpus.label(), cpus.toString());
         }
     }
     const auto start = std::chrono::steady_clock::now();

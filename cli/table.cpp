@@ -3,7 +3,6 @@
 #include "cli/console.h"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace coreshield {
 namespace {

@@ -1,8 +1,9 @@
 #include "cli/trace_output.h"
 
+#include "base/rows.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/table.h"
-#include "common/text.h"
 
 #include <fmt/core.h>
 #include <span>
@@ -37,23 +38,23 @@ void printCauses(const std::vector<CauseTally>& causes, std::FILE* stream) {
     std::vector<std::string> given;
     for (const CauseTally& each : firstOf(causes, causesShown)) {
         if (given.size() < causesAdvised && each.cause.kind != CauseKind::KernelExit &&
-            std::ranges::count(given, each.advice) == 0) {
+            !contains(given, each.advice)) {
             given.push_back(each.advice);
             console::print(stream, "    {}\n      {}\n", each.cause.label(), each.advice);
         }
     }
 }
 
-void printTimeline(const Interruption& record, std::FILE* stream, const TraceWords& words) {
+void printTimeline(const Interruption& record, std::FILE* stream, const TraceFormatter& formatter) {
     console::print(stream, "\n  {} at {}\n", formatDuration(record.lengthNs),
-                   words.moment(record.startNs));
+                   formatter.moment(record.startNs));
     Table table({">AFTER", ">OWN TIME", "CAUSE"});
-    for (const Turn& turn : record.timeline) {
-        table.add({formatDuration(turn.startNs - record.startNs), formatDuration(turn.ownNs),
-                   indentOf(turn) + words.turn(turn)});
+    for (const Segment& segment : record.timeline) {
+        table.add({formatDuration(segment.startNs - record.startNs), formatDuration(segment.ownNs),
+                   indentOf(segment) + formatter.segment(segment)});
     }
-    if (record.unlistedTurns > 0) {
-        table.add({"", "", fmt::format("and {} shorter", formatCount(record.unlistedTurns))});
+    if (record.unlistedSegments > 0) {
+        table.add({"", "", fmt::format("and {} shorter", formatCount(record.unlistedSegments))});
     }
     table.print("    ", stream);
 }
@@ -61,7 +62,7 @@ void printTimeline(const Interruption& record, std::FILE* stream, const TraceWor
 } // namespace
 
 void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
-                        const TraceWords& words) {
+                        const TraceFormatter& formatter) {
     console::print(stream, "\n  Interruptions  {}\n", spreadText(interruptions.lengths));
     if (interruptions.openNs > 0) {
         console::print(stream, "  One more had lasted {} at the end, and was not over.\n",
@@ -74,7 +75,7 @@ void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
         printCauses(interruptions.causes, stream);
     }
     for (const Interruption& record : firstOf(interruptions.records, timelinesShown)) {
-        printTimeline(record, stream, words);
+        printTimeline(record, stream, formatter);
     }
     if (interruptions.records.empty() && interruptions.lengths.count > 0) {
         console::print(stream, "\n  None lasted {}, the threshold for a timeline.\n",
@@ -83,10 +84,10 @@ void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
 }
 
 void printStarts(const StartLog& starts) {
-    const TraceWords words;
+    const TraceFormatter formatter;
     for (const auto& [moment, actor, parentName, parentUid] : starts.programs) {
-        console::print("{} {} ({}) started, a child of {} (PID {})\n", words.moment(moment),
-                       actor.name, words.details(actor), parentName, actor.parent);
+        console::print("{} {} ({}) started, a child of {} (PID {})\n", formatter.moment(moment),
+                       actor.name, formatter.details(actor), parentName, actor.parent);
     }
     if (starts.unlisted > 0) {
         console::print("{} more started, too quickly to list.\n", formatCount(starts.unlisted));

@@ -1,8 +1,8 @@
 // Interruptions and program starts, as text.
 #pragma once
 
-#include "common/sample.h"
-#include "common/trace/trace_words.h"
+#include "model/sample.h"
+#include "model/trace_formatter.h"
 
 #include <cstdio>
 
@@ -10,7 +10,7 @@ namespace coreshield {
 
 /// The spread, the causes with their advice, and the timelines of the longest.
 void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
-                        const TraceWords& words = {});
+                        const TraceFormatter& formatter = {});
 /// One line each.
 void printStarts(const StartLog& starts);
 

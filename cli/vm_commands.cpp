@@ -1,12 +1,10 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
 #include "cli/placement.h"
 #include "cli/reports.h"
 #include "cli/table.h"
-#include "common/text.h"
-
-#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

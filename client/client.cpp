@@ -1,7 +1,7 @@
 #include "client/client.h"
 
-#include "common/text.h"
-#include "common/translation.h"
+#include "base/text.h"
+#include "base/translation.h"
 #include "dbus/bus.h"
 
 namespace coreshield {
@@ -59,7 +59,7 @@ void Client::call(const char* method, Done<T> done, const Arguments&... argument
     };
     bus_->send(bus_->newCall(helperAddress(), method, arguments...), Bus::promptTimeout,
                [=, this, done = std::move(done)](const Result<sdbus::MethodReply>& answer) {
-                   if (answer.error() != nullptr && answer.error()->kind() == ErrorKind::TryAgain) {
+                   if (answer.failedWith(ErrorKind::TryAgain)) {
                        call(method, done, arguments...);
                    } else {
                        done(attempt([&] { return decode(answer); }));
@@ -91,13 +91,8 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
 
 void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
                    Done<Status> done) {
-    if (options.interruptions && !options.vms) { // A helper of an earlier release may still run.
-        call("Trace", std::move(done), cpus, workload, options.thresholdNs, options.starts,
-             interactive(prompt));
-    } else {
-        call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
-             interactive(prompt));
-    }
+    call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
+         interactive(prompt));
 }
 
 void Client::unsubscribe(Done<> done) {
@@ -117,18 +112,19 @@ void Client::protect(const CpuSet& cpus, bool leased, const ProtectOptions& opti
     call("ProtectWith", std::move(done), cpus, leased, optionNames(options), interactive(prompt));
 }
 
-void Client::admit(const CpuSet& cpus, const Subject& subject, Prompt prompt, Done<> done) {
-    using Kind = Subject::Kind;
+void Client::admit(const CpuSet& cpus, const WorkloadName& subject, Prompt prompt, Done<> done) {
+    using Kind = WorkloadName::Kind;
     if (subject.kind == Kind::Unit || subject.kind == Kind::Container) {
         call(subject.kind == Kind::Unit ? "AdmitUnit" : "AdmitContainer", std::move(done), cpus,
              printable(subject.name), interactive(prompt));
     } else {
-        call(subject.kind == Kind::Thread ? "AdmitThread" : "Admit", std::move(done), cpus,
+        const char* whole = subject.kind == Kind::Vm ? "AdmitVm" : "Admit";
+        call(subject.kind == Kind::Thread ? "AdmitThread" : whole, std::move(done), cpus,
              subject.number().value_or(0), interactive(prompt));
     }
 }
 
-void Client::withdraw(const Subject& subject, Prompt prompt, Done<> done) {
+void Client::withdraw(const WorkloadName& subject, Prompt prompt, Done<> done) {
     call("Withdraw", std::move(done), subject.kind, printable(subject.name), interactive(prompt));
 }
 
@@ -162,7 +158,7 @@ void Client::removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> do
     call("RemoveRule", std::move(done), number, interactive(prompt));
 }
 
-void Client::auditRules(Prompt prompt, Done<doctor::AuditRules> done) {
+void Client::auditRules(Prompt prompt, Done<AuditRules> done) {
     call("AuditRules", std::move(done), interactive(prompt));
 }
 

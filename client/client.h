@@ -1,13 +1,13 @@
 #pragma once
 
-#include "common/doctor/audit.h"
-#include "common/error.h"
-#include "common/intruder.h"
-#include "common/overhead.h"
-#include "common/protect_options.h"
-#include "common/rule.h"
-#include "common/sample.h"
-#include "common/vms/virtual_machine.h"
+#include "base/error.h"
+#include "model/audit_rules.h"
+#include "model/intruder.h"
+#include "model/overhead.h"
+#include "model/protect_options.h"
+#include "model/rule.h"
+#include "model/sample.h"
+#include "system/virtual_machine.h"
 
 #include <chrono>
 #include <functional>
@@ -50,31 +50,38 @@ public:
     void intruders(Prompt prompt, Done<IntruderReport> done);
     void protect(const CpuSet& cpus, bool leased, const ProtectOptions& options, Prompt prompt,
                  Done<Status> done);
-    /// For a VM, see admitVm().
-    void admit(const CpuSet& cpus, const Subject& subject, Prompt prompt, Done<> done);
+    /// A VM is named by its PID. admitVm() also tells where its vCPUs went.
+    void admit(const CpuSet& cpus, const WorkloadName& subject, Prompt prompt, Done<> done);
     void admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done);
-    void withdraw(const Subject& subject, Prompt prompt, Done<> done);
+    void withdraw(const WorkloadName& subject, Prompt prompt, Done<> done);
     void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
     void endLeases(Prompt prompt, Done<> done);
     void rules(Prompt prompt, Done<RuleReport> done);
     void addRule(const Rule& rule, Prompt prompt, Done<RuleReport> done);
     void removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done);
-    void auditRules(Prompt prompt, Done<doctor::AuditRules> done);
+    void auditRules(Prompt prompt, Done<AuditRules> done);
     void overhead(std::uint32_t milliseconds, Prompt prompt, Done<Overhead> done);
 
     /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
     void pump(std::chrono::milliseconds limit, int wakeFd = -1);
 
-    /// Makes one of the calls above and waits for it: `await<Status>(&Client::status, prompt)`.
-    template <class T = std::monostate, class... Arguments>
-    T await(auto method, const Arguments&... arguments) {
+    /// Makes a call and waits for it: `await<Status>(&Client::status, prompt)`.
+    template <class T = std::monostate>
+    T await(auto method, const auto&... arguments) {
+        return awaitWith<T>([this] { pump(std::chrono::minutes(1)); }, method, arguments...);
+    }
+
+    /// The same, with `wait` in place of pump(). It can throw, to give up.
+    template <class T = std::monostate>
+    T awaitWith(const auto& wait, auto method, const auto&... arguments) {
         const auto answer = std::make_shared<std::optional<Result<T>>>();
-        (this->*method)(arguments..., [answer](const Result<T>& result) { *answer = result; });
+        std::invoke(method, *this, arguments...,
+                    [answer](const Result<T>& result) { *answer = result; });
         while (true) {
             if (const auto& result = *answer) {
                 return result->value();
             }
-            pump(std::chrono::minutes(1));
+            wait();
         }
     }
 

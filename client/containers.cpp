@@ -1,11 +1,10 @@
 #include "client/containers.h"
 
-#include "common/kernel/units.h"
-#include "common/text.h"
-#include "common/translation.h"
+#include "base/text.h"
+#include "base/translation.h"
+#include "system/units.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,7 +44,7 @@ std::string containerIdOf(const std::string& nameOrId) {
             return checkedContainerId(
                 *tool == '\0' ? nameOrId : inspectContainer(tool, std::string(trimmed(nameOrId))));
         });
-        if (id.error() == nullptr) {
+        if (id.ok()) {
             return id.value();
         }
     }

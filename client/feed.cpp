@@ -1,8 +1,8 @@
 #include "client/feed.h"
 
-#include "common/clock.h"
-#include "common/kernel/kernel_status.h"
-#include "common/translation.h"
+#include "base/clock.h"
+#include "base/translation.h"
+#include "system/kernel_status.h"
 
 #include <poll.h>
 
@@ -57,14 +57,14 @@ void Feed::subscribe(Prompt prompt, Prompt tracePrompt) {
         if (request == latestRequest_) {
             answeredRequest_ = request;
             onSubscribed(answer);
-        } else if (answer.error() == nullptr && answeredRequest_ == latestRequest_) {
+        } else if (answer.ok() && answeredRequest_ == latestRequest_) {
             nextRetry_ = Clock::now(); // Its password came late, and it has undone a later request.
         }
     };
     const auto traced = [=, this, request = latestRequest_](const Result<Status>& answer) {
         if (request == latestRequest_ && listener_.trace) {
             listener_.trace(failureOf(answer));
-            if (answer.error() != nullptr && answer.error()->kind() != ErrorKind::NoHelper) {
+            if (!answer.ok() && answer.error()->kind() != ErrorKind::NoHelper) {
                 client().subscribe(cpus_, workload_, prompt, done);
                 return;
             }

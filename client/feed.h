@@ -1,9 +1,9 @@
 #pragma once
 
 #include "client/client.h"
-#include "common/kernel/affinity.h"
-#include "common/kernel/proc_sampler.h"
-#include "common/vms/steal_meter.h"
+#include "system/proc_sampler.h"
+#include "system/self_placement.h"
+#include "system/steal_meter.h"
 
 namespace coreshield {
 

@@ -5,10 +5,10 @@ include(interface_table.cmake)
 write_interface_table(${CMAKE_CURRENT_SOURCE_DIR}/org.coreshield.Helper1.xml
                       ${CMAKE_CURRENT_BINARY_DIR}/helper_members.inc)
 
-add_library(coreshield_dbus STATIC bus.cpp)
+add_folder_library(coreshield_dbus)
 target_compile_definitions(coreshield_dbus PUBLIC CORE_SHIELD_SDBUS_MAJOR=${sdbus_major})
 target_include_directories(coreshield_dbus PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(coreshield_dbus PUBLIC coreshield_common PkgConfig::SDBUS)
+target_link_libraries(coreshield_dbus PUBLIC coreshield_model PkgConfig::SDBUS)
 
 # The bus reads policy from this folder only, whatever the prefix.
 set(DBUS_POLICY_DIR /usr/share/dbus-1/system.d CACHE PATH "Where the system bus reads policy")

@@ -1,7 +1,7 @@
 #include "dbus/bus.h"
 
-#include "common/clock.h"
-#include "common/text.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <spdlog/spdlog.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/error.h"
+#include "base/error.h"
 #include "dbus/interface.h"
 #include "dbus/wire.h"
 
@@ -43,6 +43,13 @@ public:
     void send(const sdbus::MethodCall& call, Timeout timeout, ReplyHandler handler);
     /// Blocks, and runs no callback meanwhile.
     sdbus::MethodReply call(const sdbus::MethodCall& call);
+
+    template <class Value>
+    Value property(const Address& of, const std::string& name) {
+        auto reply = call(newCall({of.service, of.path, "org.freedesktop.DBus.Properties"}, "Get",
+                                  of.interface, name));
+        return wire::take<sdbus::Variant>(reply).get<Value>();
+    }
 
     /// Anyone may send a connection a signal, so a handler must check the sender.
     void onSignal(const Address& from, const char* signal, SignalHandler handler);

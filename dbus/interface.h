@@ -27,6 +27,11 @@ inline Address helperAddress() {
     return {"org.coreshield.Helper1", "/org/coreshield/Helper1", "org.coreshield.Helper1"};
 }
 
+inline Address systemdAddress() {
+    return {"org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+            "org.freedesktop.systemd1.Manager"};
+}
+
 inline constexpr std::array helperMembers{
 #include "helper_members.inc"
 };

@@ -1,6 +1,6 @@
 <!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
  "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
-<!-- The helper registers its methods and signals from this file. docs/dbus.md has the keys of each
+<!-- The helper registers its methods and signals from this file. docs/reference/dbus.md has the keys of each
      dictionary, the errors and the limits. With "interactive" false, a call that would need a
      password fails with AuthenticationRequired instead of prompting. -->
 <node name="/org/coreshield/Helper1">

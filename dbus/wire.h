@@ -1,11 +1,11 @@
-// D-Bus encoding for every type that lists its fields (see common/fields.h).
+// D-Bus encoding for every type that lists its fields (see base/fields.h).
 //
 // A record is an a{sv}, so that a later release can add keys. A record marked `isRow` comes by the
 // hundred and is a struct; its fields can never change, and a new column must be a new key.
 #pragma once
 
-#include "common/cpu_set.h"
-#include "common/fields.h"
+#include "base/cpu_set.h"
+#include "base/fields.h"
 #include "dbus/sdbus_versions.h"
 
 namespace coreshield::wire {

@@ -1,8 +1,9 @@
-#include "common/text.h"
+#include "base/text.h"
 #include "helper/protection/recovery.h"
 #include "helper/service/service.h"
 
 #include <fcntl.h>
+#include <getopt.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/sinks/systemd_sink.h>
 #include <spdlog/spdlog.h>
@@ -52,11 +53,23 @@ FileDescriptor lockRuntimeFolder() {
                                      "\"systemctl stop core-shield-helper\".");
 }
 
-std::optional<std::uint32_t> ringKibIn(const std::vector<std::string_view>& words) {
-    const auto kib = words.size() == 2 && words[0] == "--trace-buffer"
-                         ? toNumber<std::uint32_t>(words[1])
-                         : std::nullopt;
-    return kib && std::has_single_bit(*kib) && *kib >= 4 && *kib <= 65536 ? kib : std::nullopt;
+struct Arguments {
+    int action = 0; // The letter of an option; '?' for a mistake.
+    std::uint32_t ringKib = 0;
+};
+
+Arguments parseArguments(int argc, char** argv) {
+    constexpr std::array<option, 5> options{{{"trace-buffer", required_argument, nullptr, 't'},
+                                             {"recover", no_argument, nullptr, 'r'},
+                                             {"help", no_argument, nullptr, 'h'},
+                                             {"version", no_argument, nullptr, 'v'},
+                                             {}}};
+    const int action =
+        getopt_long(argc, argv, "h", options.data(), nullptr); // NOLINT(concurrency-mt-unsafe)
+    const auto kib =
+        action == 't' ? toNumber<std::uint32_t>(optarg).value_or(0) : Tracer::usualRingKib;
+    const bool isGood = optind == argc && std::has_single_bit(kib) && kib >= 4 && kib <= 65536;
+    return {isGood ? action : '?', kib};
 }
 
 int flushed(int status) {
@@ -82,28 +95,25 @@ int recover() {
 int main(int argc, char** argv) {
     try {
         startLogging();
-        const bool recovers = argc == 2 && argv[1] == std::string_view("--recover");
-        const auto ringKib = argc == 1 ? Tracer::usualRingKib : ringKibIn({argv + 1, argv + argc});
-        if (!ringKib && !recovers) {
-            const std::string_view option = argv[1];
-            if (argc == 2 && option == "--version") {
-                fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
-                return flushed(0);
-            }
-            const bool wantsHelp = option == "--help" || option == "-h";
-            fmt::print(wantsHelp ? stdout : stderr, "{}", usage);
-            return flushed(wantsHelp ? 0 : 2);
+        const auto [action, ringKib] = parseArguments(argc, argv);
+        if (action == 'v') {
+            fmt::print("core-shield-helper {}\n", CORE_SHIELD_VERSION);
+            return flushed(0);
+        }
+        if (action == 'h' || action == '?') {
+            fmt::print(action == 'h' ? stdout : stderr, "{}", usage);
+            return flushed(action == 'h' ? 0 : 2);
         }
         if (geteuid() != 0) {
             throw Error(ErrorKind::Failed,
-                        recovers ? "Recovery must run as root. Use sudo."
-                                 : "The helper must run as root. D-Bus starts it by itself.");
+                        action == 'r' ? "Recovery must run as root. Use sudo."
+                                      : "The helper must run as root. D-Bus starts it by itself.");
         }
         const FileDescriptor lock = lockRuntimeFolder();
-        if (!ringKib) {
+        if (action == 'r') {
             return recover();
         }
-        return Service(runtimeFolder, *ringKib).run() ? 0 : 1;
+        return Service(runtimeFolder, ringKib).run() ? 0 : 1;
     } catch (const std::exception& exception) {
         spdlog::critical("{}", exception.what());
         return 1;

@@ -43,6 +43,8 @@ lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop
 check_packages=(man-db bash-completion zsh protobuf-compiler zstd linux-libc-dev-arm64-cross)
 full_packages=(xvfb xauth weston git lintian mmdebstrap squashfs-tools-ng "${packaging_packages[@]}")
 
+quick_packages=(ccache mold)
+
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb time)

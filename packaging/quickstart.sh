@@ -34,7 +34,7 @@ build_and_install() (
 This installs Core Shield under /usr/local, and one policy file each in /usr/share/dbus-1/system.d
 and /usr/share/polkit-1/actions. To remove them: packaging/quickstart.sh --uninstall
 
-There is no apt here. README.md lists the packages that must be installed already.
+There is no apt here. docs/start/installing.md lists the packages that must be installed already.
 Building in $build/, which takes a few minutes the first time.
 TEXT
     CMAKE_GENERATOR=Ninja cmake -S . -B $build -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null

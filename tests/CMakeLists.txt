@@ -8,11 +8,36 @@ function(add_qt_test_program name)
     target_link_libraries(${name} PRIVATE Qt6::Test ${ARGN})
 endfunction()
 
+# Builds what has changed, and runs the native tests that have not passed since their inputs changed.
+add_custom_target(quick)
+
+# add_native_test(NAME COMMAND WORD... [INPUTS TARGET_OR_FILE...]). Without inputs, only --full runs it.
+# It runs on the build machine, so it must reach no helper and no desktop: the bus addresses lead nowhere.
+function(add_native_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;INPUTS")
+    set(environment QT_QPA_PLATFORM=offscreen LC_ALL=C.UTF-8 XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config
+        DBUS_SYSTEM_BUS_ADDRESS=unix:path=/nonexistent DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent)
+    add_test(NAME ${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${name} PROPERTIES LABELS full ENVIRONMENT "${environment}"
+                         ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    if(test_INPUTS)
+        set_tests_properties(${name} PROPERTIES LABELS unit)
+        add_custom_command(OUTPUT ${name}.passed DEPENDS ${test_INPUTS} COMMENT "Testing ${name}" VERBATIM
+            COMMAND ${CMAKE_CTEST_COMMAND} --tests-regex ^${name}$ --no-tests=error --output-on-failure
+            COMMAND ${CMAKE_COMMAND} -E touch ${name}.passed)
+        add_custom_target(quick-${name} DEPENDS ${name}.passed)
+        add_dependencies(quick quick-${name})
+    endif()
+endfunction()
+
+function(add_unit_test name)
+    add_qt_test_program(${name} ${ARGN})
+    add_native_test(${name} COMMAND $<TARGET_FILE:${name}> INPUTS ${name})
+endfunction()
+
 set(PACKAGES_FOLDER ${PROJECT_BINARY_DIR}/package)
 
-add_subdirectory(lint)
-add_subdirectory(builds)
-add_subdirectory(fuzz)
-add_subdirectory(unit)
-add_subdirectory(guest)
-add_subdirectory(benchmarks)
+foreach(folder IN ITEMS support bpf base model system recording dbus helper client tools cli gui
+                        lint builds fuzz guest benchmarks)
+    add_subdirectory(${folder})
+endforeach()

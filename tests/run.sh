@@ -9,12 +9,13 @@ usage() {
 Usage: tests/run.sh [--full | --sanitize | --debian13] [CTEST_OPTION...]
        tests/run.sh --demo | --shell [--kernel 6.1|6.12] [--profile NAME]
        tests/run.sh --fuzz [SECONDS [PARSER...]]
-       tests/run.sh --soak | --screenshots
+       tests/run.sh --quick | --soak | --screenshots
        tests/run.sh --benchmark [--rounds N] [PART...]
 
 Installs what is missing, builds in build-dev/ with warnings as errors, and runs the linters, the
 unit tests and the main job in a QEMU guest. This machine's kernel is never changed.
 
+  --quick        run only the native tests that your change affects, unoptimised, in build-quick/
   --full         also run every other guest test, on every kernel, and the window on X11 and Wayland
   --sanitize     run the unit tests and the main job under ASan and UBSan
   --debian13     build and test in a Debian 13 root, with its kernel; it needs root
@@ -56,6 +57,10 @@ renew_pictures() {
 
 case ${1-} in
 -h | --help) usage ;;
+--quick)
+    build quick "${check_packages[@]}" "${quick_packages[@]}"
+    echo "All native tests pass."
+    ;;
 --full)
     build dev "${check_packages[@]}" "${lint_packages[@]}" "${full_packages[@]}"
     run_tests dev "${@:2}"

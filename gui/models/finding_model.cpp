@@ -1,7 +1,7 @@
 #include "gui/models/finding_model.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 namespace coreshield {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/doctor/finding.h"
 #include "gui/models/row_model.h"
+#include "tools/doctor/finding.h"
 
 namespace coreshield {
 

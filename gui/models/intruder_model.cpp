@@ -1,6 +1,6 @@
 #include "gui/models/intruder_model.h"
 
-#include "gui/wording.h"
+#include "gui/style/format.h"
 
 #include <QDateTime>
 

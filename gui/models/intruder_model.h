@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/intruder.h"
 #include "gui/models/row_model.h"
+#include "model/intruder.h"
 
 namespace coreshield {
 

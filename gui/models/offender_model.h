@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/sample.h"
 #include "gui/models/row_model.h"
+#include "model/sample.h"
 
 namespace coreshield {
 

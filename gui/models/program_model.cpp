@@ -1,7 +1,7 @@
 #include "gui/models/program_model.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 #include <cmath>
 
@@ -46,7 +46,7 @@ QString ProgramGroup::name() const {
     if (!tenant || tenant->name.starts_with("app-")) {
         return qt(first().stat.name);
     }
-    return tenant->kind == Subject::Kind::Container
+    return tenant->kind == WorkloadName::Kind::Container
                ? tr("%1 in %2").arg(qt(first().stat.name), qt(tenant->name).left(12))
                : qt(tenant->name);
 }
@@ -55,10 +55,10 @@ QString ProgramGroup::kind() const {
     if (!tenant) {
         return tr("Process");
     }
-    if (tenant->kind == Subject::Kind::Unit) {
+    if (tenant->kind == WorkloadName::Kind::Unit) {
         return tenant->name.starts_with("app-") ? tr("App") : tr("Service");
     }
-    return tenant->kind == Subject::Kind::Vm ? tr("VM") : tr("Container");
+    return tenant->kind == WorkloadName::Kind::Vm ? tr("VM") : tr("Container");
 }
 
 ProgramModel::ProgramModel(QObject* parent)

@@ -1,11 +1,23 @@
 #pragma once
 
 #include "gui/models/row_model.h"
-#include "gui/surveyor.h"
+#include "model/workload_name.h"
+#include "system/process.h"
 
 #include <QCoreApplication>
 
 namespace coreshield {
+
+/// A running program, as /proc shows it.
+struct Program {
+    Pid pid = 0;
+    TaskStat stat;
+    Uid uid = 0;
+    std::string user;
+    CpuSet cpus;
+    std::optional<double> load;         // In CPUs, since the list before.
+    std::optional<WorkloadName> tenant; // The app, service, container or VM that it is part of.
+};
 
 /// What could be a workload: an app, a service, a container, a VM, or a process that is in none.
 struct ProgramGroup {
@@ -19,7 +31,7 @@ public:
     QString name() const;
     QString kind() const;
 
-    std::optional<Subject> tenant;
+    std::optional<WorkloadName> tenant;
     std::vector<Program> members; // The oldest first.
 };
 

@@ -1,6 +1,6 @@
 #include "gui/models/rule_model.h"
 
-#include "gui/wording.h"
+#include "gui/style/format.h"
 
 namespace coreshield {
 
@@ -13,7 +13,7 @@ RuleModel::RuleModel(QObject* parent)
 QString RuleModel::describe(const Rule& rule, const QString& program) {
     if (rule.kind == Rule::Kind::Admit) {
         const QString tenant =
-            rule.tenant() ? qt(rule.tenant().value_or(Subject{}).label()) : QString();
+            rule.tenant() ? qt(rule.tenant().value_or(WorkloadName{}).label()) : QString();
         QString what = program.isEmpty() || tenant.isEmpty() ? QString(program + tenant)
                                                              : tr("%1 in %2").arg(program, tenant);
         what = rule.thread.empty() ? what : tr("“%1” of %2").arg(qt(rule.thread), what);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/rule.h"
 #include "gui/models/row_model.h"
+#include "model/rule.h"
 
 namespace coreshield {
 

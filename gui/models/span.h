@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace coreshield {
 

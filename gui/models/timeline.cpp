@@ -1,7 +1,7 @@
 #include "gui/models/timeline.h"
 
-#include "common/clock.h"
-#include "gui/wording.h"
+#include "base/clock.h"
+#include "gui/style/format.h"
 
 #include <cmath>
 
@@ -20,9 +20,9 @@ void keepLargest(std::vector<std::pair<Key, Value>>& rows, std::size_t most) {
 }
 
 /// Keeps the lowest and the highest of a cause's values in each column, in their order.
-class Thinner {
+class Decimator {
 public:
-    explicit Thinner(std::uint32_t cause) : cause_(cause) {}
+    explicit Decimator(std::uint32_t cause) : cause_(cause) {}
 
     std::uint32_t cause() const { return cause_; }
 
@@ -59,7 +59,7 @@ private:
 };
 
 /// The two lanes of virtual machines: what this one's hypervisor does, and the exits of its guests.
-void countTrips(const CpuSample& cpu, auto& hypervisor, auto& exits, const auto& count) {
+void countExits(const CpuSample& cpu, auto& hypervisor, auto& exits, const auto& count) {
     const auto countWithTotal = [&](auto& lane, const QString& name, std::uint64_t events) {
         count(lane, QString(), events);
         count(lane, name, events);
@@ -77,8 +77,8 @@ void countTrips(const CpuSample& cpu, auto& hypervisor, auto& exits, const auto&
         count(exits, QString(), 0);
     }
     for (const VcpuUsage& vcpu : cpu.vcpus) {
-        for (const Trips& trips : vcpu.exits) {
-            countWithTotal(exits, tripsText(trips), trips.count);
+        for (const ExitStats& stats : vcpu.exits) {
+            countWithTotal(exits, exitText(stats), stats.count);
         }
     }
 }
@@ -110,7 +110,7 @@ void Timeline::add(const Sample& sample) {
         length = std::max(length, secondsOf(cpu.intervalNs));
         count(hard, {}, cpu.hardIrqs);
         count(soft, {}, cpu.softIrqs);
-        countTrips(cpu, hypervisor, exits, count);
+        countExits(cpu, hypervisor, exits, count);
         for (const InterruptUsage& source : cpu.hardSources) {
             count(hard, interruptText(source), source.count);
         }
@@ -197,7 +197,7 @@ QString Timeline::momentText(double moment) const {
                      true);
 }
 
-QString Timeline::stretchText(Span span) const {
+QString Timeline::rangeText(Span span) const {
     return tr("%1 from %2").arg(lengthText(span.length()), momentText(span.from));
 }
 
@@ -272,7 +272,7 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
     std::vector<std::pair<CauseId, double>> largest(events.begin(), events.end());
     keepLargest(largest, causes);
 
-    std::vector<Thinner> lines{Thinner(0)};
+    std::vector<Decimator> lines{Decimator(0)};
     for (const auto& each : largest) {
         lines.emplace_back(each.first);
     }
@@ -283,13 +283,13 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
             // Columns are counted from the clock's zero, so that they do not shimmer as the chart
             // moves.
             const double column = std::floor(time / columnWidth);
-            for (Thinner& line : lines) {
+            for (Decimator& line : lines) {
                 line.add(column, {time, rates.of(line.cause())});
             }
         }
     }
     std::vector<Trace> all;
-    for (Thinner& line : lines) {
+    for (Decimator& line : lines) {
         if (QList<QPointF> thinned = line.finish(); !thinned.isEmpty()) {
             all.push_back({.name = causes_.value(line.cause()).name, .points = std::move(thinned)});
         }
@@ -297,7 +297,7 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
     return all;
 }
 
-QHash<QString, double> Timeline::means(Lane lane, Span span) const {
+QHash<QString, double> Timeline::features(Lane lane, Span span) const {
     std::unordered_map<CauseId, double> events;
     double seconds = 0;
     for (const Point& point : pointsIn(span)) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/sample.h"
 #include "gui/models/span.h"
+#include "model/sample.h"
 
 #include <QCoreApplication>
 #include <QHash>
@@ -45,7 +45,7 @@ public:
     double clockOffset(double moment) const;
     QString momentText(double moment) const;
     /// "6 s from 07:10:25.6"
-    QString stretchText(Span span) const;
+    QString rangeText(Span span) const;
 
     /// Empty before the first sample.
     Span span() const;
@@ -53,7 +53,7 @@ public:
     /// Each of `columns` keeps its lowest and its highest point, so that no spike is lost.
     std::vector<Trace> traces(Lane lane, Span span, int columns, std::size_t causes) const;
     /// By name as in a Trace; nothing if the lane has no figures there.
-    QHash<QString, double> means(Lane lane, Span span) const;
+    QHash<QString, double> features(Lane lane, Span span) const;
     /// The rates of the sample with the highest total, in the same way.
     QHash<QString, double> peak(Lane lane, Span span) const;
     std::vector<Mark> marks(Span span) const;

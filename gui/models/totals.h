@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/sample.h"
 #include "gui/models/span.h"
+#include "model/sample.h"
 
 #include <deque>
 

@@ -1,7 +1,7 @@
 #include "gui/models/trace_models.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 namespace coreshield {
 namespace {
@@ -13,8 +13,8 @@ Cell lengthCell(std::uint64_t ns) {
     return {qt(formatDuration(ns)), static_cast<qulonglong>(ns)};
 }
 
-Cell momentCell(const TraceWords& words, std::uint64_t momentNs) {
-    return {.text = qt(words.moment(momentNs)), .order = static_cast<qulonglong>(momentNs)};
+Cell momentCell(const TraceFormatter& formatter, std::uint64_t momentNs) {
+    return {.text = qt(formatter.moment(momentNs)), .order = static_cast<qulonglong>(momentNs)};
 }
 
 } // namespace
@@ -58,21 +58,21 @@ QVariant CauseModel::extra(const CauseTally& tally, int column, int role) const 
     return role == BarColorRole ? QVariant(theme::colorOf(tally.cause.kind)) : QVariant();
 }
 
-InterruptionModel::InterruptionModel(const TraceWords& words)
+InterruptionModel::InterruptionModel(const TraceFormatter& formatter)
     : RowModel({{tr("Main cause"), tr("What took most of it")},
                 {tr("Began"), tr("The time of day"), true, widestMoment},
                 {tr("CPU"), tr("Where it happened"), true, "999"},
                 {tr("Length"), tr("How long the workload could run, and did not"), true,
                  widestLength, tr("Length (ns)")}},
                nullptr),
-      words_(words) {}
+      formatter_(formatter) {}
 
 Cell InterruptionModel::cell(const Interruption& record, int column) const {
     switch (column) {
     case MainCause:
         return {qt(record.mainCause().label())};
     case When:
-        return momentCell(words_, record.startNs);
+        return momentCell(formatter_, record.startNs);
     case OnCpu:
         return {QString::number(record.cpu), record.cpu};
     default:
@@ -80,19 +80,19 @@ Cell InterruptionModel::cell(const Interruption& record, int column) const {
     }
 }
 
-StartModel::StartModel(const TraceWords& words)
+StartModel::StartModel(const TraceFormatter& formatter)
     : RowModel({{tr("Program"), tr("The file that was run")},
                 {tr("User"), tr("Who runs it"), false, "www-data"},
                 {tr("Parent"), tr("The process that started it"), false, "systemd (4194304)"},
                 {tr("PID"), tr("Its process ID"), true, "4194304"},
                 {tr("Started"), tr("The time of day"), true, widestMoment}},
                nullptr),
-      words_(words) {}
+      formatter_(formatter) {}
 
 void StartModel::show(const std::vector<ProgramStart>& starts) {
     for (const ProgramStart& start : starts) {
         if (const auto uid = start.actor.uid; !users_.contains(uid)) {
-            users_[uid] = uid ? qt(words_.user(*uid)) : QString();
+            users_[uid] = uid ? qt(formatter_.user(*uid)) : QString();
         }
     }
     setRows(starts);
@@ -104,7 +104,7 @@ Cell StartModel::cell(const ProgramStart& start, int column) const {
     case File:
         return {qt(actor.executable.empty() ? actor.name : actor.executable)};
     case When:
-        return momentCell(words_, start.monotonicNs);
+        return momentCell(formatter_, start.monotonicNs);
     case ProcessId:
         return {QString::number(actor.pid), actor.pid};
     case User:
@@ -115,7 +115,7 @@ Cell StartModel::cell(const ProgramStart& start, int column) const {
 }
 
 QVariant StartModel::extra(const ProgramStart& start, int /*column*/, int role) const {
-    return role == Qt::ToolTipRole ? QVariant(plainToolTip(qt(words_.details(start.actor))))
+    return role == Qt::ToolTipRole ? QVariant(plainToolTip(qt(formatter_.details(start.actor))))
                                    : QVariant();
 }
 

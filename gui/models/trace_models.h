@@ -1,9 +1,9 @@
 // The tables of the Interruptions page.
 #pragma once
 
-#include "common/trace/starts.h"
-#include "common/trace/trace_words.h"
 #include "gui/models/row_model.h"
+#include "model/starts.h"
+#include "model/trace_formatter.h"
 
 namespace coreshield {
 
@@ -31,7 +31,7 @@ class InterruptionModel : public RowModel<Interruption, std::pair<std::uint64_t,
 public:
     enum ColumnIndex { MainCause, When, OnCpu, Length };
 
-    explicit InterruptionModel(const TraceWords& words);
+    explicit InterruptionModel(const TraceFormatter& formatter);
 
     void show(const std::vector<Interruption>& records) { setRows(records); }
 
@@ -41,7 +41,7 @@ private:
     }
     Cell cell(const Interruption& record, int column) const override;
 
-    const TraceWords& words_;
+    const TraceFormatter& formatter_;
 };
 
 class StartModel : public RowModel<ProgramStart, std::pair<std::uint64_t, Pid>> {
@@ -50,7 +50,7 @@ class StartModel : public RowModel<ProgramStart, std::pair<std::uint64_t, Pid>> 
 public:
     enum ColumnIndex { File, User, Parent, ProcessId, When };
 
-    explicit StartModel(const TraceWords& words);
+    explicit StartModel(const TraceFormatter& formatter);
 
     void show(const std::vector<ProgramStart>& starts);
 
@@ -61,7 +61,7 @@ private:
     Cell cell(const ProgramStart& start, int column) const override;
     QVariant extra(const ProgramStart& start, int column, int role) const override;
 
-    const TraceWords& words_;
+    const TraceFormatter& formatter_;
     std::map<std::optional<Uid>, QString> users_;
 };
 

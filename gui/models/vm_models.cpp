@@ -1,10 +1,10 @@
 #include "gui/models/vm_models.h"
 
-#include "gui/wording.h"
+#include "gui/style/format.h"
 
 namespace coreshield {
 
-TripModel::TripModel(QObject* parent)
+ExitModel::ExitModel(QObject* parent)
     : RowModel({{tr("Reason"), tr("As the kernel names it, and the vCPU that it is of")},
                 {tr("Kind"),
                  tr("A guest's hypercalls, and its returns to user space, lie inside its exits"),
@@ -17,9 +17,9 @@ TripModel::TripModel(QObject* parent)
                  tr("Longest (ns)")}},
                parent) {}
 
-void TripModel::show(const CpuSample& total) {
-    using enum TripRow::Kind;
-    std::vector<TripRow> all;
+void ExitModel::show(const CpuSample& total) {
+    using enum ExitRow::Kind;
+    std::vector<ExitRow> all;
     for (const InterruptUsage& source : total.hardSources) {
         if (source.isHypervisors()) {
             all.push_back(
@@ -33,33 +33,33 @@ void TripModel::show(const CpuSample& total) {
         for (const auto& [kind, list] :
              {std::pair(Exit, &vcpu.exits), std::pair(Hypercall, &vcpu.hypercalls),
               std::pair(Return, &vcpu.returns)}) {
-            for (const Trips& trips : *list) {
-                all.push_back({kind, qt(vcpu.label()), vcpu.tid, trips});
+            for (const ExitStats& stats : *list) {
+                all.push_back({kind, qt(vcpu.label()), vcpu.tid, stats});
             }
         }
     }
     setRows(all);
 }
 
-Cell TripModel::cell(const TripRow& row, int column) const {
-    const Trips& trips = row.trips;
+Cell ExitModel::cell(const ExitRow& row, int column) const {
+    const ExitStats& stats = row.stats;
     switch (column) {
     case Name:
-        return {tr("%1, %2").arg(tripsText(trips), row.who)};
+        return {tr("%1, %2").arg(exitText(stats), row.who)};
     case Kind:
         return {
             QStringList{tr("Interrupt"), tr("Hypercall"), tr("Exit"), tr("Hypercall"), tr("Return")}
                 .at(static_cast<int>(row.kind))};
     case Count:
-        return {tableCountText(trips.count), static_cast<qulonglong>(trips.count)};
+        return {tableCountText(stats.count), static_cast<qulonglong>(stats.count)};
     default:
         const qulonglong ns =
-            column == Mean ? trips.ns / std::max<std::uint64_t>(trips.count, 1) : trips.worstNs;
+            column == Mean ? stats.ns / std::max<std::uint64_t>(stats.count, 1) : stats.worstNs;
         return ns == 0 ? Cell{.text = noFigure(), .order = ns} : Cell{qt(formatDuration(ns)), ns};
     }
 }
 
-QVariant TripModel::extra(const TripRow& row, int /*column*/, int role) const {
+QVariant ExitModel::extra(const ExitRow& row, int /*column*/, int role) const {
     const QString name = role == Qt::ToolTipRole ? cell(row, Name).text : QString();
     if (name.isEmpty()) {
         return {};

@@ -1,38 +1,38 @@
 // The tables of the Hypervisor page.
 #pragma once
 
-#include "common/sample.h"
-#include "common/vms/virtual_machine.h"
 #include "gui/models/row_model.h"
+#include "model/sample.h"
+#include "system/virtual_machine.h"
 
 namespace coreshield {
 
-struct TripRow {
+struct ExitRow {
     /// The first two pass between this machine and its own hypervisor.
     enum class Kind { Interrupt, OwnHypercall, Exit, Hypercall, Return };
 
     Kind kind = Kind::Interrupt;
     QString who;
     Pid tid = 0;
-    Trips trips;
+    ExitStats stats;
 };
 
-class TripModel : public RowModel<TripRow, std::tuple<TripRow::Kind, Pid, std::string>> {
+class ExitModel : public RowModel<ExitRow, std::tuple<ExitRow::Kind, Pid, std::string>> {
     Q_OBJECT
 
 public:
     enum ColumnIndex { Name, Kind, Count, Mean, Longest };
 
-    explicit TripModel(QObject* parent = nullptr);
+    explicit ExitModel(QObject* parent = nullptr);
 
     void show(const CpuSample& total);
 
 private:
-    std::tuple<TripRow::Kind, Pid, std::string> keyOf(const TripRow& row) const override {
-        return {row.kind, row.tid, row.trips.name};
+    std::tuple<ExitRow::Kind, Pid, std::string> keyOf(const ExitRow& row) const override {
+        return {row.kind, row.tid, row.stats.name};
     }
-    Cell cell(const TripRow& row, int column) const override;
-    QVariant extra(const TripRow& row, int column, int role) const override;
+    Cell cell(const ExitRow& row, int column) const override;
+    QVariant extra(const ExitRow& row, int column, int role) const override;
 };
 
 class VmModel : public RowModel<VirtualMachine, Pid> {

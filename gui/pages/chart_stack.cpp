@@ -1,9 +1,10 @@
 #include "gui/pages/chart_stack.h"
 
-#include "gui/desktop/settings.h"
+#include "base/rows.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/legend.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/widgets/settings.h"
 
 #include <QPushButton>
 
@@ -33,7 +34,7 @@ ChartStack::ChartStack(const QString& title, const QString& prefix, Observation&
 
 void ChartStack::setLegendSpan(Span span) {
     for (LaneParts& parts : lanes_) {
-        parts.means = shown().means(parts.chart.lane, span);
+        parts.features = shown().features(parts.chart.lane, span);
         drawLegend(parts);
     }
 }
@@ -45,12 +46,12 @@ void ChartStack::fetch() {
             shown().traces(parts.chart.lane, view(),
                            static_cast<int>(parts.view->area().width() / 3), owners.size());
         for (QString& owner : owners) {
-            if (std::ranges::count(parts.traces, owner, &Timeline::Trace::name) == 0) {
+            if (!contains(parts.traces, owner, &Timeline::Trace::name)) {
                 owner.clear();
             }
         }
         for (const Timeline::Trace& trace : parts.traces) {
-            if (!trace.name.isEmpty() && std::ranges::count(owners, trace.name) == 0) {
+            if (!trace.name.isEmpty() && !contains(owners, trace.name)) {
                 *std::ranges::find(owners, QString()) = trace.name;
             }
         }
@@ -84,7 +85,7 @@ void ChartStack::drawLane(const LaneParts& parts) {
 
 void ChartStack::drawLegend(const LaneParts& parts) {
     const auto column = cursorColumn();
-    const auto rates = column ? shown().peak(parts.chart.lane, *column) : parts.means;
+    const auto rates = column ? shown().peak(parts.chart.lane, *column) : parts.features;
     QList<Legend::Entry> entries;
     for (const auto& [trace, color] : linesOf(parts)) {
         const double value = rates.value(trace->name);

@@ -1,12 +1,13 @@
 #include "gui/pages/core_page.h"
 
-#include "gui/desktop/settings.h"
 #include "gui/models/offender_model.h"
 #include "gui/pages/chart_stack.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/figures_row.h"
+#include "gui/widgets/settings.h"
 #include "gui/widgets/table_card.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 #include <QPushButton>
@@ -24,11 +25,7 @@ CorePage::CorePage(Observation& seen)
                               tr("Select a program to measure its ownership and stolen time."))) {
     when_->setObjectName("when");
     table_->header().addWidget(when_);
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(clearRange_);
-    buttons->addStretch();
-    buttons->addWidget(workload_);
-    table_->body().addLayout(buttons);
+    table_->body().addLayout(theme::row({clearRange_, {}, workload_}));
     workload_->setVisible(seen.isLive());
 
     auto* splitter = new QSplitter;
@@ -38,11 +35,7 @@ CorePage::CorePage(Observation& seen)
     splitter->addWidget(table_);
     splitter->setSizes({6400, 3600});
     Settings::remember(splitter);
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
-    layout->addWidget(figures_);
-    layout->addWidget(splitter, 1);
+    theme::fill(this, theme::column({figures_, {splitter, 1}}));
 
     connect(charts_, &ChartStack::rangeSettled, this, &CorePage::refreshIfShown);
     connect(clearRange_, &QPushButton::clicked, charts_, &ChartStack::resume);
@@ -93,7 +86,7 @@ void CorePage::refresh() {
         const Totals::Sum sum = seen().historyOf(span).totals.within(span);
         const QString unmarked = isLive() ? tr("paused") : tr("in view");
         figures_->setTense(charts_->range() ? tr("marked") : unmarked);
-        showSum(sum, sum.span.length() > 0 ? seen().timeline().stretchText(sum.span) : QString());
+        showSum(sum, sum.span.length() > 0 ? seen().timeline().rangeText(sum.span) : QString());
         model_->show(sum.total);
     }
 }

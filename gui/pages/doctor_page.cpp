@@ -1,9 +1,10 @@
 #include "gui/pages/doctor_page.h"
 
 #include "gui/models/finding_model.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/widgets/table_card.h"
 #include "gui/widgets/text_pane.h"
-#include "gui/wording.h"
 
 #include <QClipboard>
 #include <QGuiApplication>
@@ -35,9 +36,7 @@ DoctorPage::DoctorPage(Session& session)
     bootLine_->setObjectName("boot-line");
     bootLine_->setAccessibleName(tr("Boot parameters"));
     bootLine_->setReadOnly(true);
-    auto* row = new QHBoxLayout;
-    row->addWidget(bootLine_, 1);
-    row->addWidget(copy_);
+    QBoxLayout* row = theme::row({{bootLine_, 1}, copy_});
     auto* bootCard = new Card(tr("Boot parameters for the selected core"));
     bootCard->body().addLayout(row);
     bootCard->body().addWidget(bootAdvice_);
@@ -76,19 +75,19 @@ void DoctorPage::refresh() {
 
 void DoctorPage::readAudit() {
     isAsking_ = true;
-    const auto done = [page = QPointer(this)](const Result<doctor::AuditRules>& rules) {
+    const auto done = [page = QPointer(this)](const Result<AuditRules>& rules) {
         if (!page) {
             return;
         }
         page->isAsking_ = false;
-        page->audit_ = rules.error() == nullptr ? std::optional(rules.value()) : std::nullopt;
+        page->audit_ = rules.ok() ? std::optional(rules.value()) : std::nullopt;
         page->examined_.reset();
         page->refreshIfShown();
         if (const Error* error = rules.error()) {
             Q_EMIT page->failed(qt(error->what()));
         }
     };
-    session().link().call<doctor::AuditRules>(done, &Client::auditRules, Prompt::IfNeeded);
+    session().link().call<AuditRules>(done, &Client::auditRules, Prompt::IfNeeded);
     refresh();
 }
 

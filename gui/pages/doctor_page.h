@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/doctor/diagnosis.h"
 #include "gui/pages/page.h"
+#include "tools/doctor/diagnosis.h"
 
 #include <thread>
 
@@ -42,7 +42,7 @@ private:
     QPushButton* copy_;
     /// The selection, and what was protected.
     std::optional<std::pair<CpuSet, CpuSet>> examined_;
-    std::optional<doctor::AuditRules> audit_;
+    std::optional<AuditRules> audit_;
     bool isAsking_ = false;
     bool isExamining_ = false;
     std::jthread thread_;

@@ -1,8 +1,8 @@
 #include "gui/pages/explanation_card.h"
 
-#include "gui/actions.h"
-#include "gui/widgets/turn_strip.h"
-#include "gui/wording.h"
+#include "gui/session/actions.h"
+#include "gui/style/format.h"
+#include "gui/widgets/segment_strip.h"
 
 #include <QLabel>
 #include <QPushButton>
@@ -11,8 +11,8 @@
 namespace coreshield {
 
 ExplanationCard::ExplanationCard(Observation& seen, Actions* actions)
-    : Card({}), words_(seen.words()), session_(qobject_cast<const Session*>(&seen)),
-      strip_(new TurnStrip), text_(new TextPane("explained", tr("Advice and timeline"))),
+    : Card({}), formatter_(seen.formatter()), session_(qobject_cast<const Session*>(&seen)),
+      strip_(new SegmentStrip), text_(new TextPane("explained", tr("Advice and timeline"))),
       obstacle_(theme::paragraph(theme::Text::Secondary)),
       apply_(theme::button("apply-advice", {})) {
     obstacle_->setObjectName("why-no-remedy");
@@ -35,24 +35,26 @@ ExplanationCard::ExplanationCard(Observation& seen, Actions* actions)
 
 void ExplanationCard::explain(const QString& title, const Interruption& record) {
     const Cause cause = record.mainCause();
-    QList<TextPane::Paragraph> text{{theme::Text::Heading, qt(words_.heading(record))},
+    QList<TextPane::Paragraph> text{{theme::Text::Heading, qt(formatter_.heading(record))},
                                     {theme::Text::Body, qt(cause.advice()), true}};
     std::set<Pid> introduced;
-    for (const Turn& turn : record.timeline) {
-        const QString indent = qt(indentOf(turn) + indentOf(turn));
+    for (const Segment& segment : record.timeline) {
+        const QString indent = qt(indentOf(segment) + indentOf(segment));
         text.append({theme::Text::Body,
                      indent + tr("%3 took %2, from +%1")
-                                  .arg(qt(formatDuration(turn.startNs - record.startNs)),
-                                       qt(formatDuration(turn.ownNs)), qt(culpritOf(turn))),
-                     &turn != record.timeline.data()});
-        if (turn.actor && turn.actor->pid != 0 && introduced.insert(turn.actor->tid).second) {
-            text.append({theme::Text::Secondary, indent + qt(words_.details(*turn.actor)), true});
+                                  .arg(qt(formatDuration(segment.startNs - record.startNs)),
+                                       qt(formatDuration(segment.ownNs)), qt(culpritOf(segment))),
+                     &segment != record.timeline.data()});
+        if (segment.actor && segment.actor->pid != 0 &&
+            introduced.insert(segment.actor->tid).second) {
+            text.append(
+                {theme::Text::Secondary, indent + qt(formatter_.details(*segment.actor)), true});
         }
     }
-    if (record.unlistedTurns > 0) {
+    if (record.unlistedSegments > 0) {
         text.append(
             {theme::Text::Secondary,
-             tr("Shorter turns that are not listed: %1").arg(countText(record.unlistedTurns)),
+             tr("Shorter turns that are not listed: %1").arg(countText(record.unlistedSegments)),
              true});
     }
     strip_->setRecord(record);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/observation.h"
+#include "gui/session/observation.h"
 #include "gui/widgets/card.h"
 #include "gui/widgets/text_pane.h"
 
@@ -10,7 +10,7 @@ namespace coreshield {
 
 class Actions;
 class Session;
-class TurnStrip;
+class SegmentStrip;
 
 /// One interruption's timeline, or one cause, with the advice and the button that applies it.
 class ExplanationCard : public Card {
@@ -29,9 +29,9 @@ private:
                  std::optional<Remedy> remedy, bool withStrip);
     void offerRemedy();
 
-    const TraceWords& words_;
+    const TraceFormatter& formatter_;
     const Session* session_; // Null for a recording.
-    TurnStrip* strip_;
+    SegmentStrip* strip_;
     TextPane* text_;
     QLabel* obstacle_;
     QPushButton* apply_;

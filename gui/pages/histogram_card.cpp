@@ -1,9 +1,9 @@
 #include "gui/pages/histogram_card.h"
 
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/figure_grid.h"
 #include "gui/widgets/plot_view.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 #include <cmath>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/trace/interruptions.h"
 #include "gui/widgets/card.h"
+#include "model/interruptions.h"
 
 namespace coreshield {
 

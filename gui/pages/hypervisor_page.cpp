@@ -1,11 +1,12 @@
 #include "gui/pages/hypervisor_page.h"
 
-#include "common/doctor/hypervisor.h"
 #include "gui/models/vm_models.h"
 #include "gui/pages/chart_stack.h"
 #include "gui/pages/vms_card.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
+#include "system/hypervisor.h"
 
 #include <QHideEvent>
 #include <QLabel>
@@ -14,15 +15,13 @@
 namespace coreshield {
 
 HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
-    : Page(seen), charts_(makeCharts(seen)), model_(new TripModel),
-      table_(new TableCard(tr("Trips by reason"), "trips", model_, TripModel::Count)),
+    : Page(seen), charts_(makeCharts(seen)), model_(new ExitModel),
+      table_(new TableCard(tr("Trips by reason"), "trips", model_, ExitModel::Count)),
       when_(theme::label(theme::Text::Secondary)) {
     table_->header().addWidget(when_);
     auto* side = new QVBoxLayout;
     side->addWidget(table_, 5);
-    auto* cards = new QHBoxLayout;
-    cards->addWidget(charts_, 6);
-    cards->addLayout(side, 5);
+    QBoxLayout* cards = theme::row({{charts_, 6}, {side, 5}});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(theme::spacing);
@@ -35,10 +34,7 @@ HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
         exitsState_ = theme::paragraph(theme::Text::Secondary);
         exitsState_->setObjectName("exits-state");
         countExits_ = theme::button("count-exits", {});
-        auto* row = new QHBoxLayout;
-        row->addWidget(exitsState_, 1);
-        row->addWidget(countExits_);
-        table_->body().addLayout(row);
+        table_->body().addLayout(theme::row({{exitsState_, 1}, countExits_}));
         connect(countExits_, &QPushButton::clicked, this,
                 [this] { session().setCountingExits(!session().wantsExits()); });
 
@@ -56,9 +52,9 @@ HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
 }
 
 bool HypervisorPage::hasFiguresIn(const Timeline& timeline) {
-    return timeline.means(Lane::Hypervisor, timeline.span()).value({}) > 0 ||
-           !timeline.means(Lane::Steal, timeline.span()).isEmpty() ||
-           !timeline.means(Lane::Exits, timeline.span()).isEmpty();
+    return timeline.features(Lane::Hypervisor, timeline.span()).value({}) > 0 ||
+           !timeline.features(Lane::Steal, timeline.span()).isEmpty() ||
+           !timeline.features(Lane::Exits, timeline.span()).isEmpty();
 }
 
 ChartStack* HypervisorPage::makeCharts(Observation& seen) {
@@ -72,8 +68,8 @@ ChartStack* HypervisorPage::makeCharts(Observation& seen) {
 
 QString HypervisorPage::platformText() const {
     const auto platform =
-        attempt([this] { return doctor::Platform::identify(doctor::FilesOf(session().root())); });
-    if (platform.error() != nullptr || platform.value().hypervisor == doctor::Hypervisor::None) {
+        attempt([this] { return Platform::identify(SystemFiles(session().root())); });
+    if (!platform.ok() || platform.value().hypervisor == Hypervisor::None) {
         return tr("This machine shows no hypervisor above it.");
     }
     return tr("This machine runs under %1. Protection holds the virtual CPU only. The Doctor tells "
@@ -116,7 +112,7 @@ void HypervisorPage::refresh() {
     if (sum.span.length() <= 0) {
         when_->clear();
     } else {
-        when_->setText(isPaused ? seen().timeline().stretchText(sum.span)
+        when_->setText(isPaused ? seen().timeline().rangeText(sum.span)
                                 : tr("last %1").arg(lengthText(sum.span.length())));
     }
     charts_->setLegendSpan(sum.span);

@@ -10,7 +10,7 @@ namespace coreshield {
 class Actions;
 class ChartStack;
 class TableCard;
-class TripModel;
+class ExitModel;
 class VmsCard;
 
 /// What this machine's hypervisor costs the selected CPUs, and what the VMs on them cost.
@@ -31,7 +31,7 @@ private:
     void hideEvent(QHideEvent* event) override;
 
     ChartStack* charts_;
-    TripModel* model_;
+    ExitModel* model_;
     TableCard* table_;
     QLabel* when_;
     QLabel* exitsState_ = nullptr; // These three only if it is live.

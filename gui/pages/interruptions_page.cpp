@@ -5,8 +5,8 @@
 #include "gui/pages/histogram_card.h"
 #include "gui/pages/spike_card.h"
 #include "gui/pages/trace_controls.h"
+#include "gui/style/format.h"
 #include "gui/widgets/table_card.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 #include <QPushButton>
@@ -16,8 +16,8 @@ namespace coreshield {
 
 InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     : Page(seen), spikes_(new SpikeCard(seen)), histogram_(new HistogramCard),
-      causeModel_(new CauseModel), recordModel_(new InterruptionModel(seen.words())),
-      startModel_(new StartModel(seen.words())),
+      causeModel_(new CauseModel), recordModel_(new InterruptionModel(seen.formatter())),
+      startModel_(new StartModel(seen.formatter())),
       causes_(new TableCard(tr("Causes"), "causes", causeModel_, CauseModel::Total)),
       records_(
           new TableCard(tr("The longest"), "longest", recordModel_, InterruptionModel::Length)),
@@ -174,7 +174,7 @@ void InterruptionsPage::showChoice() {
     const int row = causes_->selectedRow();
     const CauseTally* cause = row >= 0 ? &causeModel_->rowAt(row) : nullptr;
     const auto& traced = sum_.total.interruptions;
-    const QString when = seen().timeline().stretchText(sum_.span);
+    const QString when = seen().timeline().rangeText(sum_.span);
     histogram_->setLengths(traced ? traced->lengths : Histogram{}, cause,
                            traced ? (spikes_->range() ? tr("marked: %1").arg(when) : when)
                                   : QString());

@@ -1,13 +1,15 @@
 #include "gui/pages/intruders_page.h"
 
-#include "common/json.h"
-#include "gui/actions.h"
-#include "gui/desktop/exporting.h"
-#include "gui/desktop/settings.h"
+#include "base/json.h"
+#include "base/rows.h"
 #include "gui/models/intruder_model.h"
+#include "gui/session/actions.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/widgets/exporting.h"
+#include "gui/widgets/settings.h"
 #include "gui/widgets/table_card.h"
 #include "gui/widgets/text_pane.h"
-#include "gui/wording.h"
 
 #include <QCheckBox>
 #include <QLabel>
@@ -74,7 +76,7 @@ QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
 } // namespace
 
 IntrudersPage::IntrudersPage(Observation& seen, Actions* actions)
-    : Page(seen), model_(new IntruderModel(nullptr, seen.words().user)),
+    : Page(seen), model_(new IntruderModel(nullptr, seen.formatter().user)),
       table_(new TableCard(tr("Kept off"), "intruders", model_, IntruderModel::Last)),
       grouped_(new QCheckBox(tr("&Group repeats"))), unlisted_(theme::paragraph(Text::Secondary)),
       copy_(theme::button("copy", tr("&Copy"), tr("Copies the selected row, or else all rows."))),
@@ -89,11 +91,7 @@ IntrudersPage::IntrudersPage(Observation& seen, Actions* actions)
     Settings::remember(grouped_);
     table_->addSearch(tr("Search by program, file, unit, user, PID or outcome (Ctrl+F)"));
     table_->header().addWidget(grouped_);
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(unlisted_, 1);
-    buttons->addWidget(copy_);
-    buttons->addWidget(export_);
-    table_->body().addLayout(buttons);
+    table_->body().addLayout(theme::row({{unlisted_, 1}, copy_, export_}));
 
     auto* detailCard = new Card(tr("Details"));
     detailCard->header().addStrut(copy_->sizeHint().height());
@@ -108,9 +106,7 @@ IntrudersPage::IntrudersPage(Observation& seen, Actions* actions)
     splitter->addWidget(detailCard);
     splitter->setSizes({7000, 3000});
     Settings::remember(splitter);
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->addWidget(splitter);
+    theme::fill(this, theme::column({splitter}));
 
     connect(&seen, &Observation::intrudersChanged, this, [this] { stale_ = true; });
     connect(grouped_, &QCheckBox::toggled, this, [this] {
@@ -193,7 +189,7 @@ void IntrudersPage::exportRows() {
         report.complete = true;
         report.intruders.clear();
         for (const int row : table_->shownRows()) {
-            std::ranges::copy(model_->rowAt(row).members, std::back_inserter(report.intruders));
+            append(report.intruders, model_->rowAt(row).members);
         }
         return QByteArray::fromStdString(toJson(report).dump(2) + "\n");
     };

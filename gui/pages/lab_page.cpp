@@ -1,16 +1,17 @@
 #include "gui/pages/lab_page.h"
 
-#include "common/kernel/residents.h"
-#include "common/lab/lesson.h"
-#include "common/lab/page.h"
-#include "gui/desktop/exporting.h"
-#include "gui/desktop/settings.h"
+#include "client/affected_programs.h"
 #include "gui/pages/lab_parts.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/widgets/confirmation.h"
+#include "gui/widgets/exporting.h"
 #include "gui/widgets/figure_grid.h"
 #include "gui/widgets/plot_view.h"
+#include "gui/widgets/settings.h"
 #include "gui/widgets/text_pane.h"
-#include "gui/wording.h"
+#include "tools/lab/lesson.h"
+#include "tools/lab/page.h"
 
 #include <QApplication>
 #include <QComboBox>
@@ -33,12 +34,7 @@ LabPage::LabPage(Session& session)
     for (const lab::Step step : lab::allSteps) {
         steps->addWidget(steps_.at(static_cast<std::size_t>(step)) = new StepCard(step), 1);
     }
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
-    layout->addWidget(makeControls());
-    layout->addLayout(steps);
-    layout->addLayout(makeResults(), 1);
+    theme::fill(this, theme::column({makeControls(), steps, {makeResults(), 1}}));
 
     connect(&runner_, &LabRunner::changed, this, &LabPage::refreshIfShown);
     connect(start_, &QPushButton::clicked, this,
@@ -55,17 +51,16 @@ LabPage::LabPage(Session& session)
 /// Whoever is pinned to the core is likely to be the work that it must not disturb.
 void LabPage::askAndStart() {
     const CpuSet cpus =
-        session().survey().machine().protectable({runner_.cpu()}, session().status().cpus);
+        session().machineState().machine().protectable({runner_.cpu()}, session().status().cpus);
     const auto start = [this, cpu = runner_.cpu()] {
         if (cpu == runner_.cpu()) {
             runner_.start(std::chrono::seconds(length_->currentData().toInt()));
         }
     };
-    session().link().compute<Residents>(
-        [=, this](const Result<Residents>& found) {
+    session().link().compute<AffectedPrograms>(
+        [=, this](const Result<AffectedPrograms>& found) {
             QStringList names;
-            for (const Resident& each :
-                 found.error() == nullptr ? found.value().pinned : std::vector<Resident>{}) {
+            for (const PinnedTask& each : found.valueOr({}).pinned) {
                 names << qt(each.label());
             }
             if (names.isEmpty()) {
@@ -79,7 +74,7 @@ void LabPage::askAndStart() {
                     .ask(this, start);
             }
         },
-        [cpus] { return Residents::find(cpus); });
+        [cpus] { return AffectedPrograms::find(cpus); });
 }
 
 Card* LabPage::makeControls() {

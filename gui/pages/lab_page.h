@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gui/lab_runner.h"
 #include "gui/pages/page.h"
+#include "gui/session/lab_runner.h"
 
 class QComboBox;
 class QLabel;

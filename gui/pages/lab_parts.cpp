@@ -1,9 +1,9 @@
 #include "gui/pages/lab_parts.h"
 
-#include "common/fields.h"
-#include "common/lab/lesson.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "base/fields.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
+#include "tools/lab/lesson.h"
 
 #include <QLabel>
 #include <QPainter>

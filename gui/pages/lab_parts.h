@@ -1,8 +1,8 @@
 // The lab page's own widgets.
 #pragma once
 
-#include "common/lab/findings.h"
 #include "gui/widgets/card.h"
+#include "tools/lab/findings.h"
 
 namespace coreshield {
 

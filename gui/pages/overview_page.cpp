@@ -1,13 +1,14 @@
 #include "gui/pages/overview_page.h"
 
-#include "gui/actions.h"
+#include "gui/pages/cpu_map.h"
+#include "gui/session/actions.h"
+#include "gui/style/format.h"
+#include "gui/style/icons.h"
+#include "gui/style/layout.h"
 #include "gui/widgets/card.h"
-#include "gui/widgets/cpu_map.h"
 #include "gui/widgets/cpu_tile.h"
 #include "gui/widgets/figure_grid.h"
-#include "gui/widgets/icons.h"
 #include "gui/widgets/text_pane.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 #include <QPainter>
@@ -108,24 +109,17 @@ OverviewPage::OverviewPage(Session& session, Actions& actions)
     noteCard_->body().addWidget(notes_, 1);
     noteCard_->body().addWidget(run_);
 
-    auto* side = new QVBoxLayout;
+    QBoxLayout* side = theme::column({adviceCard_, figureCard_, {noteCard_, 1}});
     side->addStrut(fontMetrics().averageCharWidth() * 56);
-    side->addWidget(adviceCard_);
-    side->addWidget(figureCard_);
-    side->addWidget(noteCard_, 1);
-    auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
-    layout->addWidget(makeMap(), 2);
-    layout->addLayout(side, 1);
+    theme::fill(this, theme::row({{makeMap(), 2}, {side, 1}}));
 
     connect(run_, &QPushButton::clicked, this, &OverviewPage::workloadWanted);
     connect(take_, &QPushButton::clicked, this, [&session] {
-        if (const auto advice = session.survey().recommendation()) {
+        if (const auto advice = session.machineState().recommendation()) {
             session.select(advice->cpus);
         }
     });
-    connect(&session, &Session::surveyed, this, &OverviewPage::refreshIfShown);
+    connect(&session, &Session::polled, this, &OverviewPage::refreshIfShown);
 }
 
 Card* OverviewPage::makeMap() {
@@ -140,7 +134,7 @@ Card* OverviewPage::makeMap() {
 }
 
 void OverviewPage::refresh() {
-    const Topology& topology = session().survey().topology();
+    const Topology& topology = session().machineState().topology();
     summary_->setText(
         tr("%1 in %2")
             .arg(tr("%n CPU(s)", nullptr, static_cast<int>(topology.machine.online.size())),
@@ -151,7 +145,7 @@ void OverviewPage::refresh() {
 }
 
 void OverviewPage::showAdvice() {
-    const auto& advice = session().survey().recommendation();
+    const auto& advice = session().machineState().recommendation();
     adviceCard_->setVisible(session().held().empty()); // The room is better spent on the result.
     take_->setVisible(advice && advice->cpus != session().selection());
     if (advice) {
@@ -165,12 +159,12 @@ void OverviewPage::showAdvice() {
 }
 
 void OverviewPage::showFigures() {
-    const Receipt* receipt = actions_.receipt();
-    const bool compares = receipt != nullptr && receipt->watched == session().selection();
+    const ProtectionSummary* summary = actions_.summary();
+    const bool compares = summary != nullptr && summary->watched == session().selection();
     const QStringList labels{tr("Ownership"), tr("Stolen each second"), tr("Other tasks' time"),
                              tr("Hard IRQs"), tr("Soft IRQs"),          tr("Context switches")};
     const QStringList now = figuresOf(session().recent());
-    const QStringList before = compares ? figuresOf(receipt->before) : QStringList();
+    const QStringList before = compares ? figuresOf(summary->before) : QStringList();
     QList<QStringList> rows{compares ? QStringList{{}, tr("Before"), tr("After")}
                                      : QStringList{{}, tr("Now")}};
     for (qsizetype row = 0; row < labels.size(); ++row) {
@@ -186,9 +180,9 @@ void OverviewPage::showFigures() {
 void OverviewPage::showNotes() {
     QList<TextPane::Paragraph> notes;
     const bool isOpen = session().held().empty();
-    if (const Receipt* receipt = actions_.receipt()) {
+    if (const ProtectionSummary* summary = actions_.summary()) {
         noteCard_->setTitle(tr("What changed"));
-        for (const QString& change : receipt->changes) {
+        for (const QString& change : summary->changes) {
             notes.append({Text::Body, change});
         }
         notes.append(

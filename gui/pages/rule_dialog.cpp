@@ -1,13 +1,14 @@
 #include "gui/pages/rule_dialog.h"
 
 #include "client/containers.h"
-#include "common/recommendation.h"
-#include "gui/command_words.h"
+#include "client/recommendation.h"
+#include "gui/models/command_line.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/browse_button.h"
 #include "gui/widgets/option_boxes.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -45,7 +46,7 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
                      tr("Admit a container whenever it starts"),
                      tr("Admit a VM whenever it starts")});
     const auto tenant = rule.tenant();
-    static_assert(static_cast<int>(Subject::Kind::Unit) == static_cast<int>(Choice::Unit));
+    static_assert(static_cast<int>(WorkloadName::Kind::Unit) == static_cast<int>(Choice::Unit));
     kind_->setCurrentIndex(tenant ? static_cast<int>(tenant->kind) : static_cast<int>(rule.kind));
     tenant_ = lineEdit("rule-name", tenant ? tenant->name : "", {});
     whileRunning_->setObjectName("while-running");
@@ -58,10 +59,10 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     problem_->setObjectName("problem");
     program_->setAccessibleName(tr("Program"));
     programRow_->setFocusProxy(program_);
-    auto* row = new QHBoxLayout(programRow_);
+    QBoxLayout* row = theme::row(
+        {{program_, 1}, browseButton([this](const QString& file) { program_->setText(file); })});
     row->setContentsMargins({});
-    row->addWidget(program_, 1);
-    row->addWidget(browseButton([this](const QString& file) { program_->setText(file); }));
+    programRow_->setLayout(row);
 
     form_->addRow(tr("&Rule"), kind_);
     form_->addRow(tr("&CPUs"), cpus_);
@@ -79,13 +80,10 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     save_ = buttons->addButton(tr("&Save"), QDialogButtonBox::AcceptRole);
     save_->setObjectName("confirm");
     theme::makePrimary(*save_);
-    auto* layout = new QVBoxLayout(this);
+    QBoxLayout* layout = theme::column({form_, effect_, problem_, buttons});
     layout->setSpacing(theme::spacing);
+    setLayout(layout);
     layout->addStrut(fontMetrics().averageCharWidth() * 90);
-    layout->addLayout(form_);
-    layout->addWidget(effect_);
-    layout->addWidget(problem_);
-    layout->addWidget(buttons);
     layout->setSizeConstraint(QLayout::SetFixedSize);
     save_->setDefault(true);
 
@@ -170,7 +168,7 @@ Rule RuleDialog::read() const {
 
 void RuleDialog::submit() {
     const auto rule = attempt([this] { return read(); });
-    if (rule.error() != nullptr) {
+    if (!rule.ok()) {
         conclude(failureOf(rule));
         return;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/error.h"
-#include "common/rule.h"
+#include "base/error.h"
+#include "model/rule.h"
 
 #include <QDialog>
 

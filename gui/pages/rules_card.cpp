@@ -2,9 +2,9 @@
 
 #include "gui/models/rule_model.h"
 #include "gui/pages/rule_dialog.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/confirmation.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 #include <QPointer>
@@ -15,7 +15,7 @@ namespace coreshield {
 RulesCard::RulesCard(Session& session) : RulesCard(session, new RuleModel) {}
 
 RulesCard::RulesCard(Session& session, RuleModel* model)
-    : TableCard(tr("Saved rules"), "rules", model, -1), session_(session), book_(session),
+    : TableCard(tr("Saved rules"), "rules", model, -1), session_(session), controller_(session),
       model_(model), problem_(theme::paragraph(theme::Text::Body)),
       add_(theme::button("add-rule", tr("&Add…"))), edit_(theme::button("edit-rule", tr("&Edit…"))),
       remove_(theme::button("remove-rule", tr("&Delete…"))) {
@@ -29,10 +29,9 @@ RulesCard::RulesCard(Session& session, RuleModel* model)
     connect(this, &TableCard::activated, edit_, &QPushButton::click);
     connect(this, &TableCard::selectionChanged, this, &RulesCard::refresh);
     connect(&session, &Session::stateChanged, this, &RulesCard::refresh);
-    connect(&book_, &RuleBook::changed, this, [this] {
-        const auto& report = book_.report();
-        model_->show(report && report->error() == nullptr ? report->value().rules
-                                                          : std::vector<Rule>{});
+    connect(&controller_, &RuleController::changed, this, [this] {
+        const auto& report = controller_.report();
+        model_->show(report && report->ok() ? report->value().rules : std::vector<Rule>{});
         refresh();
     });
     startTimer(std::chrono::seconds(3)); // The file can be edited by hand too.
@@ -40,14 +39,14 @@ RulesCard::RulesCard(Session& session, RuleModel* model)
 }
 
 void RulesCard::showEvent(QShowEvent* /*event*/) {
-    book_.read();
+    controller_.read();
 }
 
 void RulesCard::timerEvent(QTimerEvent* /*event*/) {
     // Not without permission, as each refusal is a line in the system's journal.
     const auto& why = session_.whyNoEbpf();
     if (isVisible() && !(why && why->isAboutAuthorization())) {
-        book_.read();
+        controller_.read();
     }
 }
 
@@ -56,7 +55,7 @@ std::optional<Rule> RulesCard::selected() const {
 }
 
 void RulesCard::refresh() {
-    const auto& report = book_.report();
+    const auto& report = controller_.report();
     const Error* error = report ? report->error() : nullptr;
     QString problem = qt(selected().value_or(Rule{}).problem);
     if (!report) {
@@ -84,7 +83,7 @@ void RulesCard::edit(const std::optional<Rule>& old) {
     const QPointer dialog = new RuleDialog(old, session_.target() | session_.held(), this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &RuleDialog::submitted, this, [=, this](const Rule& rule) {
-        book_.change(old, rule, [=, this](const std::optional<Error>& failure) {
+        controller_.change(old, rule, [=, this](const std::optional<Error>& failure) {
             if (dialog) {
                 dialog->conclude(failure);
             } else if (failure) {
@@ -105,10 +104,10 @@ void RulesCard::remove() {
             ? tr("Delete the rule that protects %1? That also ends its protection now.")
                   .arg(cpusText(rule->cpus))
             : tr("Delete the rule that admits %1? Where it runs now, it stays.")
-                  .arg(qt(rule->executable.empty() ? rule->tenant().value_or(Subject{}).label()
+                  .arg(qt(rule->executable.empty() ? rule->tenant().value_or(WorkloadName{}).label()
                                                    : rule->executable));
     Confirmation{tr("Delete the rule"), question, tr("&Delete")}.ask(this, [=, this] {
-        book_.change(rule, std::nullopt, [this](const std::optional<Error>& failure) {
+        controller_.change(rule, std::nullopt, [this](const std::optional<Error>& failure) {
             if (failure) {
                 Q_EMIT failed(qt(failure->what()));
             }

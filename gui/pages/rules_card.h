@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/rule_book.h"
+#include "gui/session/rule_controller.h"
 #include "gui/widgets/table_card.h"
 
 class QPushButton;
@@ -31,7 +31,7 @@ private:
     void refresh();
 
     Session& session_;
-    RuleBook book_;
+    RuleController controller_;
     RuleModel* model_;
     QLabel* problem_;
     QPushButton* add_;

@@ -1,8 +1,8 @@
 #include "gui/pages/spike_card.h"
 
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/color_key.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 namespace coreshield {
 namespace {

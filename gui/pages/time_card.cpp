@@ -1,8 +1,8 @@
 #include "gui/pages/time_card.h"
 
-#include "gui/desktop/settings.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
+#include "gui/widgets/settings.h"
 
 #include <QComboBox>
 #include <QKeyEvent>

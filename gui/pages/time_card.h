@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/observation.h"
+#include "gui/session/observation.h"
 #include "gui/widgets/card.h"
 #include "gui/widgets/plot_view.h"
 

@@ -1,10 +1,10 @@
 #include "gui/pages/trace_controls.h"
 
-#include "gui/desktop/settings.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
+#include "gui/widgets/settings.h"
 
-#include <QBoxLayout>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QLabel>
@@ -27,13 +27,7 @@ TraceControls::TraceControls(Session& session)
     threshold_->setAccessibleName(tr("The least length for a timeline"));
     threshold_->setToolTip(tr("Shorter interruptions are counted, and have no timeline."));
     Settings::remember(threshold_);
-    auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(2, 0, 0, 0);
-    row->setSpacing(theme::spacing);
-    row->addWidget(state_, 1);
-    row->addWidget(starts_);
-    row->addWidget(threshold_);
-    row->addWidget(switch_);
+    theme::fill(this, theme::row({{state_, 1}, starts_, threshold_, switch_}), {2, 0, 0, 0});
 
     const auto change = [this] {
         request(session_.isTracing() ? Prompt::IfNeeded : Prompt::Never);

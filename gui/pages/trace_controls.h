@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/session.h"
+#include "gui/session/session.h"
 
 #include <QWidget>
 

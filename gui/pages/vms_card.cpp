@@ -1,10 +1,10 @@
 #include "gui/pages/vms_card.h"
 
-#include "common/clock.h"
-#include "gui/actions.h"
+#include "base/clock.h"
 #include "gui/models/vm_models.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/session/actions.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 #include <QPushButton>
 
@@ -59,7 +59,7 @@ void VmsCard::list() {
         const auto show = [this, found, costNs = threadCpuNs()] {
             isListing_ = false;
             nextListNs_ = monotonicNs() + std::max(leastRestNs, 20 * costNs);
-            model_->show(found.error() == nullptr ? found.value() : std::vector<VirtualMachine>{});
+            model_->show(found.valueOr({}));
             setPlaceholder(tr("No thread is named as a vCPU. See \"core-shieldctl vms\"."));
         };
         QMetaObject::invokeMethod(this, show, Qt::QueuedConnection);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/process.h"
 #include "gui/widgets/table_card.h"
+#include "system/process.h"
 
 #include <thread>
 #include <vector>

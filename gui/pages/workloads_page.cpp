@@ -1,13 +1,14 @@
 #include "gui/pages/workloads_page.h"
 
-#include "gui/actions.h"
-#include "gui/command_words.h"
-#include "gui/desktop/settings.h"
+#include "gui/models/command_line.h"
 #include "gui/models/program_model.h"
 #include "gui/pages/rules_card.h"
+#include "gui/session/actions.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/widgets/browse_button.h"
+#include "gui/widgets/settings.h"
 #include "gui/widgets/text_pane.h"
-#include "gui/wording.h"
 
 #include <QAbstractItemView>
 #include <QCheckBox>
@@ -26,7 +27,7 @@ QString wholeOf(const ProgramGroup& group) {
     if (!group.tenant) {
         return WorkloadsPage::tr("The whole process");
     }
-    return group.tenant->kind == Subject::Kind::Vm
+    return group.tenant->kind == WorkloadName::Kind::Vm
                ? WorkloadsPage::tr("Each vCPU, on a CPU of its own")
                : WorkloadsPage::tr("All of it, with every process");
 }
@@ -52,17 +53,10 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
     admittedCard->header().addWidget(withdraw_);
     admittedCard->body().addWidget(admitted_, 1);
 
-    auto* side = new QVBoxLayout;
-    side->addWidget(makeLauncher());
-    side->addWidget(admittedCard, 2);
-    side->addWidget(rules_, 3);
-    auto* layout = new QHBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
-    layout->addWidget(table_, 6);
-    layout->addLayout(side, 5);
+    QBoxLayout* side = theme::column({makeLauncher(), {admittedCard, 2}, {rules_, 3}});
+    theme::fill(this, theme::row({{table_, 6}, {side, 5}}));
 
-    connect(&session.surveyor(), &Surveyor::listed, this,
+    connect(&session.poller(), &MachinePoller::listed, this,
             [this](const std::vector<Program>& programs) {
                 programs_ = programs;
                 showPrograms();
@@ -85,10 +79,7 @@ void WorkloadsPage::addPicker() {
     table_->header().addWidget(grouped_);
     table_->header().addWidget(onlyMine_);
     table_->setPlaceholder(tr("Reading the list of programs…"));
-    auto* row = new QHBoxLayout;
-    row->addWidget(part_, 1);
-    row->addWidget(put_);
-    table_->body().addLayout(row);
+    table_->body().addLayout(theme::row({{part_, 1}, put_}));
     showChoices();
 
     connect(grouped_, &QCheckBox::toggled, this, &WorkloadsPage::showPrograms);
@@ -106,15 +97,11 @@ Card* WorkloadsPage::makeLauncher() {
     command_->setObjectName("command");
     command_->setAccessibleName(tr("Command to start"));
     command_->setPlaceholderText(tr("Command and arguments"));
-    auto* line = new QHBoxLayout;
-    line->addWidget(command_, 1);
-    line->addWidget(browseButton([this](const QString& file) { offerToStart(file); }));
+    QBoxLayout* line = theme::row(
+        {{command_, 1}, browseButton([this](const QString& file) { offerToStart(file); })});
     QPushButton* spinner = theme::button("try-spinner", tr("Fill in a &test load"),
                                          tr("A loop that keeps one CPU busy for two minutes."));
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(spinner);
-    buttons->addStretch();
-    buttons->addWidget(start_);
+    QBoxLayout* buttons = theme::row({spinner, {}, start_});
 
     auto* card = new Card(tr("Or start one"));
     card->header().addStrut(start_->sizeHint().height());
@@ -138,12 +125,12 @@ void WorkloadsPage::offerToStart(const QString& program) {
 }
 
 void WorkloadsPage::showEvent(QShowEvent* event) {
-    session().surveyor().wantPrograms(true);
+    session().poller().wantPrograms(true);
     Page::showEvent(event);
 }
 
 void WorkloadsPage::hideEvent(QHideEvent* /*event*/) {
-    session().surveyor().wantPrograms(false);
+    session().poller().wantPrograms(false);
 }
 
 void WorkloadsPage::refresh() {
@@ -271,10 +258,9 @@ void WorkloadsPage::put() {
         actions_.put(part, qt(stat.value_or(group->first().stat).name));
     } else if (!group->tenant) {
         actions_.put({first}, group->name());
-    } else if (group->tenant->kind != Subject::Kind::Vm) {
+    } else if (group->tenant->kind != WorkloadName::Kind::Vm) {
         actions_.put(*group->tenant, first, group->name());
-    } else if (const auto vm = attempt([&] { return VirtualMachine::of(first); });
-               vm.error() == nullptr) {
+    } else if (const auto vm = attempt([&] { return VirtualMachine::of(first); }); vm.ok()) {
         actions_.putVm(vm.value());
     } else {
         Q_EMIT actions_.failed(qt(vm.error()->what()));

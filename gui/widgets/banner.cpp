@@ -1,7 +1,8 @@
 #include "gui/widgets/banner.h"
 
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/card.h"
-#include "gui/widgets/theme.h"
 
 #include <QAccessible>
 #include <QLabel>
@@ -14,10 +15,9 @@ Banner::Banner(const QColor& accent, QWidget* parent)
       button_(new QPushButton) {
 
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    auto* layout = new QHBoxLayout(this);
+    QBoxLayout* layout = theme::row({{label_, 1}, button_});
     layout->setContentsMargins(14, 6, 8, 6);
-    layout->addWidget(label_, 1);
-    layout->addWidget(button_);
+    setLayout(layout);
     connect(button_, &QPushButton::clicked, this, &Banner::actionClicked);
     hide();
 }

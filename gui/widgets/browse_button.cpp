@@ -1,6 +1,6 @@
 #include "gui/widgets/browse_button.h"
 
-#include "gui/widgets/theme.h"
+#include "gui/style/theme.h"
 
 #include <QCoreApplication>
 #include <QFileDialog>

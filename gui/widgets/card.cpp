@@ -1,6 +1,6 @@
 #include "gui/widgets/card.h"
 
-#include "gui/widgets/theme.h"
+#include "gui/style/theme.h"
 
 #include <QLabel>
 #include <QPainter>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gui/widgets/theme.h"
+#include "gui/style/theme.h"
 
 #include <QPainter>
 #include <QWidget>

@@ -1,12 +1,13 @@
 #include "gui/widgets/comparison_dialog.h"
 
-#include "common/report/report.h"
-#include "gui/desktop/exporting.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/card.h"
+#include "gui/widgets/exporting.h"
 #include "gui/widgets/figure_grid.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "recording/report/report.h"
 
 #include <QDialogButtonBox>
 #include <QLabel>
@@ -63,12 +64,10 @@ ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QD
                        {{tr("Web page"), "html", [&] { return QByteArray::fromStdString(page); }}},
                        access);
             });
-    auto* layout = new QVBoxLayout(this);
+    QBoxLayout* layout = theme::column(
+        {theme::paragraph(theme::Text::Body, content.names), banner, {cards, 1}, buttons});
     layout->setSpacing(theme::spacing);
-    layout->addWidget(theme::paragraph(theme::Text::Body, content.names));
-    layout->addWidget(banner);
-    layout->addLayout(cards, 1);
-    layout->addWidget(buttons);
+    setLayout(layout);
 }
 
 } // namespace coreshield

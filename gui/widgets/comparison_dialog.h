@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/report/comparison.h"
+#include "recording/report/comparison.h"
 
 #include <QDialog>
 

@@ -1,8 +1,8 @@
 #include "gui/widgets/cpu_tile.h"
 
-#include "gui/widgets/icons.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/icons.h"
+#include "gui/style/theme.h"
 
 #include <QPainter>
 #include <cmath>

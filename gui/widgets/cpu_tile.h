@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/noise.h"
-#include "common/status.h"
+#include "model/status.h"
+#include "system/noise.h"
 
 #include <QAbstractButton>
 #include <deque>

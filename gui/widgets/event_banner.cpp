@@ -1,7 +1,7 @@
 #include "gui/widgets/event_banner.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 namespace coreshield {
 

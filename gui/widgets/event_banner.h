@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/status.h"
 #include "gui/widgets/banner.h"
+#include "model/status.h"
 
 namespace coreshield {
 

@@ -1,6 +1,6 @@
 #include "gui/widgets/figure_grid.h"
 
-#include "gui/widgets/theme.h"
+#include "gui/style/theme.h"
 
 #include <QGridLayout>
 #include <QLabel>

@@ -1,9 +1,9 @@
 #include "gui/widgets/figures_row.h"
 
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/card.h"
-#include "gui/widgets/theme.h"
 #include "gui/widgets/time_bar.h"
-#include "gui/wording.h"
 
 #include <QLabel>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/sample.h"
+#include "model/sample.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 // Where each CPU goes on the map.
 #pragma once
 
-#include "common/kernel/topology.h"
+#include "system/topology.h"
 
 #include <QCoreApplication>
 #include <QFontMetrics>

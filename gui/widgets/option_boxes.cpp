@@ -1,8 +1,9 @@
 #include "gui/widgets/option_boxes.h"
 
-#include "common/fields.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "base/fields.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
+#include "system/knob.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>

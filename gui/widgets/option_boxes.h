@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/protect_options.h"
+#include "model/protect_options.h"
 
 #include <QWidget>
 

@@ -1,10 +1,10 @@
 #include "gui/widgets/plot_view.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 
 #include <QApplication>
-#include <QBoxLayout>
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLineSeries>
@@ -289,9 +289,7 @@ private:
 };
 
 PlotView::PlotView(int trim) : canvas_(new Canvas(trim)) {
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->addWidget(canvas_);
+    theme::fill(this, theme::column({canvas_}));
     setMouseTracking(true);
     setMinimumHeight(trimHeight() + (fontMetrics().height() * 2));
 }

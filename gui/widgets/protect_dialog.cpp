@@ -1,11 +1,11 @@
 #include "gui/widgets/protect_dialog.h"
 
-#include "gui/receipt.h"
+#include "gui/models/protection_summary.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/card.h"
 #include "gui/widgets/option_boxes.h"
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
 
 #include <QCheckBox>
 #include <QDialogButtonBox>
@@ -114,20 +114,20 @@ void ProtectDialog::setPreview(const Preview& preview) {
         warnings << qt(warning.text());
     }
     warnings_->setNotice(warnings.join(QStringLiteral("\n\n")));
-    showNotes(*changes_, Receipt::plannedChanges(preview));
+    showNotes(*changes_, ProtectionSummary::plannedChanges(preview));
     showNotes(*remaining_, preview.remaining);
     if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
-        showResidents(preview.residents);
+        showResidents(preview.pinnedTasks);
     }
 }
 
-void ProtectDialog::showResidents(const std::vector<Resident>& residents) {
-    for (const Resident& resident : residents) {
-        auto* box = new QCheckBox(qt(resident.label()).replace(u'&', QStringLiteral("&&")));
-        box->setObjectName(QStringLiteral("resident-%1").arg(resident.pid));
+void ProtectDialog::showResidents(const std::vector<PinnedTask>& pinnedTasks) {
+    for (const PinnedTask& pinnedTask : pinnedTasks) {
+        auto* box = new QCheckBox(qt(pinnedTask.label()).replace(u'&', QStringLiteral("&&")));
+        box->setObjectName(QStringLiteral("resident-%1").arg(pinnedTask.pid));
         residentCard_->body().addWidget(box);
         residentCard_->show();
-        residents_.emplace_back(resident, box);
+        residents_.emplace_back(pinnedTask, box);
     }
 }
 
@@ -139,11 +139,11 @@ ProtectOptions ProtectDialog::options() const {
     return options_->chosen();
 }
 
-std::vector<Resident> ProtectDialog::kept() const {
-    std::vector<Resident> chosen;
-    for (const auto& [resident, box] : residents_) {
+std::vector<PinnedTask> ProtectDialog::kept() const {
+    std::vector<PinnedTask> chosen;
+    for (const auto& [pinnedTask, box] : residents_) {
         if (box->isChecked()) {
-            chosen.push_back(resident);
+            chosen.push_back(pinnedTask);
         }
     }
     return chosen;

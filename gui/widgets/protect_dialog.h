@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/preview.h"
+#include "client/preview.h"
 
 #include <QDialog>
 
@@ -24,14 +24,14 @@ public:
     void setPreview(const Preview& preview);
     void choose(const ProtectOptions& options);
     ProtectOptions options() const;
-    /// The residents that are to be admitted.
-    std::vector<Resident> kept() const;
+    /// The pinned tasks that are to be admitted.
+    std::vector<PinnedTask> kept() const;
 
 Q_SIGNALS:
     void optionsChanged();
 
 private:
-    void showResidents(const std::vector<Resident>& residents);
+    void showResidents(const std::vector<PinnedTask>& pinnedTasks);
 
     Banner* warnings_;
     Card* residentCard_;
@@ -39,7 +39,7 @@ private:
     QVBoxLayout* changes_;
     QVBoxLayout* remaining_;
 
-    std::vector<std::pair<Resident, QCheckBox*>> residents_;
+    std::vector<std::pair<PinnedTask, QCheckBox*>> residents_;
 };
 
 } // namespace coreshield

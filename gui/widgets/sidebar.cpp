@@ -1,9 +1,9 @@
 #include "gui/widgets/sidebar.h"
 
-#include "gui/widgets/icons.h"
-#include "gui/widgets/theme.h"
+#include "gui/style/icons.h"
+#include "gui/style/layout.h"
+#include "gui/style/theme.h"
 
-#include <QBoxLayout>
 #include <QButtonGroup>
 #include <QLabel>
 #include <QMenu>
@@ -74,10 +74,9 @@ Sidebar::Sidebar(QMenu* menu)
     : group_(new QButtonGroup(this)), pages_(new QVBoxLayout), tools_(new QVBoxLayout) {
     auto* logo = new QLabel;
     logo->setPixmap(applicationIcon().pixmap(2 * fontMetrics().height()));
-    auto* brand = new QHBoxLayout;
+    QBoxLayout* brand =
+        theme::row({logo, {theme::label(theme::Text::Heading, tr("Core Shield")), 1}});
     brand->setContentsMargins(6, 8, 0, 14);
-    brand->addWidget(logo);
-    brand->addWidget(theme::label(theme::Text::Heading, tr("Core Shield")), 1);
 
     auto* more = new SidebarButton("menu", tr("Menu"));
     more->setToolTip(tr("Appearance, notifications and help (F10)"));
@@ -86,12 +85,9 @@ Sidebar::Sidebar(QMenu* menu)
         menu->popup(more->mapToGlobal(QPoint(0, -menu->sizeHint().height())));
     });
 
-    auto* layout = new QVBoxLayout(this);
+    QBoxLayout* layout = theme::column({brand, pages_, {}, tools_});
     layout->setContentsMargins({});
-    layout->addLayout(brand);
-    layout->addLayout(pages_);
-    layout->addStretch();
-    layout->addLayout(tools_);
+    setLayout(layout);
     tools_->addWidget(more);
     tools_->setSpacing(2);
     pages_->setSpacing(2);

@@ -1,9 +1,9 @@
 #include "gui/widgets/table_card.h"
 
-#include "gui/desktop/exporting.h"
-#include "gui/desktop/settings.h"
 #include "gui/models/sorted_model.h"
-#include "gui/widgets/theme.h"
+#include "gui/style/theme.h"
+#include "gui/widgets/exporting.h"
+#include "gui/widgets/settings.h"
 
 #include <QClipboard>
 #include <QGuiApplication>
@@ -128,10 +128,10 @@ void TableCard::addMenu() {
     for (int column = 0; column < sorted_->columnCount(); ++column) {
         sorting->addAction(sorted_->sourceModel()->headerData(column, Qt::Horizontal).toString(),
                            this, [this, column] {
-                               const bool turn = sorted_->sortColumn() == column &&
-                                                 sorted_->sortOrder() == Qt::AscendingOrder;
-                               view_->sortByColumn(column,
-                                                   turn ? Qt::DescendingOrder : Qt::AscendingOrder);
+                               const bool segment = sorted_->sortColumn() == column &&
+                                                    sorted_->sortOrder() == Qt::AscendingOrder;
+                               view_->sortByColumn(column, segment ? Qt::DescendingOrder
+                                                                   : Qt::AscendingOrder);
                            });
     }
     view_->addAction(sorting->menuAction());

@@ -1,7 +1,7 @@
 #include "gui/widgets/time_bar.h"
 
-#include "gui/widgets/theme.h"
-#include "gui/wording.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
 
 #include <QPainter>
 #include <QPainterPath>

@@ -1,8 +1,8 @@
 #include "helper/ebpf/cause_programs.h"
 
-#include "common/trace/starts.h"
 #include "helper/ebpf/record_text.h"
 #include "helper/ebpf/ring.h"
+#include "model/starts.h"
 
 #include <atomic>
 #include <bpf/bpf.h>
@@ -10,14 +10,14 @@
 
 namespace coreshield {
 
-struct CausePrograms::Kernel {
+struct CausePrograms::Objects {
     Owned<causes_bpf, causes_bpf__destroy> skeleton{causes_bpf__open()};
     std::unique_ptr<Ring<cs_exec>> execs;
     std::uint64_t lostExecs = 0;
 };
 
 CausePrograms::CausePrograms(MonitorPrograms::SharedMaps maps)
-    : kernel_(std::make_unique<Kernel>()) {
+    : kernel_(std::make_unique<Objects>()) {
     const auto& skeleton = kernel_->skeleton;
     if (!skeleton) {
         throw refusal(errno);
@@ -34,7 +34,7 @@ CausePrograms::CausePrograms(MonitorPrograms::SharedMaps maps)
 
 CausePrograms::~CausePrograms() = default;
 
-void CausePrograms::aim(const CpuSet& traced, bool logsExecs) {
+void CausePrograms::configure(const CpuSet& traced, bool logsExecs) {
     auto& shared = *kernel_->skeleton->bss;
     const auto cpus = traced.list();
     const auto count = std::min<std::size_t>(cpus.size(), CS_MAX_TRACED);

@@ -18,7 +18,7 @@ public:
     ~CausePrograms();
 
     /// At most CS_MAX_TRACED CPUs.
-    void aim(const CpuSet& traced, bool logsExecs);
+    void configure(const CpuSet& traced, bool logsExecs);
     /// Those since the last call.
     Execs takeExecs();
     /// As the kernel prints it with %ps.
@@ -26,8 +26,8 @@ public:
     bool seesSenders() const;
 
 private:
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

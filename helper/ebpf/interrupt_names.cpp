@@ -1,6 +1,6 @@
 #include "helper/ebpf/interrupt_names.h"
 
-#include "common/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/monitor_abi.h"
-#include "common/sample.h"
+#include "model/sample.h"
 
 namespace coreshield {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/status.h"
+#include "model/status.h"
 
 #include <spdlog/spdlog.h>
 
@@ -32,5 +32,15 @@ struct Loaded {
     std::optional<Programs> programs;
     std::optional<Note> whyNot;
 };
+
+inline std::vector<Note> present(std::initializer_list<std::optional<Note>> reasons) {
+    std::vector<Note> notes;
+    for (const auto& reason : reasons) {
+        if (reason) {
+            notes.push_back(*reason);
+        }
+    }
+    return notes;
+}
 
 } // namespace coreshield

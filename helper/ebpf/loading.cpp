@@ -1,7 +1,7 @@
 #include "helper/ebpf/loading.h"
 
-#include "common/files.h"
-#include "common/text.h"
+#include "base/files.h"
+#include "base/text.h"
 
 #include <array>
 #include <bpf/btf.h>
@@ -73,11 +73,11 @@ void chooseHooks(bpf_object& object, bool withFentry, const char* module) {
 
 Error refusal(int code) {
     const auto reason = std::generic_category().message(code);
-    return {ErrorKind::Unsupported,
-            code == EPERM || code == ENOSYS
-                ? fmt::format("eBPF is denied to the helper ({})", reason)
-                : fmt::format("the kernel did not accept the eBPF program ({})", reason),
-            code};
+    return Error(ErrorKind::Unsupported,
+                 code == EPERM || code == ENOSYS
+                     ? fmt::format("eBPF is denied to the helper ({})", reason)
+                     : fmt::format("the kernel did not accept the eBPF program ({})", reason))
+        .withCode(code);
 }
 
 void check(int libbpfResult) {

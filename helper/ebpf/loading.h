@@ -1,7 +1,7 @@
 // What loading any of the eBPF objects takes.
 #pragma once
 
-#include "common/kernel/cgroups.h"
+#include "system/cgroups.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -11,12 +11,12 @@
 namespace coreshield {
 
 template <auto destroy>
-struct Destroyer {
+struct Deleter {
     void operator()(auto* object) const { destroy(object); }
 };
 
 template <class T, auto destroy>
-using Owned = std::unique_ptr<T, Destroyer<destroy>>;
+using Owned = std::unique_ptr<T, Deleter<destroy>>;
 
 using Link = Owned<bpf_link, bpf_link__destroy>;
 

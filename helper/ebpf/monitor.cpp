@@ -1,6 +1,6 @@
 #include "helper/ebpf/monitor.h"
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 #include <atomic>
 #include <fmt/core.h>
@@ -63,23 +63,23 @@ std::optional<std::size_t> pickedIndex(const cs_cpu_settings& settings, Pid pid)
 Monitor::Monitor(std::uint32_t ringKib)
     : tracer_(programs_, ringKib, [this](Cpu cpu) { return snapshot(cpu, {}); }) {}
 
-void Monitor::configure(const std::vector<Interest>& interests, const Admitted& admitted,
+void Monitor::configure(const std::vector<Subscription>& subscriptions, const Admitted& admitted,
                         bool protecting) {
     std::map<Cpu, std::set<Pid>> wanted;
     CpuSet all;
     CpuSet traced;
-    for (const Interest& interest : interests) {
-        all = all | interest.cpus;
-        traced = interest.trace ? traced | interest.cpus : traced;
-        for (const Cpu cpu : interest.cpus.list()) {
-            wanted[cpu].insert(interest.workload);
+    for (const Subscription& subscription : subscriptions) {
+        all = all | subscription.cpus;
+        traced = subscription.trace ? traced | subscription.cpus : traced;
+        for (const Cpu cpu : subscription.cpus.list()) {
+            wanted[cpu].insert(subscription.workload);
         }
     }
     if (protecting || !traced.empty()) { // Once a core is protected, nothing may be attached.
         tracer_.equip(traced);
     }
-    const auto picks = [](const Interest& interest) { return interest.workload != 0; };
-    if (protecting || std::ranges::any_of(interests, picks)) {
+    const auto picks = [](const Subscription& subscription) { return subscription.workload != 0; };
+    if (protecting || std::ranges::any_of(subscriptions, picks)) {
         programs_.followWaits();
     }
     const CpuSet dropped = watchedCpus() - all;
@@ -101,7 +101,7 @@ void Monitor::configure(const std::vector<Interest>& interests, const Admitted& 
             publish(generation, generation + 1);
         }
     }
-    tracer_.configure(traced, thresholdsOf(interests));
+    tracer_.configure(traced, thresholdsOf(subscriptions));
     unhooked_.start(started);
     for (const Cpu cpu : dropped.list()) {
         programs_.clear(cpu);
@@ -121,16 +121,16 @@ CpuSet Monitor::watchedCpus() const {
     return cpus;
 }
 
-Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Interest>& interests) {
+Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Subscription>& subscriptions) {
     Tracer::Thresholds thresholds;
-    for (const Interest& interest : interests) {
-        if (!interest.trace || !interest.trace->interruptions) {
+    for (const Subscription& subscription : subscriptions) {
+        if (!subscription.trace || !subscription.trace->interruptions) {
             continue;
         }
-        for (const Cpu cpu : interest.cpus.list()) {
-            if (const auto index = workloadIndex(cpu, interest.workload)) {
+        for (const Cpu cpu : subscription.cpus.list()) {
+            if (const auto index = workloadIndex(cpu, subscription.workload)) {
                 auto& least = thresholds[cpu].try_emplace(*index, UINT64_MAX).first->second;
-                least = std::min(least, interest.trace->thresholdNs);
+                least = std::min(least, subscription.trace->thresholdNs);
             }
         }
     }
@@ -339,12 +339,12 @@ void Monitor::removeEndedTasks(Cpu cpu, const std::map<std::uint32_t, cs_task>& 
     }
 }
 
-Sample Monitor::view(const Reading& reading, const Interest& interest) {
+Sample Monitor::view(const Reading& reading, const Subscription& subscription) {
     Sample sample{.monotonicNs = reading.monotonicNs, .lostEvents = reading.missedRuns};
-    if (interest.trace && interest.trace->starts) {
+    if (subscription.trace && subscription.trace->starts) {
         sample.starts = reading.trace.starts;
     }
-    for (const Cpu cpu : interest.cpus.list()) {
+    for (const Cpu cpu : subscription.cpus.list()) {
         const auto found = reading.cpus.find(cpu);
         const CpuReading nothing{
             .sample = {.contextSwitches = 0, .time = TimeSplit{}, .offlineNs = 0}};
@@ -353,13 +353,13 @@ Sample Monitor::view(const Reading& reading, const Interest& interest) {
         target.cpu = cpu;
         sample.lostEvents += source.lostEvents;
 
-        const auto index = workloadIndex(cpu, interest.workload);
+        const auto index = workloadIndex(cpu, subscription.workload);
         const std::uint32_t bit = index ? 1U << *index : 0;
         if (index) {
             target.workload = source.workloads.at(*index);
         }
-        if (index && interest.trace && interest.trace->interruptions) {
-            target.interruptions = reading.trace.view(cpu, *index, interest.trace->thresholdNs);
+        if (index && subscription.trace && subscription.trace->interruptions) {
+            target.interruptions = reading.trace.view(cpu, *index, subscription.trace->thresholdNs);
         }
         if (target.interruptions) {
             target.interruptions->intervalNs = target.onlineNs();

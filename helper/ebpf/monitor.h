@@ -1,17 +1,17 @@
 #pragma once
 
-#include "common/kernel/cgroups.h"
-#include "common/kernel/machine.h"
 #include "helper/ebpf/tracer.h"
 #include "helper/ebpf/unhooked_sources.h"
+#include "system/cgroups.h"
+#include "system/machine.h"
 
 #include <set>
 
 namespace coreshield {
 
 /// What one subscriber watches.
-struct Interest {
-    bool operator==(const Interest&) const = default;
+struct Subscription {
+    bool operator==(const Subscription&) const = default;
 
     CpuSet cpus;
     Pid workload = 0; // 0: whatever is admitted.
@@ -40,8 +40,8 @@ public:
 
     explicit Monitor(std::uint32_t ringKib);
 
-    /// Readings that are not taken first go to the new interests.
-    void configure(const std::vector<Interest>& interests, const Admitted& admitted,
+    /// Readings that are not taken first go to the new subscriptions.
+    void configure(const std::vector<Subscription>& subscriptions, const Admitted& admitted,
                    bool protecting);
     /// Spares configure() its slow part, which would count in a new tracer's totals but not its
     /// trace.
@@ -49,7 +49,7 @@ public:
     /// What happened since the last call. `isLast` says that a subscription is about to change.
     Reading read(bool isLast);
     /// One subscriber's part of the latest reading. Its rows are not tidied.
-    Sample view(const Reading& reading, const Interest& interest);
+    Sample view(const Reading& reading, const Subscription& subscription);
 
     std::vector<Note> shortcomings() const;
 
@@ -62,7 +62,7 @@ private:
 
     /// Empty if that workload is not in use on the CPU.
     std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
-    Tracer::Thresholds thresholdsOf(const std::vector<Interest>& interests);
+    Tracer::Thresholds thresholdsOf(const std::vector<Subscription>& subscriptions);
     void start(const CpuSet& cpus);
     void setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);

@@ -1,11 +1,12 @@
 #include "helper/ebpf/monitor_programs.h"
 
-#include "common/doctor/hypervisor.h"
-#include "common/kernel/machine.h"
-#include "common/text.h"
+#include "base/rows.h"
+#include "base/text.h"
 #include "helper/ebpf/entry_store.h"
 #include "helper/ebpf/interrupt_names.h"
 #include "helper/ebpf/loading.h"
+#include "system/hypervisor.h"
+#include "system/machine.h"
 
 #include <bpf/bpf.h>
 #include <fmt/format.h>
@@ -39,7 +40,7 @@ Skeleton load(std::uint32_t cpuCount, bool withFentry) {
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
     bpf_map__set_max_entries(skeleton->maps.rings, cpuCount);
     chooseHooks(*skeleton->obj, withFentry);
-    if (!doctor::Platform::identify(doctor::FilesOf("/")).isHyperV()) {
+    if (!Platform::identify(SystemFiles("/")).isHyperV()) {
         for (bpf_program* program : hypercallPrograms(*skeleton->obj)) {
             bpf_program__set_autoload(program, false);
         }
@@ -77,7 +78,7 @@ Mapping mapCpus(const bpf_map* map, std::size_t count) {
 
 } // namespace
 
-struct MonitorPrograms::Kernel {
+struct MonitorPrograms::Objects {
     /// Attaches all of the programs, or none. Exits come first, so that no entry lacks its exit.
     bool attachOptional(std::initializer_list<std::string> names) {
         std::vector<Link> group;
@@ -88,7 +89,7 @@ struct MonitorPrograms::Kernel {
                 return false;
             }
         }
-        std::ranges::move(group, std::back_inserter(links));
+        append(links, std::move(group));
         return true;
     }
 
@@ -129,7 +130,7 @@ struct MonitorPrograms::Kernel {
     std::map<std::uint64_t, std::uint8_t> admitted;
 };
 
-MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Kernel>()) {
+MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Objects>()) {
     kernel_->attachAll();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bpf/monitor_abi.h"
-#include "common/status.h"
+#include "model/status.h"
 
 #include <map>
 #include <memory>
@@ -50,8 +50,8 @@ public:
     const std::set<std::string>& unhookedRows() const;
 
 private:
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

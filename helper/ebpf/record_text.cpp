@@ -1,6 +1,6 @@
 #include "helper/ebpf/record_text.h"
 
-#include "common/text.h"
+#include "base/text.h"
 
 #include <cstring>
 

@@ -8,13 +8,13 @@
 
 namespace coreshield {
 
-struct Redirect::Kernel {
+struct Redirect::Objects {
     Owned<redirect_bpf, redirect_bpf__destroy> skeleton;
     Link exit;
     Link entry;
 };
 
-Redirect::Redirect(const Shield& shield) : kernel_(std::make_unique<Kernel>()) {
+Redirect::Redirect(const Shield& shield) : kernel_(std::make_unique<Objects>()) {
     auto& skeleton = kernel_->skeleton;
     skeleton.reset(redirect_bpf__open());
     if (!skeleton) {
@@ -44,7 +44,7 @@ Redirect::~Redirect() {
     }
 }
 
-void Redirect::aim(const CpuSet& redirected, const CpuSet& reserved, const Machine& machine) {
+void Redirect::configure(const CpuSet& redirected, const CpuSet& reserved, const Machine& machine) {
     auto& shared = *kernel_->skeleton->bss;
     storeMask(shared.housekeeping_cpus, machine.housekeeping(reserved));
     storeMask(shared.other_online_cpus, machine.online - redirected);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/machine.h"
 #include "helper/ebpf/shield.h"
+#include "system/machine.h"
 
 namespace coreshield {
 
@@ -13,11 +13,11 @@ public:
     ~Redirect();
 
     /// Requests for nothing but `redirected` get the CPUs that `reserved` leaves.
-    void aim(const CpuSet& redirected, const CpuSet& reserved, const Machine& machine);
+    void configure(const CpuSet& redirected, const CpuSet& reserved, const Machine& machine);
 
 private:
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

@@ -1,18 +1,16 @@
 #include "helper/ebpf/run_statistics.h"
 
-#include "common/rows.h"
-#include "common/text.h"
+#include "base/rows.h"
+#include "base/text.h"
 #include "helper/ebpf/loading.h"
 #include "helper/ebpf/record_text.h"
-
-#include <fmt/core.h>
 
 namespace coreshield {
 namespace {
 
 /// The descriptors tell of every program and table, whichever part of the helper loaded it.
-struct Holdings {
-    Holdings() {
+struct BpfObjects {
+    BpfObjects() {
         std::map<std::uint64_t, std::string> hooks;
         std::map<std::uint64_t, std::uint64_t> tables; // Some have two descriptors.
         for (const std::string& fd : listFolder("/proc/self/fdinfo")) {
@@ -63,15 +61,15 @@ struct Holdings {
 RunStatistics::RunStatistics() : enabled_(bpf_enable_stats(BPF_STATS_RUN_TIME)) {
     if (!enabled_) {
         throw Error(ErrorKind::Unsupported,
-                    fmt::format("The programs cannot be timed, because {}. Run the helper outside "
-                                "any container, with CAP_SYS_ADMIN.",
-                                refusal(-enabled_.get()).what()));
+                    "The programs cannot be timed, because {}. Run the helper outside "
+                    "any container, with CAP_SYS_ADMIN.",
+                    refusal(-enabled_.get()).what());
     }
-    before_ = Holdings().attached;
+    before_ = BpfObjects().attached;
 }
 
 void RunStatistics::addTo(Overhead& overhead) const {
-    const Holdings now;
+    const BpfObjects now;
     overhead.ebpfBytes = now.bytes;
     for (const auto& [id, total] : now.attached) {
         const HookCost earlier = before_.contains(id) ? before_.at(id) : HookCost{};

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/files.h"
-#include "common/overhead.h"
+#include "base/files.h"
+#include "model/overhead.h"
 
 #include <map>
 

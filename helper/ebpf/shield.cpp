@@ -1,15 +1,14 @@
 #include "helper/ebpf/shield.h"
 
+#include "base/clock.h"
+#include "base/rows.h"
+#include "base/text.h"
 #include "bpf/shield_abi.h"
-#include "common/clock.h"
-#include "common/kernel/machine.h"
-#include "common/text.h"
 #include "helper/ebpf/record_text.h"
 #include "helper/ebpf/ring.h"
+#include "system/machine.h"
 
-#include <algorithm>
 #include <cstring>
-#include <fmt/core.h>
 #include <numeric>
 #include <shield.skel.h>
 #include <unistd.h>
@@ -18,7 +17,7 @@ namespace coreshield {
 namespace {
 
 /// Ends one collect(), which a program that never stops asking could otherwise prolong for ever.
-constexpr std::size_t maxAttemptsPerHarvest = 8192;
+constexpr std::size_t maxAttemptsPerBatch = 8192;
 
 Attempt decode(const cs_attempt& event, std::span<const std::uint64_t> masks) {
     return {.intruder = {.pid = event.caller.pid,
@@ -48,19 +47,19 @@ enum class Guard { Lsm, Return, None };
 
 bool isBpfLsmActive() {
     const std::string active = readValue("/sys/kernel/security/lsm");
-    return std::ranges::count(split(active, ","), "bpf") > 0;
+    return contains(split(active, ","), "bpf");
 }
 
 } // namespace
 
-struct Shield::Kernel {
+struct Shield::Objects {
     struct Series {
         Attempt first;
         std::uint64_t repeats = 0;
     };
 
     static int onRecord(void* context, void* record, std::size_t size) noexcept {
-        auto& self = *static_cast<Kernel*>(context);
+        auto& self = *static_cast<Objects*>(context);
         const auto* event = static_cast<const cs_attempt*>(record);
         std::vector<std::uint64_t> masks((size - sizeof(*event)) / sizeof(std::uint64_t));
         std::memcpy(masks.data(), event + 1, size - sizeof(*event));
@@ -69,7 +68,7 @@ struct Shield::Kernel {
         // A mask of all ones names CPUs that do not exist.
         attempt.intruder.asked = attempt.intruder.asked & self.possible;
         self.series[event->series].first = attempt;
-        return self.attempts.size() < maxAttemptsPerHarvest ? 0 : -EAGAIN;
+        return self.attempts.size() < maxAttemptsPerBatch ? 0 : -EAGAIN;
     }
 
     void load(Guard guard);
@@ -90,7 +89,7 @@ struct Shield::Kernel {
     std::uint64_t lostMoves = 0;
 };
 
-void Shield::Kernel::load(Guard guard) {
+void Shield::Objects::load(Guard guard) {
     links.clear();
     skeleton.reset(shield_bpf__open());
     if (!skeleton) {
@@ -115,7 +114,7 @@ void Shield::Kernel::load(Guard guard) {
 }
 
 /// A series ends when it has not grown since the last look. Its next call then starts a new one.
-void Shield::Kernel::collectRepeats() {
+void Shield::Objects::collectRepeats() {
     const bpf_map* map = skeleton->maps.repeats;
     const auto hasEnded = [&](const cs_series& key, Series& known) {
         std::uint64_t total = 0;
@@ -136,7 +135,7 @@ void Shield::Kernel::collectRepeats() {
     }
 }
 
-Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
+Shield::Shield() : kernel_(std::make_unique<Objects>()) {
     prepareLibbpf();
     try {
         if (isFtraceOff()) {
@@ -144,20 +143,20 @@ Shield::Shield() : kernel_(std::make_unique<Kernel>()) {
         }
         const auto load = [this](Guard guard) { return attempt([&] { kernel_->load(guard); }); };
         if (!isBpfLsmActive() || load(Guard::Lsm).error() != nullptr) {
-            if (const auto loaded = load(Guard::Return); loaded.error() != nullptr) {
-                kernel_->whyNoGuard = loaded.error()->what();
+            if (const auto loaded = load(Guard::Return); !loaded.ok()) {
+                kernel_->whyNoGuard = loaded.message();
                 kernel_->load(Guard::None);
             }
         }
     } catch (const Error& error) {
-        throw Error(error.kind(), fmt::format("it needs fentry hooks, and {}", error.what()));
+        throw Error(error.kind(), "it needs fentry hooks, and {}", error.what());
     }
     kernel_->ring.reset(ring_buffer__new(bpf_map__fd(kernel_->skeleton->maps.attempts),
-                                         Kernel::onRecord, kernel_.get(), nullptr));
+                                         Objects::onRecord, kernel_.get(), nullptr));
     if (!kernel_->ring) {
         throw refusal(errno);
     }
-    kernel_->moves = std::make_unique<Ring<cs_move>>(movesFd(), maxAttemptsPerHarvest);
+    kernel_->moves = std::make_unique<Ring<cs_move>>(eventsFd(), maxAttemptsPerBatch);
 }
 
 Shield::~Shield() = default;
@@ -166,7 +165,7 @@ const std::optional<std::string>& Shield::whyNoGuard() const {
     return kernel_->whyNoGuard;
 }
 
-int Shield::movesFd() const {
+int Shield::eventsFd() const {
     return bpf_map__fd(kernel_->skeleton->maps.moves);
 }
 
@@ -178,26 +177,26 @@ int Shield::redirectionsMap() const {
     return bpf_map__fd(kernel_->skeleton->maps.redirections);
 }
 
-void Shield::aim(const Aim& aim) {
+void Shield::configure(const Config& config) {
     decltype(kernel_->grants) grants;
-    for (const auto& [id, cpus] : aim.grants) {
+    for (const auto& [id, cpus] : config.grants) {
         storeMask(grants[id], cpus);
     }
     decltype(kernel_->expected) expected;
-    for (const auto& [name, user] : aim.expected) {
+    for (const auto& [name, user] : config.expected) {
         expected[std::accumulate(name.begin(), name.end(), __u64{}, cs_hash_step)] = user;
     }
     storeEntries(kernel_->skeleton->maps.grants, kernel_->grants, grants);
     storeEntries(kernel_->skeleton->maps.expected, kernel_->expected, expected);
     auto& shared = *kernel_->skeleton->bss;
-    storeMask(shared.kept_cpus, aim.kept);
-    storeMask(shared.online_cpus, aim.online);
-    storeMask(shared.protected_cpus, aim.protectedCpus);
+    storeMask(shared.kept_cpus, config.kept);
+    storeMask(shared.online_cpus, config.online);
+    storeMask(shared.protected_cpus, config.protectedCpus);
 }
 
-Moves Shield::collectMoves() {
+AffinityEvents Shield::collectEvents() {
     const std::uint64_t lost = kernel_->skeleton->bss->lost_moves;
-    Moves moves{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
+    AffinityEvents moves{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
     for (const cs_move& move : kernel_->moves->take()) {
         if (move.kind == CS_MOVE_LEFT) {
             moves.left[move.tid] = move.workload_id;
@@ -208,7 +207,7 @@ Moves Shield::collectMoves() {
     return moves;
 }
 
-Shield::Harvest Shield::collect() {
+Shield::Batch Shield::collect() {
     ring_buffer__consume(kernel_->ring.get());
     kernel_->collectRepeats();
     const auto growth = [](std::uint64_t& reported, std::uint64_t total) {

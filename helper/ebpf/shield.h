@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/intruder.h"
+#include "model/intruder.h"
 
 #include <map>
 #include <memory>
@@ -17,7 +17,7 @@ struct Attempt {
 };
 
 /// What has happened to tasks that the helper must act on at once.
-struct Moves {
+struct AffinityEvents {
     std::set<Pid> asked; // These threads have asked for a mask that they may not keep.
     std::set<Pid> given; // These were given one by the kernel.
     std::map<Pid, std::uint64_t> left; // These have left the workload whose cgroup has that ID.
@@ -27,13 +27,13 @@ struct Moves {
 /// bpf/shield.bpf.c, loaded and attached for as long as this object lives.
 class Shield {
 public:
-    struct Harvest {
+    struct Batch {
         std::vector<Attempt> attempts;
         std::uint64_t requestsForAllCpus = 0;
         std::uint64_t lostEvents = 0;
     };
 
-    struct Aim {
+    struct Config {
         CpuSet online;
         CpuSet protectedCpus;
         std::map<std::uint64_t, CpuSet> grants; // By the ID of a workload's cgroup.
@@ -49,12 +49,12 @@ public:
     /// Likewise, why the shield can only report, and refuse nothing.
     const std::optional<std::string>& whyNoGuard() const;
 
-    void aim(const Aim& aim);
+    void configure(const Config& config);
     /// What has come in since the last call.
-    Harvest collect();
-    Moves collectMoves();
-    /// It is readable while there are moves.
-    int movesFd() const;
+    Batch collect();
+    AffinityEvents collectEvents();
+    /// It is readable while there are events.
+    int eventsFd() const;
 
 private:
     friend class Redirect;
@@ -62,8 +62,8 @@ private:
     int grantsMap() const;
     int redirectionsMap() const;
 
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

@@ -7,7 +7,7 @@
 
 namespace coreshield {
 
-struct StartWatcher::Kernel {
+struct StartWatcher::Objects {
     static constexpr std::size_t mostAtOnce = 4096;
 
     Owned<starts_bpf, starts_bpf__destroy> skeleton;
@@ -15,7 +15,7 @@ struct StartWatcher::Kernel {
     std::map<Uid, std::uint8_t> users;
 };
 
-StartWatcher::StartWatcher() : kernel_(std::make_unique<Kernel>()) {
+StartWatcher::StartWatcher() : kernel_(std::make_unique<Objects>()) {
     prepareLibbpf();
     auto& skeleton = kernel_->skeleton;
     skeleton.reset(starts_bpf__open());
@@ -26,14 +26,14 @@ StartWatcher::StartWatcher() : kernel_(std::make_unique<Kernel>()) {
     check(starts_bpf__load(skeleton.get()));
     check(starts_bpf__attach(skeleton.get()));
     kernel_->ring =
-        std::make_unique<Ring<cs_start>>(bpf_map__fd(skeleton->maps.starts), Kernel::mostAtOnce);
+        std::make_unique<Ring<cs_start>>(bpf_map__fd(skeleton->maps.starts), Objects::mostAtOnce);
 }
 
 StartWatcher::~StartWatcher() = default;
 
-void StartWatcher::watch(const std::vector<Wanted>& wishes) {
+void StartWatcher::watch(const std::vector<Filter>& targets) {
     std::map<Uid, std::uint8_t> wanted;
-    for (const Wanted& each : wishes) {
+    for (const Filter& each : targets) {
         wanted[each.user.value_or(CS_ANY_USER)] |= static_cast<std::uint8_t>(
             (each.starts ? CS_ON_EXEC : 0) | (each.renames ? CS_ON_RENAME : 0));
         wanted[CS_ANY_USER] |= static_cast<std::uint8_t>(each.newCgroups ? CS_ON_NEW_CGROUP : 0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/kernel/process.h"
+#include "system/process.h"
 
 #include <memory>
 #include <set>
@@ -14,21 +14,21 @@ public:
     StartWatcher();
     ~StartWatcher();
 
-    struct Wanted {
+    struct Filter {
         std::optional<Uid> user; // Empty for anyone.
         bool starts = false;
         bool renames = false;
         bool newCgroups = false;
     };
 
-    void watch(const std::vector<Wanted>& wishes);
+    void watch(const std::vector<Filter>& targets);
     /// The processes since the last call, and 0 if a cgroup was made. If there were too many, the
     /// rest are left out.
     std::set<Pid> collect();
 
 private:
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

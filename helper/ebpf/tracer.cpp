@@ -1,8 +1,8 @@
 #include "helper/ebpf/tracer.h"
 
-#include "common/clock.h"
-#include "common/kernel/machine.h"
+#include "base/clock.h"
 #include "helper/ebpf/ring.h"
+#include "system/machine.h"
 
 #include <atomic>
 #include <bpf/bpf.h>
@@ -41,7 +41,7 @@ struct Tracer::CpuRing {
 
 Tracer::Tracer(MonitorPrograms& programs, std::uint32_t ringKib, Snapshots snapshots)
     : programs_(programs), ringKib_(ringKib), snapshots_(std::move(snapshots)),
-      namer_(Machine::read().tickless, [this](std::uint64_t address) {
+      resolver_(Machine::read().tickless, [this](std::uint64_t address) {
           return causes_.programs ? causes_.programs->symbolAt(address) : "";
       }) {}
 
@@ -75,7 +75,7 @@ void Tracer::addRing(Cpu cpu) {
 void Tracer::configure(const CpuSet& wanted, const Thresholds& thresholds) {
     anyTracer_ = !wanted.empty();
     if (causes_.programs) {
-        causes_.programs->aim(wanted, anyTracer_);
+        causes_.programs->configure(wanted, anyTracer_);
     }
     std::erase_if(traced_, [&](const auto& each) {
         const bool stays = thresholds.contains(each.first);
@@ -110,8 +110,10 @@ void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresho
         return !thresholds.contains(each.first) || each.second.identity != identityOf(each.first);
     });
     for (const auto& [index, thresholdNs] : thresholds) {
-        workloads.try_emplace(index, Followed{identityOf(index), Assembler(index, monotonicNs())})
-            .first->second.assembler.keepRecords(thresholdNs, records);
+        workloads
+            .try_emplace(index,
+                         Followed{identityOf(index), InterruptionBuilder(index, monotonicNs())})
+            .first->second.builder.keepRecords(thresholdNs, records);
     }
     restartTheBlind(cpu);
 }
@@ -120,9 +122,9 @@ void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresho
 void Tracer::restartTheBlind(Cpu cpu) {
     const std::uint64_t began = monotonicNs();
     for (auto& [index, followed] : traced_.at(cpu).workloads) {
-        if (const auto now = followed.assembler.isBlind() ? snapshots_(cpu) : std::nullopt;
+        if (const auto now = followed.builder.isBlind() ? snapshots_(cpu) : std::nullopt;
             now && now->state.task.start_monotonic <= began) {
-            followed.assembler.restart(
+            followed.builder.restart(
                 {.monotonicNs = began,
                  .lostEvents = now->state.lost_trace_events,
                  .running = actorOf(*now, cpu),
@@ -139,13 +141,13 @@ Tracer::Reading Tracer::read() {
         const auto execs = causes_.programs->takeExecs();
         StartLog& log = reading.starts.emplace(StartLog{.unlisted = execs.lost});
         for (const cs_exec& exec : execs.records) {
-            log.programs.push_back(namer_.name(exec));
+            log.programs.push_back(resolver_.name(exec));
         }
     }
     for (const auto& each : traced_) {
         readCpu(each.first, reading);
     }
-    namer_.forgetLookups(monotonicNs());
+    resolver_.forgetLookups(monotonicNs());
     return reading;
 }
 
@@ -160,11 +162,11 @@ void Tracer::readCpu(Cpu cpu, Reading& reading) {
     TracedCpu& traced = traced_.at(cpu);
     for (auto& [index, followed] : traced.workloads) {
         for (const cs_record& record : records) {
-            followed.assembler.add(record);
+            followed.builder.add(record);
         }
-        auto harvest = followed.assembler.harvest(now, lost);
+        auto batch = followed.builder.batch(now, lost);
         Traced& result = reading.workloads[{cpu, index}];
-        result = {namer_.name(harvest, cpu), std::move(harvest.unlistedNs)};
+        result = {resolver_.name(batch, cpu), std::move(batch.unlistedNs)};
         result.interruptions.lostEvents = lost - traced.lostEvents;
     }
     traced.lostEvents = lost;

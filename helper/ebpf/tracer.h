@@ -3,7 +3,7 @@
 #include "helper/ebpf/cause_programs.h"
 #include "helper/ebpf/cpu_ledger.h"
 #include "helper/ebpf/loaded.h"
-#include "helper/trace/namer.h"
+#include "helper/ebpf/name_resolver.h"
 
 namespace coreshield {
 
@@ -49,7 +49,7 @@ private:
     struct CpuRing;
     struct Followed {
         std::uint64_t identity = 0; // Its PID, or its partition's ID.
-        Assembler assembler;
+        InterruptionBuilder builder;
     };
     struct TracedCpu {
         std::map<std::size_t, Followed> workloads;
@@ -67,7 +67,7 @@ private:
     std::uint32_t ringKib_;
     Snapshots snapshots_;
     Loaded<CausePrograms> causes_;
-    Namer namer_;
+    NameResolver resolver_;
     std::map<Cpu, std::unique_ptr<CpuRing>> rings_;
     std::map<Cpu, TracedCpu> traced_;
     bool anyTracer_ = false;

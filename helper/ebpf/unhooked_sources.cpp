@@ -1,6 +1,7 @@
 #include "helper/ebpf/unhooked_sources.h"
 
-#include "common/status.h"
+#include "base/rows.h"
+#include "model/status.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +9,7 @@ namespace coreshield {
 
 UnhookedSources::UnhookedSources(const std::set<std::string>& rows) : rows_(rows), last_(read()) {
     std::erase_if(rows_, [this](const std::string& name) {
-        return std::ranges::count(last_.rows, name, &CounterTable::Row::name) == 0;
+        return !contains(last_.rows, name, &CounterTable::Row::name);
     });
 }
 
@@ -43,7 +44,7 @@ void UnhookedSources::addTo(std::map<Cpu, CpuReading>& readings, bool isLast) {
         return;
     }
     CounterTable now = read();
-    const Growth growth(last_, now);
+    const CounterDelta growth(last_, now);
     CpuSet cpus;
     callsToSkip_ = quietCalls;
     for (auto& [cpu, reading] : readings) {

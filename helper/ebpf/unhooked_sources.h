@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/proc_counters.h"
 #include "helper/ebpf/cpu_ledger.h"
+#include "system/proc_counters.h"
 
 #include <set>
 

@@ -1,8 +1,8 @@
 #include "helper/ebpf/vm_watcher.h"
 
+#include "helper/ebpf/exit_names.h"
 #include "helper/ebpf/loading.h"
 #include "helper/ebpf/record_text.h"
-#include "helper/ebpf/trip_names.h"
 
 #include <atomic>
 #include <vms.skel.h>
@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t roundsPerSweep = 50;
 
-using TripId = std::tuple<Cpu, Pid, std::uint16_t, std::uint16_t>;
+using ExitId = std::tuple<Cpu, Pid, std::uint16_t, std::uint16_t>;
 
 void requireKvm() {
 #ifndef __x86_64__
@@ -23,23 +23,23 @@ void requireKvm() {
     }
 }
 
-std::vector<Trips>& listFor(VcpuUsage& vcpu, std::uint16_t kind) {
-    if (kind == CS_TRIP_VMX_EXIT || kind == CS_TRIP_SVM_EXIT) {
+std::vector<ExitStats>& listFor(VcpuUsage& vcpu, std::uint16_t kind) {
+    if (kind == CS_EXIT_VMX || kind == CS_EXIT_SVM) {
         return vcpu.exits;
     }
-    return kind == CS_TRIP_RETURN ? vcpu.returns : vcpu.hypercalls;
+    return kind == CS_EXIT_TO_USER ? vcpu.returns : vcpu.hypercalls;
 }
 
 } // namespace
 
-struct VmWatcher::Kernel {
+struct VmWatcher::Objects {
     Owned<vms_bpf, vms_bpf__destroy> skeleton;
     CpuSet watched;
-    std::map<TripId, std::pair<std::uint64_t, std::uint64_t>> reported; // Count and time.
-    std::uint64_t lostTrips = 0;
+    std::map<ExitId, std::pair<std::uint64_t, std::uint64_t>> reported; // Count and time.
+    std::uint64_t lostExits = 0;
 };
 
-VmWatcher::VmWatcher() : kernel_(std::make_unique<Kernel>()) {
+VmWatcher::VmWatcher() : kernel_(std::make_unique<Objects>()) {
     prepareLibbpf();
     requireKvm();
     auto& skeleton = kernel_->skeleton;
@@ -55,35 +55,36 @@ VmWatcher::VmWatcher() : kernel_(std::make_unique<Kernel>()) {
 
 VmWatcher::~VmWatcher() = default;
 
-void VmWatcher::aim(const CpuSet& cpus) {
+void VmWatcher::configure(const CpuSet& cpus) {
     kernel_->watched = cpus;
     storeMask(kernel_->skeleton->bss->watched, cpus);
 }
 
 VmWatcher::Reading VmWatcher::read() {
     auto& shared = *kernel_->skeleton->bss;
-    const bpf_map* table = kernel_->skeleton->maps.trips;
+    const bpf_map* table = kernel_->skeleton->maps.exits;
     const std::uint64_t round = std::atomic_ref(shared.current_round).fetch_add(1);
-    const std::uint64_t lost = std::atomic_ref(shared.lost_trips).load();
-    Reading reading{.lostTrips = lost - std::exchange(kernel_->lostTrips, lost)};
-    std::vector<cs_trip_key> spent;
-    readEntries<cs_trip_key, cs_trips>(table, [&](const cs_trip_key& key, const cs_trips& total) {
-        auto& [count, ns] = kernel_->reported[{key.cpu, key.kernel_tid, key.kind, key.code}];
-        const cs_worst& worst = total.worst[round % 2];
-        Trips trips{.count = total.count - std::exchange(count, total.count),
-                    .ns = total.ns - std::exchange(ns, total.ns),
-                    .worstNs = worst.round == round ? worst.ns : 0};
-        if (trips.count + trips.ns + trips.worstNs > 0) {
-            trips.name = nameTrip(key);
-            VcpuUsage& vcpu = reading.cpus[key.cpu].emplace_back(
-                VcpuUsage{total.pid, total.tid, total.uid, textOf(total.name), total.vcpu});
-            listFor(vcpu, key.kind).push_back(std::move(trips));
-        } else if (round % roundsPerSweep == 0 && (!kernel_->watched.contains(key.cpu) ||
-                                                   !TaskStat::read({total.pid, total.tid}))) {
-            spent.push_back(key);
-        }
-    });
-    for (const cs_trip_key& key : spent) {
+    const std::uint64_t lost = std::atomic_ref(shared.lost_exits).load();
+    Reading reading{.lostExits = lost - std::exchange(kernel_->lostExits, lost)};
+    std::vector<cs_exit_key> spent;
+    readEntries<cs_exit_key, cs_exit_stats>(
+        table, [&](const cs_exit_key& key, const cs_exit_stats& total) {
+            auto& [count, ns] = kernel_->reported[{key.cpu, key.kernel_tid, key.kind, key.code}];
+            const cs_worst& worst = total.worst[round % 2];
+            ExitStats stats{.count = total.count - std::exchange(count, total.count),
+                            .ns = total.ns - std::exchange(ns, total.ns),
+                            .worstNs = worst.round == round ? worst.ns : 0};
+            if (stats.count + stats.ns + stats.worstNs > 0) {
+                stats.name = nameExit(key);
+                VcpuUsage& vcpu = reading.cpus[key.cpu].emplace_back(
+                    VcpuUsage{total.pid, total.tid, total.uid, textOf(total.name), total.vcpu});
+                listFor(vcpu, key.kind).push_back(std::move(stats));
+            } else if (round % roundsPerSweep == 0 && (!kernel_->watched.contains(key.cpu) ||
+                                                       !TaskStat::read({total.pid, total.tid}))) {
+                spent.push_back(key);
+            }
+        });
+    for (const cs_exit_key& key : spent) {
         bpf_map__delete_elem(table, &key, sizeof(key), 0);
         kernel_->reported.erase({key.cpu, key.kernel_tid, key.kind, key.code});
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/vms/trips.h"
+#include "model/vm_exits.h"
 
 #include <map>
 #include <memory>
@@ -12,20 +12,20 @@ class VmWatcher {
 public:
     struct Reading {
         std::map<Cpu, std::vector<VcpuUsage>> cpus; // Not tidied. `vm` is the thread's own name.
-        std::uint64_t lostTrips = 0;
+        std::uint64_t lostExits = 0;
     };
 
     /// Throws if the kernel does not allow it. The text completes "…, because".
     VmWatcher();
     ~VmWatcher();
 
-    void aim(const CpuSet& cpus);
+    void configure(const CpuSet& cpus);
     /// What happened since the last call.
     Reading read();
 
 private:
-    struct Kernel;
-    std::unique_ptr<Kernel> kernel_;
+    struct Objects;
+    std::unique_ptr<Objects> kernel_;
 };
 
 } // namespace coreshield

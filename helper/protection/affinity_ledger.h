@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/machine.h"
-#include "common/kernel/process.h"
+#include "system/machine.h"
+#include "system/process.h"
 
 #include <map>
 

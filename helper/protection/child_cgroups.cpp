@@ -1,11 +1,9 @@
 #include "helper/protection/child_cgroups.h"
 
-#include "common/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <thread>
-#include <unistd.h>
 
 namespace coreshield {
 namespace {
@@ -18,7 +16,7 @@ std::string controlGroupIn(const std::string& home) {
 
 void moveTask(Pid id, const Path& file) {
     try {
-        writeValue(file, std::to_string(id));
+        kernel().write(file, std::to_string(id));
     } catch (const Error& error) {
         if (error.systemCode() != ESRCH) {
             throw;
@@ -27,18 +25,15 @@ void moveTask(Pid id, const Path& file) {
 }
 
 void makeThreaded(const std::string& cgroup) {
-    if (mkdir(cgroupFolder(cgroup).c_str(), 0755) != 0 && errno != EEXIST) {
-        throw Error::system("Cannot make a cgroup in " + printable(parentOf(cgroup)));
-    }
+    makeCgroup(cgroup);
     if (usesCgroupV1()) {
         inheritCpuset(cgroup);
     } else if (failureOf(attempt(
-                   [&] { writeValue(cgroupFolder(cgroup) / "cgroup.type", "threaded"); }))) {
-        throw Error(
-            ErrorKind::Unsupported,
-            fmt::format("It cannot be set apart from the other programs in {}, which has "
-                        "busy cgroups of its own. Admit its whole unit or container instead.",
-                        printable(parentOf(cgroup))));
+                   [&] { kernel().write(cgroupFolder(cgroup) / "cgroup.type", "threaded"); }))) {
+        throw Error(ErrorKind::Unsupported,
+                    "It cannot be set apart from the other programs in {}, which has "
+                    "busy cgroups of its own. Admit its whole unit or container instead.",
+                    printable(parentOf(cgroup)));
     }
 }
 
@@ -56,7 +51,7 @@ void makeChildCgroup(const std::string& cgroup) {
     const std::string home = parentOf(parentOf(cgroup));
     makeThreaded(parentOf(cgroup));
     makeThreaded(cgroup);
-    if (home.ends_with(".service") && isDelegated(cgroupFolder(home))) {
+    if (home.ends_with(".service") && isDelegated(home)) {
         makeThreaded(controlGroupIn(home));
     }
 }
@@ -68,15 +63,15 @@ void dissolveChildCgroup(const std::string& cgroup) {
         }
         removeCgroup(cgroup);
     };
-    if (attempt(empty).error() == nullptr) {
+    if (attempt(empty).ok()) {
         return;
     }
     // They may fork faster than they can be moved. Each thaws as it leaves.
     const auto freeze = [&](const char* state) {
-        (void)attempt([&] { writeValue(cgroupFolder(cgroup) / "cgroup.freeze", state); });
+        (void)attempt([&] { kernel().write(cgroupFolder(cgroup) / "cgroup.freeze", state); });
     };
     freeze("1");
-    const auto outcome = attempt([&] { insist(empty); });
+    const auto outcome = attempt([&] { retryWhileBusy(empty); });
     freeze("0");
     outcome.value();
 }
@@ -85,15 +80,15 @@ void removeSharedHolder(const std::string& holder) {
     if (!childrenOf(holder).empty()) {
         return;
     }
-    insist([&] { removeCgroup(holder); });
+    retryWhileBusy([&] { removeCgroup(holder); });
     if (const std::string control = controlGroupIn(parentOf(holder)); takesSingleThreads(control)) {
-        rmdir(cgroupFolder(control).c_str()); // systemd makes it again when it needs it.
+        kernel().removeCgroup(cgroupFolder(control)); // systemd makes it again when it needs it.
     }
     // A user's manager may have given up on removing an ended scope, as the holder was root's. This
     // fails if the scope is in use.
     if (const std::string home = parentOf(holder);
         home.ends_with(".scope") && home.find("/user@") != std::string::npos) {
-        rmdir(cgroupFolder(home).c_str());
+        kernel().removeCgroup(cgroupFolder(home));
     }
 }
 
@@ -104,8 +99,14 @@ void inheritCpuset(const std::string& cgroup) {
     for (const char* file : {"cpuset.mems", "cpuset.cpus"}) {
         if (const std::string wanted = readValue(cgroupFolder(parentOf(cgroup)) / file);
             readValue(cgroupFolder(cgroup) / file) != wanted) {
-            writeValue(cgroupFolder(cgroup) / file, wanted);
+            kernel().write(cgroupFolder(cgroup) / file, wanted);
         }
+    }
+}
+
+void makeCgroup(const std::string& cgroup) {
+    if (!kernel().makeCgroup(cgroupFolder(cgroup))) {
+        throw Error::system("Cannot make a cgroup in " + printable(parentOf(cgroup)));
     }
 }
 
@@ -113,7 +114,7 @@ void removeCgroup(const std::string& cgroup) {
     auto tree = cgroupsFrom(cgroup);
     std::ranges::reverse(tree);
     for (const std::string& each : tree) {
-        if (rmdir(cgroupFolder(each).c_str()) != 0 && errno != ENOENT) {
+        if (!kernel().removeCgroup(cgroupFolder(each))) {
             throw Error::system("Cannot remove the cgroup " + printable(each));
         }
     }
@@ -127,9 +128,9 @@ void moveThread(Pid tid, const std::string& cgroup) {
     moveTask(tid, cgroupFolder(cgroup) / (usesCgroupV1() ? "tasks" : "cgroup.threads"));
 }
 
-void insist(const std::function<void()>& step) {
+void retryWhileBusy(const std::function<void()>& step) {
     for (int round = 0; round < 45; ++round) {
-        if (attempt(step).error() == nullptr) {
+        if (attempt(step).ok()) {
             return;
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(round));

@@ -5,7 +5,7 @@
 // the workloads of one unit share a CPU. The cpuset of the lowest keeps each to its grant.
 #pragma once
 
-#include "common/kernel/cgroups.h"
+#include "system/cgroups.h"
 
 #include <functional>
 
@@ -24,6 +24,8 @@ void removeSharedHolder(const std::string& holder);
 /// On cgroup v1, gives it all that its parent has. A new cpuset there has nothing, and loses for
 /// good each CPU that goes offline.
 void inheritCpuset(const std::string& cgroup);
+/// One that is there already is no error.
+void makeCgroup(const std::string& cgroup);
 /// It must hold no task. One that is not there is no error.
 void removeCgroup(const std::string& cgroup);
 
@@ -33,6 +35,6 @@ void moveThread(Pid tid, const std::string& cgroup);
 
 /// Repeats `step` for about a second while it throws. A cgroup stays busy for a moment after its
 /// last task has begun to exit.
-void insist(const std::function<void()>& step);
+void retryWhileBusy(const std::function<void()>& step);
 
 } // namespace coreshield

@@ -1,13 +1,11 @@
 #include "helper/protection/handover.h"
 
-#include "common/kernel/reservation.h"
-#include "common/text.h"
 #include "helper/protection/child_cgroups.h"
+#include "system/reservation.h"
 
 #include <map>
 #include <ranges>
 #include <set>
-#include <sys/stat.h>
 
 namespace coreshield {
 namespace {
@@ -18,10 +16,22 @@ constexpr const char* exclusiveFile = "cpuset.cpus.exclusive";
 constexpr const char* typeFile = "cpuset.cpus.partition";
 constexpr const char* noPartition = "member";
 
+std::string readControl(const std::string& cgroup, const char* file) {
+    return readValue(cgroupFolder(cgroup) / file);
+}
+
+CpuSet readCpus(const std::string& cgroup, const char* file) {
+    return CpuSet::fromKernel(readControl(cgroup, file));
+}
+
+bool hasController(const std::string& cgroup) {
+    return listsCpuset(cgroup, controllersFile);
+}
+
 class HandoverPlanner {
 public:
-    HandoverPlanner(Path root, const Journal& journal, CpuSet online)
-        : root_(std::move(root)), journal_(journal), online_(std::move(online)) {
+    HandoverPlanner(const Journal& journal, CpuSet online)
+        : journal_(journal), online_(std::move(online)) {
         for (const Holder& holder : journal.holders) {
             if (holder.by == Holder::By::Partition) {
                 want(holder);
@@ -76,35 +86,6 @@ private:
         std::string typeLeft;
     };
 
-    Path folderOf(const std::string& cgroup) const { return root_ / Path(cgroup).relative_path(); }
-    std::string read(const std::string& cgroup, const char* file) const {
-        return readValue(folderOf(cgroup) / file);
-    }
-    CpuSet readCpus(const std::string& cgroup, const char* file) const {
-        return CpuSet::fromKernel(read(cgroup, file));
-    }
-
-    std::uint64_t idOf(const std::string& cgroup) const {
-        struct stat inode{};
-        return stat(folderOf(cgroup).c_str(), &inode) == 0 && S_ISDIR(inode.st_mode) ? inode.st_ino
-                                                                                     : 0;
-    }
-
-    bool hasController(const std::string& cgroup) const {
-        const std::string controllers = read(cgroup, controllersFile);
-        return std::ranges::count(split(controllers), "cpuset") > 0;
-    }
-
-    std::vector<std::string> children(const std::string& cgroup) const {
-        std::vector<std::string> found;
-        for (const std::string& name : listFolder(folderOf(cgroup))) {
-            if (idOf(Path(cgroup) / name) != 0) {
-                found.push_back(Path(cgroup) / name);
-            }
-        }
-        return found;
-    }
-
     void write(const std::string& cgroup, const char* file, std::string value) {
         handover_.steps.push_back({Kind::Write, cgroup, file, std::move(value)});
     }
@@ -124,21 +105,21 @@ private:
         if (holder.cgroup.ends_with(sharedHolderName)) {
             nodes_[holder.cgroup].controller = true;
         } else if (parentOf(holder.cgroup) != "/" &&
-                   read(holder.cgroup, "cgroup.type") != "threaded") {
+                   readControl(holder.cgroup, "cgroup.type") != "threaded") {
             nodes_[parentOf(holder.cgroup)].anchor = true;
         }
     }
 
     void takeInClaims() {
         for (const Claim& claim : journal_.claims) {
-            if (claim.id == idOf(claim.cgroup)) {
+            if (claim.id == cgroupId(claim.cgroup)) {
                 nodes_[claim.cgroup].claim = claim;
             }
         }
-        std::erase_if(nodes_, [this](const auto& each) { return idOf(each.first) == 0; });
+        std::erase_if(nodes_, [](const auto& each) { return cgroupId(each.first) == 0; });
         for (auto& [cgroup, node] : nodes_) {
             if (node.claim.id == 0) {
-                node.claim = {cgroup, idOf(cgroup), readCpus(cgroup, exclusiveFile)};
+                node.claim = {cgroup, cgroupId(cgroup), readCpus(cgroup, exclusiveFile)};
             }
             node.claim.holds = node.claim.holds || node.type != noPartition;
         }
@@ -148,8 +129,8 @@ private:
         if (node.controller && !hasController(cgroup)) {
             write(cgroup, controllersFile, "+cpuset");
             node.claim.enabled = true;
-            for (const std::string& child : children(cgroup)) {
-                node.claim.youngestChild = std::max(node.claim.youngestChild, idOf(child));
+            for (const std::string& child : childrenOf(cgroup)) {
+                node.claim.youngestChild = std::max(node.claim.youngestChild, cgroupId(child));
             }
         }
         if (const std::string anchor = Path(cgroup) / Handover::anchorName;
@@ -172,7 +153,7 @@ private:
 
     /// Ends the partition, unless it holds some of `node`'s CPUs as it should.
     bool keepsPartition(const std::string& cgroup, Node& node, const CpuSet& present) {
-        node.typeLeft = read(cgroup, typeFile);
+        node.typeLeft = readControl(cgroup, typeFile);
         const bool stays = node.type != noPartition && present.intersects(node.cpus) &&
                            (node.typeLeft == "root" || node.typeLeft == "isolated") &&
                            readCpus(cgroup, "cpuset.cpus.effective") == (present & online_);
@@ -230,17 +211,18 @@ private:
     /// systemd counts on the controller for a unit that it has delegated it to meanwhile.
     bool isNeededByOthers(const Claim& claim) const {
         return !claim.cgroup.ends_with(sharedHolderName) &&
-               std::ranges::any_of(children(claim.cgroup), [&](const std::string& child) {
+               std::ranges::any_of(childrenOf(claim.cgroup), [&](const std::string& child) {
                    return !slices_.contains(child) && !child.ends_with(Handover::anchorName) &&
-                          (!read(child, cpusFile).empty() || !read(child, "cpuset.mems").empty() ||
+                          (!readControl(child, cpusFile).empty() ||
+                           !readControl(child, "cpuset.mems").empty() ||
                            (hasController(child) && !disabled_.contains(child)) ||
-                           (idOf(child) > claim.youngestChild && isDelegated(folderOf(child))));
+                           (cgroupId(child) > claim.youngestChild && isDelegated(child)));
                });
     }
 
     void cleanUp(const std::string& cgroup, const Node& node) {
         if (const std::string anchor = Path(cgroup) / Handover::anchorName;
-            !node.anchor && idOf(anchor) != 0) {
+            !node.anchor && cgroupId(anchor) != 0) {
             handover_.steps.push_back({Kind::RemoveCgroup, anchor});
         }
         if (!node.controller && node.claim.enabled && hasController(cgroup) &&
@@ -250,7 +232,6 @@ private:
         }
     }
 
-    Path root_;
     const Journal& journal_;
     CpuSet online_;
     std::map<std::string, Node> nodes_; // Parents sort before their children.
@@ -261,8 +242,8 @@ private:
 
 } // namespace
 
-Handover Handover::plan(const Path& root, const Journal& journal, const CpuSet& online) {
-    return HandoverPlanner(root, journal, online).plan();
+Handover Handover::plan(const Journal& journal, const CpuSet& online) {
+    return HandoverPlanner(journal, online).plan();
 }
 
 std::string partitionTypeOf(const Holder& holder) {

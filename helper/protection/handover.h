@@ -23,8 +23,7 @@ struct Handover {
         std::string value;
     };
 
-    /// `root` is the folder of the root cgroup.
-    static Handover plan(const Path& root, const Journal& journal, const CpuSet& online);
+    static Handover plan(const Journal& journal, const CpuSet& online);
 
     /// All CPUs are given up before any is taken, as the kernel requires.
     std::vector<Step> steps;

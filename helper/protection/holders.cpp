@@ -1,6 +1,6 @@
 #include "helper/protection/holders.h"
 
-#include "common/kernel/partition.h"
+#include "system/partition.h"
 
 #include <map>
 
@@ -15,7 +15,8 @@ bool wantsBalancing(const Journal& journal, const CpuSet& cpus, const Machine& m
     });
 }
 
-Holders holdersOfWorkloads(const Journal& journal, const Machine& machine, const Means& means) {
+Holders holdersOfWorkloads(const Journal& journal, const Machine& machine,
+                           const KernelFeatures& features) {
     std::map<std::string, Holder> byCgroup;
     for (const Workload& workload : journal.workloads) {
         if (workload.stage != Stage::Ending) {
@@ -23,7 +24,7 @@ Holders holdersOfWorkloads(const Journal& journal, const Machine& machine, const
             holder.cgroup = workload.holder();
             holder.cpus = holder.cpus | workload.cpus;
             holder.balanced = holder.balanced || wantsBalancing(journal, workload.cpus, machine);
-            holder.by = workload.guardOnly || !means.remotePartitions ? By::Guard : holder.by;
+            holder.by = workload.guardOnly || !features.remotePartitions ? By::Guard : holder.by;
         }
     }
     Holders holders;
@@ -34,8 +35,9 @@ Holders holdersOfWorkloads(const Journal& journal, const Machine& machine, const
                    (other.second.cpus.intersects(holder.cpus) ||
                     isWithin(other.first, holder.cgroup) || isWithin(holder.cgroup, other.first));
         };
-        const auto isKeptForOther = [&](const Expectation& other) {
-            return means.guard && other.cpus.intersects(holder.cpus) && !other.fits(holder.cgroup);
+        const auto isKeptForOther = [&](const ExpectedWorkload& other) {
+            return features.guard && other.cpus.intersects(holder.cpus) &&
+                   !other.fits(holder.cgroup);
         };
         if (std::ranges::any_of(byCgroup, isRival) ||
             std::ranges::any_of(journal.expected, isKeptForOther)) {
@@ -50,20 +52,21 @@ Holders holdersOfWorkloads(const Journal& journal, const Machine& machine, const
 
 } // namespace
 
-Holders planHolders(const Journal& journal, const Machine& machine, const Means& means) {
-    Holders holders = holdersOfWorkloads(journal, machine, means);
+Holders planHolders(const Journal& journal, const Machine& machine,
+                    const KernelFeatures& features) {
+    Holders holders = holdersOfWorkloads(journal, machine, features);
     CpuSet granted;
     for (const Holder& holder : holders) {
         granted = granted | holder.cpus;
     }
     // A partition would refuse the pinning with which an expected workload starts.
     CpuSet kept;
-    for (const Expectation& each : journal.expected) {
-        kept = means.guard ? kept | each.cpus : kept;
+    for (const ExpectedWorkload& each : journal.expected) {
+        kept = features.guard ? kept | each.cpus : kept;
     }
     // Before Linux 6.7 a partition would have to go at each admission, and each such change wipes
     // the pinning of every other program.
-    const bool slicesHold = means.remotePartitions || (means.partitions && !means.guard);
+    const bool slicesHold = features.remotePartitions || (features.partitions && !features.guard);
     for (const Protection& protection : journal.protections) {
         const CpuSet free =
             protection.stage != Stage::Ending ? protection.cpus - granted : CpuSet{};

@@ -6,7 +6,7 @@
 namespace coreshield {
 
 /// What this kernel offers.
-struct Means {
+struct KernelFeatures {
     bool partitions = true;       // At the top level. cgroup v1 has none.
     bool remotePartitions = true; // Anywhere.
     bool guard = true;
@@ -14,6 +14,6 @@ struct Means {
 
 /// For all in the journal that is not ending. A workload gets a partition in place if it has its
 /// CPUs and its cgroups to itself. Otherwise the guard holds its CPUs.
-Holders planHolders(const Journal& journal, const Machine& machine, const Means& means);
+Holders planHolders(const Journal& journal, const Machine& machine, const KernelFeatures& features);
 
 } // namespace coreshield

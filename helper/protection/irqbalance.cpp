@@ -86,12 +86,12 @@ void Irqbalance::tell(const CpuSet& reserved, News& news) {
         return;
     }
     if (contested_ && !backoff_.allows("bans")) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("Another program keeps changing its bans, {}.", Backoff::policy));
+        throw Error(ErrorKind::Conflict, "Another program keeps changing its bans, {}.",
+                    Backoff::policy);
     }
     const bool wasPending = std::exchange(ban.pending, true);
     journal_.tryCommit();
-    // Upkeep tries again while something is protected. After that there is no other chance.
+    // The reconciler tries again while something is protected. After that there is no other chance.
     const auto patience = reserved.empty() ? std::min(interval_ + 2s, 15s) : 0s;
     if (!sendToIrqbalance(ban.pid, "settings cpus " + (wanted.empty() ? "NULL" : wanted.toString()),
                           patience + 1ms)) {

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "helper/protection/backoff.h"
-#include "helper/protection/findings.h"
+#include "helper/protection/health.h"
 #include "helper/protection/irqbalance_socket.h"
-#include "helper/protection/open_journal.h"
+#include "helper/protection/journal_file.h"
 
 namespace coreshield {
 
 /// Has irqbalance, which ignores cpusets, avoid the protected CPUs. It forgets that on a restart.
 class Irqbalance {
 public:
-    explicit Irqbalance(OpenJournal& journal) : journal_(journal) {}
+    explicit Irqbalance(JournalFile& journal) : journal_(journal) {}
 
     /// With no CPU reserved, gives it back the bans that it had.
     void apply(const CpuSet& reserved, News& news);
@@ -22,7 +22,7 @@ private:
     void tell(const CpuSet& reserved, News& news);
     bool isRecent(std::uint64_t sinceNs) const;
 
-    OpenJournal& journal_;
+    JournalFile& journal_;
     Pid pid_ = 0;
     std::chrono::seconds interval_{10};
     FileDescriptor question_; // One that it has yet to answer.

@@ -1,6 +1,6 @@
 #include "helper/protection/irqbalance_socket.h"
 
-#include "common/text.h"
+#include "base/text.h"
 
 #include <array>
 #include <fmt/core.h>
@@ -23,7 +23,7 @@ std::optional<IrqbalanceSetup> IrqbalanceSetup::parse(std::string_view reply) {
     }
     const auto seconds = toNumber<std::uint32_t>(words[1]);
     const auto banned = attempt([&] { return CpuSet::fromHex(words.back()); });
-    if (!seconds || banned.error() != nullptr) {
+    if (!seconds || !banned.ok()) {
         return std::nullopt;
     }
     return IrqbalanceSetup{std::chrono::seconds(*seconds), banned.value()};

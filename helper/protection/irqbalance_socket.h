@@ -2,7 +2,7 @@
 // change, it sleeps for a whole interval and reads none, so nothing here waits long for an answer.
 #pragma once
 
-#include "common/kernel/process.h"
+#include "system/process.h"
 
 #include <chrono>
 

@@ -1,8 +1,8 @@
 #include "helper/protection/journal.h"
 
-#include "common/kernel/units.h"
-#include "common/stored_json.h"
+#include "base/stored_json.h"
 #include "helper/protection/upgrade.h"
+#include "system/units.h"
 
 namespace coreshield {
 namespace {
@@ -27,13 +27,17 @@ std::string Workload::holder() const {
     return home.empty() ? cgroup : parentOf(cgroup);
 }
 
-bool Expectation::fits(std::string_view unitPath) const {
+bool ExpectedWorkload::fits(std::string_view unitPath) const {
     return belongsTo(subject, user, unitPath);
 }
 
 Journal Journal::load(const Path& file) {
-    const auto old = loadVersioned<VersionOnly>(file, formatVersion).version < formatVersion;
-    return old ? loadOldJournal(file) : loadVersioned<Journal>(file, formatVersion);
+    const unsigned version = loadVersioned<VersionOnly>(file, formatVersion).version;
+    if (version < 2) {
+        throw Error(ErrorKind::Failed,
+                    file.native() + " is damaged (no release wrote its version).");
+    }
+    return version == 2 ? loadOldJournal(file) : loadVersioned<Journal>(file, formatVersion);
 }
 
 void Journal::save(const Path& file) const {
@@ -57,7 +61,7 @@ const Workload* Journal::workloadAt(std::string_view cgroup) const {
 }
 
 bool Journal::isExpected(Pid tid, const CpuSet& mask) const {
-    return std::ranges::any_of(expected, [&](const Expectation& each) {
+    return std::ranges::any_of(expected, [&](const ExpectedWorkload& each) {
         return !mask.empty() && each.cpus.includes(mask) && each.fits(unitPathOf(tid));
     });
 }

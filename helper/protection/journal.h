@@ -1,10 +1,11 @@
 // What the helper has changed, written down before each change so that any of it can be undone.
 #pragma once
 
-#include "common/kernel/knob.h"
-#include "common/kernel/pidfd.h"
-#include "common/status.h"
 #include "helper/protection/affinity_ledger.h"
+#include "model/status.h"
+#include "system/cgroups.h"
+#include "system/knob.h"
+#include "system/pidfd.h"
 
 #include <array>
 
@@ -66,7 +67,7 @@ struct Workload {
     std::string holder() const;
     bool operator==(const Workload&) const = default;
 
-    Subject subject;
+    WorkloadName subject;
     ProcessId process; // None for a unit or a container.
     Pid tid = 0;       // 0 unless it is one thread.
     Uid uid = 0;
@@ -80,11 +81,11 @@ struct Workload {
 };
 
 /// A unit or VM that a rule names. It may pin itself to the CPUs before it is admitted.
-struct Expectation {
+struct ExpectedWorkload {
     bool fits(std::string_view unitPath) const;
-    bool operator==(const Expectation&) const = default;
+    bool operator==(const ExpectedWorkload&) const = default;
 
-    Subject subject;
+    WorkloadName subject;
     std::optional<Uid> user;
     CpuSet cpus;
 };
@@ -110,7 +111,7 @@ struct Claim {
     std::uint64_t youngestChild = 0; // The highest ID among those at that moment.
 };
 
-/// What is left to do for a journal of version 1 or 2, whose workloads had left their cgroups.
+/// What is left to do for a journal of version 2, whose workloads had left their cgroups.
 struct Upgrade {
     struct Moved {
         static void fields(auto& self, auto&& visit) {
@@ -214,6 +215,7 @@ struct Journal {
 
     /// The innermost workload that has `cgroup` in it, if any.
     const Workload* workloadAt(std::string_view cgroup) const;
+    const Workload* workloadOf(Pid tid) const { return workloadAt(cgroupOf(tid).value_or("")); }
     /// Whether a thread that is not admitted yet may keep this mask.
     bool isExpected(Pid tid, const CpuSet& mask) const;
 
@@ -225,7 +227,7 @@ struct Journal {
     std::vector<Setting> settings;
     Ban irqbalance;
     Upgrade upgrade;
-    std::vector<Expectation> expected; // The rules say this anew after a restart.
+    std::vector<ExpectedWorkload> expected; // The rules say this anew after a restart.
 };
 
 } // namespace coreshield

@@ -1,8 +1,9 @@
 #include "helper/protection/partitions.h"
 
-#include "common/kernel/reservation.h"
+#include "base/rows.h"
 #include "helper/protection/child_cgroups.h"
 #include "helper/protection/handover.h"
+#include "system/reservation.h"
 
 #include <spdlog/spdlog.h>
 
@@ -12,11 +13,11 @@ namespace {
 void carryOut(const Handover::Step& step) {
     using Kind = Handover::Step::Kind;
     if (step.kind == Kind::MakeCgroup) {
-        create_directory(cgroupFolder(step.cgroup));
+        makeCgroup(step.cgroup);
     } else if (step.kind == Kind::RemoveCgroup) {
         removeCgroup(step.cgroup);
     } else {
-        writeValue(cgroupFolder(step.cgroup) / step.file, step.value + "\n");
+        kernel().write(cgroupFolder(step.cgroup) / step.file, step.value + "\n");
     }
 }
 
@@ -48,7 +49,7 @@ Refusals carryOut(const std::vector<Handover::Step>& steps) {
 void revive(const Holder& holder) {
     for (const std::string& type : {std::string("member"), partitionTypeOf(holder)}) {
         (void)attempt(
-            [&] { writeValue(cgroupFolder(holder.cgroup) / "cpuset.cpus.partition", type); });
+            [&] { kernel().write(cgroupFolder(holder.cgroup) / "cpuset.cpus.partition", type); });
     }
 }
 
@@ -71,9 +72,9 @@ void Partitions::apply() {
         std::ranges::copy_if(
             journal_.holders, std::back_inserter(record.holders),
             [&](const Holder& each) { return each.cpus.intersects(protection.cpus); });
-        slices_.make(protection.slice, hasRemotePartitions() ||
-                                           std::ranges::count(record.holders, Holder::By::Partition,
-                                                              &Holder::by) > 0);
+        slices_.make(protection.slice,
+                     hasRemotePartitions() ||
+                         contains(record.holders, Holder::By::Partition, &Holder::by));
     }
     if (!usesCgroupV1()) {
         handOver();
@@ -83,7 +84,7 @@ void Partitions::apply() {
 
 void Partitions::handOver() {
     const CpuSet online = Machine::read().online;
-    const Handover handover = Handover::plan(cgroupFolder("/"), journal_, online);
+    const Handover handover = Handover::plan(journal_, online);
     if (!handover.steps.empty()) {
         journal_.expectDisturbance();
     }
@@ -102,7 +103,7 @@ void Partitions::handOver() {
     journal_.claims = handover.claimsAfter;
     for (const Claim& claim : handover.claimsDuring) { // An undo that failed is tried again.
         const Path exclusive = cgroupFolder(claim.cgroup) / "cpuset.cpus.exclusive";
-        if (std::ranges::count(journal_.claims, claim.cgroup, &Claim::cgroup) == 0 &&
+        if (!contains(journal_.claims, claim.cgroup, &Claim::cgroup) &&
             refusals.cover(claim.cgroup) &&
             CpuSet::fromKernel(readValue(exclusive)) != claim.ownExclusive) {
             journal_.claims.push_back(claim);

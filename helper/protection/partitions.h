@@ -1,7 +1,7 @@
 #pragma once
 
 #include "helper/protection/holders.h"
-#include "helper/protection/open_journal.h"
+#include "helper/protection/journal_file.h"
 #include "helper/protection/slices.h"
 
 namespace coreshield {
@@ -10,8 +10,9 @@ namespace coreshield {
 /// so the same call makes a change, finishes one after a crash, and repairs.
 class Partitions {
 public:
-    Partitions(OpenJournal& journal, Slices& slices) : journal_(journal), slices_(slices) {}
+    Partitions(JournalFile& journal, Slices& slices) : journal_(journal), slices_(slices) {}
 
+    bool hasGuard() const { return hasGuard_; }
     void setHasGuard(bool hasGuard) { hasGuard_ = hasGuard; }
     /// Whether the plan is not the one that was last applied.
     bool areOutOfDate() const { return plan() != journal_.holders; }
@@ -22,7 +23,7 @@ private:
     Holders plan() const;
     void handOver();
 
-    OpenJournal& journal_;
+    JournalFile& journal_;
     Slices& slices_;
     bool hasGuard_ = true;
 };

@@ -1,10 +1,10 @@
 #include "helper/protection/plans.h"
 
-#include "common/kernel/reservation.h"
-#include "common/kernel/units.h"
-#include "common/text.h"
-#include "helper/protection/entrants.h"
+#include "base/text.h"
+#include "helper/protection/admission_planner.h"
 #include "helper/protection/slices.h"
+#include "system/reservation.h"
+#include "system/units.h"
 
 #include <fmt/core.h>
 
@@ -31,15 +31,14 @@ std::optional<std::size_t> overlapping(const Protections& protections, const Cpu
         }
         if (protection.stage != Stage::InForce) {
             throw Error(ErrorKind::Conflict,
-                        fmt::format("The release of {} did not finish. Release it again first.",
-                                    protection.cpus.label()));
+                        "The release of {} did not finish. Release it again first.",
+                        protection.cpus.label());
         }
         if (found) {
-            throw Error(
-                ErrorKind::Conflict,
-                fmt::format("The list overlaps two protections, of {} and of {}. Stay within "
-                            "one, or release the other first.",
-                            protections[*found].cpus.label(), protection.cpus.label()));
+            throw Error(ErrorKind::Conflict,
+                        "The list overlaps two protections, of {} and of {}. Stay within "
+                        "one, or release the other first.",
+                        protections[*found].cpus.label(), protection.cpus.label());
         }
         found = index;
     }
@@ -52,64 +51,61 @@ void requireJoinable(const Protection& existing, const Caller& caller,
     const bool grows = !existing.cpus.includes(request.cpus);
     const bool isOthers = existing.owner != caller.uid && caller.uid != 0;
     if (!existing.persistent && isOthers) {
-        throw Error(
-            ErrorKind::Conflict,
-            fmt::format("A program of {} holds {} until it ends. Wait, or choose other CPUs.",
-                        userName(existing.owner), existing.cpus.label()));
+        throw Error(ErrorKind::Conflict,
+                    "A program of {} holds {} until it ends. Wait, or choose other CPUs.",
+                    userName(existing.owner), existing.cpus.label());
     }
     if (grows && (isOthers || request.leased)) {
-        throw Error(
-            ErrorKind::Conflict,
-            fmt::format("The list overlaps the protection of {}, which only \"protect\" by {} "
-                        "can grow. Stay within {}, or keep clear of it.",
-                        existing.cpus.label(), userName(existing.owner), existing.cpus.toString()));
+        throw Error(ErrorKind::Conflict,
+                    "The list overlaps the protection of {}, which only \"protect\" by {} "
+                    "can grow. Stay within {}, or keep clear of it.",
+                    existing.cpus.label(), userName(existing.owner), existing.cpus.toString());
     }
     if (!existing.persistent && !request.leased && !request.cpus.includes(existing.cpus)) {
         throw Error(ErrorKind::Conflict,
-                    fmt::format("A running program holds {0} together. Protect all of {1}, or "
-                                "wait for it to end.",
-                                existing.cpus.label(), existing.cpus.toString()));
+                    "A running program holds {0} together. Protect all of {1}, or "
+                    "wait for it to end.",
+                    existing.cpus.label(), existing.cpus.toString());
     }
     if (isRevision(existing, request)) {
         requireOptions(request.options, request.cpus);
     } else if (!std::ranges::includes(existing.options, request.options)) {
         throw Error(ErrorKind::Conflict,
-                    fmt::format("The protection of {} has other options. Release it first.",
-                                existing.cpus.label()));
+                    "The protection of {} has other options. Release it first.",
+                    existing.cpus.label());
     } else if (grows) {
         requireOptions(existing.options, request.cpus);
     }
 }
 
 void requireRoom(const Journal& journal, const Protection& protection,
-                 const std::vector<Entrant>& entrants) {
-    const auto added =
-        static_cast<std::size_t>(std::ranges::count(entrants, Entrant::Way::New, &Entrant::way));
+                 const std::vector<Admission>& admissions) {
+    const auto added = static_cast<std::size_t>(
+        std::ranges::count(admissions, Admission::Way::New, &Admission::way));
     const auto present = static_cast<std::size_t>(
         std::ranges::count_if(journal.workloads, [&](const Workload& each) {
             return each.cpus.intersects(protection.cpus);
         }));
     if (present + added > maxWorkloadsPerProtection ||
         journal.workloads.size() + added > maxWorkloads) {
-        throw Error(
-            ErrorKind::LimitExceeded,
-            fmt::format("At most {} workloads can be admitted to one protection, and {} in all. "
-                        "Admit a parent or a unit instead: its children follow it.",
-                        maxWorkloadsPerProtection, maxWorkloads));
+        throw Error(ErrorKind::LimitExceeded,
+                    "At most {} workloads can be admitted to one protection, and {} in all. "
+                    "Admit a parent or a unit instead: its children follow it.",
+                    maxWorkloadsPerProtection, maxWorkloads);
     }
 }
 
-bool isWhollyOwnedBy(const Entrant& entrant, Uid uid) {
-    const Pid tid = entrant.workload.tid;
-    return std::ranges::all_of(tid != 0 ? std::vector{tid} : entrant.processes, [&](Pid id) {
+bool isWhollyOwnedBy(const Admission& admission, Uid uid) {
+    const Pid tid = admission.workload.tid;
+    return std::ranges::all_of(tid != 0 ? std::vector{tid} : admission.processes, [&](Pid id) {
         const auto owner = TaskOwner::read(id);
         return !owner || (owner->uid == uid && !owner->mixedUids);
     });
 }
 
 /// With the name in the form that the journal has, and a number as it is outside any container.
-Subject normalized(Subject subject, const Caller& caller) {
-    using Kind = Subject::Kind;
+WorkloadName normalized(WorkloadName subject, const Caller& caller) {
+    using Kind = WorkloadName::Kind;
     if (subject.kind == Kind::Unit) {
         return {subject.kind, completeUnitName(subject.name)};
     }
@@ -124,21 +120,21 @@ Subject normalized(Subject subject, const Caller& caller) {
         subject.name = std::to_string(*here);
     } else if (subject.kind != Kind::Vm) {
         throw Error(ErrorKind::InvalidArgument,
-                    fmt::format("A process or thread is named by its number, not by \"{}\".",
-                                printable(subject.name, 40)));
+                    "A process or thread is named by its number, not by \"{}\".",
+                    printable(subject.name, 40));
     }
     return subject;
 }
 
-bool isMeantBy(const Workload& workload, const Subject& subject, Uid user) {
-    if (subject.kind == Subject::Kind::Thread) {
+bool isMeantBy(const Workload& workload, const WorkloadName& subject, Uid user) {
+    if (subject.kind == WorkloadName::Kind::Thread) {
         return workload.tid == subject.number();
     }
-    if (subject.number() && subject.kind != Subject::Kind::Container) {
+    if (subject.number() && subject.kind != WorkloadName::Kind::Container) {
         return workload.process.pid == subject.number() || workload.subject == subject;
     }
     return (workload.subject.kind == subject.kind &&
-            (subject.kind == Subject::Kind::Container
+            (subject.kind == WorkloadName::Kind::Container
                  ? workload.subject.name.starts_with(subject.name)
                  : workload.subject.name == subject.name)) ||
            belongsTo(subject, user, workload.cgroup);
@@ -176,17 +172,16 @@ ProtectPlan planProtect(const Protections& protections, const Caller& caller,
     return plan;
 }
 
-AdmitRequest AdmitRequest::of(const CpuSet& cpus, Subject subject, const Caller& caller) {
+AdmitRequest AdmitRequest::of(const CpuSet& cpus, WorkloadName subject, const Caller& caller) {
     AdmitRequest request{
         .cpus = cpus, .subject = normalized(std::move(subject), caller), .user = caller.uid};
     if (const auto id = request.subject.number();
-        id && request.subject.kind != Subject::Kind::Container) {
+        id && request.subject.kind != WorkloadName::Kind::Container) {
         const Pid pid = TaskOwner::read(*id).value_or(TaskOwner{}).pid;
-        if (pid != 0 && pid != *id && request.subject.kind != Subject::Kind::Thread) {
-            throw Error(
-                ErrorKind::InvalidArgument,
-                fmt::format("{} is a thread. Admit it as one (--tid), or name its process, {}.",
-                            *id, pid));
+        if (pid != 0 && pid != *id && request.subject.kind != WorkloadName::Kind::Thread) {
+            throw Error(ErrorKind::InvalidArgument,
+                        "{} is a thread. Admit it as one (--tid), or name its process, {}.", *id,
+                        pid);
         }
         request.process = Pidfd::open(pid);
         if (!request.process) {
@@ -200,28 +195,27 @@ AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitReq
     requireSome(request.cpus);
     const auto index = overlapping(journal.protections, request.cpus);
     if (!index || !journal.protections[*index].cpus.includes(request.cpus)) {
-        throw Error(
-            ErrorKind::Conflict,
-            fmt::format("Protect {} before admitting a workload there.", request.cpus.label()));
+        throw Error(ErrorKind::Conflict, "Protect {} before admitting a workload there.",
+                    request.cpus.label());
     }
     const Protection& protection = journal.protections[*index];
-    std::vector<Entrant> entrants = findEntrants(journal, request);
-    requireRoom(journal, protection, entrants);
-    const bool own =
-        protection.owner == caller.uid && std::ranges::all_of(entrants, [&](const Entrant& each) {
-            return isWhollyOwnedBy(each, caller.uid);
-        });
-    const Workload& first = entrants.at(0).workload;
+    std::vector<Admission> admissions = planAdmissions(journal, request);
+    requireRoom(journal, protection, admissions);
+    const bool own = protection.owner == caller.uid &&
+                     std::ranges::all_of(admissions, [&](const Admission& each) {
+                         return isWhollyOwnedBy(each, caller.uid);
+                     });
+    const Workload& first = admissions.at(0).workload;
     return {.permission = {own ? action::admitOwn : action::admitAny,
                            {{"cpus", request.cpus.label()},
                             {"workload", first.subject.label()},
                             {"pid", std::to_string(first.process.pid)},
                             {"cgroup", printable(first.home.empty() ? first.cgroup : first.home)}}},
             .protection = *index,
-            .entrants = std::move(entrants)};
+            .admissions = std::move(admissions)};
 }
 
-WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Subject subject) {
+WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, WorkloadName subject) {
     subject = normalized(std::move(subject), caller);
     WithdrawPlan plan;
     CpuSet cpus;
@@ -237,7 +231,7 @@ WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Subject 
     }
     if (plan.cgroups.empty()) {
         const auto id = subject.number();
-        const Workload* around = id ? journal.workloadAt(cgroupOf(*id).value_or("")) : nullptr;
+        const Workload* around = id ? journal.workloadOf(*id) : nullptr;
         throw Error(
             ErrorKind::Conflict,
             around != nullptr

@@ -49,10 +49,10 @@ struct ProtectPlan {
 struct AdmitRequest {
     /// Takes hold of the process, if `subject` is or has one, so that the request cannot come to
     /// mean another. A unit or container is looked for among the caller's own first.
-    static AdmitRequest of(const CpuSet& cpus, Subject subject, const Caller& caller);
+    static AdmitRequest of(const CpuSet& cpus, WorkloadName subject, const Caller& caller);
 
     CpuSet cpus;
-    Subject subject;
+    WorkloadName subject;
     std::optional<Pidfd> process;
     std::optional<Uid> user;
     std::optional<Uid> awaitedUser; // The process runs as root, and is expected to become this.
@@ -60,7 +60,7 @@ struct AdmitRequest {
 };
 
 /// One workload of a request.
-struct Entrant {
+struct Admission {
     enum class Way {
         New,
         Regranted, // It is the workload that has this cgroup already.
@@ -75,7 +75,7 @@ struct Entrant {
 struct AdmitPlan {
     Permission permission;
     std::size_t protection = 0;
-    std::vector<Entrant> entrants;
+    std::vector<Admission> admissions;
 };
 
 struct WithdrawPlan {
@@ -91,7 +91,7 @@ struct ReleasePlan {
 ProtectPlan planProtect(const Protections& protections, const Caller& caller,
                         const ProtectRequest& request);
 AdmitPlan planAdmit(const Journal& journal, const Caller& caller, const AdmitRequest& request);
-WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Subject subject);
+WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, WorkloadName subject);
 /// No CPUs means all.
 ReleasePlan planRelease(const Protections& protections, const Caller& caller, const CpuSet& cpus);
 

@@ -1,6 +1,6 @@
 #include "helper/protection/protector.h"
 
-#include "common/kernel/affinity.h"
+#include "base/rows.h"
 #include "helper/protection/read_back.h"
 #include "helper/protection/task_masks.h"
 #include "helper/protection/upgrade.h"
@@ -26,7 +26,7 @@ void requireUnchanged(const Caller& caller, const Permission& granted, const Per
 
 void addLease(Protection& protection, Pid pid) {
     const auto process = protection.persistent ? std::nullopt : Pidfd::open(pid);
-    if (process && std::ranges::count(protection.leases, process->id()) == 0) {
+    if (process && !contains(protection.leases, process->id())) {
         protection.leases.push_back(process->id());
     }
 }
@@ -67,7 +67,7 @@ void Protector::adopt(const std::function<Pid(const std::string&)>& pidOf) {
     upgrade(pidOf);
     if (journal_.isActive() || journal_.owesUndo()) {
         throwIf(converge());
-        keepUp(Depth::Thorough);
+        reconcile(Depth::Thorough);
     }
 }
 
@@ -84,39 +84,39 @@ void Protector::upgrade(const std::function<Pid(const std::string&)>& pidOf) {
     std::map<Pid, CpuSet> masks;
     for (const Upgrade::Moved& moved : journal_.upgrade.moved) {
         for (const Pid tid : threadsIn(moved.target)) {
-            masks[tid] = affinityOf(tid).value_or(CpuSet{});
+            masks[tid] = kernel().affinityOf(tid).value_or(CpuSet{});
         }
     }
     const auto requests = sendBack(journal_.upgrade.moved, *slices_);
     journal_.upgrade = {};
     for (const AdmitRequest& request : requests) {
         if (const auto failure = failureOf(attempt([&] { admit({}, request, {}); }))) {
-            upkeep_.news().tell("restart",
-                                fmt::format("After the upgrade, {} must be admitted again. {}",
-                                            request.subject.label(), failure->what()));
+            reconciler_.news().tell("restart",
+                                    fmt::format("After the upgrade, {} must be admitted again. {}",
+                                                request.subject.label(), failure->what()));
         }
     }
     for (const auto& [tid, workload] : admittedThreads(journal_)) {
         if (!masks[tid].empty() && workload->cpus.includes(masks[tid])) {
-            setAffinity(tid, masks[tid]);
+            kernel().setAffinity(tid, masks[tid]);
         }
     }
 }
 
-void Protector::takeIn(const Sightings& sightings) {
-    partitions_.setHasGuard(sightings.hasGuard);
+void Protector::takeIn(const GuardReport& guardReport) {
+    partitions_.setHasGuard(guardReport.hasGuard);
     if (journal_.protections.empty()) {
         return;
     }
-    for (const auto& [tid, mask] : sightings.trimmed) {
+    for (const auto& [tid, mask] : guardReport.trimmed) {
         journal_.affinities.requests[tid] = mask;
     }
-    leavers_.insert(sightings.left.begin(), sightings.left.end());
+    leavers_.insert(guardReport.left.begin(), guardReport.left.end());
 }
 
-void Protector::keepUp(Depth depth) {
+void Protector::reconcile(Depth depth) {
     const auto ended = attempt([this] { endSpent(); });
-    upkeep_.run(depth);
+    reconciler_.run(partitions_.hasGuard() ? depth : Depth::Thorough);
     ended.value();
 }
 
@@ -124,7 +124,8 @@ void Protector::keepUp(Depth depth) {
 void Protector::followLeavers() {
     const auto leavers = std::exchange(leavers_, {});
     for (const Workload& workload : std::vector(journal_.workloads)) {
-        if (workload.subject.kind != Subject::Kind::Process || workload.stage != Stage::InForce) {
+        if (workload.subject.kind != WorkloadName::Kind::Process ||
+            workload.stage != Stage::InForce) {
             continue;
         }
         if (Pidfd::reopen(workload.process)) {
@@ -146,14 +147,14 @@ void Protector::follow(const Workload& origin, Pid pid) {
         return;
     }
     const auto failure = failureOf(attempt([&] {
-        AdmitRequest request = AdmitRequest::of(origin.cpus, Subject::of({pid}), {});
+        AdmitRequest request = AdmitRequest::of(origin.cpus, WorkloadName::of({pid}), {});
         request.origin = origin;
         admit({}, request, {});
     }));
     if (failure && liveThreadOf(pid)) {
-        upkeep_.news().tell("workload",
-                            fmt::format("Process {} has moved to another cgroup, and lost {}. {}",
-                                        pid, origin.cpus.label(), failure->what()));
+        reconciler_.news().tell(
+            "workload", fmt::format("Process {} has moved to another cgroup, and lost {}. {}", pid,
+                                    origin.cpus.label(), failure->what()));
     }
     for (Workload& each : journal_.workloads) { // What it left behind is no longer about it.
         if (each.cgroup == origin.cgroup && each.process.pid == pid) {
@@ -164,7 +165,7 @@ void Protector::follow(const Workload& origin, Pid pid) {
 
 void Protector::endSpent() {
     followLeavers(); // The cgroup that one has left may be empty.
-    bool isDue = admissions_.endSpent();
+    bool isDue = admitter_.endSpent();
     for (Protection& protection : journal_.protections) {
         if (std::erase_if(protection.leases,
                           [](const ProcessId& each) { return !Pidfd::reopen(each); }) > 0) {
@@ -190,7 +191,7 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
     requireUnchanged(caller, granted, plan.permission);
     const CpuSet added = request.cpus - cpusOf(journal_.protections);
     const Protections before = journal_.protections;
-    auto residents = added.empty() ? std::vector<TaskMask>{} : journal_.captureMasks();
+    auto pinnedTasks = added.empty() ? std::vector<TaskMask>{} : journal_.captureMasks();
     journal_.affinities.disturbed = journal_.affinities.disturbed || !added.empty();
     if (!plan.existing) {
         journal_.protections.push_back({.slice = Slices::nameFor(request.cpus),
@@ -205,7 +206,7 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
             journal_.expectDisturbance();
             partitions_.apply();
             requireValidPartitions(journal_, added);
-            upkeep_.quiet();
+            reconciler_.quiet();
         }
         journal_.protections[index].stage = Stage::InForce;
         journal_.conclude();
@@ -218,11 +219,10 @@ void Protector::protect(const Caller& caller, const ProtectRequest& request,
         (void)converge();
         throw;
     }
-    std::erase_if(residents, [&](const TaskMask& task) {
+    std::erase_if(pinnedTasks, [&](const TaskMask& task) {
         return task.admitted || !added.includes(task.mask);
     });
-    std::ranges::move(evictedAmong(describeStrays(residents), added),
-                      std::back_inserter(upkeep_.news().evicted));
+    append(reconciler_.news().evicted, evictedAmong(describeForeignTasks(pinnedTasks), added));
     if (!added.empty()) {
         spdlog::info("Protected {} for user {}", added.label(), caller.uid);
     }
@@ -233,30 +233,37 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request,
     AdmitPlan plan = planAdmit(journal_, caller, request);
     requireUnchanged(caller, granted, plan.permission);
     addLease(journal_.protections[plan.protection], caller.pid);
-    for (Entrant& entrant : plan.entrants) {
-        entrant.workload.uid = request.awaitedUser.value_or(entrant.workload.uid);
-        entrant.workload.trialEndsNs = request.awaitedUser ? monotonicNs() + trialNs : 0;
+    for (Admission& admission : plan.admissions) {
+        admission.workload.uid = request.awaitedUser.value_or(admission.workload.uid);
+        admission.workload.trialEndsNs = request.awaitedUser ? monotonicNs() + trialNs : 0;
         if (request.origin) {
-            entrant.workload.subject = request.origin->subject;
-            entrant.workload.uid = request.origin->uid;
-            entrant.workload.trialEndsNs = request.origin->trialEndsNs;
+            admission.workload.subject = request.origin->subject;
+            admission.workload.uid = request.origin->uid;
+            admission.workload.trialEndsNs = request.origin->trialEndsNs;
         }
     }
     const auto outcome =
-        attempt([&] { admissions_.admit(plan.entrants, [this] { upkeep_.quiet(); }); });
+        attempt([&] { admitter_.admit(plan.admissions, [this] { reconciler_.quiet(); }); });
     journal_.conclude();
     outcome.value();
-    upkeep_.news().masksChanged = true;
+    News& news = reconciler_.news();
+    news.masksChanged = true;
+    for (const Admission& admission : plan.admissions) {
+        append(news.admitted, admission.processes.empty()
+                                  ? std::vector{admission.workload.process.pid}
+                                  : admission.processes);
+    }
     spdlog::info("Admitted {} to {} for user {}", request.subject.label(), request.cpus.label(),
                  caller.uid);
 }
 
-void Protector::withdraw(const Caller& caller, const Subject& subject, const Permission& granted) {
+void Protector::withdraw(const Caller& caller, const WorkloadName& subject,
+                         const Permission& granted) {
     const WithdrawPlan plan = planWithdraw(journal_, caller, subject);
     requireUnchanged(caller, granted, plan.permission);
     journal_.expectDisturbance();
     for (Workload& workload : journal_.workloads) {
-        if (std::ranges::count(plan.cgroups, workload.cgroup) > 0) {
+        if (contains(plan.cgroups, workload.cgroup)) {
             rememberWithdrawn(workload);
             workload.stage = Stage::Ending;
         }
@@ -322,17 +329,17 @@ void Protector::releaseCpus(const CpuSet& cpus) {
     throwIf(converge());
     if (journal_.protections.empty() && !journal_.claims.empty()) {
         throw Error(ErrorKind::Failed,
-                    fmt::format("The cores are released, but the kernel refuses to clear "
-                                "cpuset.cpus.exclusive of {}. Release again.",
-                                journal_.claims.front().cgroup));
+                    "The cores are released, but the kernel refuses to clear "
+                    "cpuset.cpus.exclusive of {}. Release again.",
+                    journal_.claims.front().cgroup);
     }
-    if (const auto left = upkeep_.health().troubles;
+    if (const auto left = reconciler_.health().troubles;
         journal_.protections.empty() && !left.empty()) {
         throw Error(ErrorKind::Failed, "The cores are released, but " + left.front().text);
     }
 }
 
-void Protector::expect(std::vector<Expectation> expected) {
+void Protector::expect(std::vector<ExpectedWorkload> expected) {
     if (std::exchange(journal_.expected, std::move(expected)) != journal_.expected &&
         partitions_.areOutOfDate()) {
         throwIf(converge());
@@ -356,7 +363,7 @@ std::optional<Error> Protector::converge() {
         failure = failure ? failure : outcome;
         return !outcome;
     };
-    if (step([this] { admissions_.settle(); })) {
+    if (step([this] { admitter_.settle(); })) {
         std::erase_if(all, [&](const Protection& each) {
             return each.stage == Stage::Ending && step([&] {
                        slices_->remove(each.slice);
@@ -364,10 +371,10 @@ std::optional<Error> Protector::converge() {
                    });
         });
     }
-    step([this] { upkeep_.quiet(); });
-    step([this] { admissions_.keepInPlace(true); });
+    step([this] { reconciler_.quiet(); });
+    step([this] { admitter_.keepInPlace(true); });
     step([this] { journal_.settleMasks(); });
-    upkeep_.news().masksChanged = true;
+    reconciler_.news().masksChanged = true;
     return failure;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "helper/protection/upkeep.h"
+#include "helper/protection/reconciler.h"
 
 namespace coreshield {
 
 /// What the eBPF programs have seen since the last job.
-struct Sightings {
+struct GuardReport {
     bool hasGuard = true;
     std::map<Pid, CpuSet> trimmed;     // By TID, what was asked for.
     std::map<Pid, std::uint64_t> left; // By TID, the ID of the workload's cgroup that it left.
@@ -21,17 +21,17 @@ public:
     const Journal& journal() const { return journal_; }
     /// Any thread may call this.
     std::uint64_t disturbances() const { return journal_.disturbances(); }
-    Upkeep& upkeep() { return upkeep_; }
+    Reconciler& reconciler() { return reconciler_; }
 
     /// Finishes or undoes whatever an earlier helper left half done. `pidOf` is for its leases.
     void adopt(const std::function<Pid(const std::string& busName)>& pidOf);
-    void takeIn(const Sightings& sightings);
-    void keepUp(Depth depth);
+    void takeIn(const GuardReport& guardReport);
+    void reconcile(Depth depth);
 
     /// Each plans again. It throws TryAgain if the plan has come to need more than `granted`.
     void protect(const Caller& caller, const ProtectRequest& request, const Permission& granted);
     void admit(const Caller& caller, const AdmitRequest& request, const Permission& granted);
-    void withdraw(const Caller& caller, const Subject& subject, const Permission& granted);
+    void withdraw(const Caller& caller, const WorkloadName& subject, const Permission& granted);
     CpuSet release(const Caller& caller, const CpuSet& cpus, const Permission& granted);
 
     /// Ends the workloads that are gone, and the protections that nothing needs any longer.
@@ -39,7 +39,7 @@ public:
     void endLeasesOf(Pid pid);
     /// A protection that loses only some of its CPUs shrinks.
     void releaseCpus(const CpuSet& cpus);
-    void expect(std::vector<Expectation> expected);
+    void expect(std::vector<ExpectedWorkload> expected);
     /// Whether a user has taken the process or its parent off its CPUs. Rules then leave it alone.
     bool wasWithdrawn(Pid pid) const;
 
@@ -51,11 +51,11 @@ private:
     void follow(const Workload& origin, Pid pid);
     void rememberWithdrawn(const Workload& workload);
 
-    OpenJournal journal_;
+    JournalFile journal_;
     std::unique_ptr<Slices> slices_;
     Partitions partitions_{journal_, *slices_};
-    Admissions admissions_{journal_, partitions_};
-    Upkeep upkeep_{journal_, partitions_, admissions_};
+    Admitter admitter_{journal_, partitions_};
+    Reconciler reconciler_{journal_, partitions_, admitter_};
     std::map<Pid, std::uint64_t> leavers_;
     std::set<ProcessId> withdrawn_;
 };

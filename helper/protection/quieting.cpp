@@ -36,20 +36,20 @@ bool isUndone(const Setting& setting) {
 
 void write(Setting& setting) {
     const auto outcome = attempt([&] { setting.knob.write(setting.written); });
-    setting.refusal = outcome.error() != nullptr ? outcome.error()->systemCode() : 0;
+    setting.refusal = !outcome.ok() ? outcome.error()->systemCode() : 0;
     setting.seen = setting.knob.read().value_or(setting.seen);
     setting.pending = false;
 }
 
 } // namespace
 
-void Quieting::apply(const Wishes& wishes, News& news) {
+void Quieting::apply(const KnobTargets& targets, News& news) {
     const Machine machine = Machine::read(root_);
-    const bool wasQuieting = !std::exchange(reserved_, wishes.reserved).empty();
-    const auto newcomers = takeInKnobs(wishes);
+    const bool wasQuieting = !std::exchange(reserved_, targets.reserved).empty();
+    const auto newcomers = takeInKnobs(targets);
     std::vector<Setting*> due;
     for (Setting& setting : ledger_) {
-        if (needsWrite(setting, wishes, machine)) {
+        if (needsWrite(setting, targets, machine)) {
             due.push_back(&setting);
         }
     }
@@ -87,8 +87,8 @@ void Quieting::apply(const Wishes& wishes, News& news) {
     }
 }
 
-std::set<std::string> Quieting::takeInKnobs(const Wishes& wishes) {
-    if (ledger_.empty() && wishes.reserved.empty()) {
+std::set<std::string> Quieting::takeInKnobs(const KnobTargets& targets) {
+    if (ledger_.empty() && targets.reserved.empty()) {
         return {};
     }
     std::set<std::string> known;
@@ -105,7 +105,7 @@ std::set<std::string> Quieting::takeInKnobs(const Wishes& wishes) {
                                          [](const Setting& each) { return each.knob.kind; });
     const Setting irqDefault = usual != ledger_.end() ? *usual : Setting{};
     std::set<std::string> newcomers;
-    for (const Knob& knob : findKnobs(wishes, root_)) {
+    for (const Knob& knob : findKnobs(targets, root_)) {
         const auto now = known.contains(knob.path) ? std::nullopt : knob.read();
         if (!now) {
             continue;
@@ -117,7 +117,7 @@ std::set<std::string> Quieting::takeInKnobs(const Wishes& wishes) {
     return newcomers;
 }
 
-bool Quieting::needsWrite(Setting& setting, const Wishes& wishes, const Machine& machine) {
+bool Quieting::needsWrite(Setting& setting, const KnobTargets& targets, const Machine& machine) {
     const std::string& path = setting.knob.path;
     const auto now = setting.knob.read();
     if (!now) {
@@ -128,7 +128,7 @@ bool Quieting::needsWrite(Setting& setting, const Wishes& wishes, const Machine&
         contested_.insert(path);
     }
     setting.seen = *now;
-    const std::string wanted = setting.knob.wanted(setting.own, wishes, machine);
+    const std::string wanted = setting.knob.wanted(setting.own, targets, machine);
     if (wanted == *now) {
         contested_.erase(path);
         setting.written = wanted;

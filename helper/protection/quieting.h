@@ -1,7 +1,7 @@
 #pragma once
 
 #include "helper/protection/backoff.h"
-#include "helper/protection/findings.h"
+#include "helper/protection/health.h"
 #include "helper/protection/journal.h"
 
 #include <functional>
@@ -14,18 +14,18 @@ namespace coreshield {
 class Quieting {
 public:
     /// `commit` saves `ledger`. `root` is where /proc and /sys are found.
-    Quieting(std::vector<Setting>& ledger, std::function<void()> commit, Path root = "/")
+    Quieting(std::vector<Setting>& ledger, std::function<void()> commit, Path root = kernel().root)
         : ledger_(ledger), commit_(std::move(commit)), root_(std::move(root)) {}
 
     /// Writes what differs. With no CPU reserved, that undoes everything; the ledger then keeps,
     /// and report() names, only what could not be put back.
-    void apply(const Wishes& wishes, News& news);
+    void apply(const KnobTargets& targets, News& news);
     void report(Health& health) const;
 
 private:
     /// Returns the paths of the knobs that are new to the ledger.
-    std::set<std::string> takeInKnobs(const Wishes& wishes);
-    bool needsWrite(Setting& setting, const Wishes& wishes, const Machine& machine);
+    std::set<std::string> takeInKnobs(const KnobTargets& targets);
+    bool needsWrite(Setting& setting, const KnobTargets& targets, const Machine& machine);
 
     std::vector<Setting>& ledger_;
     std::function<void()> commit_;

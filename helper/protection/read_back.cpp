@@ -1,9 +1,8 @@
 #include "helper/protection/read_back.h"
 
-#include "common/fields.h"
-#include "common/kernel/affinity.h"
+#include "base/fields.h"
 
-#include "common/text.h"
+#include "base/text.h"
 #include "helper/protection/slices.h"
 #include "helper/protection/task_masks.h"
 
@@ -79,10 +78,10 @@ std::string findProblem(const Journal& journal, const Protection& protection, co
         }
     } else if (!hasGuard && unpartitionedCpus(journal).intersects(cpus)) {
         sentences.emplace_back("The guard is not in force, so programs can get on for a second.");
-    } else if (const auto stray = findStray(journal, cpus)) {
+    } else if (const auto foreignTask = findForeignTask(journal, cpus)) {
         sentences.push_back(fmt::format("{} is not admitted, and has not been moved off {}. End it "
                                         "if this lasts.",
-                                        procHidesOtherUsers() ? "A program" : *stray,
+                                        procHidesOtherUsers() ? "A program" : *foreignTask,
                                         cpus.label()));
     }
     if (trouble != health.troubles.end()) {
@@ -128,10 +127,10 @@ std::optional<std::string> rivalOf(const CpuSet& cpus) {
     return std::nullopt;
 }
 
-std::optional<std::string> findStray(const Journal& journal, const CpuSet& cpus) {
+std::optional<std::string> findForeignTask(const Journal& journal, const CpuSet& cpus) {
     std::vector<std::pair<ThreadId, CpuSet>> suspects;
     for (const ThreadId thread : allThreads()) {
-        if (auto mask = affinityOf(thread.tid).value_or(CpuSet{}); mask.intersects(cpus)) {
+        if (auto mask = kernel().affinityOf(thread.tid).value_or(CpuSet{}); mask.intersects(cpus)) {
             suspects.emplace_back(thread, std::move(mask));
         }
     }
@@ -166,13 +165,12 @@ CpuSet unpartitionedCpus(const Journal& journal) {
 
 void requireValidPartitions(const Journal& journal, const CpuSet& cpus) {
     if (const std::string flaw = flawOfHolders(journal, cpus); !flaw.empty()) {
-        throw Error(ErrorKind::Conflict,
-                    fmt::format("{} cannot be protected: {}. {}", cpus.label(), flaw,
-                                rivalOf(cpus).value_or("Try other CPUs.")));
+        throw Error(ErrorKind::Conflict, "{} cannot be protected: {}. {}", cpus.label(), flaw,
+                    rivalOf(cpus).value_or("Try other CPUs."));
     }
 }
 
-std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
+std::vector<Intruder> describeForeignTasks(const std::vector<TaskMask>& tasks) {
     std::vector<Intruder> evicted;
     for (const TaskMask& task : tasks) {
         if (const auto owner = TaskOwner::read(task.id.tid); owner && !task.stat.isKernelThread()) {
@@ -193,12 +191,14 @@ std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks) {
     return evicted;
 }
 
-std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& cpus) {
-    for (Intruder& stray : strays) {
-        stray.granted = affinityOf(stray.targetTid).value_or(CpuSet{});
+std::vector<Intruder> evictedAmong(std::vector<Intruder> foreignTasks, const CpuSet& cpus) {
+    for (Intruder& foreignTask : foreignTasks) {
+        foreignTask.granted = kernel().affinityOf(foreignTask.targetTid).value_or(CpuSet{});
     }
-    std::erase_if(strays, [&](const Intruder& stray) { return stray.granted.intersects(cpus); });
-    return strays;
+    std::erase_if(foreignTasks, [&](const Intruder& foreignTask) {
+        return foreignTask.granted.intersects(cpus);
+    });
+    return foreignTasks;
 }
 
 Status readStatus(const Journal& journal, const Health& health, bool hasGuard, const Status* last) {

@@ -1,7 +1,7 @@
 // What the kernel says now, whatever was asked of it.
 #pragma once
 
-#include "helper/protection/findings.h"
+#include "helper/protection/health.h"
 #include "helper/protection/journal.h"
 
 namespace coreshield {
@@ -19,13 +19,13 @@ CpuSet unpartitionedCpus(const Journal& journal);
 void requireValidPartitions(const Journal& journal, const CpuSet& cpus);
 
 /// Rows for the user tasks among `tasks`, which are about to be moved.
-std::vector<Intruder> describeStrays(const std::vector<TaskMask>& tasks);
-/// Those of `strays` that can no longer run on `cpus`.
-std::vector<Intruder> evictedAmong(std::vector<Intruder> strays, const CpuSet& cpus);
+std::vector<Intruder> describeForeignTasks(const std::vector<TaskMask>& tasks);
+/// Those of `foreignTasks` that can no longer run on `cpus`.
+std::vector<Intruder> evictedAmong(std::vector<Intruder> foreignTasks, const CpuSet& cpus);
 
 /// A user task that is not admitted, and whose mask has one of `cpus`. This looks at every thread,
 /// as readStatus() does, so both take a while.
-std::optional<std::string> findStray(const Journal& journal, const CpuSet& cpus);
+std::optional<std::string> findForeignTask(const Journal& journal, const CpuSet& cpus);
 
 /// While CPUs change hands the kernel is ahead of `journal`, and the states are taken from `last`.
 Status readStatus(const Journal& journal, const Health& health, bool hasGuard, const Status* last);

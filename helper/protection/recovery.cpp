@@ -1,8 +1,9 @@
 #include "helper/protection/recovery.h"
 
-#include "common/kernel/reservation.h"
+#include "base/rows.h"
 #include "helper/protection/child_cgroups.h"
 #include "helper/protection/protector.h"
+#include "system/reservation.h"
 
 #include <fmt/core.h>
 
@@ -32,7 +33,7 @@ void takeInHolder(Journal& journal, const Holder& holder) {
 void takeInOrphans(Journal& journal) {
     for (const std::string& slice : childrenOf("/")) {
         if (slice.starts_with(Reservation::slicePrefix) &&
-            std::ranges::count(journal.protections, slice, &Protection::slice) == 0) {
+            !contains(journal.protections, slice, &Protection::slice)) {
             const auto record = Reservation::read(slice).value_or(
                 Reservation{slice, Partition::read(slice).requested});
             journal.protections.push_back({.cpus = record.cpus, .slice = slice});
@@ -51,8 +52,7 @@ Recovery Recovery::run(const Path& journalFile) {
         journal = Journal::load(journalFile);
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::Unsupported) {
-            throw Error(error.kind(),
-                        fmt::format("{} Recover with the release that wrote it.", error.what()));
+            throw Error(error.kind(), "{} Recover with the release that wrote it.", error.what());
         }
         const Path aside = journalFile.native() + ".damaged";
         std::filesystem::rename(journalFile, aside);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/cpu_set.h"
-#include "common/files.h"
+#include "base/cpu_set.h"
+#include "base/files.h"
 
 namespace coreshield {
 

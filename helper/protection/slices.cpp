@@ -1,23 +1,15 @@
 #include "helper/protection/slices.h"
 
-#include "common/kernel/reservation.h"
-#include "common/text.h"
+#include "base/text.h"
 #include "helper/protection/child_cgroups.h"
 #include "helper/protection/systemd.h"
+#include "system/reservation.h"
 
 #include <fmt/core.h>
-#include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/vfs.h>
 
 namespace coreshield {
 namespace {
-
-bool listsCpuset(const char* rootFile) {
-    const auto text = readValue(cgroupFolder("/") / rootFile);
-    return std::ranges::count(split(text), "cpuset") > 0;
-}
 
 /// With several hierarchies, systemd leaves cpusets alone.
 bool systemdOwnsCpusets() {
@@ -55,11 +47,7 @@ private:
 
 class PlainSlices final : public Slices {
 public:
-    void make(const std::string& slice, bool /*needsCpuset*/) override {
-        if (mkdir(cgroupFolder(slice).c_str(), 0755) != 0 && errno != EEXIST) {
-            throw Error::system("Cannot make a cgroup");
-        }
-    }
+    void make(const std::string& slice, bool /*needsCpuset*/) override { makeCgroup(slice); }
 
     void keepCpus(const std::string& /*slice*/, const CpuSet& /*cpus*/) override {}
 
@@ -80,15 +68,13 @@ std::optional<Note> whyNoCpusets() {
         return Note{feature::protection,
                     fmt::format("Cores cannot be protected, because {}.", cause), fix};
     };
-    struct statfs mount{};
-    const bool mounted = statfs(cgroupFolder("/").c_str(), &mount) == 0;
-    if (!usesCgroupV1() &&
-        (!mounted || mount.f_type != CGROUP2_SUPER_MAGIC || !listsCpuset("cgroup.controllers"))) {
+    if (!usesCgroupV1() && !listsCpuset("/", "cgroup.controllers")) {
         return because(
             "the cpuset controller is not available in /sys/fs/cgroup",
             "Use a kernel with CONFIG_CPUSETS, and run the helper outside any container.");
     }
-    if ((mount.f_flags & ST_RDONLY) != 0) {
+    if (struct statvfs mount{};
+        statvfs(cgroupFolder("/").c_str(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0) {
         return because("/sys/fs/cgroup is read-only for the helper",
                        "Run it outside any container, and without ProtectControlGroups=.");
     }
@@ -119,7 +105,7 @@ void Slices::remove(const std::string& slice) {
     Reservation{.slice = slice}.write();
     if (cgroupId(slice) != 0 && threadsIn(slice).empty()) {
         stop(slice);
-        insist([&] { removeCgroup(slice); });
+        retryWhileBusy([&] { removeCgroup(slice); });
     }
 }
 

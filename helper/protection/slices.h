@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/status.h"
+#include "model/status.h"
 
 #include <memory>
 

@@ -1,6 +1,5 @@
 #include "helper/protection/systemd.h"
 
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
@@ -13,10 +12,6 @@ using Property = sdbus::Struct<std::string, sdbus::Variant>;
 using Properties = std::vector<Property>;
 
 const char* const service = "org.freedesktop.systemd1";
-
-Address manager() {
-    return {service, "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"};
-}
 
 template <class Value>
 Property property(const char* name, const Value& value) {
@@ -31,18 +26,10 @@ std::vector<std::uint8_t> maskBytes(const CpuSet& set) {
     return bytes;
 }
 
-template <class Value>
-Value readProperty(Bus& bus, const std::string& path, const std::string& interface,
-                   const std::string& name) {
-    auto reply = bus.call(
-        bus.newCall({service, path, "org.freedesktop.DBus.Properties"}, "Get", interface, name));
-    return wire::take<sdbus::Variant>(reply).get<Value>();
-}
-
 } // namespace
 
 bool Systemd::isRunning() {
-    return sd_booted() > 0;
+    return kernel().root == "/" && sd_booted() > 0;
 }
 
 void Systemd::stopWithoutBus(const std::string& unit) {
@@ -59,7 +46,7 @@ void Systemd::stopWithoutBus(const std::string& unit) {
 }
 
 Systemd::Systemd() {
-    bus_.onSignal(manager(), "JobRemoved", [this](sdbus::Message& message) {
+    bus_.onSignal(systemdAddress(), "JobRemoved", [this](sdbus::Message& message) {
         std::uint32_t id = 0;
         sdbus::ObjectPath job;
         std::string unit;
@@ -78,22 +65,21 @@ void Systemd::runJob(const sdbus::MethodCall& call, const std::string& unit) {
     }
     const std::string result = jobResults_.try_emplace(job, "timeout").first->second;
     if (result != "done") {
-        throw Error(
-            ErrorKind::Failed,
-            fmt::format("systemd's job for {0} ended as \"{1}\". See \"journalctl -u {0}\".", unit,
-                        result));
+        throw Error(ErrorKind::Failed,
+                    "systemd's job for {0} ended as \"{1}\". See \"journalctl -u {0}\".", unit,
+                    result);
     }
     waitUntilApplied();
 }
 
 /// systemd queues its cgroup work, and empties the queue before it reads the next message.
 void Systemd::waitUntilApplied() {
-    bus_.call(bus_.newCall({service, manager().path, "org.freedesktop.DBus.Peer"}, "Ping"));
+    bus_.call(bus_.newCall({service, systemdAddress().path, "org.freedesktop.DBus.Peer"}, "Ping"));
 }
 
 void Systemd::startTransient(const std::string& unit, const auto& properties) {
     auto call =
-        bus_.newCall(manager(), "StartTransientUnit", unit, std::string("fail"), properties);
+        bus_.newCall(systemdAddress(), "StartTransientUnit", unit, std::string("fail"), properties);
     call << std::vector<sdbus::Struct<std::string, Properties>>{};
     runJob(call, unit);
 }
@@ -105,7 +91,7 @@ void Systemd::startSlice(const std::string& slice, const CpuSet& memoryNodes) {
 
 void Systemd::setCpuset(const std::string& unit, const CpuSet& cpus, const CpuSet& memoryNodes) {
     const bool untilReboot = true;
-    bus_.call(bus_.newCall(manager(), "SetUnitProperties", unit, untilReboot,
+    bus_.call(bus_.newCall(systemdAddress(), "SetUnitProperties", unit, untilReboot,
                            Properties{property("AllowedCPUs", maskBytes(cpus)),
                                       property("AllowedMemoryNodes", maskBytes(memoryNodes))}));
     waitUntilApplied();
@@ -119,25 +105,26 @@ void Systemd::startScope(const std::string& scope, const std::string& slice,
                           property("CollectMode", "inactive-or-failed")};
     // Where scopes have this setting, its default ends all processes when one runs out of memory.
     const auto hasOomPolicy = attempt([this] {
-        readProperty<std::string>(bus_, manager().path + "/unit/init_2escope",
-                                  "org.freedesktop.systemd1.Scope", "OOMPolicy");
+        bus_.property<std::string>({service, systemdAddress().path + "/unit/init_2escope",
+                                    "org.freedesktop.systemd1.Scope"},
+                                   "OOMPolicy");
     });
-    if (hasOomPolicy.error() == nullptr) {
+    if (hasOomPolicy.ok()) {
         properties.push_back(property("OOMPolicy", "continue"));
     }
     startTransient(scope, properties);
 }
 
 void Systemd::stop(const std::string& unit) {
-    runJob(bus_.newCall(manager(), "StopUnit", unit, std::string("replace")), unit);
+    runJob(bus_.newCall(systemdAddress(), "StopUnit", unit, std::string("replace")), unit);
 }
 
 bool Systemd::isRestartingThisProcess() {
-    const auto job = readProperty<sdbus::Struct<std::uint32_t, sdbus::ObjectPath>>(
-        bus_, manager().path + "/unit/self", "org.freedesktop.systemd1.Unit", "Job");
+    const auto job = bus_.property<sdbus::Struct<std::uint32_t, sdbus::ObjectPath>>(
+        {service, systemdAddress().path + "/unit/self", "org.freedesktop.systemd1.Unit"}, "Job");
     return job.get<0>() != 0 &&
-           readProperty<std::string>(bus_, job.get<1>(), "org.freedesktop.systemd1.Job",
-                                     "JobType") == "restart";
+           bus_.property<std::string>({service, job.get<1>(), "org.freedesktop.systemd1.Job"},
+                                      "JobType") == "restart";
 }
 
 } // namespace coreshield

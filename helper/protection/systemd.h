@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/process.h"
 #include "dbus/bus.h"
+#include "system/process.h"
 
 namespace coreshield {
 

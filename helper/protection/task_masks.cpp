@@ -1,10 +1,8 @@
 #include "helper/protection/task_masks.h"
 
-#include "common/kernel/affinity.h"
-#include "common/kernel/machine.h"
-#include "common/kernel/reservation.h"
+#include "system/machine.h"
+#include "system/reservation.h"
 
-#include <algorithm>
 #include <set>
 #include <unistd.h>
 
@@ -43,7 +41,7 @@ std::vector<TaskMask> readTaskMasks(const Journal& journal,
     const auto self = static_cast<Pid>(getpid());
     std::vector<TaskMask> tasks;
     for (const ThreadId thread : allThreads()) {
-        auto mask = affinityOf(thread.tid);
+        auto mask = kernel().affinityOf(thread.tid);
         if (thread.pid == self || !mask || (chosen && !chosen(thread.tid, *mask))) {
             continue;
         }
@@ -86,7 +84,8 @@ void restoreMasks(Journal& journal) {
         const auto before = corrected.size();
         for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {
             if (corrected.insert(tid).second) {
-                setAffinity(tid, mask); // It may have ended, or its own cpuset may not allow this.
+                kernel().setAffinity(
+                    tid, mask); // It may have ended, or its own cpuset may not allow this.
             }
         }
         if (corrected.size() == before) {

@@ -1,6 +1,7 @@
 #include "helper/protection/upgrade.h"
 
-#include "common/stored_json.h"
+#include "base/rows.h"
+#include "base/stored_json.h"
 #include "helper/protection/child_cgroups.h"
 
 namespace coreshield {
@@ -45,9 +46,10 @@ std::vector<AdmitRequest> requestsFor(const Upgrade::Moved& moved) {
     std::vector<AdmitRequest> requests;
     const bool isThread = moved.kind == "thread";
     for (const Pid id : isThread ? threadsIn(moved.target) : processesIn(moved.target)) {
-        const auto request = attempt(
-            [&] { return AdmitRequest::of(moved.cpus, Subject::of({id, isThread ? id : 0}), {}); });
-        if (request.error() == nullptr && !moved.cpus.empty()) {
+        const auto request = attempt([&] {
+            return AdmitRequest::of(moved.cpus, WorkloadName::of({id, isThread ? id : 0}), {});
+        });
+        if (request.ok() && !moved.cpus.empty()) {
             requests.push_back(request.value());
         }
     }
@@ -65,15 +67,11 @@ Journal loadOldJournal(const Path& file) {
         for (const std::string& busName : each.leases) {
             journal.upgrade.leases.push_back({each.now.slice, busName});
         }
-        for (Upgrade::Moved& change : each.changes) {
-            if (change.kind != "partition") {
-                change.cpus =
-                    change.cpus.empty() ? each.now.cpus : change.cpus; // Version 1 has none.
-                journal.upgrade.moved.push_back(change);
-            }
-        }
+        std::ranges::copy_if(
+            each.changes, std::back_inserter(journal.upgrade.moved),
+            [](const Upgrade::Moved& change) { return change.kind != "partition"; });
     }
-    std::ranges::copy(old.splits, std::back_inserter(journal.upgrade.moved));
+    append(journal.upgrade.moved, old.splits);
     if (!old.sharedChanges.empty()) {
         journal.claims.push_back({.cgroup = "/", .id = cgroupId("/"), .enabled = true});
     }
@@ -86,10 +84,10 @@ Journal loadOldJournal(const Path& file) {
 std::vector<AdmitRequest> sendBack(const std::vector<Upgrade::Moved>& moved, Slices& slices) {
     std::vector<AdmitRequest> requests;
     for (const Upgrade::Moved& each : moved) {
-        std::ranges::move(requestsFor(each), std::back_inserter(requests));
+        append(requests, requestsFor(each));
     }
     for (const Upgrade::Moved& each : moved) {
-        insist([&] { // They may fork meanwhile.
+        retryWhileBusy([&] { // They may fork meanwhile.
             for (const Pid pid : processesIn(each.target)) {
                 if (each.before.empty() ||
                     failureOf(attempt([&] { moveProcess(pid, each.before); }))) {

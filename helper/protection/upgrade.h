@@ -1,4 +1,4 @@
-// From a journal of version 1 or 2. Those releases moved each workload into the protection's slice.
+// From a journal of version 2. That release moved each workload into the protection's slice.
 #pragma once
 
 #include "helper/protection/plans.h"

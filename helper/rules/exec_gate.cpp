@@ -1,6 +1,6 @@
 #include "helper/rules/exec_gate.h"
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/kernel/process.h"
+#include "system/process.h"
 
 #include <tuple>
 

@@ -1,10 +1,10 @@
 #include "helper/rules/rule_file.h"
 
-#include "common/error.h"
-#include "common/fields.h"
-#include "common/kernel/units.h"
-#include "common/protect_options.h"
-#include "common/text.h"
+#include "base/error.h"
+#include "base/fields.h"
+#include "base/text.h"
+#include "model/protect_options.h"
+#include "system/units.h"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -43,8 +43,8 @@ struct Placed {
 
 /// Runs `step`, and puts the line of `place` before its complaint.
 void at(const toml::source_region& place, const auto& step) {
-    if (const auto outcome = attempt(step); outcome.error() != nullptr) {
-        const std::string_view text = outcome.error()->what();
+    if (const auto outcome = attempt(step); !outcome.ok()) {
+        const std::string_view text = outcome.message();
         reject(text.starts_with("line ") ? std::string(text)
                                          : fmt::format("line {}: {}", place.begin.line, text));
     }
@@ -216,7 +216,7 @@ std::string linesOf(const Rule& rule) {
 /// Lines are edited, not the document, so the result is checked. Inline tables can defeat that.
 std::string verified(std::string text, const std::vector<Rule>& expected) {
     const auto rules = attempt([&] { return parseRules(text); });
-    if (rules.error() != nullptr || !std::ranges::equal(rules.value(), expected, &Rule::isSame)) {
+    if (!rules.ok() || !std::ranges::equal(rules.value(), expected, &Rule::isSame)) {
         throw Error(ErrorKind::Unsupported,
                     "The rules are not written as [[protect]] and [[admit]] sections, so they "
                     "cannot be changed from here. Edit the file.");
@@ -279,8 +279,8 @@ std::string withRule(std::string_view text, const Rule& rule) {
         return std::string(text);
     }
     if (rules.size() == maxRules) {
-        throw Error(ErrorKind::LimitExceeded,
-                    fmt::format("There can be at most {} rules. Remove one first.", maxRules));
+        throw Error(ErrorKind::LimitExceeded, "There can be at most {} rules. Remove one first.",
+                    maxRules);
     }
     std::string result(text.empty() ? preamble : text);
     result += result.ends_with('\n') ? "" : "\n";

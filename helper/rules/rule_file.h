@@ -1,7 +1,7 @@
 // The text of the rules file. An edit changes one rule's lines, and keeps all else as it is.
 #pragma once
 
-#include "common/rule.h"
+#include "model/rule.h"
 
 namespace coreshield {
 

@@ -1,7 +1,8 @@
 #include "helper/rules/rule_matching.h"
 
-#include "common/kernel/units.h"
-#include "common/vms/virtual_machine.h"
+#include "base/rows.h"
+#include "system/units.h"
+#include "system/virtual_machine.h"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -18,7 +19,7 @@ bool isScript(const Path& path) {
 }
 
 bool isAdmitted(const Journal& journal, Pid tid) {
-    return journal.workloadAt(cgroupOf(tid).value_or("")) != nullptr;
+    return journal.workloadOf(tid) != nullptr;
 }
 
 /// A rule that can apply, with what its names mean at this moment.
@@ -29,7 +30,7 @@ struct Resolved {
     const Rule* rule;
     std::optional<Uid> uid;
     std::optional<FileId> file;
-    std::optional<Subject> tenant;
+    std::optional<WorkloadName> tenant;
 };
 
 /// Rules for threads come first, and rule out any for the whole of the same program.
@@ -55,7 +56,7 @@ bool isForWholeTenant(const Resolved& each) {
     return !each.file && each.rule->thread.empty();
 }
 
-Match matchOf(const Rule& rule, const Pidfd& process, const Subject& subject) {
+Match matchOf(const Rule& rule, const Pidfd& process, const WorkloadName& subject) {
     return {rule, {.cpus = rule.cpus, .subject = subject, .process = process}, process.pid()};
 }
 
@@ -64,11 +65,11 @@ void matchThreads(std::vector<Match>& matches, const Journal& journal, const Rul
     for (const ThreadId thread : threadsOf(process.pid())) {
         const auto stat = TaskStat::read(thread);
         const auto sameThread = [&](const Match& each) {
-            return each.request.subject == Subject::of(thread);
+            return each.request.subject == WorkloadName::of(thread);
         };
         if (stat && stat->name == rule.thread && !isAdmitted(journal, thread.tid) &&
             std::ranges::none_of(matches, sameThread)) {
-            matches.push_back(matchOf(rule, process, Subject::of(thread)));
+            matches.push_back(matchOf(rule, process, WorkloadName::of(thread)));
         }
     }
 }
@@ -81,7 +82,7 @@ void matchProcess(std::vector<Match>& matches, const Journal& journal,
         for (const Resolved& each : rules) {
             if (owner && !isForWholeTenant(each) &&
                 (!each.file || (owner->uid == each.uid && !owner->mixedUids &&
-                                identify(fmt::format("/proc/{}/exe", pid)) == each.file)) &&
+                                identify(procFile(pid, "exe")) == each.file)) &&
                 each.surrounds(pid)) {
                 found.push_back(each.rule);
             }
@@ -95,7 +96,7 @@ void matchProcess(std::vector<Match>& matches, const Journal& journal,
         return;
     }
     if (found.front()->thread.empty() && !isAdmitted(journal, pid)) {
-        matches.push_back(matchOf(*found.front(), *process, Subject::of({pid})));
+        matches.push_back(matchOf(*found.front(), *process, WorkloadName::of({pid})));
     }
     for (const Rule* rule : found) {
         if (!rule->thread.empty()) {
@@ -119,22 +120,23 @@ bool hasVcpusToAdmit(const Journal& journal, const VirtualMachine& vm) {
 /// Anyone can give a process a VM's name, so outside a manager's cgroups it must be the user's.
 void matchVm(std::vector<Match>& matches, const Journal& journal, const Resolved& rule,
              const std::vector<Pid>& candidates) {
-    const auto path = findRunning({Subject::Kind::Vm, rule.rule->vm}, rule.uid);
+    const auto path = findRunning({WorkloadName::Kind::Vm, rule.rule->vm}, rule.uid);
     for (const Pid pid : path ? processesOfUnit(*path) : candidates) {
         const auto process = path || VirtualMachine::nameOf(pid, "") == rule.rule->vm
                                  ? Pidfd::open(pid)
                                  : std::nullopt;
         const auto vm =
             attempt([&] { return process ? VirtualMachine::of(pid) : VirtualMachine{}; });
-        if (process && vm.error() == nullptr && (path || vm.value().uid == rule.uid.value_or(0)) &&
+        if (process && vm.ok() && (path || vm.value().uid == rule.uid.value_or(0)) &&
             hasVcpusToAdmit(journal, vm.value())) {
-            matches.push_back(matchOf(*rule.rule, *process, {Subject::Kind::Vm, rule.rule->vm}));
+            matches.push_back(
+                matchOf(*rule.rule, *process, {WorkloadName::Kind::Vm, rule.rule->vm}));
         }
     }
 }
 
 void matchTenant(std::vector<Match>& matches, const Journal& journal, const Resolved& rule,
-                 const Subject& tenant) {
+                 const WorkloadName& tenant) {
     const auto path = findRunning(tenant, rule.uid);
     const auto pids = path ? processesOfUnit(*path) : std::vector<Pid>{};
     if (path && !pids.empty() &&
@@ -181,15 +183,15 @@ std::string obstacleTo(const Rule& rule, std::span<const Rule> rules) {
         requireNoOverlap(rule, rules.first(rule.number - 1));
         requireUsable(rule);
     });
-    return outcome.error() != nullptr ? outcome.error()->what() : "";
+    return outcome.message();
 }
 
 void requireNoOverlap(const Rule& rule, std::span<const Rule> earlier) {
     for (const Rule& other : earlier) {
         if (other.overlaps(rule)) {
             throw Error(ErrorKind::Conflict,
-                        fmt::format("It overlaps rule {} ({}). Remove or change that first.",
-                                    other.number, other.describe()));
+                        "It overlaps rule {} ({}). Remove or change that first.", other.number,
+                        other.describe());
         }
     }
 }
@@ -201,8 +203,9 @@ const Protection* lastingProtection(const Journal& journal, const CpuSet& cpus) 
     return found != journal.protections.end() ? &*found : nullptr;
 }
 
-std::vector<Expectation> expectationsOf(const std::vector<Rule>& rules, const Journal& journal) {
-    std::vector<Expectation> expected;
+std::vector<ExpectedWorkload> expectationsOf(const std::vector<Rule>& rules,
+                                             const Journal& journal) {
+    std::vector<ExpectedWorkload> expected;
     for (const Resolved& each : resolve(rules, journal)) {
         if (each.tenant && isForWholeTenant(each) && each.rule->container.empty()) {
             expected.push_back({*each.tenant, each.uid, each.rule->cpus});
@@ -238,7 +241,7 @@ std::optional<Match> matchExec(const std::vector<Rule>& rules, const Journal& jo
     if (rule == resolved.end() || !appliesAtExec(*rule->rule)) {
         return std::nullopt;
     }
-    Match match = matchOf(*rule->rule, *process, Subject::of({pid}));
+    Match match = matchOf(*rule->rule, *process, WorkloadName::of({pid}));
     match.request.awaitedUser = isOnTrial ? rule->uid : std::nullopt;
     return match;
 }
@@ -247,8 +250,7 @@ std::vector<Match> findMatches(const std::vector<Rule>& rules, const Journal& jo
                                const std::vector<Pid>& candidates) {
     const auto resolved = resolve(rules, journal);
     std::vector<Match> matches;
-    for (const Resolved& each :
-         std::ranges::count(candidates, 0) > 0 ? resolved : std::vector<Resolved>{}) {
+    for (const Resolved& each : contains(candidates, 0) ? resolved : std::vector<Resolved>{}) {
         if (!each.rule->vm.empty()) {
             matchVm(matches, journal, each, candidates);
         } else if (each.tenant && isForWholeTenant(each)) {

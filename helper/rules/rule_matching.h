@@ -1,9 +1,9 @@
 // Which running programs the admit rules mean.
 #pragma once
 
-#include "common/rule.h"
 #include "helper/protection/plans.h"
 #include "helper/rules/exec_gate.h"
+#include "model/rule.h"
 
 namespace coreshield {
 
@@ -26,7 +26,8 @@ std::string obstacleTo(const Rule& rule, std::span<const Rule> rules);
 const Protection* lastingProtection(const Journal& journal, const CpuSet& cpus);
 
 /// The units and VMs that may pin themselves as they start.
-std::vector<Expectation> expectationsOf(const std::vector<Rule>& rules, const Journal& journal);
+std::vector<ExpectedWorkload> expectationsOf(const std::vector<Rule>& rules,
+                                             const Journal& journal);
 
 /// Whether `rule` is for a program as a whole, which can be admitted before it runs.
 bool appliesAtExec(const Rule& rule);

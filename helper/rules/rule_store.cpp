@@ -1,6 +1,6 @@
 #include "helper/rules/rule_store.h"
 
-#include "common/draft.h"
+#include "base/atomic_file.h"
 
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
@@ -29,18 +29,16 @@ std::string readTrusted(const Path& file) {
         return {};
     }
     if (!S_ISREG(inode.st_mode) || inode.st_size > maxFileBytes) {
-        throw Error(ErrorKind::Failed,
-                    fmt::format("{} is not a plain file of at most 1 MiB.", file.native()));
+        throw Error(ErrorKind::Failed, "{} is not a plain file of at most 1 MiB.", file.native());
     }
     std::error_code ignored; // An empty path fails below.
     for (const Path& path : {file, file.parent_path(), canonical(file, ignored).parent_path()}) {
         if (stat(path.c_str(), &inode) != 0 || inode.st_uid != geteuid() ||
             (inode.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-            throw Error(
-                ErrorKind::Failed,
-                fmt::format("{0} can be changed by others than root. Run \"chown root {0}\" "
-                            "and \"chmod go-w {0}\".",
-                            path.native()));
+            throw Error(ErrorKind::Failed,
+                        "{0} can be changed by others than root. Run \"chown root {0}\" "
+                        "and \"chmod go-w {0}\".",
+                        path.native());
         }
     }
     return readFile(file);
@@ -50,7 +48,7 @@ std::vector<Rule> parseFile(const Path& file, std::string_view text) {
     try {
         return parseRules(text);
     } catch (const Error& error) {
-        throw Error(ErrorKind::Failed, fmt::format("{}, {}", file.native(), error.what()));
+        throw Error(ErrorKind::Failed, "{}, {}", file.native(), error.what());
     }
 }
 
@@ -124,26 +122,25 @@ void RuleStore::writeCopy(const std::string& text) const {
 void RuleStore::edit(const std::function<std::string(std::string_view)>& change) const {
     const std::scoped_lock lock(editing_);
     if (isInGrace_ && isBlank()) {
-        throw Error(
-            ErrorKind::Conflict,
-            fmt::format("{} has just become empty, as it does while an editor saves. Nothing "
-                        "was changed: try again in five seconds.",
-                        file_.native()));
+        throw Error(ErrorKind::Conflict,
+                    "{} has just become empty, as it does while an editor saves. Nothing "
+                    "was changed: try again in five seconds.",
+                    file_.native());
     }
     std::string text;
     try {
         text = readTrusted(file_);
         parseFile(file_, text);
     } catch (const Error& error) {
-        throw Error(error.kind(),
-                    fmt::format("{} Nothing was changed: fix that first.", error.what()));
+        throw Error(error.kind(), "{} Nothing was changed: fix that first.", error.what());
     }
     const std::string changed = change(text);
     if (const auto failure = failureOf(attempt([&] { writeBoth(text, changed); }))) {
         (void)attempt([&] { writeCopy(text); }); // Or else the next reload does.
-        throw Error(failure->kind(), fmt::format("{} The rules were not changed. Make room there, "
-                                                 "or mend that disk, and try again.",
-                                                 failure->what()));
+        throw Error(failure->kind(),
+                    "{} The rules were not changed. Make room there, "
+                    "or mend that disk, and try again.",
+                    failure->what());
     }
 }
 
@@ -154,8 +151,8 @@ void RuleStore::writeBoth(const std::string& before, const std::string& text) co
         return;
     }
     std::filesystem::create_directories(file_.parent_path());
-    Draft draft(weakly_canonical(file_), // An admin's link stays one.
-                Access::of(file_).value_or(Access{0644}));
+    AtomicFile draft(weakly_canonical(file_), // An admin's link stays one.
+                     Access::of(file_).value_or(Access{0644}));
     draft.writeWhole(text);
     writeCopy(text);
     draft.publish();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/kernel/process.h"
 #include "helper/rules/rule_file.h"
+#include "system/process.h"
 
 #include <atomic>
 #include <chrono>

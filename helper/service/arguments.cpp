@@ -1,7 +1,6 @@
 #include "helper/service/arguments.h"
 
 #include <cstring>
-#include <fmt/core.h>
 
 namespace coreshield {
 namespace {
@@ -11,8 +10,8 @@ constexpr std::size_t maxWords = 16;
 
 void requireAtMost(std::size_t size, std::size_t most, const char* what) {
     if (size > most) {
-        throw Error(ErrorKind::LimitExceeded,
-                    fmt::format("An argument can have at most {} {}. Send fewer.", most, what));
+        throw Error(ErrorKind::LimitExceeded, "An argument can have at most {} {}. Send fewer.",
+                    most, what);
     }
 }
 

@@ -3,7 +3,7 @@
 // machine.
 #pragma once
 
-#include "common/error.h"
+#include "base/error.h"
 #include "dbus/wire.h"
 
 namespace coreshield {

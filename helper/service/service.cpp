@@ -1,9 +1,10 @@
 #include "helper/service/service.h"
 
-#include "common/vms/virtual_machine.h"
-#include "helper/audit_rules.h"
+#include "base/rows.h"
 #include "helper/protection/systemd.h"
 #include "helper/service/arguments.h"
+#include "helper/service/audit_rules.h"
+#include "system/virtual_machine.h"
 
 #include <csignal>
 #include <spdlog/spdlog.h>
@@ -12,22 +13,20 @@
 namespace coreshield {
 namespace {
 
+using Kind = WorkloadName::Kind;
+
 constexpr std::chrono::seconds idleLimit{10};
 
 /// Sends the caller the error, if `outcome` is one or `reply` throws one.
 void answer(const sdbus::MethodCall& call, const Result<>& outcome,
             const std::function<void()>& reply) {
-    const Result<> result = outcome.error() != nullptr ? outcome : attempt(reply);
+    const Result<> result = !outcome.ok() ? outcome : attempt(reply);
     if (const Error* error = result.error()) {
         Bus::refuse(call, *error);
     }
 }
 
-auto needs(const char* action) {
-    return [action](const Caller&) { return Permission{.action = action}; };
-}
-
-Interest tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
+Subscription tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
     if (cpus.empty()) {
         throw Error(ErrorKind::InvalidArgument, "There is no CPU to trace. Name at least one.");
     }
@@ -39,21 +38,22 @@ Interest tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
 } // namespace
 
 Service::Service(const Path& runtimeFolder, std::uint32_t ringKib)
-    : observer_(loop_, bus_, runtimeFolder / "intruders.json", ringKib),
-      steward_(loop_, observer_, runtimeFolder / "journal.json"),
+    : queue_(loop_, runtimeFolder / "journal.json"),
+      monitoring_(loop_, bus_, queue_, runtimeFolder / "intruders.json", ringKib,
+                  [this] { return rules_.problems(); }),
       idleTimer_(loop_.addTimer([this] { exitIfIdle(); })) {}
 
 bool Service::run() {
     loop_.onSignal(SIGTERM, [this] { stop(); });
     loop_.onSignal(SIGINT, [this] { stop(); });
     bus_.onNameLost({}, [this](const std::string& name) { onCallerLeft(name); });
-    steward_.adopt([this](const std::string& name) {
+    queue_.start(monitoring_, [this](const std::string& name) {
         const auto pid = attempt([&] {
             auto reply =
                 bus_.call(bus_.newCall(Bus::daemonAddress(), "GetConnectionUnixProcessID", name));
             return wire::take<Pid>(reply);
         });
-        return pid.error() == nullptr ? pid.value() : 0;
+        return pid.valueOr({});
     });
     rules_.refresh();
 
@@ -75,11 +75,11 @@ bool Service::run() {
                 {"Intruders", method(&Service::intruders)},
                 {"Protect", method(&Service::protect)},
                 {"ProtectWith", method(&Service::protectWith)},
-                {"Admit", method(&Service::admit)},
-                {"AdmitThread", method(&Service::admitThread)},
-                {"AdmitVm", method(&Service::admitVm)},
-                {"AdmitUnit", method(&Service::admitUnit)},
-                {"AdmitContainer", method(&Service::admitContainer)},
+                {"Admit", method(&Service::admit<Kind::Process>)},
+                {"AdmitThread", method(&Service::admit<Kind::Thread>)},
+                {"AdmitVm", method(&Service::admit<Kind::Vm>)},
+                {"AdmitUnit", method(&Service::admit<Kind::Unit>)},
+                {"AdmitContainer", method(&Service::admit<Kind::Container>)},
                 {"Withdraw", method(&Service::withdraw)},
                 {"Release", method(&Service::release)},
                 {"EndLeases", method(&Service::endLeases)},
@@ -93,14 +93,15 @@ bool Service::run() {
     sd_notify(0, "READY=1");
     idleTimer_.start(idleLimit);
     loop_.run(bus_);
-    observer_.saveIntruders();
+    monitoring_.saveIntruders();
     return !failed_;
 }
 
 void Service::subscribe(Call& call) {
     const auto cpus = takeCpus(call);
     const auto workload = wire::take<Pid>(call);
-    passSubscribe(call, action::watch, attempt([&] { return Interest{cpus.value(), workload}; }));
+    passSubscribe(call, action::watch,
+                  attempt([&] { return Subscription{cpus.value(), workload}; }));
 }
 
 void Service::trace(Call& call) {
@@ -122,47 +123,48 @@ void Service::traceWith(Call& call) {
                   }));
 }
 
-void Service::passSubscribe(Call& call, const char* action, const Result<Interest>& interest) {
+void Service::passSubscribe(Call& call, const char* action,
+                            const Result<Subscription>& subscription) {
     const auto plan = [=, this](const Caller& caller) {
-        observer_.check(caller, interest.value());
+        monitoring_.sampler().check(caller, subscription.value());
         return Permission{.action = action};
     };
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        observer_.subscribe(caller, interest.value(), [=, this](const Result<>& outcome) {
-            answer(call, outcome, [&] { replyWithStatus(call, caller); });
-        });
+        monitoring_.sampler().subscribe(
+            caller, subscription.value(), [=, this](const Result<>& outcome) {
+                answer(call, outcome, [&] { replyWithStatus(call, caller); });
+            });
     };
     // That reveals nothing new, and must work after the password has expired.
-    if (const auto caller = interest.error() == nullptr ? observer_.subscribers().whoOnlyDropsExits(
-                                                              Bus::senderOf(call), interest.value())
-                                                        : std::nullopt) {
+    if (const auto caller = subscription.ok() ? monitoring_.subscribers().whoOnlyDropsExits(
+                                                    Bus::senderOf(call), subscription.value())
+                                              : std::nullopt) {
         proceed(*caller, {});
         return;
     }
-    gate_.pass({call, wire::take<bool>(call), action, plan, proceed});
+    authorizer_.authorize(call, {action, proceed, plan});
 }
 
 /// Needs no permission: it does only what the caller could do by disconnecting.
 void Service::unsubscribe(Call& call) {
-    observer_.unsubscribe(Bus::senderOf(call), [call] { Bus::reply(call); });
+    monitoring_.sampler().unsubscribe(Bus::senderOf(call), [call] { Bus::reply(call); });
 }
 
-void Service::replyWithStatus(const Call& call, const Caller& caller) const {
-    Bus::reply(call, Viewer(caller.uid).redact(observer_.status()));
+void Service::replyWithStatus(const Call& call, const Caller& caller) {
+    Bus::reply(call, Redactor(caller.uid).redact(monitoring_.status()));
 }
 
 void Service::status(Call& call) {
-    const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        replyWithStatus(call, caller);
-    };
-    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
+    authorizer_.authorize(call, {action::watch, [=, this](const Caller& caller, const Permission&) {
+                                     replyWithStatus(call, caller);
+                                 }});
 }
 
 void Service::intruders(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
-        Bus::reply(call, Viewer(caller.uid).redact(observer_.intruders()));
+        Bus::reply(call, Redactor(caller.uid).redact(monitoring_.intruders()));
     };
-    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
+    authorizer_.authorize(call, {action::watch, proceed});
 }
 
 void Service::protect(Call& call) {
@@ -181,83 +183,62 @@ void Service::protectWith(Call& call) {
 
 void Service::passProtect(Call& call, const Result<ProtectRequest>& request) {
     const auto plan = [=, this](const Caller& caller) {
-        return planProtect(observer_.journal().protections, caller, request.value()).permission;
+        return planProtect(queue_.journal().protections, caller, request.value()).permission;
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        steward_.protect(
+        queue_.protect(
             request.value(),
             [=](Protector& protector) { protector.protect(caller, request.value(), granted); },
             accept(call, [=, this] { replyWithStatus(call, caller); }));
     };
-    gate_.pass({call, wire::take<bool>(call), action::protect, plan, proceed});
+    authorizer_.authorize(call, {action::protect, proceed, plan});
 }
 
-void Service::admit(Call& call) {
-    passAdmit(call, Subject::Kind::Process);
-}
-
-void Service::admitThread(Call& call) {
-    passAdmit(call, Subject::Kind::Thread);
-}
-
-void Service::admitVm(Call& call) {
-    passAdmit(call, Subject::Kind::Vm);
-}
-
-void Service::admitUnit(Call& call) {
-    passAdmit(call, Subject::Kind::Unit);
-}
-
-void Service::admitContainer(Call& call) {
-    passAdmit(call, Subject::Kind::Container);
-}
-
-void Service::passAdmit(Call& call, Subject::Kind kind) {
+void Service::passAdmit(Call& call, Kind kind) {
     const auto cpus = takeCpus(call);
-    const bool isNamed = kind == Subject::Kind::Unit || kind == Subject::Kind::Container;
-    const Subject subject{kind, isNamed ? takeText(call) : std::to_string(wire::take<Pid>(call))};
+    const bool isNamed = kind == Kind::Unit || kind == Kind::Container;
+    const WorkloadName subject{kind,
+                               isNamed ? takeText(call) : std::to_string(wire::take<Pid>(call))};
     const auto request = std::make_shared<AdmitRequest>(); // It holds the process from now on.
     const auto plan = [=, this](const Caller& caller) {
-        Viewer(caller.uid).requireVisible(subject.number().value_or(0));
+        Redactor(caller.uid).requireVisible(subject.number().value_or(0));
         *request = AdmitRequest::of(cpus.value(), subject, caller);
-        return planAdmit(observer_.journal(), caller, *request).permission;
+        return planAdmit(queue_.journal(), caller, *request).permission;
     };
     const auto reply = [=, this] {
-        const Pid pid = request->process ? request->process->pid() : 0;
-        if (pid != 0) {
-            observer_.noteAdmitted(pid);
-        }
-        kind == Subject::Kind::Vm ? Bus::reply(call, VirtualMachine::of(pid)) : Bus::reply(call);
+        kind == Kind::Vm && request->process
+            ? Bus::reply(call, VirtualMachine::of(request->process->pid()))
+            : Bus::reply(call);
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        steward_.change([=](Protector& protector) { protector.admit(caller, *request, granted); },
-                        accept(call, reply));
+        queue_.change([=](Protector& protector) { protector.admit(caller, *request, granted); },
+                      accept(call, reply));
     };
-    gate_.pass({call, wire::take<bool>(call), action::admitOwn, plan, proceed});
+    authorizer_.authorize(call, {action::admitOwn, proceed, plan});
 }
 
 void Service::withdraw(Call& call) {
-    const auto kind = enumNamed<Subject::Kind>(takeText(call));
-    const Subject subject{kind.value_or(Subject::Kind::Process), takeText(call)};
+    const auto kind = enumNamed<Kind>(takeText(call));
+    const WorkloadName subject{kind.value_or(Kind::Process), takeText(call)};
     const auto plan = [=, this](const Caller& caller) {
         if (!kind) {
             throw Error(ErrorKind::InvalidArgument,
                         "The kind is one of process, thread, unit, container and vm.");
         }
-        Viewer(caller.uid).requireVisible(subject.number().value_or(0));
-        return planWithdraw(observer_.journal(), caller, subject).permission;
+        Redactor(caller.uid).requireVisible(subject.number().value_or(0));
+        return planWithdraw(queue_.journal(), caller, subject).permission;
     };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
-        steward_.change([=](Protector& protector) { protector.withdraw(caller, subject, granted); },
-                        accept(call, [call] { Bus::reply(call); }));
+        queue_.change([=](Protector& protector) { protector.withdraw(caller, subject, granted); },
+                      accept(call, [call] { Bus::reply(call); }));
     };
-    gate_.pass({call, wire::take<bool>(call), action::releaseOwn, plan, proceed});
+    authorizer_.authorize(call, {action::releaseOwn, proceed, plan});
 }
 
 void Service::release(Call& call) {
     const auto cpus = takeCpus(call);
     const auto planFor = [=, this](const Caller& caller) {
-        return planRelease(observer_.journal().protections, caller, cpus.value());
+        return planRelease(queue_.journal().protections, caller, cpus.value());
     };
     const auto plan = [=](const Caller& caller) { return planFor(caller).permission; };
     const auto proceed = [=, this](const Caller& caller, const Permission& granted) {
@@ -267,20 +248,20 @@ void Service::release(Call& call) {
             return;
         }
         const auto released = std::make_shared<CpuSet>();
-        steward_.change(
+        queue_.change(
             [=](Protector& protector) {
                 *released = protector.release(caller, cpus.value(), granted);
             },
             accept(call, [=] { Bus::reply(call, *released); }));
     };
-    gate_.pass({call, wire::take<bool>(call), action::releaseOwn, plan, proceed});
+    authorizer_.authorize(call, {action::releaseOwn, proceed, plan});
 }
 
 void Service::rules(Call& call) {
     const auto proceed = [=, this](const Caller&, const Permission&) {
         rules_.review([=, this](const Result<>&) { Bus::reply(call, rules_.report()); });
     };
-    gate_.pass({call, wire::take<bool>(call), action::watch, needs(action::watch), proceed});
+    authorizer_.authorize(call, {action::watch, proceed});
 }
 
 void Service::addProtectRule(Call& call) {
@@ -329,7 +310,7 @@ void Service::passAddRule(Call& call, const Result<Rule>& rule) {
     const auto proceed = [=, this](const Caller&, const Permission&) {
         rules_.add(rule.value(), accept(call, [=, this] { Bus::reply(call, rules_.report()); }));
     };
-    gate_.pass({call, wire::take<bool>(call), action::changeRules, plan, proceed});
+    authorizer_.authorize(call, {action::changeRules, proceed, plan});
 }
 
 void Service::removeRule(Call& call) {
@@ -343,17 +324,16 @@ void Service::removeRule(Call& call) {
     const auto proceed = [=, this](const Caller&, const Permission&) {
         rules_.remove(*rule, accept(call, [=, this] { Bus::reply(call, rules_.report()); }));
     };
-    gate_.pass({call, wire::take<bool>(call), action::changeRules, plan, proceed});
+    authorizer_.authorize(call, {action::changeRules, proceed, plan});
 }
 
 void Service::auditRules(Call& call) {
     const auto proceed = [=, this](const Caller&, const Permission&) {
-        const auto loaded = std::make_shared<doctor::AuditRules>();
-        steward_.runAside([loaded] { *loaded = readAuditRules(); },
-                          accept(call, [=] { Bus::reply(call, *loaded); }));
+        const auto loaded = std::make_shared<AuditRules>();
+        queue_.runAside([loaded] { *loaded = readAuditRules(); },
+                        accept(call, [=] { Bus::reply(call, *loaded); }));
     };
-    gate_.pass(
-        {call, wire::take<bool>(call), action::readAudit, needs(action::readAudit), proceed});
+    authorizer_.authorize(call, {action::readAudit, proceed});
 }
 
 /// Counts of all wake-ups, over moments of the caller's choosing, tell as much as a trace.
@@ -367,7 +347,7 @@ void Service::overhead(Call& call) {
         meter_.measure(caller.busName, milliseconds,
                        [call](const Overhead& report) { Bus::reply(call, report); });
     };
-    gate_.pass({call, wire::take<bool>(call), action::trace, plan, proceed});
+    authorizer_.authorize(call, {action::trace, proceed, plan});
 }
 
 void Service::endLeases(Call& call) {
@@ -375,26 +355,25 @@ void Service::endLeases(Call& call) {
         // Anyone may ask, so a request that changes nothing must not take a place in the queue. A
         // lease that is still being made shows only in `changers_`.
         const auto holdsLease = [&](const Protection& protection) {
-            return std::ranges::count(protection.leases, caller.pid, &ProcessId::pid) > 0;
+            return contains(protection.leases, caller.pid, &ProcessId::pid);
         };
         if (changers_.erase(caller.busName) == 0 &&
-            std::ranges::none_of(observer_.journal().protections, holdsLease)) {
+            std::ranges::none_of(queue_.journal().protections, holdsLease)) {
             Bus::reply(call);
             return;
         }
-        steward_.change(
+        queue_.change(
             [caller](Protector& protector) { protector.endLeasesOf(caller.pid); },
             [call](const Result<>& outcome) { answer(call, outcome, [&] { Bus::reply(call); }); });
     };
-    gate_.pass(
-        {call, wire::take<bool>(call), action::releaseOwn, needs(action::releaseOwn), proceed});
+    authorizer_.authorize(call, {action::releaseOwn, proceed});
 }
 
 Worker::Completion Service::accept(const Call& call, std::function<void()> reply) {
     if (stopping_) {
         throw Error(ErrorKind::Failed, "The helper is being stopped. Nothing was changed.");
     }
-    steward_.requireRoom();
+    queue_.requireRoom();
     changers_.insert(Bus::senderOf(call));
     return
         [call, reply = std::move(reply)](const Result<>& outcome) { answer(call, outcome, reply); };
@@ -402,13 +381,13 @@ Worker::Completion Service::accept(const Call& call, std::function<void()> reply
 
 void Service::onCallerLeft(const std::string& busName) {
     changers_.erase(busName);
-    gate_.forget(busName);
-    observer_.forget(busName);
+    authorizer_.forget(busName);
+    monitoring_.sampler().forget(busName);
     meter_.forget(busName);
 }
 
 void Service::exitIfIdle() {
-    if (!observer_.isIdle() || !gate_.isIdle() || !rules_.isIdle() || !meter_.isIdle()) {
+    if (!monitoring_.isIdle() || !authorizer_.isIdle() || !rules_.isIdle() || !meter_.isIdle()) {
         idleTimer_.start(idleLimit);
     } else if (!stopping_) {
         spdlog::info("Exiting: no client, protection or rule");
@@ -424,16 +403,16 @@ void Service::stop() {
     }
     leaveBus();
     rules_.stop();
-    steward_.change(
+    queue_.change(
         [](Protector& protector) {
             const auto restarting =
                 attempt([] { return Systemd::isRunning() && Systemd().isRestartingThisProcess(); });
-            if (restarting.error() != nullptr || !restarting.value()) {
+            if (!restarting.valueOr(false)) {
                 protector.releaseCpus(cpusOf(protector.journal().protections));
             }
         },
         [this](const Result<>& outcome) {
-            failed_ = outcome.error() != nullptr;
+            failed_ = !outcome.ok();
             loop_.quit();
         });
 }

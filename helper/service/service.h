@@ -1,8 +1,9 @@
 #pragma once
 
-#include "helper/service/gate.h"
-#include "helper/service/overhead_meter.h"
-#include "helper/service/rule_keeper.h"
+#include "helper/monitoring/monitoring.h"
+#include "helper/monitoring/overhead_meter.h"
+#include "helper/rules/rule_engine.h"
+#include "helper/service/polkit_authorizer.h"
 
 namespace coreshield {
 
@@ -25,11 +26,10 @@ private:
     void intruders(Call& call);
     void protect(Call& call);
     void protectWith(Call& call);
-    void admit(Call& call);
-    void admitThread(Call& call);
-    void admitVm(Call& call);
-    void admitUnit(Call& call);
-    void admitContainer(Call& call);
+    template <WorkloadName::Kind kind>
+    void admit(Call& call) {
+        passAdmit(call, kind);
+    }
     void withdraw(Call& call);
     void release(Call& call);
     void endLeases(Call& call);
@@ -42,15 +42,15 @@ private:
     void overhead(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
-    void passSubscribe(Call& call, const char* action, const Result<Interest>& interest);
+    void passSubscribe(Call& call, const char* action, const Result<Subscription>& subscription);
     void passProtect(Call& call, const Result<ProtectRequest>& request);
-    void passAdmit(Call& call, Subject::Kind kind);
+    void passAdmit(Call& call, WorkloadName::Kind kind);
     void passAddRule(Call& call, const Result<Rule>& rule);
 
     /// Throws if a change cannot be queued. The result runs `reply`, or sends the caller the
     /// failure.
     Worker::Completion accept(const Call& call, std::function<void()> reply);
-    void replyWithStatus(const Call& call, const Caller& caller) const;
+    void replyWithStatus(const Call& call, const Caller& caller);
 
     void onCallerLeft(const std::string& busName);
     void exitIfIdle();
@@ -59,10 +59,10 @@ private:
 
     EventLoop loop_;
     Bus bus_;
-    Gate gate_{bus_};
-    Observer observer_;
-    Steward steward_;
-    RuleKeeper rules_{loop_, observer_, steward_};
+    PolkitAuthorizer authorizer_{bus_};
+    ProtectionQueue queue_;
+    Monitoring monitoring_;
+    RuleEngine rules_{loop_, queue_};
     OverheadMeter meter_{loop_};
     EventLoop::Source& idleTimer_;
     std::set<std::string> changers_; // Connections that have asked for a change.

@@ -2,7 +2,7 @@
 <!DOCTYPE TS>
 <TS version="2.1" language="en_US">
 <context>
-    <name>Receipt</name>
+    <name>ProtectionSummary</name>
     <message numerus="yes">
         <source>Moved %n IRQ(s) to other CPUs.</source>
         <translation>

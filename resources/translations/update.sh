@@ -14,5 +14,5 @@ for catalogue; do
     if [[ $catalogue == *_en.ts ]]; then
         options+=(-pluralonly)
     fi
-    lupdate "${options[@]}" -I "$root" "$root"/{client,common,dbus,gui}/**/*.{cpp,h} -ts "$catalogue"
+    lupdate "${options[@]}" -I "$root" "$root"/{base,client,dbus,gui,model,recording,system,tools}/**/*.{cpp,h} -ts "$catalogue"
 done

@@ -98,7 +98,7 @@ constexpr int batch = 50;
 
 double batchNs(const Operation& operation) {
     const auto start = Clock::now();
-    for (int turn = 0; turn < batch; ++turn) {
+    for (int iteration = 0; iteration < batch; ++iteration) {
         operation();
     }
     return Seconds(Clock::now() - start).count() * 1e9 / batch;

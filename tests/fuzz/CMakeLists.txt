@@ -1,6 +1,6 @@
-add_library(coreshield_fuzz STATIC kernel_texts.cpp parsers.cpp recordings.cpp saved_texts.cpp)
-compile_by_folder(coreshield_fuzz)
-target_link_libraries(coreshield_fuzz PUBLIC coreshield_helper)
+add_folder_library(coreshield_fuzz)
+target_link_libraries(coreshield_fuzz PUBLIC coreshield_helper coreshield_tools)
+add_unit_test(tst_fuzz coreshield_fuzz)
 
 # Every build compiles it. Only one with the preset "fuzz" has libFuzzer to link it with.
 add_library(coreshield_fuzz_main OBJECT main.cpp)

@@ -1,12 +1,11 @@
 // What the kernel prints. With "doctor --root", it comes from a stranger.
-#include "common/doctor/boot_parameters.h"
-#include "common/kernel/proc_counters.h"
-#include "common/kernel/process.h"
-#include "common/kernel/residents.h"
-#include "common/text.h"
-#include "common/vms/virtual_machine.h"
+#include "base/text.h"
 #include "helper/protection/irqbalance_socket.h"
+#include "system/proc_counters.h"
+#include "system/process.h"
+#include "system/virtual_machine.h"
 #include "tests/fuzz/parsers.h"
+#include "tools/doctor/boot_parameters.h"
 
 namespace coreshield::fuzz {
 namespace {
@@ -42,7 +41,7 @@ void readProc(std::string_view text) {
     for (const CounterTable::Row& row : after.rows) {
         require(row.counts.size() == after.columns.size());
     }
-    const Growth growth(before, after);
+    const CounterDelta growth(before, after);
     for (const Cpu cpu : after.columns) {
         (void)growth.on(cpu);
     }
@@ -52,7 +51,7 @@ void readProc(std::string_view text) {
     (void)IrqbalanceSetup::parse(text);
     (void)Vcpu::indexIn(text);
     (void)VirtualMachine::nameOf(0, text);
-    (void)affinityInUnit({std::string(text)});
+
     if (const auto stat = TaskStat::parse(text)) {
         require(printable(stat->name, stat->name.size()) == stat->name);
     }

@@ -1,8 +1,8 @@
 // Usage: fuzz-parser --PARSER CORPUS_FOLDER_OR_INPUT [LIBFUZZER_OPTION...]
 //
 // With no arguments, it lists the parsers.
-#include "common/draft.h"
-#include "common/files.h"
+#include "base/atomic_file.h"
+#include "base/files.h"
 #include "tests/fuzz/parsers.h"
 
 using namespace coreshield;

@@ -1,8 +1,8 @@
 #include "tests/fuzz/parsers.h"
 
-#include "common/error.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 #include <sys/mman.h>

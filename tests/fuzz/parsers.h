@@ -1,7 +1,7 @@
 // The project's parsers, each behind one function that takes any bytes.
 #pragma once
 
-#include "common/error.h"
+#include "base/error.h"
 
 #include <optional>
 #include <source_location>

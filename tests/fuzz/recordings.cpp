@@ -1,8 +1,8 @@
 // Recordings, from their bytes to each kind of report.
-#include "common/recording/codec.h"
-#include "common/report/report.h"
+#include "recording/codec.h"
+#include "recording/report/report.h"
 #include "tests/fuzz/parsers.h"
-#include "tests/made_up_recording.h"
+#include "tests/support/made_up_recording.h"
 
 namespace coreshield::fuzz {
 namespace {
@@ -29,10 +29,10 @@ std::string framed(std::string_view messages) {
         const std::string_view message = messages.substr(0, messages.find(parting));
         messages.remove_prefix(std::min(message.size() + parting.size(), messages.size()));
         const std::uint64_t toNs = MadeUpRecording::startNs + ((index + 1) / 2 * secondNs);
-        const Frame chapter{.kind = index % 2 == 1 ? FrameKind::Summary : FrameKind::Detail,
-                            .stretch = {toNs - secondNs, toNs},
-                            .unixNs = MadeUpRecording::unixNsAt(toNs)};
-        bytes += (index == 0 ? Frame{.kind = FrameKind::Header} : chapter).around(message);
+        const Frame chunk{.kind = index % 2 == 1 ? FrameKind::Summary : FrameKind::Detail,
+                          .range = {toNs - secondNs, toNs},
+                          .unixNs = MadeUpRecording::unixNsAt(toNs)};
+        bytes += (index == 0 ? Frame{.kind = FrameKind::Header} : chunk).around(message);
     }
     return bytes;
 }

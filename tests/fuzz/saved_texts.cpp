@@ -1,11 +1,11 @@
 // What people write, and what the helper stores.
-#include "common/hypercalls/campaign.h"
-#include "common/json.h"
-#include "common/trace/budget.h"
+#include "base/json.h"
+#include "helper/monitoring/intruder_log.h"
 #include "helper/protection/journal.h"
 #include "helper/rules/rule_file.h"
-#include "helper/service/intruder_log.h"
+#include "model/budget.h"
 #include "tests/fuzz/parsers.h"
+#include "tools/hypercalls/campaign.h"
 
 namespace coreshield::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 # What the guest needs besides the product. Only boot.py installs this component.
 add_executable(guest-load guest_load.cpp)
-target_link_libraries(guest-load PRIVATE coreshield_dbus)
+target_link_libraries(guest-load PRIVATE coreshield_client)
 add_executable(guest-routes guest_routes.cpp)
-target_link_libraries(guest-routes PRIVATE coreshield_common)
+target_link_libraries(guest-routes PRIVATE coreshield_system)
 add_qt_test_program(tst_main_job coreshield_gui util)
 add_qt_test_program(screenshots coreshield_gui util)
 install(TARGETS guest-load guest-routes screenshots tst_main_job
@@ -12,7 +12,7 @@ install(FILES ../libbpf.py ../write_faults.py DESTINATION /opt/guest/suites
         COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bpf DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL
         FILES_MATCHING PATTERN *.bpf.o)
-install(FILES ${PROJECT_SOURCE_DIR}/docs/protection.md DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/packaging/ DESTINATION /opt/guest/bin USE_SOURCE_PERMISSIONS
         COMPONENT guest EXCLUDE_FROM_ALL FILES_MATCHING PATTERN *.sh)
 

@@ -1,8 +1,8 @@
 // What stands around the window in the guest: a polkit agent, and programs.
 #pragma once
 
-#include "common/kernel/process.h"
-#include "tests/window_parts.h"
+#include "system/process.h"
+#include "tests/support/window_parts.h"
 
 #include <QProcess>
 #include <QTest>

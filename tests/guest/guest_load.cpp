@@ -1,9 +1,9 @@
 // Small real loads for the guest tests.
-#include "common/clock.h"
-#include "common/kernel/affinity.h"
-#include "common/spin.h"
-#include "common/stop_request.h"
+#include "base/clock.h"
+#include "client/stop_request.h"
 #include "dbus/bus.h"
+#include "system/kernel.h"
+#include "tools/lab/spin.h"
 
 #include <algorithm>
 #include <csignal>
@@ -33,7 +33,7 @@ void spinFor(std::chrono::milliseconds length) {
 int pin(const Arguments& arguments) {
     prctl(PR_SET_NAME, arguments.size() > 1 ? arguments[1].c_str() : "self-pinner");
     while (true) {
-        setAffinity(0, CpuSet::fromKernel(arguments.at(0)));
+        kernel().setAffinity(0, CpuSet::fromKernel(arguments.at(0)));
         spinFor(200ms);
     }
 }
@@ -98,14 +98,14 @@ int burst(const Arguments& /*none*/) {
 /// page.
 int shootDown(const Arguments& arguments) {
     const std::jthread unmapper([] {
-        setAffinity(0, {1});
+        kernel().setAffinity(0, {1});
         prctl(PR_SET_NAME, "unmapper");
         for (;; std::this_thread::sleep_for(50ms)) {
             munmap(mmap(nullptr, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
                    1);
         }
     });
-    setAffinity(0, CpuSet::fromKernel(arguments.empty() ? "3" : arguments[0]));
+    kernel().setAffinity(0, CpuSet::fromKernel(arguments.empty() ? "3" : arguments[0]));
     spinFor(1h);
     return 0;
 }
@@ -113,7 +113,7 @@ int shootDown(const Arguments& arguments) {
 /// blink FILE: a child moves to CPU 3, runs FILE there, and is gone.
 int blink(const Arguments& arguments) {
     if (fork() == 0) {
-        setAffinity(0, {3});
+        kernel().setAffinity(0, {3});
         execl(arguments.at(0).c_str(), "blink", nullptr);
         _exit(1);
     }
@@ -124,7 +124,7 @@ int blink(const Arguments& arguments) {
 
 int askWithoutEnd(const Arguments& /*none*/) {
     while (true) {
-        setAffinity(0, {3});
+        kernel().setAffinity(0, {3});
     }
 }
 
@@ -135,12 +135,13 @@ int askAndCount(const Arguments& arguments) {
     const CpuSet cpus = CpuSet::fromKernel(arguments.at(0));
     prctl(PR_SET_NAME, "asker");
     std::uint64_t requests = 0;
-    std::uint64_t turns = 0;
+    std::uint64_t iterations = 0;
     for (; !stop; ++requests) {
-        setAffinity(0, cpus);
-        turns += sched_getcpu() == 3 ? 1U : 0U;
+        kernel().setAffinity(0, cpus);
+        iterations += sched_getcpu() == 3 ? 1U : 0U;
     }
-    return std::puts((std::to_string(requests) + " " + std::to_string(turns)).c_str()) < 0 ? 1 : 0;
+    return std::puts((std::to_string(requests) + " " + std::to_string(iterations)).c_str()) < 0 ? 1
+                                                                                                : 0;
 }
 
 /// Its first thread exits, and a second one, "heir", lives on.
@@ -164,7 +165,7 @@ int forkWithoutEnd(const Arguments& /*none*/) {
 int churn(const Arguments& arguments) {
     for (auto left = std::stoul(arguments.at(0)); left > 0; --left) {
         alignas(16) static std::array<char, 65536> stack;
-        const auto ask = [](void*) { return setAffinity(0, {3}) ? 1 : 0; };
+        const auto ask = [](void*) { return kernel().setAffinity(0, {3}) ? 1 : 0; };
         int status = 1;
         // Sharing the memory spares the emulator a copy of the page tables for each.
         waitpid(clone(ask, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, nullptr), &status, 0);

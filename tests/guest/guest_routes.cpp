@@ -1,7 +1,6 @@
 // guest-routes ROUTE SECONDS: tries one way onto CPU 3, and prints what came of it: "stopped",
 // "evicted MILLISECONDS", or "open" if it is still there after SECONDS.
-#include "common/kernel/affinity.h"
-#include "common/kernel/cgroups.h"
+#include "system/cgroups.h"
 
 #include <algorithm>
 #include <atomic>
@@ -65,7 +64,7 @@ Pid askWhileRewriting() {
             std::this_thread::yield();
         }
     });
-    for (int round = 0; round < 300 && affinityOf(0) != CpuSet{core}; ++round) {
+    for (int round = 0; round < 300 && kernel().affinityOf(0) != CpuSet{core}; ++round) {
         ask(&mask);
     }
     return 0;
@@ -88,7 +87,7 @@ Pid askForAnother() {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         _exit(pause());
     }
-    setAffinity(static_cast<Pid>(child), {core});
+    kernel().setAffinity(static_cast<Pid>(child), {core});
     return static_cast<Pid>(child);
 }
 
@@ -105,18 +104,18 @@ Pid enterNewCpuset() {
     const Path folder = cgroupFolder("/route");
     std::filesystem::create_directory(folder);
     if (usesCgroupV1()) {
-        writeValue(folder / "cpuset.mems", "0");
+        kernel().write(folder / "cpuset.mems", "0");
     }
     // The kernel may refuse the CPU, or ignore it.
-    if (attempt([&] { writeValue(folder / "cpuset.cpus", "3"); }).error() == nullptr) {
-        writeValue(folder / "cgroup.procs", "0");
+    if (attempt([&] { kernel().write(folder / "cpuset.cpus", "3"); }).ok()) {
+        kernel().write(folder / "cgroup.procs", "0");
     }
     return 0;
 }
 
 bool canRunThere(Pid pid) {
     return std::ranges::any_of(threadsOf(pid), [](ThreadId thread) {
-        return affinityOf(thread.tid).value_or(CpuSet{}).contains(core);
+        return kernel().affinityOf(thread.tid).value_or(CpuSet{}).contains(core);
     });
 }
 
@@ -152,15 +151,14 @@ int main(int argc, char** argv) {
         if (arguments.at(1) == "sqpoll") {
             askFor<~0ULL>(); // On 6.12 its thread keeps within the mask last asked for.
         } else {
-            setAffinity(0, {0, 1});
+            kernel().setAffinity(0, {0, 1});
         }
         const Pid watched = routes.at(arguments.at(1))();
         return watch(watched != 0 ? watched : static_cast<Pid>(getpid()),
                      std::chrono::seconds(std::stoi(arguments.at(2))));
     });
-    return std::puts(outcome.error() != nullptr ? outcome.error()->what()
-                                                : outcome.value().c_str()) < 0 ||
-                   outcome.error() != nullptr
+    return std::puts(!outcome.ok() ? outcome.error()->what() : outcome.value().c_str()) < 0 ||
+                   !outcome.ok()
                ? 1
                : 0;
 }

@@ -1,9 +1,9 @@
 // Works through the window with real loads, and saves every page in both themes and two sizes.
-#include "common/fields.h"
-#include "gui/desktop/translations.h"
-#include "gui/wording.h"
+#include "base/fields.h"
+#include "gui/style/format.h"
+#include "gui/style/translations.h"
 #include "tests/guest/desktop_parts.h"
-#include "tests/window_parts.h"
+#include "tests/support/window_parts.h"
 
 #include <QComboBox>
 

@@ -1,19 +1,18 @@
 // The real window with the real helper, as an ordinary user. test_window.py starts each case inside
 // a logind session.
-#include "common/draft.h"
-#include "common/json.h"
-#include "common/kernel/affinity.h"
-#include "common/kernel/kernel_status.h"
-#include "common/recording/digest.h"
-#include "gui/desktop/translations.h"
+#include "base/atomic_file.h"
+#include "base/json.h"
 #include "gui/models/intruder_model.h"
 #include "gui/models/program_model.h"
 #include "gui/models/rule_model.h"
 #include "gui/pages/lab_page.h"
+#include "gui/style/theme.h"
+#include "gui/style/translations.h"
 #include "gui/widgets/figure_grid.h"
-#include "gui/widgets/theme.h"
+#include "recording/digest.h"
+#include "system/kernel_status.h"
 #include "tests/guest/desktop_parts.h"
-#include "tests/window_parts.h"
+#include "tests/support/window_parts.h"
 
 #include <QComboBox>
 #include <QMenu>
@@ -114,7 +113,7 @@ private Q_SLOTS:
         QCOMPARE(app.banner("failure"), "");
         QCOMPARE(app.label("state"), "Protected");
         QCOMPARE(kernelState(), State::Protected);
-        QCOMPARE(affinityOf(spinner.pid()), CpuSet{3});
+        QCOMPARE(kernel().affinityOf(spinner.pid()), CpuSet{3});
         EVENTUALLY(app.percent("ownership") > 80 && !offenders.has("hog"));
         EVENTUALLY(app.session.isTracing() && app.label("worst") != "–"); // By the same password.
         EVENTUALLY(hasMark(app, Mark::Kind::Protected) && hasMark(app, Mark::Kind::Intruder));
@@ -153,7 +152,8 @@ private Q_SLOTS:
         Agent agent;
         const Load spinner("core-shieldctl spin --cpus 3");
         const Load hog("guest-load pin 3 hog");
-        EVENTUALLY(!processesCalled("hog").empty() && affinityOf(spinner.pid()) == CpuSet{3});
+        EVENTUALLY(!processesCalled("hog").empty() &&
+                   kernel().affinityOf(spinner.pid()) == CpuSet{3});
         App app({3}, "/", {}, App::Models::Untested);
         app.session.setWorkload(spinner.pid(), "spinner");
         app.click("go-core");
@@ -199,7 +199,7 @@ private Q_SLOTS:
         EVENTUALLY(agent.prompts() == 3);
         agent.type("alice\n");
         EVENTUALLY(app.label("state") == "Protected" && app.can("protect"));
-        QCOMPARE(affinityOf(spinner.pid()), CpuSet{3});
+        QCOMPARE(kernel().affinityOf(spinner.pid()), CpuSet{3});
         QVERIFY(!app.can("apply-advice") && app.label("why-no-remedy").contains("is protected"));
         app.click("go-core");
         EVENTUALLY(app.percent("ownership") > 80 && app.label("worst") != "–");
@@ -251,14 +251,14 @@ private Q_SLOTS:
         QCOMPARE(app.banner("failure"), "");
         QCOMPARE(statusFromKernel().stateOf(core), State::Protected);
         const Pid program = processesCalled("guest-load").at(0);
-        QCOMPARE(affinityOf(program), core);
+        QCOMPARE(kernel().affinityOf(program), core);
         QCOMPARE(app.clicks, 2);
         QCOMPARE(agent.prompts(), 1);
         EVENTUALLY(app.pane("admitted").contains(QString("guest-load (PID %1)").arg(program)));
 
         app.click("protect"); // Release gives it every CPU, though the window keeps off one.
         EVENTUALLY(app.label("state") == "Not protected" && app.can("protect"));
-        QCOMPARE(affinityOf(program), affinityOf(static_cast<Pid>(getppid())));
+        QCOMPARE(kernel().affinityOf(program), kernel().affinityOf(static_cast<Pid>(getppid())));
 
         kill(static_cast<pid_t>(program), SIGKILL);
         EVENTUALLY(app.banner("failure").startsWith("guest-load ended with signal 9"));
@@ -280,8 +280,8 @@ private Q_SLOTS:
         app.tabTo("put");
         App::press(Qt::Key_Space);
         EVENTUALLY(app.banner("news") == "hot now runs on CPU 3.");
-        QCOMPARE(affinityOf(hot), CpuSet{3});
-        QVERIFY(!affinityOf(pair.pid()).value_or(CpuSet{3}).contains(3));
+        QCOMPARE(kernel().affinityOf(hot), CpuSet{3});
+        QVERIFY(!kernel().affinityOf(pair.pid()).value_or(CpuSet{3}).contains(3));
 
         const TablePart rules = app.table("rules");
         const auto openDialog = [&](const char* button) {
@@ -407,10 +407,11 @@ private Q_SLOTS:
 
     void cancelsTheLabAtThePassword() {
         Agent agent;
-        const Load resident("guest-load pin 3 resident");
-        EVENTUALLY(!processesCalled("resident").empty() && affinityOf(resident.pid()) == CpuSet{3});
+        const Load pinnedTask("guest-load pin 3 resident");
+        EVENTUALLY(!processesCalled("resident").empty() &&
+                   kernel().affinityOf(pinnedTask.pid()) == CpuSet{3});
         App app({3});
-        app.session.setWorkload(resident.pid(), "resident");
+        app.session.setWorkload(pinnedTask.pid(), "resident");
         startLab(app, Steps::Short);
         EVENTUALLY(app.dialog() && showsText(*app.dialog(), "resident (PID"));
         QCOMPARE(agent.prompts(), 0);
@@ -421,7 +422,7 @@ private Q_SLOTS:
         EVENTUALLY(app.label("lab-status").startsWith("The lab was cancelled"));
         QVERIFY(processesCalled("lab-").empty() && protectedCpus().empty());
         QVERIFY(app.find("start-lab")->hasFocus());
-        QCOMPARE(app.session.workload(), resident.pid());
+        QCOMPARE(app.session.workload(), pinnedTask.pid());
     }
 
     void labIsCancelledAndThenKilled() {
@@ -473,7 +474,7 @@ private Q_SLOTS:
     }
 
     void asksWhomToKeepAndAllowsAnIntruder() {
-        const Load resident("guest-load pin 3 resident");
+        const Load pinnedTask("guest-load pin 3 resident");
         const Load other("guest-load pin 3 other");
         App app({3});
         app.click("go-core");
@@ -482,14 +483,14 @@ private Q_SLOTS:
         app.click("protect");
         EVENTUALLY(app.dialog());
         QVERIFY(app.banner("warnings").startsWith("The service pinned"));
-        app.click(QString("resident-%1").arg(resident.pid()));
+        app.click(QString("resident-%1").arg(pinnedTask.pid()));
         app.click("redirect");
         EVENTUALLY(showsText(*app.dialog(), "instead of refusing them."));
         QVERIFY(pictureOf(*app.dialog()).save("/tmp/window-preview.png"));
         QCOMPARE(kernelState(), State::Unprotected);
         app.click("confirm");
         EVENTUALLY(app.label("state") == "Protected" && app.can("protect"));
-        QCOMPARE(affinityOf(resident.pid()), CpuSet{3});
+        QCOMPARE(kernel().affinityOf(pinnedTask.pid()), CpuSet{3});
         QCOMPARE(statusFromKernel().cpus, Machine::read().wholeCores({3}));
 
         app.click("go-intruders");
@@ -499,7 +500,7 @@ private Q_SLOTS:
             app.click("allow");
         };
         allow("other");
-        EVENTUALLY(affinityOf(other.pid()) == CpuSet{3} && app.can("protect"));
+        EVENTUALLY(kernel().affinityOf(other.pid()) == CpuSet{3} && app.can("protect"));
         QCOMPARE(QProcess::execute("taskset", {"-c", "3", "true"}), 0);
         allow("taskset");
         QCOMPARE(app.table("intruders").cell("taskset", IntruderModel::Result), "Redirected");
@@ -539,7 +540,7 @@ private Q_SLOTS:
         app.click("go-hypervisor");
         QVERIFY(app.label("platform").contains("virtual CPU only"));
         const TablePart vms = app.table("vms");
-        const TablePart trips = app.table("trips");
+        const TablePart stats = app.table("trips");
         EVENTUALLY(vms.has("web-1"));
         vms.click("web-1");
         app.click("put-vm");
@@ -551,9 +552,9 @@ private Q_SLOTS:
         app.click("put-vm");
         EVENTUALLY(app.banner("news").contains("Each vCPU of web-1"));
         EVENTUALLY(vms.cell("web-1", 1) == "2-3");
-        QCOMPARE(trips.rows(), 0);
+        QCOMPARE(stats.rows(), 0);
         app.click("count-exits");
-        EVENTUALLY(trips.has("hlt, vCPU 0 of web-1") && app.session.recent().span.length() > 9);
+        EVENTUALLY(stats.has("hlt, vCPU 0 of web-1") && app.session.recent().span.length() > 9);
         QVERIFY(app.label("exits-state").startsWith("Counting"));
         QVERIFY(pictureOf(app.window).save("/tmp/window-hypervisor.png"));
 

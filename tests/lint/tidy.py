@@ -51,9 +51,13 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     for source in sources:
         is_program = (source.path.is_relative_to(ROOT / "tests")
                       and source.path.parent.name not in ("rig", "fuzz"))
-        alone = (is_program and not source.is_qt_test() or source.path.name == "main.cpp"
-                 or "-mno-sse" in source.flags or source.path.with_name(CONFIG.name).exists())
-        groups.setdefault(source.path if alone else source.path.parent, []).append(source)
+        alone = (is_program or source.path.name == "main.cpp" or "-mno-sse" in source.flags
+                 or source.path.with_name(CONFIG.name).exists())
+        if source.is_qt_test():  # Those of the guest define the same names as the others.
+            key = ROOT / "tests" / ("guest" if source.path.parent.name == "guest" else "")
+        else:
+            key = source.path if alone else source.path.parent
+        groups.setdefault(key, []).append(source)
     return sorted(groups.values(), key=lambda batch: -sum(each.path.stat().st_size for each in batch))
 
 

@@ -1,5 +1,5 @@
 // What a sample costs each side on a machine of any size, whose counters are made up.
-#include "common/clock.h"
+#include "base/clock.h"
 #include "dbus/bus.h"
 #include "gui/models/history.h"
 #include "helper/ebpf/cpu_ledger.h"

@@ -1,12 +1,12 @@
 // The loops that the product specialises, given their options at run time instead.
-#include "common/trace/probe_loop.h"
 #include "tests/benchmarks/rig/rig.h"
+#include "tools/probe/probe_loop.h"
 
 #include <iostream>
 #include <memory>
 
 #ifdef __x86_64__
-#include "common/hypercalls/injector_loop.h"
+#include "tools/hypercalls/injector_loop.h"
 #endif
 
 namespace coreshield::rig {
@@ -18,15 +18,16 @@ struct Told {
     const volatile bool* value;
 };
 
-[[gnu::noinline]] double turnNs(std::uint64_t thresholdNs, double tickNs, auto onTsc,
-                                auto listsGaps) {
+[[gnu::noinline]] double iterationNs(std::uint64_t thresholdNs, double tickNs, auto onTsc,
+                                     auto listsGaps) {
     const auto shared = std::make_unique<ProbeMemory>();
     double least = 1e9;
     for (int stretch = 0; stretch < 50; ++stretch) { // Some meet no interrupt.
         shared->endNs = monotonicNs() + 1'000'000;
         spinOnTheClock(*shared, thresholdNs, tickNs, onTsc, listsGaps);
-        least = std::min(least, static_cast<double>(shared->intervalNs) /
-                                    static_cast<double>(std::max<std::uint64_t>(shared->turns, 1)));
+        least = std::min(least,
+                         static_cast<double>(shared->intervalNs) /
+                             static_cast<double>(std::max<std::uint64_t>(shared->iterations, 1)));
     }
     return least;
 }
@@ -38,14 +39,14 @@ int probe(const Arguments& /*none*/) {
     const volatile bool onTsc = tscNs.has_value();
     const volatile bool listsGaps = false;
     for (std::string variant; std::cin >> variant;) {
-        const auto turn = [&](std::uint64_t thresholdNs) {
+        const auto iteration = [&](std::uint64_t thresholdNs) {
             if (variant == "tested") {
-                return turnNs(thresholdNs, tscNs.value_or(1), Told{&onTsc}, Told{&listsGaps});
+                return iterationNs(thresholdNs, tscNs.value_or(1), Told{&onTsc}, Told{&listsGaps});
             }
-            return tscNs ? turnNs(thresholdNs, *tscNs, std::true_type{}, std::false_type{})
-                         : turnNs(thresholdNs, 1, std::false_type{}, std::false_type{});
+            return tscNs ? iterationNs(thresholdNs, *tscNs, std::true_type{}, std::false_type{})
+                         : iterationNs(thresholdNs, 1, std::false_type{}, std::false_type{});
         };
-        std::cout << R"({"turn": )" << turn(1000) << R"(, "gap": )" << turn(0) << "}\n"
+        std::cout << R"({"turn": )" << iteration(1000) << R"(, "gap": )" << iteration(0) << "}\n"
                   << std::flush;
     }
     return 0;

@@ -1,5 +1,5 @@
 #include "tests/benchmarks/rig/rig.h"
-#include "tests/made_up_recording.h"
+#include "tests/support/made_up_recording.h"
 
 namespace coreshield::rig {
 

@@ -1,13 +1,13 @@
 // The real window, which can be given the hour of history that it would take an hour to gather.
-#include "common/clock.h"
-#include "common/fields.h"
-#include "gui/desktop/appearance.h"
-#include "gui/desktop/settings.h"
-#include "gui/desktop/translations.h"
-#include "gui/main_window.h"
+#include "base/clock.h"
+#include "base/fields.h"
+#include "gui/app/main_window.h"
+#include "gui/style/appearance.h"
+#include "gui/style/translations.h"
 #include "gui/widgets/plot_view.h"
+#include "gui/widgets/settings.h"
 #include "tests/benchmarks/rig/rig.h"
-#include "tests/made_up_recording.h"
+#include "tests/support/made_up_recording.h"
 
 #include <QApplication>
 #include <QComboBox>

@@ -161,6 +161,42 @@ def restore(before):
             os.sched_setaffinity(tid, mask)
 
 
+@contextlib.contextmanager
+def cpusets_on():
+    """For top-level cgroups, which systemd gives none until a unit needs one."""
+    controllers = CGROUPS / "cgroup.subtree_control"
+    with contextlib.ExitStack() as undo:
+        if not V1 and "cpuset" not in controllers.read_text():
+            controllers.write_text("+cpuset")
+            undo.callback(controllers.write_text, "-cpuset")
+        yield
+
+
+def lets_a_cpuset_into_a_partition():
+    """Whether a new top-level cgroup gets CPU 3 from a deeper partition. Builds of one series differ."""
+    outer, inner, rival = (CGROUPS / name for name in ("trial", "trial/partition", "rival"))
+    before = snapshot()["masks"]
+    with cpusets_on(), contextlib.ExitStack() as undo:
+        for cgroup in (outer, inner, rival):
+            cgroup.mkdir()
+            undo.callback(cgroup.rmdir)
+        (outer / "cgroup.subtree_control").write_text("+cpuset")
+        for file, value, default in ((outer / "cpuset.cpus.exclusive", "3", "\n"),
+                                     (inner / "cpuset.cpus.exclusive", "3", "\n"),
+                                     (inner / "cpuset.cpus.partition", "isolated", "member")):
+            file.write_text(value)
+            undo.callback(file.write_text, default)
+        assert (inner / "cpuset.cpus.partition").read_text() == "isolated\n"
+        with contextlib.suppress(OSError):  # The kernel may refuse the CPU, or ignore it.
+            (rival / "cpuset.cpus").write_text("3")
+        lets_in = 3 in cpus_in((rival / "cpuset.cpus.effective").read_text())
+    for tid, mask in before.items():  # A partition's end can widen them.
+        with contextlib.suppress(OSError):
+            if os.sched_getaffinity(tid) != mask:
+                os.sched_setaffinity(tid, mask)
+    return lets_in
+
+
 def steer_irq(name, cpus):
     """Sends the device IRQ called `name` to `cpus`, and returns its number."""
     rows = Path("/proc/interrupts").read_text().splitlines()

@@ -1,4 +1,4 @@
-"""Makes the recording that ships: see docs/testing.md."""
+"""Makes the recording that ships: see docs/internals/testing.md."""
 
 import shutil
 

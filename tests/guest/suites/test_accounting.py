@@ -29,6 +29,7 @@ def growth(before, after):
 
 class Accounting(GuestCase):
     def assertWithin(self, ours, theirs, share, slack, what):
+        figure(f"MEASURE {what} {ours} {theirs} diff {ours - theirs} slack {slack}")
         self.assertLessEqual(abs(ours - theirs), max(share * theirs, slack),
                              f"{what}: measured {ours}, and the kernel has {theirs}")
 
@@ -121,6 +122,7 @@ class Accounting(GuestCase):
         self.assertEqual([cpu["cpu"] for cpu in result["cpus"]], [2, 3])
         for cpu in result["cpus"]:
             split = cpu["time"]
+            figure(f"MEASURE length {stopping - watching} {sum(split.values())} {stopped - started}")
             self.assertTrue(0.9 * (stopping - watching) < sum(split.values()) < stopped - started)
             for total, rows, key in (("task_ns", "tasks", "run_ns"),
                                      ("hard_irq_ns", "hard_irq_sources", "ns"),
@@ -147,6 +149,7 @@ class Accounting(GuestCase):
         monitor = Monitor(self, f"--cpus 3 --workload {sleeper.pid}")
         time.sleep(2)
         cpu = monitor.stop()["cpus"][0]
+        figure(f"MEASURE sleeping {cpu['time']['task_ns'] / cpu['interval_ns']}")
         self.assertGreater(cpu["time"]["task_ns"], 0.5 * cpu["interval_ns"])
         self.assertEqual((cpu["stolen_ns"], cpu["ownership"]), (0, None))
 
@@ -176,7 +179,9 @@ class Accounting(GuestCase):
         began = time.monotonic_ns()
         time.sleep(0.7)
         starved = time.monotonic_ns() - began
-        self.assertGreater(monitor.stop()["cpus"][0]["stolen_ns"], 0.75 * starved)
+        cpu = monitor.stop()["cpus"][0]
+        figure(f"MEASURE starved {cpu['stolen_ns']} {starved} {cpu['interval_ns']} {cpu['workload']}")
+        self.assertGreater(cpu["stolen_ns"], 0.75 * starved)
 
     def test_silent_core_goes_to_the_task_that_runs_and_not_to_one_that_waits(self):
         self.let_real_time_tasks_hog()
@@ -184,6 +189,7 @@ class Accounting(GuestCase):
         hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
         self.end(hog)
+        figure(f"MEASURE silent {task(cpu, hog.pid)['run_ns'] / cpu['interval_ns']}")
         self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.5 * cpu["interval_ns"])
 
     def test_workload_that_moves_away_is_no_longer_waiting(self):

@@ -103,6 +103,7 @@ class Lifecycle(GuestCase):
         time.sleep(1)
         busy, asleep = second.stop()["cpus"][0], first.stop()["cpus"][0]
         self.assertEqual(asleep["workload"]["run_ns"], 0)
+        print(f"MEASURE whole {(busy['workload']['run_ns'] + busy['stolen_ns']) / busy['interval_ns']}")
         self.assertAlmostEqual((busy["workload"]["run_ns"] + busy["stolen_ns"]) / busy["interval_ns"],
                                1, delta=0.1)
 

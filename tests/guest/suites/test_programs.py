@@ -65,6 +65,7 @@ class Overhead(GuestCase):
         found = report("overhead --duration 10")
         switched, used = switches() - switched, helper_ns() - used
         hooks = {row["hook"]: row for row in found["hooks"]}
+        figure(f"MEASURE {hooks['sched_switch']['runs'] / switched} {found['helper_cpu_ns'] / used} {found['interval_ns']}")
         self.assertTrue(10e9 <= found["interval_ns"] < 12e9, found)
         self.assertTrue(0.3 * switched < hooks["sched_switch"]["runs"] <= switched, (switched, found))
         self.assertTrue(0.3 * used < found["helper_cpu_ns"] <= used, (used, found))

@@ -18,6 +18,10 @@ def irqs_on_core():
             if path.endswith("_list") and 3 in kernel.cpus_in(value) and not kernel.is_fixed(path)]
 
 
+def kernel_threads_on_core():
+    return [tid for tid in kernel.movable_kernel_threads() if 3 in kernel.masks(tid)[tid]]
+
+
 class Quieting(GuestCase):
     def test_preview_lists_what_protect_then_changes(self):
         irq = kernel.steer_irq("virtio1-requests", "3")
@@ -28,6 +32,7 @@ class Quieting(GuestCase):
         self.assertIn(f"Move IRQ {irq} (virtio1-requests) from 3 to 0-2.",
                       [change["summary"] for change in plan["changes"]])
 
+        self.assertNotEqual(kernel_threads_on_core(), [])
         ctl(f"protect {options}")
         now = kernel.settings()
         changed = [path for path in now if now[path] != before["settings"][path]]
@@ -36,7 +41,7 @@ class Quieting(GuestCase):
         self.assertEqual(len(changed) + len(stuck), len(listed), (changed, stuck, listed))
         self.assertEqual(irqs_on_core(), [])
         self.assertEqual([now[path] for path in kernel.FIXED_SETTINGS], ["7", "7", "0-2", "120", "2"])
-        self.assertEqual([tid for tid in kernel.movable_kernel_threads() if 3 in kernel.masks(tid)[tid]], [])
+        self.assertEqual(kernel_threads_on_core(), [])
         ctl("release")
         self.assertRestored(before)
 

@@ -1,52 +1,80 @@
 """No way onto a protected core stays open, and the manual's table says what happens to each."""
 
+import contextlib
 import os
 import signal
+import subprocess
 import unittest
 from pathlib import Path
 
 import kernel
 from support import GuestCase, ctl, figure, helper_pid, holders, report, run, wait_for
 
-MANUAL = Path("/opt/guest/protection.md")
+MANUAL = Path("/opt/guest/docs/reference/protection.md")
 ROUTES = {
     "only": "A mask of only", "mixed": "A mixed mask", "all": "A mask of every",
     "read-only": "A mask in read", "rewritten": "A mask that another", "32-bit": "A 32-bit",
     "other": "Setting another", "sq-aff": "io_uring with `SQ_AFF`", "sqpoll": "io_uring with plain",
     "cgroup": "A new top-level",
 }
+# Under the guard these ask for a mask that the helper trims at once. The trim could come before the
+# program's first look, or on Linux 6.12 before its poller inherits the mask. Either reads as "stopped".
+TRIMMED_AT_ONCE = ("mixed", "all", "sqpoll")
 
 
-def promised(column, outcomes):
-    """What the manual says of each route, in its table and below it."""
+def promised(column):
+    """What the manual says of each route, in its table and below it. Nothing may be protected yet."""
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in MANUAL.read_text().splitlines()]
     index = next(row for row in rows if row[:1] == ["Route"]).index(column)
     cells = {route: next(row[index] for row in rows if row and row[0].startswith(start))
              for route, start in ROUTES.items()}
-    if outcomes["cgroup"] == "stopped" and column.startswith("partition"):
+    if column.startswith("partition") and not kernel.lets_a_cpuset_into_a_partition():
+        figure("this kernel stops a new cpuset by itself")
         cells["cgroup"] = "stopped"
-    return {route: outcome.replace("trimmed", "evicted") for route, outcome in cells.items()}
+    return cells
+
+
+@contextlib.contextmanager
+def helper_frozen():
+    helper = helper_pid()
+    os.kill(helper, signal.SIGSTOP)
+    try:
+        wait_for(lambda: kernel.state_of(helper) == "T", "the helper to stop")
+        yield
+    finally:
+        os.kill(helper, signal.SIGCONT)
+
+
+def has_looked(program):
+    """guest-routes sleeps only between two looks."""
+    return program.poll() is not None or "nanosleep" in Path(f"/proc/{program.pid}/wchan").read_text()
+
+
+def evicted_pids():
+    return {row["pid"] for row in report("intruders")["intruders"] if row["outcome"] == "evicted"}
 
 
 class Routes(GuestCase):
-    def try_all(self, patience, between=lambda: None):
-        outcomes, delays = {}, {}
-        for route in ROUTES:
-            outcomes[route], *delay = run(f"guest-routes {route} {patience}").stdout.split()
-            delays.update({route: f"{milliseconds} ms" for milliseconds in delay})
-            if route == "cgroup":
-                (kernel.CGROUPS / "route").rmdir()
-            between()
-        if delays:
-            figure(f"evicted after: {delays}")
-        return outcomes
+    def try_one(self, route, patience, head_start=False):
+        """The outcome and the PID. With a head start, the helper waits for the program's first look."""
+        with helper_frozen() if head_start else contextlib.nullcontext():
+            program = self.start(f"guest-routes {route} {patience}", stdout=subprocess.PIPE, text=True)
+            wait_for(lambda: not head_start or has_looked(program), "its first look")
+        output = program.communicate(timeout=120)[0]
+        self.assertEqual(program.returncode, 0, output)
+        if route == "cgroup":
+            (kernel.CGROUPS / "route").rmdir()
+        outcome, *delay = output.split()
+        if delay and not head_start:
+            figure(f"{route}: evicted after {delay[0]} ms")
+        return outcome, program.pid
+
+    def try_all(self, patience):
+        return {route: self.try_one(route, patience)[0] for route in ROUTES}
 
     def test_all_are_open_without_protection(self):
-        if not kernel.V1:
-            controllers = kernel.CGROUPS / "cgroup.subtree_control"
-            controllers.write_text("+cpuset")
-            self.addCleanup(controllers.write_text, "-cpuset")
-        self.assertEqual(self.try_all(0), dict.fromkeys(ROUTES, "open"))
+        with kernel.cpusets_on():
+            self.assertEqual(self.try_all(0), dict.fromkeys(ROUTES, "open"))
 
     def hold(self, by):
         """Returns a workload."""
@@ -62,29 +90,27 @@ class Routes(GuestCase):
         return workload
 
     def check(self, by):
+        wanted = promised(by)
         workload = self.hold(by)
-        outcomes = self.try_all(3, lambda: wait_for(lambda: report("status")["state"] == "protected", "calm"))
-        wanted = promised(by, outcomes)
-        for route in ("mixed", "all", "sqpoll") if by == "guard" else ():  # A trim can beat the look.
-            wanted[route] = "stopped" if outcomes[route] == "stopped" else wanted[route]
-        self.assertEqual(outcomes, wanted)
+        outcomes, pids = {}, {}
+        for route in ROUTES:
+            outcomes[route], pids[route] = self.try_one(route, 3, by == "guard" and route in TRIMMED_AT_ONCE)
+            wait_for(lambda: report("status")["state"] == "protected", "calm")
+        # The program cannot tell a trim from an eviction. The list of intruders does.
+        self.assertEqual(outcomes, {route: wanted[route].replace("trimmed", "evicted") for route in ROUTES})
         self.assertNotIn("open", outcomes.values())
         self.assertEqual(os.sched_getaffinity(workload), {3})
-        evicted = [row for row in report("intruders")["intruders"] if row["outcome"] == "evicted"]
-        self.assertEqual(len(evicted), [outcomes[each] for each in ("sq-aff", "sqpoll",
-                                                                    "cgroup")].count("evicted"), evicted)
+        evicted = {pids[route] for route in ROUTES if wanted[route] == "evicted"}
+        self.assertEqual(wait_for(lambda: evicted <= (listed := evicted_pids()) and listed, "their rows"),
+                         evicted, pids)
         for _ in range(2):  # The sweep every five seconds could not catch both, so eBPF must.
-            self.assertNotIn("open", run("guest-routes sqpoll 3").stdout)
+            self.assertEqual(self.try_one("sqpoll", 3, by == "guard")[0], "evicted")
 
     def check_frozen(self, by):
+        wanted = promised(f"{by}, frozen")
         self.hold(by)
-        helper = helper_pid()
-        os.kill(helper, signal.SIGSTOP)
-        try:
-            outcomes = self.try_all(1)
-        finally:
-            os.kill(helper, signal.SIGCONT)
-        self.assertEqual(outcomes, promised(f"{by}, frozen", outcomes))
+        with helper_frozen():
+            self.assertEqual(self.try_all(1), wanted)
 
     def test_each_is_stopped_or_evicted(self):
         self.check(kernel.IN_PLACE)

@@ -96,7 +96,8 @@ class Rules(GuestCase):
         for trouble in ("stop the helper", "stop both", "kill"):
             helper = helper_pid()
             wait_for(lambda: run(f"{pinner} true", bob, status=None).returncode == 0, "the gate")
-            stopped = [helper, *kernel.children_of(helper) * (trouble == "stop both")]
+            gate, = kernel.children_of(helper)
+            stopped = [helper, gate] if trouble == "stop both" else [helper]
             for pid in stopped:
                 os.kill(pid, signal.SIGKILL if trouble == "kill" else signal.SIGSTOP)
             began = time.monotonic()

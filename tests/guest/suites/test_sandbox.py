@@ -18,6 +18,8 @@ class Sandbox(GuestCase):
                     "/etc": False, "/usr": False, "/var/lib": False, "/run": False, "/tmp": False,
                     "/proc/sys/kernel/core_pattern": False, "/proc/sysrq-trigger": False,
                     "/sys/kernel/mm/transparent_hugepage/enabled": False}
+        for path in writable:  # One that is missing, or read-only for all, would show nothing.
+            run(f"test -w {path}")
         self.assertEqual({
             path: run(f"nsenter --mount --target {helper_pid()} test -w {path}", status=None).returncode == 0
             for path in writable}, writable)

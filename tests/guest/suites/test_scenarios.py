@@ -48,6 +48,7 @@ class Scenarios(GuestCase):
             self.assertFalse(row["workload"])
         self.assertTrue(task(cpu, spinner.pid)["workload"])
         self.assertLess(cpu["ownership"], 0.30)
+        figure(f"MEASURE whole {(cpu['workload']['run_ns'] + cpu['stolen_ns']) / cpu['interval_ns']}")
         # A spinner can always run, so whatever it did not get was stolen.
         self.assertAlmostEqual((cpu["workload"]["run_ns"] + cpu["stolen_ns"]) / cpu["interval_ns"],
                                1, delta=0.03)
@@ -78,7 +79,8 @@ class Scenarios(GuestCase):
     def test_each_kind_of_request_gets_its_outcome(self):
         target = self.start_named("sleep 600", "sleep")
         ctl("protect 3")
-        self.assertIn("2\n", run("taskset -c 2-3 grep Cpus_allowed_list /proc/self/status").stdout)
+        self.assertEqual(run("taskset -c 2-3 grep Cpus_allowed_list /proc/self/status").stdout,
+                         "Cpus_allowed_list:\t2\n")
         run(f"taskset -pc 3 {target.pid}", status=1)
         run("taskset -c 0-3 true")  # Every CPU: counted, not listed.
         run("taskset -c 1 true")  # None of the shield's business.

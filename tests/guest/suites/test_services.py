@@ -72,13 +72,16 @@ class Services(GuestCase):
     def test_device_rules_and_the_journal_still_apply(self):
         os.mkfifo("/tmp/go")
         self.addCleanup(os.unlink, "/tmp/go")
-        _, worker = self.start_desk("ExecStart=sh -c '(read x </tmp/go; logger heard; head -c1 /dev/zero) "
-                                    "& exec sleep 600'\n"
+        _, worker = self.start_desk("ExecStart=sh -c '(read x </tmp/go; head -c1 /dev/zero; "
+                                    "(echo heard; sleep 600) | logger -t desk) & exec sleep 600'\n"
                                     "DevicePolicy=strict\nDeviceAllow=/dev/null")
         ctl("protect 3")
         ctl(f"admit --cpus 3 --pid {worker}")
         Path("/tmp/go").write_text("\n")
         wait_for(lambda: "not permitted" in run("journalctl -u desk").stdout, "the refusal, under its unit")
+        # The service's output was connected before the admission. logger connects from the new cgroup.
+        wait_for(lambda: run("journalctl -o cat -t desk _SYSTEMD_UNIT=desk.service").stdout == "heard\n",
+                 "the message, under its unit")
 
     def test_unit_is_admitted_by_name_and_left_as_it_was(self):
         main, worker = self.start_desk()

@@ -20,10 +20,14 @@ class Timekeeping(GuestCase):
     def assertAddsUp(self, file):
         found = report(f"report {file}")
         self.assertTrue(found["recording"]["complete"])
+        self.assertEqual([cpu["cpu"] for cpu in found["cpus"]], [2, 3])
         for cpu in found["cpus"]:
             self.assertEqual(sum(cpu["time"].values()), cpu["interval_ns"])
             self.assertAlmostEqual(cpu["interval_ns"] / 1e9, found["recording"]["to_seconds"], places=6)
-        for row in csv.DictReader(io.StringIO(ctl(f"report {file} --csv -").stdout)):
+        rows = list(csv.DictReader(io.StringIO(ctl(f"report {file} --csv -").stdout)))
+        self.assertEqual(sum(int(row["interval_ns"]) for row in rows),
+                         sum(cpu["interval_ns"] for cpu in found["cpus"]))
+        for row in rows:
             parts = [int(row[part]) for part in found["cpus"][0]["time"]]
             self.assertEqual(sum(parts), int(row["interval_ns"]))
         return found

@@ -1,0 +1,131 @@
+#include "client/preview.h"
+
+#include "base/fields.h"
+#include "base/rows.h"
+#include "base/translation.h"
+#include "system/cgroups.h"
+#include "system/kernel_status.h"
+
+namespace coreshield {
+namespace {
+
+const OptionText& textOf(ProtectOption option) {
+    return *std::ranges::find(optionTexts, option, &OptionText::option);
+}
+
+std::string costOf(ProtectOption option) {
+    return translate("options", textOf(option).cost);
+}
+
+std::string costOf(Knob::Kind kind) {
+    switch (kind) {
+    case Knob::Kind::Watchdog:
+        return translate("preview", "A lockup on a protected CPU is no longer reported.");
+    case Knob::Kind::Governor:
+        return costOf(ProtectOption::Performance);
+    case Knob::Kind::IdleLatency:
+        return costOf(ProtectOption::ShallowIdle);
+    case Knob::Kind::Vmstat:
+        return costOf(ProtectOption::SlowVmstat);
+    default:
+        return "";
+    }
+}
+
+Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machine& machine) {
+    if (!hasRemotePartitions()) {
+        return {
+            "guard",
+            filled(translate("preview", "Reserve %1 with the eBPF guard, as no cpuset partition "
+                                        "can reach a workload here."),
+                   cpus.label()),
+            translate("preview",
+                      "A program that asks for these CPUs among others has them for a moment.")};
+    }
+    if (cpus.size() == 1) {
+        return {"partition",
+                filled(translate("preview", "Reserve %1 as a cpuset partition."), cpus.label())};
+    }
+    if (Partition::isBalanced(cpus, options, machine)) {
+        return {
+            "partition",
+            filled(translate("preview",
+                             "Reserve %1 as a cpuset partition, with load balanced among them."),
+                   cpus.label())};
+    }
+    return {
+        "partition",
+        filled(translate("preview", "Reserve %1 as a cpuset partition, with no load balancing."),
+               cpus.label()),
+        costOf(ProtectOption::Pinned)};
+}
+
+void addSettings(Preview& preview, const KnobTargets& targets, const Machine& machine) {
+    for (const Knob& knob : findKnobs(targets)) {
+        const auto now = knob.read();
+        if (!now) {
+            continue;
+        }
+        if (const std::string wanted = knob.wanted(*now, targets, machine); wanted != *now) {
+            preview.settings.push_back({knob, *now, wanted});
+            const auto pattern = knob.kind == Knob::Kind::Irq
+                                     ? translate("preview", "Move %1 from %2 to %3.")
+                                     : translate("preview", "Change %1 from %2 to %3.");
+            preview.changes.push_back({std::string(nameOf(knob.kind)),
+                                       filled(pattern, knob.label, *now, wanted),
+                                       costOf(knob.kind)});
+        }
+    }
+}
+
+} // namespace
+
+Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool keepsPinned) {
+    const Machine machine = Machine::read();
+    const Status status = statusFromKernel();
+    Preview preview{.state = status.stateOf(asked), .cpus = asked, .remaining = fixedNoise(asked)};
+    for (const ProtectionStatus& held : status.protections) {
+        if (!held.cpus.intersects(asked)) {
+            continue;
+        }
+        requireWithinOrAround(asked, held.cpus);
+        if (!options.empty()) {
+            preview.warnings.push_back(
+                {"options", translate("preview", "A protection takes no further options."),
+                 translate("preview", "Unless it has these already, release it first.")});
+        }
+    }
+    const CpuSet cpus = asked - status.cpus;
+    if (cpus.empty()) {
+        return preview;
+    }
+    requireUnclaimed(cpus);
+    machine.requireHousekeeping(cpus, status.cpus | foreignCpus());
+    requireOptions(options, cpus);
+
+    const AffectedPrograms pinnedTasks = AffectedPrograms::find(cpus, keepsPinned);
+    preview.pinnedTasks = pinnedTasks.pinned;
+    append(preview.warnings, pinnedTasks.warnings);
+    auto& changes = preview.changes;
+    changes.push_back(reservation(cpus, options, machine));
+    changes.push_back(
+        {"threads", filled(translate("preview", "Take %1 out of the masks of all programs, and of "
+                                                "the kernel threads that can move."),
+                           cpus.label())});
+    if (has(options, ProtectOption::Redirect)) {
+        changes.push_back({"redirect",
+                           translate("options", textOf(ProtectOption::Redirect).effect) + ".",
+                           costOf(ProtectOption::Redirect)});
+    }
+    if (processNamed("irqbalance")) {
+        changes.push_back(
+            {"irqbalance",
+             filled(translate("preview", "Tell irqbalance to avoid %1."), cpus.label())});
+    }
+    KnobTargets targets{.reserved = status.cpus};
+    targets.add(cpus, options);
+    addSettings(preview, targets, machine);
+    return preview;
+}
+
+} // namespace coreshield

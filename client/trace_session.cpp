@@ -1,0 +1,83 @@
+#include "client/trace_session.h"
+
+#include "base/clock.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+namespace coreshield {
+
+void TraceSession::State::add(const Sample& sample) {
+    constexpr std::size_t maxTasksPerCpu = 128;
+    total.add(sample, maxTasksPerCpu);
+    for (const CpuSample& cpu : sample.cpus) {
+        if (const auto why = cpu.interruptions
+                                 ? cpu.interruptions->flaw()
+                                 : fmt::format("CPU {} was not traced all the time.", cpu.cpu)) {
+            noteFlaw(*why);
+        }
+        if (cpu.offlineNs > 0U) {
+            noteFlaw(fmt::format("CPU {} went offline.", cpu.cpu));
+        }
+    }
+    if (sample.lostEvents > 0) {
+        noteFlaw("The kernel dropped some events.");
+    }
+    if (look) {
+        look(sample);
+    }
+}
+
+void TraceSession::State::cut(const std::string& why) {
+    if (std::exchange(isLive, false)) {
+        noteFlaw(why);
+    }
+}
+
+TraceSession::TraceSession(Client& client) : client_(client) {
+    client.listen(
+        {.sample = [state = state_](const Sample& sample) { state->add(sample); },
+         .status = [](const Status&) {},
+         .intruders = [](const IntruderReport&) {},
+         .helperLeft = [state = state_] { state->cut("The helper stopped meanwhile."); }});
+}
+
+std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options) {
+    const auto status =
+        client_.await<Status>(&Client::trace, cpus, workload, options, Prompt::IfNeeded);
+    state_->isLive = true;
+    if (const Note* why = status.whyUnavailable(feature::monitor)) {
+        throw Error(ErrorKind::Unsupported, why->text());
+    }
+    std::vector<Note> warnings;
+    for (const Note& note : status.unavailable) {
+        if (note.id == feature::trace) {
+            warnings.push_back(note);
+        } else if (note.id == feature::interruptSource) {
+            noteFlaw(note.text());
+        }
+    }
+    return warnings;
+}
+
+void TraceSession::pump(int wakeFd) {
+    if (!state_->isLive) {
+        pollfd wake{.fd = wakeFd, .events = POLLIN};
+        poll(&wake, 1, static_cast<int>(samplePeriod.count()));
+    } else if (const auto failure =
+                   failureOf(attempt([&] { client_.pump(samplePeriod, wakeFd); }))) {
+        state_->cut(failure->what());
+    }
+}
+
+void TraceSession::finish() {
+    if (state_->isLive) {
+        if (const auto failure = failureOf(attempt([&] { client_.await(&Client::unsubscribe); }))) {
+            state_->cut(failure->what());
+        }
+    }
+    state_->isLive = false;
+    state_->look = {};
+}
+
+} // namespace coreshield

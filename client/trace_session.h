@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/client.h"
+
+namespace coreshield {
+
+/// A trace on a connection that its owner also uses for other calls. It never falls back to /proc.
+class TraceSession {
+public:
+    explicit TraceSession(Client& client);
+
+    /// Throws if the CPUs cannot be traced. Returns what the trace will lack.
+    std::vector<Note> start(const CpuSet& cpus, Pid workload, TraceOptions options);
+    /// Takes in what has come. Returns early if `wakeFd` becomes readable.
+    void pump(int wakeFd = -1);
+    /// Takes in a last sample, up to this moment.
+    void finish();
+    /// `look` gets each sample from now on.
+    void onSample(std::function<void(const Sample&)> look) { state_->look = std::move(look); }
+    /// The first one stays.
+    void noteFlaw(const std::string& text) { state_->noteFlaw(text); }
+
+    const Sample& total() const { return state_->total; }
+    /// Why the total may lack something that happened.
+    const std::optional<std::string>& flaw() const { return state_->flaw; }
+
+private:
+    /// The client's callbacks can outlive this object.
+    struct State {
+        void add(const Sample& sample);
+        void noteFlaw(const std::string& text) { flaw = flaw.value_or(text); }
+        void cut(const std::string& why);
+
+        std::function<void(const Sample&)> look;
+        Sample total;
+        std::optional<std::string> flaw;
+        bool isLive = false;
+    };
+
+    Client& client_;
+    std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+} // namespace coreshield

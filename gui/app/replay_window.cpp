@@ -1,0 +1,210 @@
+#include "gui/app/replay_window.h"
+
+#include "gui/app/main_menu.h"
+#include "gui/app/recording_controller.h"
+#include "gui/pages/hypervisor_page.h"
+#include "gui/style/format.h"
+#include "gui/style/theme.h"
+#include "gui/widgets/banner.h"
+#include "gui/widgets/comparison_dialog.h"
+#include "gui/widgets/exporting.h"
+#include "recording/report/report.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QPointer>
+#include <QProgressDialog>
+#include <QPushButton>
+
+namespace coreshield {
+
+ReplayWindow::ReplayWindow(const Path& file, Appearance* appearance, Settings* settings)
+    : replay_(file), caveats_(new Banner(theme::caution)), failure_(new Banner(theme::otherTasks)),
+      news_(new Banner(theme::workload)) {
+    caveats_->setObjectName("notice");
+    failure_->setObjectName("failure");
+    news_->setObjectName("news");
+    auto* menu = new MainMenu(this);
+    if (appearance != nullptr && settings != nullptr) {
+        menu->addAppearance(*appearance, *settings);
+    }
+    menu->addFullScreen();
+    addAction(menu->addAction(tr("&Close"), Qt::CTRL | Qt::Key_W, this, &QWidget::close));
+    menu->addHelp();
+    arrange(menu, {makeHeader(), failure_, news_, caveats_});
+    addPagesOf(replay_, nullptr);
+    if (HypervisorPage::hasFiguresIn(replay_.timeline())) {
+        addPage(PageId::Hypervisor, new HypervisorPage(replay_, nullptr), tr("Hypervisor"));
+    }
+    orderFocus();
+
+    connect(menu, &MainMenu::quitWanted, this, &ReplayWindow::quitWanted);
+    connect(failure_, &Banner::actionClicked, this, [this] { failure_->setNotice({}); });
+    connect(news_, &Banner::actionClicked, this, [this] { news_->setNotice({}); });
+    connect(&replay_, &Replay::refined, this, &ReplayWindow::showCaveats);
+    // Qt takes "[*]" in a title for a placeholder, unless it is doubled.
+    setWindowTitle(tr("%1 – Core Shield")
+                       .arg(qt(printable(file.filename().native())).replace("[*]", "[*][*]")));
+    showCaveats();
+    showPage(PageId::Core);
+}
+
+ReplayWindow::~ReplayWindow() {
+    worker_ = {};
+    delete centralWidget(); // The pages refer to this class's members.
+}
+
+QWidget* ReplayWindow::makeHeader() {
+    const recording::Recording& recording = replay_.recording();
+    const recording::Header& about = recording.header();
+    auto* cpus = new QComboBox;
+    cpus->setObjectName("cpus");
+    cpus->setAccessibleName(tr("Selected CPUs"));
+    cpus->addItem(fontMetrics().elidedText(cpusText(about.cpus), Qt::ElideRight, 160));
+    for (const Cpu cpu : about.cpus.size() > 1 ? about.cpus.list() : std::vector<Cpu>{}) {
+        cpus->addItem(cpusText({cpu}), cpu);
+    }
+    connect(cpus, &QComboBox::currentIndexChanged, this, [this, cpus, all = about.cpus](int index) {
+        replay_.select(index == 0 ? all : CpuSet{cpus->currentData().toUInt()});
+    });
+
+    constexpr int longestText = 400;
+    const QString when =
+        qt(recording.dateOf(recording.whole().fromNs) + " · " + about.machine.text())
+            .left(longestText);
+    QLabel* label = theme::paragraph(
+        theme::Text::Body,
+        qt(about.label.empty() ? printable(recording.file().filename().native()) : about.label)
+            .left(longestText));
+    QLabel* origin = theme::paragraph(theme::Text::Secondary, when);
+    label->setObjectName("label");
+    origin->setObjectName("origin");
+    origin->setTextInteractionFlags(Qt::TextSelectableByMouse);
+
+    QPushButton* compare =
+        theme::button("compare", tr("Co&mpare…"),
+                      tr("Sets two of its stretches, or it and a later recording, side by side."));
+    QPushButton* report =
+        theme::button("report", tr("&Report…"),
+                      tr("Saves all of it as a web page, a table or a trace for Perfetto."));
+    auto* choices = new QMenu(compare);
+    choices->setObjectName("comparisons");
+    offerComparisons(*choices);
+    connect(compare, &QPushButton::clicked, choices, [compare, choices] {
+        choices->actions().size() > 1
+            ? choices->popup(compare->mapToGlobal(compare->rect().bottomLeft()))
+            : choices->actions().first()->trigger();
+    });
+    connect(report, &QPushButton::clicked, this, &ReplayWindow::askAndExport);
+    auto* header = new QWidget;
+    auto* row = new QHBoxLayout;
+    auto* column = new QVBoxLayout(header);
+    column->setContentsMargins(2, 0, 0, 0);
+    column->setSpacing(0);
+    column->addLayout(row);
+    column->addWidget(origin);
+    row->setSpacing(theme::spacing);
+    row->addStrut(fontMetrics().height() * 3);
+    row->addWidget(theme::label(theme::Text::Title, tr("Recording")));
+    row->addWidget(cpus);
+    row->addWidget(label, 1);
+    row->addWidget(compare);
+    row->addWidget(report);
+    return header;
+}
+
+void ReplayWindow::showCaveats() {
+    QStringList lines;
+    const recording::Recording& file = replay_.recording();
+    std::ranges::transform(
+        caveatsOf(file, file.whole(), replay_.changeHistory(), replay_.lostEvents()),
+        std::back_inserter(lines), qt);
+    caveats_->setNotice(lines.join(u'\n'));
+}
+
+void ReplayWindow::perform(const QString& what, const std::function<void(const IsCancelled&)>& job,
+                           const std::function<void()>& done) {
+    const QPointer dialog = new QProgressDialog(what, tr("Cancel"), 0, 0, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(tr("Core Shield"));
+    failure_->setNotice({});
+    news_->setNotice({});
+    worker_ = std::jthread([=, this](const std::stop_token& stop) {
+        const auto failure =
+            failureOf(attempt([&] { job([&] { return stop.stop_requested(); }); }));
+        const auto conclude = [=, this] {
+            if (stop.stop_requested()) {
+                return;
+            }
+            if (dialog) {
+                dialog->accept();
+            }
+            failure ? failure_->setNotice(qt(failure->what()), tr("Dismiss")) : done();
+        };
+        QMetaObject::invokeMethod(this, conclude, Qt::QueuedConnection);
+    });
+    connect(dialog, &QProgressDialog::canceled, this,
+            [source = worker_.get_stop_source()]() mutable { source.request_stop(); });
+    dialog->QDialog::open();
+}
+
+void ReplayWindow::askAndExport() {
+    const auto write = [this](const QString& name, qsizetype type) {
+        report::Format format =
+            std::array{report::pageFormat, report::csvFormat, report::traceFormat}.at(
+                static_cast<std::size_t>(type));
+        format.file = confirmedFormat;
+        const auto job = [=, file = replay_.recording()](const IsCancelled& isCancelled) {
+            report::save({file, {{}, file.whole()}, isCancelled}, {{name.toStdString(), format}},
+                         isCancelled, [](std::string_view) {});
+        };
+        perform(tr("Writing the report…"), job,
+                [this, name] { news_->setNotice(tr("Saved %1.").arg(name), tr("Dismiss")); });
+    };
+    askToSave(this, tr("Report"), qt(replay_.recording().file().stem()),
+              {tr("Web page") + " (*.html)", tr("Table") + " (*.csv)",
+               tr("Trace for Perfetto") + " (*.json)"},
+              OutputFormat::Earlier::Replaced, write);
+}
+
+void ReplayWindow::offerComparisons(QMenu& menu) {
+    constexpr std::uint64_t shortestNs = 3'000'000'000; // Less is a change under way.
+    constexpr std::size_t mostOffered = 10;
+    auto sections =
+        recording::Section::between(replay_.changeHistory().markers, replay_.recording());
+    std::erase_if(sections, [](const recording::Section& each) {
+        return each.range.lengthNs() < shortestNs;
+    });
+    const auto nameOf = [this](const recording::Section& section) {
+        return fontMetrics()
+            .elidedText(qt(section.name), Qt::ElideRight, 240)
+            .replace(u'&', QStringLiteral("&&"));
+    };
+    for (std::size_t index = 1; index < std::min(sections.size(), mostOffered + 1); ++index) {
+        menu.addAction(tr("%1 and %2").arg(nameOf(sections[index - 1]), nameOf(sections[index])),
+                       this, [this, before = sections[index - 1], after = sections[index]] {
+                           compare(before, {}, after);
+                       });
+    }
+    menu.addAction(tr("This recording and a &later one…"), this, [this] {
+        askToOpen(this, tr("The later recording"), {RecordingController::fileFilter()},
+                  [this](const QString& name) {
+                      compare({{}, replay_.recording().whole()}, name.toStdString());
+                  });
+    });
+}
+
+void ReplayWindow::compare(const recording::Section& before, const Path& other,
+                           const recording::Section& after) {
+    const auto found = std::make_shared<ComparisonDialog::Content>();
+    const auto job = [=, file = replay_.recording()](const IsCancelled& isCancelled) {
+        const auto later = other.empty() ? file : recording::Recording(other);
+        *found = ComparisonDialog::Content::of(
+            {file, before, isCancelled},
+            {later, other.empty() ? after : recording::Section{{}, later.whole()}, isCancelled});
+    };
+    perform(tr("Comparing…"), job, [this, found] { (new ComparisonDialog(*found, this))->open(); });
+}
+
+} // namespace coreshield

@@ -1,0 +1,300 @@
+#include "gui/session/actions.h"
+
+#include "base/rows.h"
+#include "client/allow_plan.h"
+#include "gui/models/command_line.h"
+#include "gui/style/format.h"
+#include "gui/widgets/protect_dialog.h"
+#include "system/self_placement.h"
+
+#include <QPointer>
+#include <cstring>
+#include <sys/wait.h>
+
+namespace coreshield {
+
+Actions::Actions(Session& session, QWidget* window) : session_(session), window_(window) {
+    connect(&session, &Session::ticked, this, &Actions::reap);
+    connect(&session, &Session::stateChanged, this, [this] {
+        if (summary_ && session_.activity() != Session::Activity::Change &&
+            !session_.status().cpus.includes(summary_->cpus)) {
+            summary_.reset();
+        }
+    });
+}
+
+const ProtectionSummary* Actions::summary() const {
+    return summary_ && summary_->cpus == session_.held() ? &*summary_ : nullptr;
+}
+
+bool Actions::begin(const CpuSet& releasing) {
+    if (session_.activity() != Session::Activity::None) {
+        return false;
+    }
+    Q_EMIT began();
+    job_.before = session_.recent();
+    session_.setActivity(Session::Activity::Change, releasing);
+    return true;
+}
+
+void Actions::end(const std::optional<Error>& failure) {
+    const Job job = std::exchange(job_, {});
+    session_.setActivity(Session::Activity::None);
+    if (failure && job.hasProtected) {
+        Q_EMIT failed(tr("The protection is in force, but your program is not on it. %1")
+                          .arg(qt(failure->what())));
+    } else if (failure) {
+        Q_EMIT failed(qt(failure->what()));
+    } else if (!job.news.isEmpty()) {
+        Q_EMIT succeeded(job.news);
+    }
+}
+
+void Actions::protect(Ask ask, const ProtectOptions& suggested) {
+    if (begin()) {
+        job_.suggested = suggested;
+        if (session_.workload() != 0) {
+            job_.workloads = {{.pid = session_.workload(), .cpus = session_.selection()}};
+        }
+        plan(ask);
+    }
+}
+
+void Actions::toggle() {
+    if (const CpuSet cpus = session_.held(); cpus.empty()) {
+        protect(Ask::IfNeeded);
+    } else {
+        release(cpus);
+    }
+}
+
+void Actions::shrink() {
+    release(session_.heldCores());
+}
+
+void Actions::release(const CpuSet& cpus) {
+    if (begin(cpus)) {
+        session_.link().call<CpuSet>(
+            [this](const Result<CpuSet>& done) {
+                session_.refreshStatus([=, this] { end(failureOf(done)); });
+            },
+            &Client::release, cpus, Prompt::IfNeeded);
+    }
+}
+
+void Actions::withdraw(const WorkloadStatus& workload) {
+    if (begin()) {
+        job_.news = tr("Withdrew %1 from %2.").arg(qt(workload.label()), cpusText(workload.cpus));
+        session_.link().call(
+            [this](const Result<>& done) {
+                session_.refreshStatus([=, this] { end(failureOf(done)); });
+            },
+            &Client::withdraw, workload.subject(), Prompt::IfNeeded);
+    }
+}
+
+void Actions::put(const WorkloadName& whole, Pid pid, const QString& name) {
+    if (begin()) {
+        job_.whole = whole;
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({.pid = pid, .cpus = session_.selection()});
+    }
+}
+
+void Actions::put(ThreadId task, const QString& name) {
+    if (begin()) {
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({.pid = task.pid, .tid = task.tid, .cpus = session_.selection()});
+    }
+}
+
+void Actions::putVm(const VirtualMachine& vm) {
+    if (!begin()) {
+        return;
+    }
+    if (const auto failure = failureOf(attempt(
+            [&] { vm.placeOn(session_.selection(), session_.machineState().topology()); }))) {
+        end(failure);
+        return;
+    }
+    job_.whole = {WorkloadName::Kind::Vm, std::to_string(vm.pid)};
+    job_.news = tr("Each vCPU of %1 now has a CPU of its own, within %2.")
+                    .arg(qt(vm.name), cpusText(session_.selection()));
+    admitAfterProtecting({.pid = vm.pid, .cpus = session_.selection()});
+}
+
+void Actions::launch(const QString& commandLine) {
+    if (!begin()) {
+        return;
+    }
+    try {
+        const auto [name, words] = Command::parse(commandLine);
+        job_.command = std::make_unique<SuspendedCommand>(words, SuspendedCommand::Ties::Detached);
+        // Release gives it this mask back, and the window's own avoids what is watched.
+        SelfPlacement().sendHome(job_.command->pid());
+        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
+        admitAfterProtecting({job_.command->pid(), 0, name.toStdString(), session_.selection()});
+        launched_[job_.command->pid()] = name;
+    } catch (const std::exception& exception) {
+        end(Error::from(exception));
+    }
+}
+
+void Actions::allow(const std::vector<Intruder>& intruders) {
+    if (intruders.empty() || !begin()) {
+        return;
+    }
+    std::optional<Result<AllowPlan>> latest; // Answers for the group if none of it runs.
+    for (const Intruder& intruder : intruders) {
+        const auto allowPlan = attempt([&] { return AllowPlan::of(intruder, session_.status()); });
+        latest = latest.value_or(allowPlan);
+        if (const auto running = allowPlan.valueOr({}).running) {
+            job_.workloads.push_back(*running);
+            job_.news = tr("%1 now runs on %2.").arg(qt(running->name), cpusText(running->cpus));
+        }
+    }
+    if (job_.workloads.empty() && latest) {
+        end(failureOf(*latest));
+        if (latest->ok()) {
+            Q_EMIT restartWanted(qt(intruders[0].targetName), qt(latest->value().program));
+        }
+    } else {
+        request({});
+    }
+}
+
+void Actions::admitAfterProtecting(const PinnedTask& workload) {
+    job_.workloads = {workload};
+    if (session_.workload() != 0 && (session_.workload() != workload.pid || workload.tid != 0)) {
+        session_.setWorkload(0); // The figures are to be about what is admitted.
+    }
+    if (session_.status().isLasting(workload.cpus)) {
+        request({});
+    } else {
+        plan(Ask::IfNeeded);
+    }
+}
+
+void Actions::plan(Ask ask) {
+    session_.link().compute<Preview>(
+        [=, this](const Result<Preview>& preview) {
+            if (!preview.ok()) {
+                end(failureOf(preview));
+            } else {
+                decide(ask, preview.value());
+            }
+        },
+        [cpus = session_.target() | session_.held()] { return Preview::of(cpus, {}); });
+}
+
+void Actions::decide(Ask ask, Preview plan) {
+    for (const PinnedTask& workload : job_.workloads) {
+        std::erase_if(plan.pinnedTasks, [&](const PinnedTask& each) {
+            return each.pid == workload.pid && (workload.tid == 0 || each.tid == workload.tid);
+        });
+    }
+    job_.plan = std::move(plan);
+    // Whoever has picked a workload has said which pinned task is to stay.
+    const bool mustDecide =
+        !job_.plan.warnings.empty() || (job_.workloads.empty() && !job_.plan.pinnedTasks.empty());
+    if (ask == Ask::Always || mustDecide) {
+        openDialog();
+    } else {
+        request({.cpus = job_.plan.cpus});
+    }
+}
+
+void Actions::openDialog() {
+    const QPointer dialog = new ProtectDialog(job_.plan.cpus, session_.obstacle(), window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setPreview(job_.plan);
+    connect(dialog, &ProtectDialog::optionsChanged, this, [=, this] {
+        session_.link().compute<Preview>(
+            [=, this](const Result<Preview>& preview) {
+                if (dialog && dialog->isVisible() && preview.ok()) {
+                    job_.plan.changes = preview.value().changes;
+                    job_.plan.settings = preview.value().settings;
+                    dialog->setPreview(job_.plan);
+                }
+            },
+            [cpus = job_.plan.cpus, options = dialog->options()] {
+                return Preview::of(cpus, options);
+            });
+    });
+    connect(dialog, &QDialog::accepted, this, [=, this] {
+        append(job_.workloads, dialog->kept());
+        request({.cpus = job_.plan.cpus, .options = dialog->options()});
+    });
+    connect(dialog, &QDialog::rejected, this, [this] {
+        job_.news.clear();
+        end(std::nullopt);
+    });
+    dialog->choose(job_.suggested);
+    window_->show(); // The tray can ask while the window is hidden.
+    dialog->open();
+}
+
+void Actions::request(ProtectJob job) {
+    std::ranges::transform(job_.workloads, std::back_inserter(job.workloads),
+                           &PinnedTask::asWorkload);
+    if (job_.whole) {
+        job.workloads.front().name = *job_.whole;
+    }
+    session_.link().call<ProtectJob::Outcome>(
+        [this](const Result<ProtectJob::Outcome>& done) {
+            if (!done.ok()) {
+                end(failureOf(done));
+                return;
+            }
+            auto outcome = done.value();
+            if (job_.command && outcome.admissions.front().ok()) {
+                outcome.admissions.front() = attempt([this] { job_.command->start(); });
+            }
+            if (outcome.status) {
+
+                job_.hasProtected = true;
+                summary_ = {job_.plan.cpus, session_.selection(), job_.before};
+            }
+            session_.refreshStatus([this, outcome] { conclude(outcome.failure()); });
+        },
+        protectAndAdmit, job, Prompt::IfNeeded);
+}
+
+void Actions::conclude(const std::optional<Error>& failure) {
+    session_.restartRecent(); // A workload is off its core for a moment, between Protect and Admit.
+    if (!job_.hasProtected) {
+        end(failure);
+        return;
+    }
+    session_.link().compute<QStringList>(
+        [this, failure](const Result<QStringList>& changes) {
+            if (summary_) {
+                summary_->changes = changes.valueOr({});
+            }
+            end(failure);
+        },
+        [plan = job_.plan] { return ProtectionSummary::readBack(plan); });
+}
+
+void Actions::reap() {
+    std::erase_if(launched_, [this](const auto& program) {
+        if (job_.command && job_.command->pid() == program.first) {
+            return false;
+        }
+        int status = 0;
+        const pid_t ended = waitpid(static_cast<pid_t>(program.first), &status, WNOHANG);
+        if (ended > 0 && status == 0) {
+            Q_EMIT succeeded(tr("%1 has finished. Its CPUs stay protected until you release them.")
+                                 .arg(program.second));
+        } else if (ended > 0) {
+            const QString how = WIFEXITED(status) ? tr("exit status %1").arg(WEXITSTATUS(status))
+                                                  : tr("signal %1").arg(WTERMSIG(status));
+            Q_EMIT failed(tr("%1 ended with %2. To see its output, start it in a terminal with "
+                             "core-shieldctl run.")
+                              .arg(program.second, how));
+        }
+        return ended != 0;
+    });
+}
+
+} // namespace coreshield

@@ -1,0 +1,58 @@
+// Colours and type. Surfaces and text come from the palette when they are painted, so that they
+// follow a change between light and dark.
+#pragma once
+
+#include "model/cause.h"
+
+#include <QColor>
+#include <array>
+
+class QAbstractButton;
+class QLabel;
+class QPalette;
+class QPushButton;
+class QWidget;
+
+namespace coreshield::theme {
+
+// The Okabe-Ito colours, which stay distinct under the common kinds of colour blindness. No colour
+// stands alone: each has a word or a shape beside it.
+inline constexpr QColor workload{0x00, 0x9e, 0x73};
+inline constexpr QColor otherTasks{0xd5, 0x5e, 0x00};
+inline constexpr QColor hardIrqs{0x00, 0x72, 0xb2};
+inline constexpr QColor softIrqs{0xcc, 0x79, 0xa7};
+inline constexpr QColor nmis{0x56, 0xb4, 0xe9};
+inline constexpr QColor offline{0x66, 0x66, 0x66};
+inline constexpr QColor caution{0xe6, 0x9f, 0x00};
+
+/// Between cards.
+inline constexpr int spacing = 10;
+
+QPalette palette(bool dark);
+bool isDark(const QPalette& palette);
+/// `share` of the way from `from` to `to`.
+QColor blend(const QColor& from, const QColor& to, float share);
+/// The card's background, with `share` of `color` in it.
+QColor tint(const QPalette& palette, const QColor& color, float share);
+QColor secondaryText(const QPalette& palette);
+QColor hairline(const QPalette& palette);
+/// For lines that must be told apart.
+std::array<QColor, 4> lineColors(const QPalette& palette);
+
+QColor colorOf(CauseKind kind);
+
+enum class Text { Body, Secondary, Heading, Title, Figure };
+
+/// A label that never takes its text for markup.
+QLabel* label(Text style, const QString& text = {});
+/// One that wraps, and that a long word cannot make wider.
+QLabel* paragraph(Text style, const QString& text = {});
+/// `name` is for tests and for the remembered layout.
+QPushButton* button(const char* name, const QString& text, const QString& toolTip = {});
+/// Gives it the accent colour, as the thing to do next.
+void makePrimary(QAbstractButton& button, bool primary = true);
+/// As setEnabled(), but a control that had the keyboard gets it back, and no other takes a key
+/// that was meant for it.
+void setAvailable(QWidget& control, bool available);
+
+} // namespace coreshield::theme

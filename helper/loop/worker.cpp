@@ -1,0 +1,53 @@
+#include "helper/loop/worker.h"
+
+#include <csignal>
+
+namespace coreshield {
+
+Worker::Worker(EventLoop& loop) {
+    loop.onReadable(finished_.fd(), [this] { complete(); });
+    // The thread inherits this mask, so signals stay with the loop.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void Worker::post(Job job, Completion completion) {
+    completions_.push_back(std::move(completion));
+    const std::scoped_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
+    posted_.notify_one();
+}
+
+void Worker::work(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (posted_.wait(lock, stop, [this] { return !jobs_.empty(); })) {
+        const Job job = std::move(jobs_.front());
+        jobs_.pop_front();
+        lock.unlock();
+        Result<> outcome = attempt(job);
+        lock.lock();
+        outcomes_.push_back(std::move(outcome));
+        finished_.notify();
+    }
+}
+
+/// One at a time, since a completion may throw. The descriptor stays readable until none is left.
+void Worker::complete() {
+    std::unique_lock lock(mutex_);
+    if (outcomes_.empty()) {
+        finished_.clear();
+        return;
+    }
+    const auto outcome = std::move(outcomes_.front());
+    outcomes_.pop_front();
+    lock.unlock();
+    const Completion completion = std::move(completions_.front());
+    completions_.pop_front();
+    completion(outcome);
+}
+
+} // namespace coreshield

@@ -1,0 +1,84 @@
+#include "helper/monitoring/monitoring.h"
+
+#include "base/rows.h"
+
+namespace coreshield {
+
+Monitoring::Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, Path intruderFile,
+                       std::uint32_t ringKib, StatusPublisher::Notes ruleProblems)
+    : queue_(queue), timer_(loop.addTimer([this] { tick(); })),
+      subscribers_(
+          bus, [this] { return status(); }, [this] { return intruders_.report(); }),
+      sampler_(subscribers_, queue, timer_, ringKib),
+      intruders_(loop, queue, std::move(intruderFile)),
+      publisher_(subscribers_, queue, intruders_, [this, ruleProblems = std::move(ruleProblems)] {
+          std::vector<Note> notes = sampler_.unavailable();
+          append(notes, intruders_.unavailable());
+          append(notes, ruleProblems());
+          return notes;
+      }) {}
+
+void Monitoring::reconfigure() {
+    intruders_.reconfigure();
+    sampler_.reconfigure();
+}
+
+GuardReport Monitoring::onJobQueued() {
+    collectIntruders();
+    return intruders_.takeGuardReport();
+}
+
+void Monitoring::onJobEnding(bool isFresh) {
+    if (isFresh) {
+        intruders_.log().clear();
+        publisher_.clearEvents();
+    }
+    collectIntruders(); // They were made against the protections as they were.
+}
+
+void Monitoring::onJobEnded(News news, bool hasChanged) {
+    for (Intruder& intruder : news.evicted) {
+        intruders_.log().add(std::move(intruder));
+    }
+    for (const Pid pid : news.admitted) {
+        intruders_.log().pardon(pid);
+    }
+    publisher_.addEvents(std::move(news.events));
+    if (hasChanged) {
+        reconfigure();
+    }
+    intruders_.trimMasks();
+    if (hasChanged) {
+        publisher_.publishIfChanged(publisher_.knowsForeignTask());
+    }
+}
+
+void Monitoring::tick() {
+    constexpr auto ticksPerSecond = std::chrono::seconds(1) / samplePeriod;
+    timer_.start(samplePeriod);
+    sampler_.tick();
+    collectIntruders();
+    const bool isFifthSecond = ++ticks_ % (5 * ticksPerSecond) == 0;
+    if (ticks_ % ticksPerSecond == 0 && !queue_.isOutOfDate()) {
+        publisher_.publishIfChanged(isFifthSecond);
+    }
+    if (isIdle()) {
+        timer_.stop();
+    }
+    if (isFifthSecond) {
+        saveIntruders();
+    }
+}
+
+void Monitoring::collectIntruders() {
+    if (const auto news = intruders_.collect()) {
+        subscribers_.sendIntruders(*news);
+    }
+}
+
+IntruderReport Monitoring::intruders() {
+    collectIntruders();
+    return intruders_.report();
+}
+
+} // namespace coreshield

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "helper/monitoring/sampler.h"
+#include "helper/monitoring/status_publisher.h"
+
+namespace coreshield {
+
+/// Runs the sampler, the intruder monitor and the status publisher: ten times a second, and around
+/// each job of the queue.
+class Monitoring final : public ProtectionQueue::Listener {
+public:
+    Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, Path intruderFile,
+               std::uint32_t ringKib, StatusPublisher::Notes ruleProblems);
+
+    Sampler& sampler() { return sampler_; }
+    const Subscribers& subscribers() const { return subscribers_; }
+    Status status() { return publisher_.status(); }
+    IntruderReport intruders();
+    void saveIntruders() { intruders_.save(); }
+    bool isIdle() const { return sampler_.isIdle() && queue_.isIdle(); }
+
+private:
+    void reconfigure() override;
+    void require(const ProtectRequest& request) const override { intruders_.require(request); }
+    GuardReport onJobQueued() override;
+    void onJobEnding(bool isFresh) override;
+    void onJobEnded(News news, bool hasChanged) override;
+    void tick();
+    void collectIntruders();
+
+    ProtectionQueue& queue_;
+    EventLoop::Source& timer_;
+    Subscribers subscribers_;
+    Sampler sampler_;
+    IntruderMonitor intruders_;
+    StatusPublisher publisher_;
+    std::uint64_t ticks_ = 0;
+};
+
+} // namespace coreshield

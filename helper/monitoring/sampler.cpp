@@ -1,0 +1,138 @@
+#include "helper/monitoring/sampler.h"
+
+#include "base/clock.h"
+#include "base/rows.h"
+#include "system/machine.h"
+
+#include <spdlog/spdlog.h>
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t maxStepsPerConnection = 16;
+
+Admitted admittedIn(const Journal& journal) {
+    Admitted admitted;
+    for (const Protection& protection : journal.protections) {
+        const std::uint64_t id = cgroupId(protection.slice);
+        for (const Cpu cpu : protection.cpus.list()) {
+            admitted.protections[cpu] = id;
+        }
+    }
+    for (const Workload& workload : journal.workloads) {
+        admitted.cgroups[workload.cgroupId] = workload.cgroup;
+    }
+    return admitted;
+}
+
+} // namespace
+
+void Sampler::check(const Caller& caller, const Subscription& subscription) const {
+    // One that goes offline stays watched.
+    Machine::read().requireOnline(subscription.cpus - subscribers_.cpusOf(caller.busName));
+    if (subscription.workload != 0) {
+        Redactor(caller.uid).requireVisible(subscription.workload);
+        requireProcess(subscription.workload);
+    }
+    subscribers_.requireRoom(caller, subscription);
+}
+
+void Sampler::subscribe(const Caller& caller, const Subscription& subscription,
+                        std::function<void(const Result<>&)> done) {
+    if (subscription.trace && monitor_.programs) {
+        monitor_.programs->prepareToTrace(subscription.cpus);
+    }
+    afterNextSample(caller.busName, [=, this, done = std::move(done)] {
+        const auto outcome = attempt([&] {
+            check(caller, subscription);
+            subscribers_.add(caller, subscription);
+            reconfigure();
+        });
+        done(outcome);
+        if (outcome.ok()) {
+            subscribers_.greet(caller.busName);
+        }
+    });
+}
+
+void Sampler::unsubscribe(const std::string& busName, std::function<void()> done) {
+    if (!subscribers_.contains(busName) && !afterNextSample_.contains(busName)) {
+        done();
+        return;
+    }
+    afterNextSample(busName, [=, this, done = std::move(done)] {
+        subscribers_.remove(busName);
+        reconfigure();
+        done();
+    });
+}
+
+void Sampler::forget(const std::string& busName) {
+    if (afterNextSample_.erase(busName) > 0 || subscribers_.contains(busName)) {
+        subscribers_.remove(busName);
+        reconfigure();
+    }
+}
+
+void Sampler::afterNextSample(const std::string& busName, std::function<void()> step) {
+    if (afterNextSample_.count(busName) >= maxStepsPerConnection) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "Too many changes of subscription are waiting. Wait for their replies.");
+    }
+    afterNextSample_.emplace(busName, std::move(step));
+    if (!timer_.isRunning()) {
+        timer_.start({});
+    }
+}
+
+void Sampler::reconfigure() {
+    const auto subscriptions = subscribers_.subscriptions();
+    CpuSet watched;
+    for (const Subscription& subscription : subscriptions) {
+        watched = watched | subscription.cpus;
+    }
+    placement_.keepOff(watched);
+
+    const bool protecting = queue_.needsPrograms();
+    monitor_.keep(protecting || !watched.empty(),
+                  {feature::monitor, "Time cannot be measured",
+                   "Use a distribution's kernel, 6.1 or later, outside any container."},
+                  ringKib_);
+    vms_.configure(subscriptions);
+
+    if (monitor_.programs) {
+        monitor_.programs->configure(subscriptions, admittedIn(queue_.journal()), protecting);
+    }
+
+    if (!timer_.isRunning()) {
+        timer_.start(samplePeriod);
+    }
+}
+
+void Sampler::tick() {
+    const auto sent = attempt([this] { sendSamples(); });
+    for (const auto& [busName, step] : std::exchange(afterNextSample_, {})) {
+        step();
+    }
+    sent.value();
+}
+
+void Sampler::sendSamples() {
+    if (auto& monitor = monitor_.programs) {
+        const auto reading = monitor->read(!afterNextSample_.empty());
+        vms_.read();
+        subscribers_.sendSamples([&](const Subscription& subscription) {
+            Sample sample = monitor->view(reading, subscription);
+            vms_.addTo(sample, subscription);
+            return sample;
+        });
+    }
+}
+
+std::vector<Note> Sampler::unavailable() const {
+    auto notes = monitor_.programs ? monitor_.programs->shortcomings() : std::vector<Note>{};
+    append(notes, present({monitor_.whyNot, vms_.whyNoExits()}));
+    return notes;
+}
+
+} // namespace coreshield

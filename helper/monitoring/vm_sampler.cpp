@@ -1,0 +1,59 @@
+#include "helper/monitoring/vm_sampler.h"
+
+#include "system/virtual_machine.h"
+
+namespace coreshield {
+
+void VmSampler::configure(const std::vector<Subscription>& subscriptions) {
+    CpuSet cpus;
+    for (const Subscription& subscription : subscriptions) {
+        cpus = subscription.vms ? cpus | subscription.cpus : cpus;
+    }
+    watcher_.keep(!cpus.empty(),
+                  {feature::vms, "The exits of VMs cannot be counted",
+                   "On x86, load kvm_intel or kvm_amd with modprobe, and count again."});
+    if (watcher_.programs) {
+        watcher_.programs->configure(cpus);
+    }
+}
+
+void VmSampler::read() {
+    constexpr std::uint64_t readingsPerName = 50;
+    reading_ = watcher_.programs ? watcher_.programs->read() : VmWatcher::Reading{};
+    if (++readings_ % readingsPerName == 0) {
+        names_.clear();
+    }
+}
+
+std::string VmSampler::nameOf(Pid pid) {
+    if (const auto known = names_.find(pid); known != names_.end()) {
+        return known->second;
+    }
+    return names_[pid] = VirtualMachine::nameOf(pid, unitPathOf(pid));
+}
+
+void VmSampler::addTo(Sample& sample, const Subscription& subscription) {
+    const bool counts = subscription.vms && watcher_.programs;
+    sample.lostEvents += counts ? reading_.lostExits : 0;
+    for (CpuSample& cpu : sample.cpus) {
+        if (counts) {
+            cpu.exitsIntervalNs = cpu.onlineNs();
+            cpu.vcpus = reading_.cpus[cpu.cpu];
+        }
+        for (const TaskUsage& task : cpu.tasks) {
+            if (const auto index = task.kernel ? std::nullopt : Vcpu::indexIn(task.name)) {
+                cpu.vcpus.push_back({task.pid, task.tid, task.uid, task.name, *index});
+            }
+        }
+        for (VcpuUsage& vcpu : cpu.vcpus) {
+            vcpu.index =
+                Vcpu::indexIn(vcpu.vm).value_or(vcpu.index); // KVM's is the order of making.
+            if (std::string name = nameOf(vcpu.pid); !name.empty()) { // It may have ended.
+                vcpu.vm = std::move(name);
+            }
+            vcpu = vcpu.tid == 0 ? vcpu.anonymous() : vcpu; // Outside the helper's PID namespace.
+        }
+    }
+}
+
+} // namespace coreshield

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "helper/ebpf/monitor.h"
+#include "helper/ebpf/vm_watcher.h"
+#include "helper/protection/journal.h"
+
+namespace coreshield {
+
+/// Names the vCPU threads in samples with their VM, and counts their exits while anyone wants that.
+class VmSampler {
+public:
+    void configure(const std::vector<Subscription>& subscriptions);
+    /// Once for each round of samples.
+    void read();
+    void addTo(Sample& sample, const Subscription& subscription);
+
+    const std::optional<Note>& whyNoExits() const { return watcher_.whyNot; }
+
+private:
+    std::string nameOf(Pid pid);
+
+    Loaded<VmWatcher> watcher_;
+    VmWatcher::Reading reading_;
+    std::map<Pid, std::string> names_; // Forgotten now and then, as a PID is used again.
+    std::uint64_t readings_ = 0;
+};
+
+} // namespace coreshield

@@ -1,0 +1,162 @@
+#include "helper/protection/protection_queue.h"
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t maxQueuedChanges = 32;
+constexpr std::chrono::milliseconds reconcilePeriod{1000};
+constexpr std::chrono::milliseconds alarmedPeriod{100}; // The least pause between two rounds.
+constexpr unsigned roundsPerThoroughOne = 5;
+
+ProtectionQueue::Snapshot snapshotOf(Protector& protector) {
+    const Journal& journal = protector.journal();
+    ProtectionQueue::Snapshot result{{.protections = journal.protections,
+                                      .workloads = journal.workloads,
+                                      .holders = journal.holders,
+                                      .affinities = {.owed = journal.affinities.owed},
+                                      .expected = journal.expected},
+                                     protector.reconciler().health(),
+                                     std::exchange(protector.reconciler().news(), {}),
+                                     protector.disturbances()};
+    std::ranges::copy_if(journal.affinities.entries,
+                         std::back_inserter(result.journal.affinities.entries),
+                         [](const AffinityLedger::Entry& each) { return each.own.size() == 1; });
+    return result;
+}
+
+} // namespace
+
+ProtectionQueue::ProtectionQueue(EventLoop& loop, const Path& journalFile)
+    : worker_(loop), timer_(loop.addTimer([this] { reconcile(); })), exits_(loop, [this] {
+          hasSeenExit_ = true;
+          reconcile();
+      }) {
+    try {
+        protector_.emplace(journalFile);
+    } catch (const Error& error) {
+        whyNoProtector_ = fmt::format("Protection cannot be changed: {} Stop the helper and run "
+                                      "\"core-shield-helper --recover\", or reboot.",
+                                      error.what());
+        spdlog::error("{}", whyNoProtector_);
+    }
+}
+
+void ProtectionQueue::start(Listener& listener,
+                            const std::function<Pid(const std::string&)>& pidOf) {
+    listener_ = &listener;
+    if (!protector_) {
+        return;
+    }
+    takeOver(snapshotOf(*protector_)); // The guard is to cover what follows.
+    protector_->takeIn(listener.onJobQueued());
+    if (const auto failure = failureOf(attempt([&] { protector_->adopt(pidOf); }))) {
+        spdlog::error("{}", failure->what());
+    }
+    if (const CpuSet cpus = cpusOf(protector_->journal().protections); !cpus.empty()) {
+        protector_->reconciler().news().tell(
+            "restart", fmt::format("The helper restarted, and took over {}.", cpus.label()));
+    }
+    takeOver(snapshotOf(*protector_));
+    scheduleRound();
+}
+
+void ProtectionQueue::change(Job job, Worker::Completion done) {
+    const auto result = std::make_shared<Snapshot>();
+    worker_.post(
+        [this, result, job = std::move(job), guardReport = listener_->onJobQueued()] {
+            if (!protector_) {
+                throw Error(ErrorKind::Failed, whyNoProtector_);
+            }
+            protector_->takeIn(guardReport);
+            const auto outcome = attempt([&] { job(*protector_); });
+            *result = snapshotOf(*protector_);
+            outcome.value();
+        },
+        [this, result, done = std::move(done)](const Result<>& outcome) {
+            if (!outcome.ok()) {
+                spdlog::error("{}", outcome.message());
+            }
+            --jobs_;
+            const auto observed = attempt([&] { takeOver(std::move(*result)); });
+            scheduleRound();
+            done(outcome);
+            observed.value();
+        });
+    ++jobs_;
+}
+
+void ProtectionQueue::takeOver(Snapshot next) {
+    const Journal& old = journal();
+    const Journal& now = next.journal;
+    const bool hasChanged = next.news.masksChanged || !next.news.events.empty() ||
+                            old.holders != now.holders || old.workloads != now.workloads ||
+                            old.expected != now.expected ||
+                            cpusOf(old.protections) != cpusOf(now.protections);
+    listener_->onJobEnding(old.protections.empty() && !now.protections.empty() && needsPrograms());
+    snapshot_ = std::move(next);
+    listener_->onJobEnded(std::exchange(snapshot_.news, {}), hasChanged);
+    exits_.watch(journal());
+}
+
+void ProtectionQueue::protect(const ProtectRequest& request, Job job, Worker::Completion done) {
+    const auto finish = [this, entry = underWay_.insert(underWay_.end(), request)] {
+        underWay_.erase(entry);
+        listener_->reconfigure();
+    };
+    try {
+        listener_->reconfigure();
+        listener_->require(request);
+    } catch (const std::exception&) {
+        finish();
+        throw;
+    }
+    change(std::move(job), [this, finish, done = std::move(done)](const Result<>& outcome) {
+        const auto observed = attempt(finish);
+        alarmed_ = alarmed_ || !hasRemotePartitions(); // Until now there was no guard there.
+        done(outcome);
+        observed.value();
+    });
+}
+
+void ProtectionQueue::standBy(bool wanted) {
+    if (std::exchange(isStandingBy_, wanted) != wanted) {
+        listener_->reconfigure();
+    }
+}
+
+void ProtectionQueue::reconcileSoon() {
+    if (!std::exchange(alarmed_, true)) {
+        reconcile();
+    }
+}
+
+void ProtectionQueue::requireRoom() const {
+    if (worker_.backlog() >= maxQueuedChanges) {
+        throw Error(ErrorKind::LimitExceeded, "Too many changes are queued. Try again shortly.");
+    }
+}
+
+void ProtectionQueue::scheduleRound() {
+    if (!isReconciling_ && !timer_.isRunning() && journal().isActive()) {
+        timer_.start(alarmed_ || hasSeenExit_ ? alarmedPeriod : reconcilePeriod);
+    }
+}
+
+void ProtectionQueue::reconcile() {
+    if (std::exchange(isReconciling_, true)) {
+        return;
+    }
+    timer_.stop();
+    hasSeenExit_ = false;
+    const bool thorough = std::exchange(alarmed_, false) || ++rounds_ % roundsPerThoroughOne == 0;
+    change(
+        [thorough](Protector& protector) {
+            protector.reconcile(thorough ? Depth::Thorough : Depth::Quick);
+        },
+        [this](const Result<>&) {
+            isReconciling_ = false;
+            scheduleRound();
+        });
+}
+
+} // namespace coreshield

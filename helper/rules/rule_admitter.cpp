@@ -1,0 +1,213 @@
+#include "helper/rules/rule_admitter.h"
+
+#include "base/clock.h"
+#include "base/rows.h"
+
+namespace coreshield {
+namespace {
+
+constexpr std::size_t maxStartsAtOnce = 1024; // Beyond this, looking at every process is cheaper.
+constexpr auto ticksPerSecond = std::chrono::seconds(1) / samplePeriod;
+constexpr auto ticksPerSweep = 5 * ticksPerSecond;
+
+/// A rule speaks for root, who owns the file.
+void admitMatch(Protector& protector, Backoff& backoff, const Match& match) {
+    const AdmitRequest& request = match.request;
+    if (!backoff.allows(fmt::format("{} {}", request.subject.label(), match.pid))) {
+        throw Error(ErrorKind::Conflict, "It does not work for {}, {}. See the system journal.",
+                    request.subject.label(), Backoff::policy);
+    }
+    if (lastingProtection(protector.journal(), request.cpus) == nullptr) {
+        protector.protect({}, {.cpus = request.cpus, .leased = true, .onDemand = true}, {});
+    }
+    protector.admit({}, request, {});
+}
+
+/// Returns each try, with its rule's problem.
+std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
+                                const std::vector<Match>& matches) {
+    std::vector<Match> tried;
+    for (const Match& match : matches) {
+        if (!protector.wasWithdrawn(match.pid)) {
+            const auto failure = failureOf(attempt([&] { admitMatch(protector, backoff, match); }));
+            tried.emplace_back(match).rule.problem =
+                failure && liveThreadOf(match.pid) ? failure->what() : "";
+        }
+    }
+    return tried;
+}
+
+} // namespace
+
+RuleAdmitter::RuleAdmitter(EventLoop& loop, ProtectionQueue& queue, Listener listener)
+    : loop_(loop), queue_(queue), listener_(std::move(listener)),
+      timer_(loop.addTimer([this] { tick(); })) {}
+
+void RuleAdmitter::prepare(std::vector<Rule> rules) {
+    rules_ = std::move(rules);
+    queue_.standBy(std::ranges::any_of(rules_, &Rule::whileRunning));
+    watchStarts();
+    guardExecs();
+    std::ranges::any_of(rules_, &Rule::admits) ? timer_.start(samplePeriod) : timer_.stop();
+}
+
+void RuleAdmitter::watchStarts() {
+    std::vector<StartWatcher::Filter> targets;
+    for (const Rule& rule : rules_) {
+        const bool isForProgram = !rule.executable.empty();
+        const auto uid = isForProgram ? findUser(rule.user) : std::nullopt;
+        if (rule.admits() && (uid || !isForProgram)) {
+            targets.push_back({uid, isForProgram, !rule.thread.empty(), !isForProgram});
+        }
+    }
+    starts_.keep(
+        std::ranges::any_of(rules_, &Rule::admits),
+        {feature::rules, "Starts cannot be seen as they happen", "Rules admit within a second."});
+    if (starts_.programs) {
+        starts_.programs->watch(targets);
+    }
+}
+
+/// An upgrade gives a program a new file, and a gate ends when it has held a program for too long.
+void RuleAdmitter::guardExecs() {
+    std::map<FileId, Path> files;
+    std::vector<Path> paths;
+    for (const Rule& rule : rules_) {
+        if (const auto file = appliesAtExec(rule) ? identify(rule.executable) : std::nullopt) {
+            files[*file] = paths.emplace_back(rule.executable);
+        }
+    }
+    if (std::exchange(gatedFiles_, files) == files) {
+        return;
+    }
+    gateSource_.reset();
+    gate_.reset();
+    whyNoGate_.reset();
+    try {
+        if (!paths.empty()) {
+            gate_ = std::make_shared<ExecGate>(paths);
+            gateSource_ = loop_.watch(gate_->fd(), [this] { onExec(); });
+        }
+    } catch (const Error& error) {
+        whyNoGate_ = {
+            feature::rules,
+            fmt::format("Programs cannot be held at their start, because {}.", error.what()),
+            "Rules admit them just after it, so one that pins itself at once is refused."};
+    }
+}
+
+void RuleAdmitter::onExec() {
+    const auto start = gate_->take();
+    if (!start) {
+        gateSource_.reset();
+        gatedFiles_.clear(); // The next tick makes another.
+        return;
+    }
+    const auto letGo = [gate = std::weak_ptr(gate_), start = *start] {
+        if (const auto held = gate.lock()) {
+            held->letGo(start);
+        }
+    };
+    if (!matchExec(rules_, queue_.journal(), start->pid, start->file())) {
+        letGo();
+        return;
+    }
+    post(
+        [rules = rules_, start = *start, backoff = backoff_](Protector& protector) {
+            protector.endSpent(); // The last run of the program may only just have ended.
+            const auto match = matchExec(rules, protector.journal(), start.pid, start.file());
+            return match ? admitMatches(protector, *backoff, {*match}) : std::vector<Match>{};
+        },
+        letGo);
+}
+
+void RuleAdmitter::tick() {
+    timer_.start(samplePeriod);
+    if (starts_.programs) {
+        started_.merge(starts_.programs->collect());
+    }
+    // A start can be missed: a thread takes its name just after the event, a new cgroup is empty at
+    // first, and the ring can fill. So a look at every process follows any start.
+    const bool isWholeSecond = ++ticks_ % ticksPerSecond == 0;
+    const bool wasDue = scanDue_;
+    scanDue_ = scanDue_ || !started_.empty() || starts_.whyNot;
+    if (isWholeSecond || !gateSource_) {
+        guardExecs();
+    }
+    // No event tells of a new account, or of a process that changes its user.
+    if (ticks_ % ticksPerSweep == 0) {
+        watchStarts();
+        scanDue_ = true;
+    }
+    if (started_.size() > maxStartsAtOnce) {
+        started_.clear();
+    }
+    if (jobs_ > 0) {
+        return;
+    }
+    if ((isWholeSecond && wasDue) || lastingCpus() != scannedFor_) {
+        scanDue_ = !started_.empty();
+        scan();
+    } else if (!started_.empty()) {
+        admit(std::exchange(started_, {}));
+    }
+}
+
+void RuleAdmitter::scan() {
+    started_.clear();
+    scannedFor_ = lastingCpus();
+    if (std::ranges::any_of(rules_, &Rule::admits) || !queue_.journal().expected.empty()) {
+        admit({});
+    }
+}
+
+void RuleAdmitter::admit(std::set<Pid> pids) {
+    post(
+        [rules = rules_, pids = std::move(pids), backoff = backoff_](Protector& protector) {
+            std::vector<Match> tried;
+            std::vector candidates(pids.begin(), pids.end());
+            if (pids.empty()) {
+                for (const Rule& rule : rules) {
+                    if (rule.admits()) {
+                        tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
+                    }
+                }
+                protector.expect(expectationsOf(rules, protector.journal()));
+                candidates = allProcesses();
+                candidates.push_back(0);
+            }
+            protector.endSpent(); // A unit that has restarted has a new cgroup of the same name.
+            const auto matches = findMatches(rules, protector.journal(), candidates);
+            append(tried, admitMatches(protector, *backoff, matches));
+            return tried;
+        },
+        [] {});
+}
+
+void RuleAdmitter::post(const std::function<std::vector<Match>(Protector&)>& job,
+                        const std::function<void()>& done) {
+    const auto tried = std::make_shared<std::vector<Match>>();
+    ++jobs_;
+    queue_.change([job, tried](Protector& protector) { *tried = job(protector); },
+                  [this, tried, done](const Result<>&) {
+                      --jobs_;
+                      done();
+                      std::map<std::uint32_t, Rule> latest;
+                      for (const Match& match : *tried) {
+                          latest[match.rule.number] = match.rule;
+                      }
+                      for (const auto& [number, rule] : latest) {
+                          listener_(rule, rule.problem);
+                      }
+                  });
+}
+
+CpuSet RuleAdmitter::lastingCpus() const {
+    CpuSet cpus;
+    for (const Protection& protection : queue_.journal().protections) {
+        cpus = protection.persistent ? cpus | protection.cpus : cpus;
+    }
+    return cpus;
+}
+
+} // namespace coreshield

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "helper/ebpf/loaded.h"
+#include "helper/ebpf/start_watcher.h"
+#include "helper/protection/protection_queue.h"
+#include "helper/rules/rule_matching.h"
+
+namespace coreshield {
+
+/// Admits what the admit rules name, as it starts.
+class RuleAdmitter {
+public:
+    /// Hears of each try to apply a rule. The problem is empty if it went well.
+    using Listener = std::function<void(const Rule& rule, const std::string& problem)>;
+
+    RuleAdmitter(EventLoop& loop, ProtectionQueue& queue, Listener listener);
+
+    /// Attaches or detaches what `rules` need. That interrupts every CPU, so it goes before any is
+    /// protected for them.
+    void prepare(std::vector<Rule> rules);
+    /// Queues a look at every process.
+    void scan();
+    void stop() { prepare({}); }
+
+    /// What this machine does not allow.
+    std::vector<Note> unavailable() const { return present({starts_.whyNot, whyNoGate_}); }
+    bool isIdle() const { return jobs_ == 0; }
+
+private:
+    void watchStarts();
+    void guardExecs();
+    void onExec();
+    void tick();
+    /// With no PIDs, looks at every process, and checks each rule itself.
+    void admit(std::set<Pid> pids);
+    void post(const std::function<std::vector<Match>(Protector&)>& job,
+              const std::function<void()>& done);
+    CpuSet lastingCpus() const;
+
+    EventLoop& loop_;
+    ProtectionQueue& queue_;
+    Listener listener_;
+    std::vector<Rule> rules_;
+    std::shared_ptr<Backoff> backoff_ = std::make_shared<Backoff>(); // Only jobs touch it.
+    Loaded<StartWatcher> starts_;
+    std::map<FileId, Path> gatedFiles_;
+    std::shared_ptr<ExecGate> gate_;
+    std::unique_ptr<EventLoop::Source> gateSource_;
+    std::optional<Note> whyNoGate_;
+    EventLoop::Source& timer_;
+    std::set<Pid> started_;
+    CpuSet scannedFor_; // The lasting CPUs at the last look at every process.
+    bool scanDue_ = false;
+    unsigned jobs_ = 0;
+    unsigned ticks_ = 0;
+};
+
+} // namespace coreshield

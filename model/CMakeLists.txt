@@ -1,0 +1,2 @@
+add_folder_library(coreshield_model)
+target_link_libraries(coreshield_model PUBLIC coreshield_base)

@@ -1,0 +1,180 @@
+#include "recording/recorder.h"
+
+#include "base/translation.h"
+#include "recording/codec.h"
+#include "recording/frames.h"
+
+namespace coreshield::recording {
+namespace {
+
+constexpr std::uint64_t chunkNs = 950'000'000; // Ten samples, even if they run short.
+constexpr std::size_t chunkBytes = std::size_t{4} << 20;
+constexpr std::size_t summaryTasks = 128;
+
+constexpr OutputFormat recordingFormat{
+    CORE_SHIELD_TEXT("files", "a recording"),
+    [](std::string_view start) { return start.starts_with(magic); }, OutputFormat::Earlier::Kept};
+
+std::string withSentence(const std::string& text, const std::string& more) {
+    return more.empty() ? text : text + ' ' + more;
+}
+
+/// A reader words it anew, in its own language.
+void dropAdvice(Sample& sample) {
+    for (CpuSample& cpu : sample.cpus) {
+        if (cpu.interruptions) {
+            for (CauseTally& tally : cpu.interruptions->causes) {
+                tally.advice.clear();
+                tally.remedy.reset();
+            }
+        }
+    }
+}
+
+} // namespace
+
+void Recorder::check(const Path& file) {
+    if (file == "-" || isStandardOutput(file)) {
+        throw Error(ErrorKind::InvalidArgument,
+                    translate("recordings", "A recording cannot share standard output with the "
+                                            "text. Name a file, or a pipe of its own."));
+    }
+    OutputFile::check(file, recordingFormat);
+}
+
+Recorder::Recorder(const Path& file, const Header& header, Listener tell,
+                   std::function<std::uint64_t(std::uint64_t)> unixNs)
+    : tell_(std::move(tell)), source_(header.source), cpus_(header.cpus.list()),
+      unixNs_(std::move(unixNs)), sinceNs_(monotonicNs()) {
+    check(file);
+    // A trace can reveal the timing of keystrokes, so it is for its owner alone.
+    file_.emplace(file, recordingFormat, Access::ownerOnly())
+        .write(preamble() + Frame{FrameKind::Header}.around(encoded(header)));
+}
+
+void Recorder::add(const Sample& sample) {
+    if (!file_ || sample.source != source_ || sample.monotonicNs <= endNs_ ||
+        !std::ranges::equal(sample.cpus, cpus_, {}, &CpuSample::cpu)) {
+        return;
+    }
+    if (!detail_.empty() && sample.startNs() > endNs_ + chunkNs) {
+        flush(); // No summary spans a pause.
+    }
+    if (detail_.empty()) {
+        writtenNs_ = std::max(writtenNs_, sample.startNs());
+        startNs_ = startNs_.value_or(writtenNs_);
+    }
+    endNs_ = sample.monotonicNs;
+    noteUsers(sample);
+    Sample lean = sample;
+    dropAdvice(lean);
+    protozero::pbf_writer samples(detail_);
+    encodeField(samples, 1, lean);
+    summary_.total.append(lean);
+    if (endNs_ - writtenNs_ >= chunkNs || detail_.size() >= chunkBytes) {
+        flush();
+    }
+}
+
+void Recorder::add(Change change) {
+    if (!file_) {
+        return;
+    }
+    if (auto& report = change.intruders) {
+        std::erase_if(report->intruders,
+                      [this](const Intruder& row) { return row.lastMonotonicNs < sinceNs_; });
+        for (const Intruder& row : report->intruders) {
+            noteUser(row.uid);
+        }
+    } else if (!detail_.empty()) {
+        flush(); // No summary mixes before with after.
+    }
+    summary_.changes.push_back(std::move(change));
+}
+
+void Recorder::noteUser(std::optional<Uid> uid) {
+    if (uid && users_.insert(*uid).second) {
+        summary_.users.push_back({*uid, userName(*uid)});
+    }
+}
+
+void Recorder::noteUsers(const Sample& sample) {
+    for (const CpuSample& cpu : sample.cpus) {
+        if (!cpu.interruptions) {
+            continue;
+        }
+        for (const Interruption& record : cpu.interruptions->records) {
+            for (const Segment& segment : record.timeline) {
+                noteUser(segment.actor ? segment.actor->uid : std::nullopt);
+            }
+        }
+    }
+    if (sample.starts) {
+        for (const ProgramStart& start : sample.starts->programs) {
+            noteUser(start.actor.uid);
+        }
+    }
+}
+
+void Recorder::flush() {
+    Summary summary = std::exchange(summary_, {});
+    summary.total.monotonicNs = endNs_;
+    summary.total.source = source_;
+    summary.total.tidy(summaryTasks);
+    dropAdvice(summary.total);
+    for (CpuSample& cpu : summary.total.cpus) {
+        if (cpu.interruptions) {
+            cpu.interruptions->keepLongest(Summary::recordsPerCpu);
+        }
+    }
+    Frame frame{FrameKind::Summary, {std::exchange(writtenNs_, endNs_), endNs_}, unixNs_(endNs_)};
+    tryStep([&](OutputFile& file) {
+        file.write(frame.around(encoded(summary)));
+        frame.kind = FrameKind::Detail;
+        file.write(frame.around(std::exchange(detail_, {})));
+        const bool wasTold = !file.fateOfEarlier().empty();
+        file.publish();
+        savedNs_ = lengthNs();
+        if (!wasTold && !file.fateOfEarlier().empty()) {
+            tell_(file.fateOfEarlier());
+        }
+    });
+}
+
+void Recorder::tryStep(const std::function<void(OutputFile&)>& step) {
+    const auto error = file_ ? failureOf(attempt([&] { step(*file_); })) : std::nullopt;
+    if (!file_ || !error) {
+        return;
+    }
+    const auto pattern =
+        error->systemCode() == ENOENT
+            ? translate(
+                  "recordings",
+                  "The recording ends here. A copy, if there is one, holds up to the first %1.")
+            : translate("recordings", "The recording ends here, and holds the first %1.");
+    const std::string left = savedNs_ == 0
+                                 ? translate("recordings", "Nothing of this recording is kept.")
+                                 : filled(pattern, formatDuration(savedNs_));
+    failure_ = Error(ErrorKind::Failed,
+                     withSentence(withSentence(error->what(), left), file_->fateOfEarlier()));
+    file_.reset();
+}
+
+void Recorder::finish() {
+    if (file_ && startNs_ && (!detail_.empty() || !summary_.changes.empty())) {
+        flush();
+    }
+    tryStep([this](OutputFile& file) {
+        if (!startNs_) {
+            throw Error(ErrorKind::Failed, translate("recordings", "No sample had come yet."));
+        }
+        file.write(Frame{FrameKind::End}.around({}));
+        file.commit();
+        outcome_ = withSentence(filled(translate("recordings", "Recorded %1 in %2."),
+                                       formatDuration(savedNs_), printable(file.name().native())),
+                                file.fateOfEarlier());
+    });
+    file_.reset();
+}
+
+} // namespace coreshield::recording

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "base/atomic_file.h"
+#include "model/trace_formatter.h"
+#include "recording/frames.h"
+
+#include <map>
+#include <memory>
+#include <span>
+
+namespace coreshield::recording {
+
+/// Reads a recording. Opening only finds its frames; each is read when it is asked for. A copy
+/// reads the same file, also after that has been replaced, and can go to another thread.
+class Recording {
+public:
+    /// Throws unless the file holds at least one second of a recording that this release can read.
+    explicit Recording(Path file);
+
+    const Path& file() const { return file_; }
+    const Header& header() const { return header_; }
+    /// For what is made from it.
+    const Access& access() const { return access_; }
+    TimeRange whole() const;
+    /// Whole chunks, so a little more than `wanted`. Empty if there are none.
+    TimeRange covering(TimeRange wanted) const;
+    std::uint64_t unixNsAt(std::uint64_t momentNs) const;
+    /// "2026-03-01 14:02:07 +0100"
+    std::string dateOf(std::uint64_t momentNs) const;
+    /// With the users of the summaries that have been read. It refers to this object.
+    TraceFormatter formatter() const;
+    /// What is missing: the end, or the damaged parts that reading has met.
+    std::vector<std::string> flaws() const;
+
+    /// Says so if the helper was away for some of `range`.
+    std::optional<std::string> pausesIn(TimeRange range) const;
+    /// Says so if the time of day jumped there.
+    std::optional<std::string> clockStepsIn(TimeRange range) const;
+
+    /// These go through the chunks that `range` touches, and pass over damaged ones.
+    void readSummaries(TimeRange range, const std::function<void(Summary&)>& visit) const;
+    void readSamples(TimeRange range, const std::function<void(Sample&)>& visit) const;
+
+private:
+    struct Body {
+        std::uint64_t offset = 0;
+        std::uint32_t size = 0;
+    };
+    /// A summary and its detail.
+    struct Chunk {
+        TimeRange range;
+        std::uint64_t unixNs = 0;
+        Body summary;
+        Body detail;
+    };
+
+    void open();
+    void findFrames();
+    std::optional<Frame> frameAt(std::uint64_t offset) const;
+    /// The first one whose body begins after `offset`; the file's size if there is none.
+    std::uint64_t nextFrameAfter(std::uint64_t offset) const;
+    [[noreturn]] void refuse(const std::string& pattern) const;
+    std::string bytesAt(std::uint64_t offset, std::size_t size) const;
+    std::span<const Chunk> chunksIn(TimeRange range) const;
+    bool fits(const Sample& sample, const Chunk& chunk) const;
+    template <class Message>
+    std::optional<Message> messageOf(Body body) const;
+
+    Path file_;
+    std::shared_ptr<FileDescriptor> descriptor_;
+    std::uint64_t size_ = 0;
+    Access access_;
+    Header header_;
+    std::vector<Chunk> chunks_;
+    bool isFinished_ = false;
+    mutable std::map<std::uint64_t, std::uint64_t> damaged_; // Lengths, by their starts.
+    mutable std::map<Uid, std::string> users_;
+};
+
+} // namespace coreshield::recording

@@ -1,0 +1,222 @@
+#include "recording/report/comparison.h"
+
+#include "base/text.h"
+#include "base/translation.h"
+
+#include <cmath>
+
+namespace coreshield::report {
+namespace {
+
+using Value = std::optional<double>;
+
+struct Measure {
+    const char* id; // Its ending gives the unit.
+    std::string label;
+    Value value;
+};
+
+double perTracedSecond(const Interruptions& traced, std::uint64_t amount) {
+    return CpuSample{.intervalNs = traced.intervalNs}.perSecond(amount);
+}
+
+std::vector<Measure> measuresOf(const CpuSample& all) {
+    const Interruptions traced = all.interruptions.value_or(Interruptions{});
+    const auto length = [&](std::uint64_t ns) {
+        return traced.lengths.count > 0 ? Value(ns) : Value();
+    };
+    const auto rate = [&](bool measured, std::uint64_t count) {
+        return measured ? Value(all.perSecond(count)) : Value();
+    };
+    const bool isTraced = all.interruptions.has_value();
+    std::uint64_t exits = 0;
+    for (const VcpuUsage& vcpu : all.vcpus) {
+        exits += vcpu.exitCount();
+    }
+    return {{"ownership", translate("report", "Ownership"), all.ownership()},
+            {"stolen_a_second_ns", translate("report", "Stolen time a second"),
+             rate(all.ownership().has_value(), all.workload.value_or(WorkloadTime{}).stolenNs)},
+            {"worst_ns", translate("report", "Worst interruption"),
+             isTraced ? Value(traced.worstNs()) : Value()},
+            {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
+            {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
+            {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
+            {"interruptions_rate", translate("report", "Interruptions a second"),
+             isTraced ? Value(perTracedSecond(traced, traced.lengths.count)) : Value()},
+            {"context_switches_rate", translate("report", "Context switches a second"),
+             rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
+            {"hard_irqs_rate", translate("report", "Hard IRQs a second"), rate(true, all.hardIrqs)},
+            {"soft_irqs_rate", translate("report", "Soft IRQs a second"), rate(true, all.softIrqs)},
+            {"vm_exits_rate", translate("report", "VM exits a second"),
+             all.exitsIntervalNs
+                 ? Value(CpuSample{.intervalNs = *all.exitsIntervalNs}.perSecond(exits))
+                 : Value()},
+            {"steal_a_second_ns", translate("report", "Steal time a second"),
+             all.steal ? Value(all.steal->share() * 1e9) : Value()},
+            {"offline_a_second_ns", translate("report", "Offline time a second"),
+             all.offlineNs ? Value(all.shareOf(*all.offlineNs) * 1e9) : Value()}};
+}
+
+std::string valueText(std::string_view id, Value value) {
+    constexpr double largest = 9e18; // A damaged file can hold any number.
+    if (!value) {
+        return "–";
+    }
+    if (id.ends_with("_ns")) {
+        return formatDuration(static_cast<std::uint64_t>(std::min(*value, largest)));
+    }
+    return id.ends_with("_rate") ? formatRate(std::min(*value, largest)) : formatShare(*value);
+}
+
+std::string changeText(const Figure& figure) {
+    if (!figure.before || !figure.after) {
+        return {};
+    }
+    const auto [low, high] = std::minmax(*figure.before, *figure.after);
+    const bool rose = *figure.after > *figure.before;
+    if (figure.id == "ownership") {
+        return low == high ? translate("report", "same")
+                           : filled(rose ? translate("report", "%1 points more")
+                                         : translate("report", "%1 points less"),
+                                    formatRate(100 * (high - low)));
+    }
+    if (high <= low * 1.05) {
+        return translate("report", "about the same");
+    }
+    if (low == 0) {
+        return rose ? translate("report", "new") : translate("report", "gone");
+    }
+    return filled(rose ? translate("report", "%1× more") : translate("report", "%1× less"),
+                  formatRate(std::min(high / low, 1e15)));
+}
+
+bool isWorthARow(std::string_view id, Value value) {
+    return value && (*value > 0 || id != "offline_a_second_ns");
+}
+
+html::Rows rowsOf(const std::string& heading, const std::vector<Figure>& figures) {
+    html::Rows rows{{heading, translate("report", "Before"), translate("report", "After"),
+                     translate("report", "Change")}};
+    for (const Figure& figure : figures) {
+        if (isWorthARow(figure.id, figure.before) || isWorthARow(figure.id, figure.after)) {
+            rows.push_back({figure.label, valueText(figure.id, figure.before),
+                            valueText(figure.id, figure.after), changeText(figure)});
+        }
+    }
+    return rows;
+}
+
+/// By the causes of interruptions if `byCause`, or else by the rows that every watch has.
+std::map<std::string, double> sharesOf(const CpuSample& all, bool byCause) {
+    std::map<std::string, double> shares;
+    const auto add = [&](const std::string& name, std::uint64_t ns) {
+        shares[name] += all.perSecond(ns);
+    };
+    if (byCause && all.interruptions) {
+        for (const CauseTally& tally : all.interruptions->causes) {
+            shares[tally.cause.label()] +=
+                perTracedSecond(*all.interruptions, tally.lengths.totalNs);
+        }
+        return shares;
+    }
+    for (const TaskUsage& task : all.tasks) {
+        add(task.name, task.workload ? 0 : task.runNs);
+    }
+    for (const InterruptUsage& source : all.hardSources) {
+        add(Cause{CauseKind::HardIrq, source.name, source.description}.label(), source.ns);
+    }
+    for (const InterruptUsage& source : all.softSources) {
+        add(Cause{CauseKind::SoftIrq, source.name}.label(), source.ns);
+    }
+    return shares;
+}
+
+std::vector<Figure> causesOf(const CpuSample& before, const CpuSample& after) {
+    constexpr std::size_t most = 15;
+    if (!before.time || !after.time) {
+        return {};
+    }
+    const bool byCause = before.interruptions && after.interruptions;
+    std::map<std::string, std::pair<double, double>> both;
+    for (const auto& [name, share] : sharesOf(before, byCause)) {
+        both[name].first = share;
+    }
+    for (const auto& [name, share] : sharesOf(after, byCause)) {
+        both[name].second = share;
+    }
+    std::vector<Figure> causes;
+    for (const auto& [name, shares] : both) {
+        if (shares.first + shares.second > 0) {
+            causes.push_back({"taken_a_second_ns", name, shares.first, shares.second});
+        }
+    }
+    std::ranges::stable_sort(causes, std::greater{},
+                             [](const Figure& each) { return std::max(each.before, each.after); });
+    causes.resize(std::min(causes.size(), most));
+    return causes;
+}
+
+std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after) {
+    std::vector<std::string> caveats;
+    for (const std::string& caveat : before.caveats()) {
+        caveats.push_back(filled(translate("report", "Before: %1"), caveat));
+    }
+    for (const std::string& caveat : after.caveats()) {
+        caveats.push_back(filled(translate("report", "After: %1"), caveat));
+    }
+    const recording::Header& one = before.recording.header();
+    const recording::Header& other = after.recording.header();
+    if (one.machine.text() != other.machine.text()) {
+        caveats.push_back(
+            translate("report", "The machines, or their kernels or boot parameters, differ."));
+    }
+    const auto [shorter, longer] = std::minmax({before.merged.intervalNs, after.merged.intervalNs});
+    if (before.merged.interruptions && after.merged.interruptions && longer / 2 > shorter) {
+        caveats.push_back(translate("report", "One covers over twice the CPU time of the other, "
+                                              "and so had more chances of a long interruption."));
+    }
+    const auto often = [](const CpuSample& all) {
+        return all.interruptions
+                   ? perTracedSecond(*all.interruptions, all.interruptions->lengths.count)
+                   : 0;
+    };
+    if (often(before.merged) > 0 && often(after.merged) > 1.5 * often(before.merged) &&
+        after.merged.ownership() > before.merged.ownership()) {
+        caveats.push_back(translate("report", "More interruptions can come with less noise, as a "
+                                              "long one swallows the ticks within it."));
+    }
+    return caveats;
+}
+
+} // namespace
+
+Comparison Comparison::of(const Digest& before, const Digest& after) {
+    Comparison comparison{.causes = causesOf(before.merged, after.merged),
+                          .caveats = caveatsOfBoth(before, after)};
+    const auto later = measuresOf(after.merged);
+    for (const Measure& measure : measuresOf(before.merged)) {
+        comparison.figures.push_back(
+            {measure.id, measure.label, measure.value, later.at(comparison.figures.size()).value});
+    }
+    return comparison;
+}
+
+html::Rows Comparison::figureRows() const {
+    return rowsOf(translate("report", "For each CPU"), figures);
+}
+
+html::Rows Comparison::causeRows() const {
+    return rowsOf(translate("report", "Time taken a second, by"), causes);
+}
+
+html::Rows figureRowsOf(const Digest& digest) {
+    html::Rows rows{{translate("report", "For each CPU"), translate("report", "Measured")}};
+    for (const Measure& measure : measuresOf(digest.merged)) {
+        if (isWorthARow(measure.id, measure.value)) {
+            rows.push_back({measure.label, valueText(measure.id, measure.value)});
+        }
+    }
+    return rows;
+}
+
+} // namespace coreshield::report

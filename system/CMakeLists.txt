@@ -1,0 +1,2 @@
+add_folder_library(coreshield_system)
+target_link_libraries(coreshield_system PUBLIC coreshield_model)

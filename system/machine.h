@@ -1,0 +1,36 @@
+#pragma once
+
+#include "system/kernel.h"
+
+namespace coreshield {
+
+/// The machine's CPUs, as sysfs shows them at one moment.
+struct Machine {
+    /// `root` is where /sys is found.
+    static Machine read(const Path& root = kernel().root);
+
+    /// Reads a list that a user typed, and checks that its CPUs are online.
+    CpuSet parseCpus(std::string_view text) const;
+    /// Throws, naming the CPUs that are offline or absent.
+    void requireOnline(const CpuSet& cpus) const;
+    /// Throws unless `cpus` can be taken, besides those already `taken`, and leave the rest of the
+    /// system somewhere to run.
+    void requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const;
+    /// Where the rest of the system runs while `reserved` is protected. The scheduler puts nothing
+    /// on an isolcpus core by itself, so such a core does not count.
+    CpuSet housekeeping(const CpuSet& reserved) const { return online - isolated - reserved; }
+    /// `cpus` and their SMT siblings.
+    CpuSet wholeCores(const CpuSet& cpus) const;
+    /// The whole cores, unless those and the `taken` would leave the system no CPU: a small VM can
+    /// be the two threads of one core.
+    CpuSet protectable(const CpuSet& cpus, const CpuSet& taken) const;
+
+    Path folder;
+    CpuSet possible;
+    CpuSet present;
+    CpuSet online;
+    CpuSet isolated; // By isolcpus=.
+    CpuSet tickless; // By nohz_full=.
+};
+
+} // namespace coreshield

@@ -1,0 +1,2 @@
+add_unit_test(tst_cpu_set coreshield_system)
+add_unit_test(tst_text coreshield_base)

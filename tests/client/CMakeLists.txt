@@ -1,0 +1,2 @@
+add_unit_test(tst_workloads coreshield_client)
+add_unit_test(tst_workflows coreshield_simulation)

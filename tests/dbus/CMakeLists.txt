@@ -1,0 +1,1 @@
+add_unit_test(tst_wire coreshield_dbus)

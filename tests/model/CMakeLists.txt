@@ -1,0 +1,1 @@
+add_unit_test(tst_figures coreshield_model)

@@ -1,0 +1,3 @@
+add_folder_library(coreshield_simulation)
+target_compile_options(coreshield_simulation PRIVATE -O0)
+target_link_libraries(coreshield_simulation PUBLIC coreshield_client coreshield_helper)

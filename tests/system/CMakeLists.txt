@@ -1,0 +1,2 @@
+add_unit_test(tst_proc coreshield_system)
+add_unit_test(tst_topology coreshield_client)

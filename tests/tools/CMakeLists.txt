@@ -1,0 +1,3 @@
+add_unit_test(tst_campaign coreshield_tools)
+add_unit_test(tst_doctor coreshield_tools)
+add_unit_test(tst_lab coreshield_tools)

@@ -1,0 +1,174 @@
+#include "base/rows.h"
+#include "base/text.h"
+#include "base/translation.h"
+#include "tools/doctor/checks.h"
+
+namespace coreshield::doctor {
+namespace {
+
+bool hasWord(const std::string& text, std::string_view word) {
+    return contains(split(text), word);
+}
+
+void addClock(Findings& findings, const SystemFiles& files) {
+    const Path folder = "sys/devices/system/clocksource/clocksource0";
+    const std::string clock = files.value(folder / "current_clocksource");
+    const std::string others = files.value(folder / "available_clocksource");
+    if (hasWord("hpet acpi_pm jiffies refined-jiffies pit hyperv_clocksource_msr", clock)) {
+        findings.push_back(
+            {"clocksource", Severity::High,
+             filled(translate("doctor", "The clock is %1, which is slow or coarse."), clock),
+             filled(translate("doctor", "Available: %1."), others),
+             translate("doctor", "Each reading of the time goes through the kernel, and so does "
+                                 "each of Core Shield's."),
+             hasWord(others, "tsc")
+                 ? filled(translate("doctor", "echo tsc | sudo tee /%1/current_clocksource"),
+                          folder.native())
+                 : translate("doctor",
+                             "See why the kernel gave up the TSC, with \"sudo dmesg | grep -i "
+                             "tsc\". If the TSC is sound, boot with tsc=reliable.")});
+    }
+}
+
+/// 0.0 if it cannot be read.
+std::pair<unsigned, unsigned> versionOf(const SystemFiles& files) {
+    const std::string release = files.value("proc/sys/kernel/osrelease");
+    const auto parts = split(release, ".-+");
+    return parts.size() < 2 ? std::pair(0U, 0U)
+                            : std::pair(toNumber<unsigned>(parts[0]).value_or(0),
+                                        toNumber<unsigned>(parts[1]).value_or(0));
+}
+
+void addRealTimeLimit(Findings& findings, const SystemFiles& files) {
+    if (versionOf(files) >= std::pair(6U, 12U)) {
+        findings.push_back(
+            {"rt-throttling", Severity::Info,
+             translate("doctor", "A real-time task makes way for others only if they starve."),
+             translate("doctor", "From Linux 6.12, a server on each CPU gives waiting tasks up to "
+                                 "50 ms a second, by default."),
+             translate("doctor", "A SCHED_FIFO task that is alone on its core is not stopped, "
+                                 "unless the kernel has CONFIG_RT_GROUP_SCHED. "
+                                 "/sys/kernel/debug/sched/fair_server has the settings.")});
+        return;
+    }
+    const auto runtime = toNumber<std::uint32_t>(
+        files.value("proc/sys/kernel/sched_rt_runtime_us")); // -1 is no limit.
+    const auto period = toNumber<std::uint32_t>(files.value("proc/sys/kernel/sched_rt_period_us"));
+    if (runtime && period && *runtime < *period) {
+        findings.push_back(
+            {"rt-throttling", Severity::Low,
+             filled(
+                 translate("doctor",
+                           "A real-time task that never sleeps can be stopped for %1 in every %2."),
+                 formatDuration((*period - *runtime) * 1000ULL), formatDuration(*period * 1000ULL)),
+             filled(translate("doctor", "kernel.sched_rt_runtime_us is %1, of %2."), *runtime,
+                    *period),
+             translate("doctor", "It matters only under SCHED_FIFO or SCHED_RR."),
+             translate("doctor", "On a protected core, run the loop without real-time priority. "
+                                 "\"sudo sysctl kernel.sched_rt_runtime_us=-1\" lifts the limit, "
+                                 "and lets such a task starve the kernel's threads.")});
+    }
+}
+
+void addCgroups(Findings& findings, const SystemFiles& files) {
+    const std::string controllers = files.value("sys/fs/cgroup/cgroup.controllers");
+    if (files.has("sys/fs/cgroup/cpuset")) {
+        findings.push_back(
+            {"cgroup", Severity::Medium, translate("doctor", "Cpusets are on cgroup v1."),
+             translate("doctor", "/sys/fs/cgroup/cpuset exists."),
+             translate("doctor", "The kernel cannot reserve a core. eBPF guards it, and a program "
+                                 "that gets in is moved off only afterwards."),
+             translate("doctor",
+                       "Boot with systemd.unified_cgroup_hierarchy=1 cgroup_no_v1=all.")});
+    } else if (files.has("sys/fs/cgroup/cgroup.controllers") && !hasWord(controllers, "cpuset")) {
+        findings.push_back(
+            {"cgroup", Severity::High, translate("doctor", "There is no cpuset controller."),
+             filled(translate("doctor", "cgroup.controllers has \"%1\"."), controllers),
+             translate("doctor", "No core can be protected."),
+             translate("doctor", "Run Core Shield outside any container, on a kernel with "
+                                 "CONFIG_CPUSETS=y and without cgroup_disable=cpuset.")});
+    } else if (!controllers.empty()) {
+        findings.push_back(
+            {"cgroup", Severity::Info,
+             translate("doctor", "cgroup v2 has cpusets, so the kernel can reserve a core."),
+             filled(translate("doctor", "cgroup.controllers has \"%1\"."), controllers)});
+    }
+}
+
+void addFeatures(Findings& findings, const SystemFiles& files) {
+    const std::string release = files.value("proc/sys/kernel/osrelease");
+    const auto version = versionOf(files);
+    const std::string lockdown = files.value("sys/kernel/security/lockdown");
+    const std::string kernel = filled(translate("doctor", "The kernel is %1."), release);
+    const std::size_t before = findings.size();
+    if (version.first == 0) {
+        return;
+    }
+    if (version < std::pair(6U, 1U)) {
+        findings.push_back({"kernel-version", Severity::High,
+                            translate("doctor", "This kernel is older than Core Shield needs."),
+                            kernel,
+                            translate("doctor", "Measuring and protection may both be refused."),
+                            translate("doctor", "Use Linux 6.1 or later.")});
+    } else if (version < std::pair(6U, 4U)) {
+        findings.push_back({"ipi-senders", Severity::Info,
+                            translate("doctor", "This kernel does not tell who sent an IPI."),
+                            kernel, translate("doctor", "A trace names the kind of IPI only."),
+                            translate("doctor", "Use Linux 6.4 or later.")});
+    }
+    if (!files.has("sys/kernel/btf/vmlinux")) {
+        findings.push_back(
+            {"btf", Severity::High, translate("doctor", "This kernel has no BTF type information."),
+             translate("doctor", "There is no /sys/kernel/btf/vmlinux."),
+             translate("doctor",
+                       "Core Shield can count, but cannot time, trace or name intruders."),
+             translate(
+                 "doctor",
+                 "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as the distributions' are.")});
+    } else if (const std::string ftrace = files.value("proc/sys/kernel/ftrace_enabled");
+               ftrace != "1") {
+        findings.push_back(
+            {"fentry", Severity::Medium,
+             translate("doctor", "eBPF cannot hook kernel functions here."),
+             ftrace.empty() ? translate("doctor", "There is no kernel.ftrace_enabled.")
+                            : translate("doctor", "kernel.ftrace_enabled is 0."),
+             translate("doctor",
+                       "Intruders are not listed, and a hypervisor's interrupts are not timed."),
+             ftrace.empty()
+                 ? translate("doctor", "Use a kernel built with CONFIG_FUNCTION_TRACER=y.")
+                 : "sudo sysctl kernel.ftrace_enabled=1"});
+    }
+    if (!lockdown.empty() && !hasWord(lockdown, "[none]")) {
+        const bool isStrict = hasWord(lockdown, "[confidentiality]");
+        findings.push_back(
+            {"lockdown", isStrict ? Severity::High : Severity::Info,
+             translate("doctor", "The kernel is locked down, as under Secure Boot."),
+             filled(translate("doctor", "Lockdown: %1."), lockdown),
+             isStrict ? translate("doctor", "eBPF may not read kernel memory, so Core Shield "
+                                            "cannot time, trace or name intruders.")
+                      : translate("doctor", "Only the option --redirect is lost."),
+             isStrict ? translate("doctor", "Boot with lockdown=integrity.") : ""});
+    }
+    if (findings.size() == before) {
+        findings.push_back(
+            {"features", Severity::Info,
+             translate("doctor", "This kernel has what each of Core Shield's features needs."),
+             filled(translate("doctor", "It is %1, with BTF and ftrace, and shows no lockdown."),
+                    release),
+             translate("doctor", "A security policy can still refuse one. \"core-shieldctl "
+                                 "status\" then says so.")});
+    }
+}
+
+} // namespace
+
+Findings checkKernel(const CheckContext& context) {
+    Findings findings;
+    addClock(findings, context.files);
+    addRealTimeLimit(findings, context.files);
+    addCgroups(findings, context.files);
+    addFeatures(findings, context.files);
+    return findings;
+}
+
+} // namespace coreshield::doctor
