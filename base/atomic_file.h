@@ -23,7 +23,7 @@ struct Access {
 /// for as long as this object lives, under either name.
 class AtomicFile {
 public:
-    /// Throws if a published Draft, in any process, lives on as `file`.
+    /// Throws if a published one, in any process, lives on as `file`.
     static void requireFinished(const Path& file);
     /// Also throws if one is under way for `file`.
     static void requireUnused(const Path& file);

@@ -60,4 +60,19 @@ private:
     std::vector<std::uint64_t> words_;
 };
 
+/// The union of the `cpus` of the rows that `chosen` accepts.
+template <class Row>
+CpuSet cpusOf(const std::vector<Row>& rows, const auto& chosen) {
+    CpuSet cpus;
+    for (const Row& row : rows) {
+        cpus = chosen(row) ? cpus | row.cpus : cpus;
+    }
+    return cpus;
+}
+
+template <class Row>
+CpuSet cpusOf(const std::vector<Row>& rows) {
+    return cpusOf(rows, [](const Row&) { return true; });
+}
+
 } // namespace coreshield

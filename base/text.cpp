@@ -64,6 +64,15 @@ std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_vie
     return {text.substr(0, at), text.substr(at + 1)};
 }
 
+std::string_view lineAfter(std::string_view text, std::string_view prefix) {
+    for (const auto line : split(text, "\n")) {
+        if (line.starts_with(prefix)) {
+            return line.substr(prefix.size());
+        }
+    }
+    return {};
+}
+
 std::string_view trimmed(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(whitespace), text.size()));
     return text.substr(0, text.find_last_not_of(whitespace) + 1);

@@ -19,6 +19,8 @@ std::vector<std::string_view> split(std::string_view text,
 /// What stands before the first `separator`, and what follows it if there is one.
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator);
+/// The rest of the first line that starts with `prefix`; empty if none does.
+std::string_view lineAfter(std::string_view text, std::string_view prefix);
 std::string_view trimmed(std::string_view text);
 std::string lowerCase(std::string_view text);
 bool isDecimal(std::string_view text);

@@ -64,12 +64,13 @@ Arguments parseArguments(int argc, char** argv) {
                                              {"help", no_argument, nullptr, 'h'},
                                              {"version", no_argument, nullptr, 'v'},
                                              {}}};
-    const int action =
-        getopt_long(argc, argv, "h", options.data(), nullptr); // NOLINT(concurrency-mt-unsafe)
+    opterr = 0; // The usage is the only complaint.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    const int action = getopt_long(argc, argv, "+h", options.data(), nullptr);
     const auto kib =
         action == 't' ? toNumber<std::uint32_t>(optarg).value_or(0) : Tracer::usualRingKib;
     const bool isGood = optind == argc && std::has_single_bit(kib) && kib >= 4 && kib <= 65536;
-    return {isGood ? action : '?', kib};
+    return {isGood || action == 'h' ? action : '?', kib};
 }
 
 int flushed(int status) {

@@ -1,6 +1,5 @@
 #include "system/hypervisor.h"
 
-#include "base/text.h"
 #include "base/translation.h"
 #include "system/proc_counters.h"
 

@@ -1,7 +1,6 @@
 #include "system/kernel_status.h"
 
 #include "base/rows.h"
-#include "base/text.h"
 #include "base/translation.h"
 #include "system/knob.h"
 

@@ -108,7 +108,8 @@ std::string Knob::wanted(const std::string& own, const KnobTargets& targets,
         .toString();
 }
 
-std::vector<Knob> findIrqs(const Path& root) {
+std::vector<Knob> findIrqs() {
+    const Path& root = kernel().root;
     std::set<unsigned> numbers;
     for (const auto& name : listFolder(root / "proc/irq")) {
         if (const auto number = toNumber<unsigned>(name)) {
@@ -128,14 +129,15 @@ std::vector<Knob> findIrqs(const Path& root) {
     return irqs;
 }
 
-std::vector<Knob> findKnobs(const KnobTargets& targets, const Path& root) {
+std::vector<Knob> findKnobs(const KnobTargets& targets) {
+    const Path& root = kernel().root;
     std::vector<Knob> knobs{{Kind::IrqDefault, root / "proc/irq/default_smp_affinity",
                              translate("settings", "the mask for new IRQs")},
                             {Kind::Workqueues, root / "sys/devices/virtual/workqueue/cpumask",
                              translate("settings", "the workqueues' mask")},
                             {Kind::Watchdog, root / "proc/sys/kernel/watchdog_cpumask",
                              translate("settings", "the lockup watchdog's mask")}};
-    append(knobs, findIrqs(root));
+    append(knobs, findIrqs());
     if (!targets.unpartitioned.empty()) {
         addConfinedCpusets(knobs, targets.unpartitioned);
     }
@@ -153,7 +155,8 @@ std::vector<Knob> findKnobs(const KnobTargets& targets, const Path& root) {
     return knobs;
 }
 
-std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus, const Path& root) {
+std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus) {
+    const Path& root = kernel().root;
     if (const std::string modes = readValue(root / "sys/kernel/security/lockdown");
         option == ProtectOption::Redirect && !modes.empty() &&
         modes.find("[none]") == std::string::npos) {

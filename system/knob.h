@@ -62,15 +62,13 @@ constexpr auto namesOf(Knob::Kind /*tag*/) {
                       "cpuset",      "governor", "idle-latency", "vmstat"};
 }
 
-/// The knobs that `targets` may concern, the default IRQ mask first. `root` is where /proc and /sys
-/// are found.
-std::vector<Knob> findKnobs(const KnobTargets& targets, const Path& root = kernel().root);
+/// The knobs that `targets` may concern, the default IRQ mask first.
+std::vector<Knob> findKnobs(const KnobTargets& targets);
 /// The IRQs that have a handler. Any other takes the default mask when it gets one.
-std::vector<Knob> findIrqs(const Path& root = kernel().root);
+std::vector<Knob> findIrqs();
 
-/// Why this machine cannot give `cpus` the option, if it cannot. `root` is where /sys is found.
-std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus,
-                                  const Path& root = kernel().root);
+/// Why this machine cannot give `cpus` the option, if it cannot.
+std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus);
 void requireOptions(const ProtectOptions& options, const CpuSet& cpus);
 
 } // namespace coreshield

@@ -51,14 +51,14 @@ void Machine::requireOnline(const CpuSet& cpus) const {
 void Machine::requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const {
     const CpuSet left = housekeeping(taken);
     if (cpus.includes(left)) {
-        const auto wayOut = left.size() == 1 ? translate("cpus", "Leave out %1.")
+        const auto advice = left.size() == 1 ? translate("cpus", "Leave out %1.")
                                              : translate("cpus", "Leave out at least one of %1.");
         throw Error(
             ErrorKind::InvalidArgument,
             filled(translate("cpus",
                              "Protecting %1 would leave no housekeeping CPU for the rest of the "
                              "system. %2"),
-                   cpus.label(), filled(wayOut, left.label())));
+                   cpus.label(), filled(advice, left.label())));
     }
 }
 

@@ -18,12 +18,8 @@ Path pidNamespaceOf(Pid tid) {
 
 std::optional<Pid> innermostNumberOf(Pid tid) {
     const std::string status = readValue(procFile(tid, "status"));
-    for (const auto line : split(status, "\n")) {
-        if (line.starts_with("NSpid:")) {
-            return toNumber<Pid>(split(line).back());
-        }
-    }
-    return std::nullopt;
+    const auto numbers = split(lineAfter(status, "NSpid:"));
+    return numbers.empty() ? std::nullopt : toNumber<Pid>(numbers.back());
 }
 
 } // namespace

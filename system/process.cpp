@@ -6,7 +6,6 @@
 #include "base/translation.h"
 
 #include <algorithm>
-#include <array>
 #include <fmt/core.h>
 
 namespace coreshield {
@@ -20,16 +19,6 @@ std::vector<Pid> numberedEntries(const Path& folder) {
         }
     }
     return numbers;
-}
-
-/// The rest of the line that starts with `prefix`.
-std::optional<std::string_view> lineAfter(std::string_view text, std::string_view prefix) {
-    for (const auto line : split(text, "\n")) {
-        if (line.starts_with(prefix)) {
-            return line.substr(prefix.size());
-        }
-    }
-    return std::nullopt;
 }
 
 } // namespace
@@ -74,8 +63,8 @@ std::optional<TaskStat> TaskStat::readProcess(Pid pid) {
 }
 
 std::optional<TaskOwner> TaskOwner::parse(std::string_view status) {
-    const auto pid = toNumber<Pid>(trimmed(lineAfter(status, "Tgid:").value_or("")));
-    const auto uids = split(lineAfter(status, "Uid:").value_or(""));
+    const auto pid = toNumber<Pid>(trimmed(lineAfter(status, "Tgid:")));
+    const auto uids = split(lineAfter(status, "Uid:"));
     const auto uid = uids.size() < 3 ? std::nullopt : toNumber<Uid>(uids[0]);
     if (!pid || !uid) {
         return std::nullopt;

@@ -63,11 +63,7 @@ std::string flawOf(const Holder& holder) {
 }
 
 CpuSet protectedCpus() {
-    CpuSet cpus;
-    for (const Reservation& each : Reservation::all()) {
-        cpus = cpus | each.cpus;
-    }
-    return cpus;
+    return cpusOf(Reservation::all());
 }
 
 CpuSet foreignCpus() {

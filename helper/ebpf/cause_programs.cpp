@@ -11,7 +11,7 @@
 namespace coreshield {
 
 struct CausePrograms::Objects {
-    Owned<causes_bpf, causes_bpf__destroy> skeleton{causes_bpf__open()};
+    Owned<causes_bpf, causes_bpf__destroy> skeleton{checked(causes_bpf__open())};
     std::unique_ptr<Ring<cs_exec>> execs;
     std::uint64_t lostExecs = 0;
 };
@@ -19,9 +19,6 @@ struct CausePrograms::Objects {
 CausePrograms::CausePrograms(MonitorPrograms::SharedMaps maps)
     : kernel_(std::make_unique<Objects>()) {
     const auto& skeleton = kernel_->skeleton;
-    if (!skeleton) {
-        throw refusal(errno);
-    }
     setIdentity(*skeleton->rodata);
     check(bpf_map__reuse_fd(skeleton->maps.cpus, maps.cpus));
     check(bpf_map__reuse_fd(skeleton->maps.rings, maps.rings));

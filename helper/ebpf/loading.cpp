@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <array>
 #include <bpf/btf.h>
 #include <cstdio>
 #include <spdlog/spdlog.h>
@@ -58,10 +57,7 @@ void chooseHooks(bpf_object& object, bool withFentry, const char* module) {
     // A module's types are in the kernel's own if it is built in.
     const bool isApart = core && module != nullptr && exists(Path("/sys/kernel/btf") / module);
     const Owned<btf, btf__free> both(isApart ? btf__load_module_btf(module, core.get()) : nullptr);
-    const btf* types = isApart ? both.get() : core.get();
-    if (types == nullptr) {
-        throw refusal(errno);
-    }
+    const btf* types = checked(isApart ? both.get() : core.get());
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, &object) {
         if (!bpf_program__autoload(program)) {
@@ -93,11 +89,7 @@ void storeMask(std::span<__u64> mask, const CpuSet& cpus) {
 }
 
 Link attach(const bpf_program* program) {
-    Link link(bpf_program__attach(program));
-    if (!link) {
-        throw refusal(errno);
-    }
-    return link;
+    return Link(checked(bpf_program__attach(program)));
 }
 
 std::uint32_t pidNamespaceInode() {

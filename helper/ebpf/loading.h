@@ -33,9 +33,15 @@ void chooseHooks(bpf_object& object, bool withFentry, const char* module = nullp
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 
-/// Both throw refusal().
+/// These throw refusal().
 void check(int libbpfResult);
 Link attach(const bpf_program* program);
+auto* checked(auto* libbpfResult) {
+    if (libbpfResult == nullptr) {
+        throw refusal(errno);
+    }
+    return libbpfResult;
+}
 
 std::uint32_t pidNamespaceInode();
 

@@ -66,11 +66,9 @@ Monitor::Monitor(std::uint32_t ringKib)
 void Monitor::configure(const std::vector<Subscription>& subscriptions, const Admitted& admitted,
                         bool protecting) {
     std::map<Cpu, std::set<Pid>> wanted;
-    CpuSet all;
-    CpuSet traced;
+    const CpuSet all = cpusOf(subscriptions);
+    const CpuSet traced = cpusOf(subscriptions, [](auto& each) { return each.trace.has_value(); });
     for (const Subscription& subscription : subscriptions) {
-        all = all | subscription.cpus;
-        traced = subscription.trace ? traced | subscription.cpus : traced;
         for (const Cpu cpu : subscription.cpus.list()) {
             wanted[cpu].insert(subscription.workload);
         }

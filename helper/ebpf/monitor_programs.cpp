@@ -11,7 +11,6 @@
 #include <bpf/bpf.h>
 #include <fmt/format.h>
 #include <monitor.skel.h>
-
 #include <sys/mman.h>
 
 namespace coreshield {
@@ -32,10 +31,7 @@ std::vector<bpf_program*> hypercallPrograms(const bpf_object& object) {
 }
 
 Skeleton load(std::uint32_t cpuCount, bool withFentry) {
-    Skeleton skeleton(monitor_bpf__open());
-    if (!skeleton) {
-        throw refusal(errno);
-    }
+    Skeleton skeleton(checked(monitor_bpf__open()));
     setIdentity(*skeleton->rodata);
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
     bpf_map__set_max_entries(skeleton->maps.rings, cpuCount);
@@ -45,9 +41,7 @@ Skeleton load(std::uint32_t cpuCount, bool withFentry) {
             bpf_program__set_autoload(program, false);
         }
     }
-    if (const int failure = monitor_bpf__load(skeleton.get()); failure != 0) {
-        throw refusal(-failure);
-    }
+    check(monitor_bpf__load(skeleton.get()));
     return skeleton;
 }
 

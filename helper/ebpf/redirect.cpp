@@ -16,10 +16,7 @@ struct Redirect::Objects {
 
 Redirect::Redirect(const Shield& shield) : kernel_(std::make_unique<Objects>()) {
     auto& skeleton = kernel_->skeleton;
-    skeleton.reset(redirect_bpf__open());
-    if (!skeleton) {
-        throw refusal(errno);
-    }
+    skeleton.reset(checked(redirect_bpf__open()));
     setIdentity(*skeleton->rodata);
     skeleton->rodata->mask_words =
         static_cast<std::uint32_t>(Machine::read().possible.words().size());

@@ -15,22 +15,20 @@ struct BpfObjects {
         std::map<std::uint64_t, std::uint64_t> tables; // Some have two descriptors.
         for (const std::string& fd : listFolder("/proc/self/fdinfo")) {
             const std::string text = readValue("/proc/self/fdinfo/" + fd);
-            std::map<std::string_view, std::string_view> facts;
-            for (const std::string_view line : split(text, "\n")) {
-                const auto [key, value] = cut(line, ':');
-                facts[key] = trimmed(value.value_or(""));
-            }
-            const auto number = [&](const char* key) {
-                return toNumber<std::uint64_t>(facts[key]).value_or(0);
+            const auto fact = [&](const std::string& key) {
+                return trimmed(lineAfter(text, key + ":"));
             };
-            if (facts.contains("link_id")) {
-                hooks[number("prog_id")] = facts["tp_name"];
-            } else if (facts.contains("map_id")) {
-                const bool isRing =
-                    number("map_type") == BPF_MAP_TYPE_RINGBUF; // 6.1 counts 0 for it.
+            const auto number = [&](const char* key) {
+                return toNumber<std::uint64_t>(fact(key)).value_or(0);
+            };
+            if (!fact("link_id").empty()) {
+                hooks[number("prog_id")] = fact("tp_name");
+            } else if (!fact("map_id").empty()) {
+                // Linux 6.1 counts 0 bytes for a ring.
+                const bool isRing = number("map_type") == BPF_MAP_TYPE_RINGBUF;
                 tables[number("map_id")] =
                     std::max(number("memlock"), isRing ? number("max_entries") : 0);
-            } else if (facts.contains("prog_id")) {
+            } else if (!fact("prog_id").empty()) {
                 bytes += number("memlock");
                 addProgram(toNumber<int>(fd).value_or(-1));
             }

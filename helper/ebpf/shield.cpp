@@ -91,10 +91,7 @@ struct Shield::Objects {
 
 void Shield::Objects::load(Guard guard) {
     links.clear();
-    skeleton.reset(shield_bpf__open());
-    if (!skeleton) {
-        throw refusal(errno);
-    }
+    skeleton.reset(checked(shield_bpf__open()));
     setIdentity(*skeleton->rodata);
     skeleton->rodata->mask_words = static_cast<std::uint32_t>(possible.words().size());
     skeleton->rodata->helper_pid = static_cast<std::uint32_t>(getpid());
@@ -142,7 +139,7 @@ Shield::Shield() : kernel_(std::make_unique<Objects>()) {
             throw Error(ErrorKind::Unsupported, "kernel.ftrace_enabled is 0");
         }
         const auto load = [this](Guard guard) { return attempt([&] { kernel_->load(guard); }); };
-        if (!isBpfLsmActive() || load(Guard::Lsm).error() != nullptr) {
+        if (!isBpfLsmActive() || !load(Guard::Lsm).ok()) {
             if (const auto loaded = load(Guard::Return); !loaded.ok()) {
                 kernel_->whyNoGuard = loaded.message();
                 kernel_->load(Guard::None);
@@ -151,11 +148,8 @@ Shield::Shield() : kernel_(std::make_unique<Objects>()) {
     } catch (const Error& error) {
         throw Error(error.kind(), "it needs fentry hooks, and {}", error.what());
     }
-    kernel_->ring.reset(ring_buffer__new(bpf_map__fd(kernel_->skeleton->maps.attempts),
-                                         Objects::onRecord, kernel_.get(), nullptr));
-    if (!kernel_->ring) {
-        throw refusal(errno);
-    }
+    kernel_->ring.reset(checked(ring_buffer__new(bpf_map__fd(kernel_->skeleton->maps.attempts),
+                                                 Objects::onRecord, kernel_.get(), nullptr)));
     kernel_->moves = std::make_unique<Ring<cs_move>>(eventsFd(), maxAttemptsPerBatch);
 }
 
@@ -196,15 +190,15 @@ void Shield::configure(const Config& config) {
 
 AffinityEvents Shield::collectEvents() {
     const std::uint64_t lost = kernel_->skeleton->bss->lost_moves;
-    AffinityEvents moves{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
+    AffinityEvents events{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
     for (const cs_move& move : kernel_->moves->take()) {
         if (move.kind == CS_MOVE_LEFT) {
-            moves.left[move.tid] = move.workload_id;
+            events.left[move.tid] = move.workload_id;
         } else if (move.tid != 0) {
-            (move.kind == CS_MOVE_ASKED ? moves.asked : moves.given).insert(move.tid);
+            (move.kind == CS_MOVE_ASKED ? events.asked : events.given).insert(move.tid);
         }
     }
-    return moves;
+    return events;
 }
 
 Shield::Batch Shield::collect() {

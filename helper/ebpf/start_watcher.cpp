@@ -18,10 +18,7 @@ struct StartWatcher::Objects {
 StartWatcher::StartWatcher() : kernel_(std::make_unique<Objects>()) {
     prepareLibbpf();
     auto& skeleton = kernel_->skeleton;
-    skeleton.reset(starts_bpf__open());
-    if (!skeleton) {
-        throw refusal(errno);
-    }
+    skeleton.reset(checked(starts_bpf__open()));
     setIdentity(*skeleton->rodata);
     check(starts_bpf__load(skeleton.get()));
     check(starts_bpf__attach(skeleton.get()));
@@ -31,9 +28,9 @@ StartWatcher::StartWatcher() : kernel_(std::make_unique<Objects>()) {
 
 StartWatcher::~StartWatcher() = default;
 
-void StartWatcher::watch(const std::vector<Filter>& targets) {
+void StartWatcher::watch(const std::vector<Filter>& filters) {
     std::map<Uid, std::uint8_t> wanted;
-    for (const Filter& each : targets) {
+    for (const Filter& each : filters) {
         wanted[each.user.value_or(CS_ANY_USER)] |= static_cast<std::uint8_t>(
             (each.starts ? CS_ON_EXEC : 0) | (each.renames ? CS_ON_RENAME : 0));
         wanted[CS_ANY_USER] |= static_cast<std::uint8_t>(each.newCgroups ? CS_ON_NEW_CGROUP : 0);

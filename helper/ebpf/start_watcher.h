@@ -21,7 +21,7 @@ public:
         bool newCgroups = false;
     };
 
-    void watch(const std::vector<Filter>& targets);
+    void watch(const std::vector<Filter>& filters);
     /// The processes since the last call, and 0 if a cgroup was made. If there were too many, the
     /// rest are left out.
     std::set<Pid> collect();

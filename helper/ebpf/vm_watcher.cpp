@@ -43,10 +43,7 @@ VmWatcher::VmWatcher() : kernel_(std::make_unique<Objects>()) {
     prepareLibbpf();
     requireKvm();
     auto& skeleton = kernel_->skeleton;
-    skeleton.reset(vms_bpf__open());
-    if (!skeleton) {
-        throw refusal(errno);
-    }
+    skeleton.reset(checked(vms_bpf__open()));
     setIdentity(*skeleton->rodata);
     chooseHooks(*skeleton->obj, false, "kvm");
     check(vms_bpf__load(skeleton.get()));

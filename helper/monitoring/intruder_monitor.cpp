@@ -46,10 +46,7 @@ void IntruderMonitor::reconfigure() {
     const auto redirects = [](const auto& each) {
         return has(each.options, ProtectOption::Redirect);
     };
-    CpuSet redirected;
-    for (const Protection& protection : journal_.protections) {
-        redirected = redirects(protection) ? redirected | protection.cpus : redirected;
-    }
+    const CpuSet redirected = cpusOf(journal_.protections, redirects);
     redirect_.keep(!redirected.empty() || std::ranges::any_of(queue_.protectsUnderWay(), redirects),
                    {"redirect", "Requests cannot be redirected", "They are refused instead."},
                    *shield_.programs);
@@ -66,17 +63,15 @@ std::optional<std::string> IntruderMonitor::whyNoGuard() const {
 }
 
 void IntruderMonitor::require(const ProtectRequest& request) const {
-    const auto refuse = [](const std::string& cause, const char* wayOut) {
-        throw Error(ErrorKind::Unsupported, "{} {}", cause, wayOut);
-    };
     if (const auto why = whyNoGuard(); why && usesCgroupV1()) {
-        refuse(
-            fmt::format("Cores cannot be protected: cgroup v1 needs the eBPF guard, and {}.", *why),
-            "Boot with systemd.unified_cgroup_hierarchy=1, or on WSL2 with cgroup_no_v1=all.");
+        throw Error(ErrorKind::Unsupported,
+                    "Cores cannot be protected: cgroup v1 needs the eBPF guard, and {}. Boot with "
+                    "systemd.unified_cgroup_hierarchy=1, or on WSL2 with cgroup_no_v1=all.",
+                    *why);
     }
     const auto& why = shield_.whyNot ? shield_.whyNot : redirect_.whyNot;
     if (why && has(request.options, ProtectOption::Redirect)) {
-        refuse(why->summary, "Leave out the option \"redirect\".");
+        throw Error(ErrorKind::Unsupported, "{} Leave out the option \"redirect\".", why->summary);
     }
 }
 
@@ -155,8 +150,7 @@ bool IntruderMonitor::trim(Pid tid, bool hasAsked) {
     if (!mask.intersects(reserved) || journal_.isExpected(tid, mask)) {
         return true;
     }
-    // The reconciler lists these as it evicts them, and tells by PID 1 whether all masks were
-    // reset.
+    // The reconciler lists these as it evicts them, and tells by PID 1 if all masks were reset.
     if (reserved.includes(mask) || (tid == 1 && !hasAsked) ||
         TaskStat::read({tid, tid}).value_or(TaskStat{}).isIoWorker()) {
         return false;

@@ -5,8 +5,6 @@
 #include "helper/monitoring/intruder_log.h"
 #include "helper/protection/protection_queue.h"
 
-#include <list>
-
 namespace coreshield {
 
 /// Runs the shield, the guard and the redirect, and keeps the list of intruders.

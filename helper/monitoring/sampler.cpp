@@ -4,8 +4,6 @@
 #include "base/rows.h"
 #include "system/machine.h"
 
-#include <spdlog/spdlog.h>
-
 namespace coreshield {
 namespace {
 
@@ -87,10 +85,7 @@ void Sampler::afterNextSample(const std::string& busName, std::function<void()> 
 
 void Sampler::reconfigure() {
     const auto subscriptions = subscribers_.subscriptions();
-    CpuSet watched;
-    for (const Subscription& subscription : subscriptions) {
-        watched = watched | subscription.cpus;
-    }
+    const CpuSet watched = cpusOf(subscriptions);
     placement_.keepOff(watched);
 
     const bool protecting = queue_.needsPrograms();
@@ -99,7 +94,6 @@ void Sampler::reconfigure() {
                    "Use a distribution's kernel, 6.1 or later, outside any container."},
                   ringKib_);
     vms_.configure(subscriptions);
-
     if (monitor_.programs) {
         monitor_.programs->configure(subscriptions, admittedIn(queue_.journal()), protecting);
     }

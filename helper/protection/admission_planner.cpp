@@ -131,13 +131,9 @@ private:
 
 /// Those that a thread of another process has to itself.
 CpuSet takenFrom(const Journal& journal, Pid pid) {
-    CpuSet taken;
-    for (const Workload& each : journal.workloads) {
-        taken = each.tid != 0 && each.process.pid != pid && each.cpus.size() == 1
-                    ? taken | each.cpus
-                    : taken;
-    }
-    return taken;
+    return cpusOf(journal.workloads, [&](const Workload& each) {
+        return each.tid != 0 && each.process.pid != pid && each.cpus.size() == 1;
+    });
 }
 
 std::vector<Admission> vcpusOf(const Journal& journal, const Pidfd& process, const CpuSet& cpus) {

@@ -55,15 +55,9 @@ Holders holdersOfWorkloads(const Journal& journal, const Machine& machine,
 Holders planHolders(const Journal& journal, const Machine& machine,
                     const KernelFeatures& features) {
     Holders holders = holdersOfWorkloads(journal, machine, features);
-    CpuSet granted;
-    for (const Holder& holder : holders) {
-        granted = granted | holder.cpus;
-    }
+    const CpuSet granted = cpusOf(holders);
     // A partition would refuse the pinning with which an expected workload starts.
-    CpuSet kept;
-    for (const ExpectedWorkload& each : journal.expected) {
-        kept = features.guard ? kept | each.cpus : kept;
-    }
+    const CpuSet kept = features.guard ? cpusOf(journal.expected) : CpuSet{};
     // Before Linux 6.7 a partition would have to go at each admission, and each such change wipes
     // the pinning of every other program.
     const bool slicesHold = features.remotePartitions || (features.partitions && !features.guard);

@@ -15,14 +15,6 @@ struct VersionOnly {
 
 } // namespace
 
-CpuSet cpusOf(const Protections& protections) {
-    CpuSet cpus;
-    for (const Protection& protection : protections) {
-        cpus = cpus | protection.cpus;
-    }
-    return cpus;
-}
-
 std::string Workload::holder() const {
     return home.empty() ? cgroup : parentOf(cgroup);
 }
@@ -34,8 +26,8 @@ bool ExpectedWorkload::fits(std::string_view unitPath) const {
 Journal Journal::load(const Path& file) {
     const unsigned version = loadVersioned<VersionOnly>(file, formatVersion).version;
     if (version < 2) {
-        throw Error(ErrorKind::Failed,
-                    file.native() + " is damaged (no release wrote its version).");
+        throw Error(ErrorKind::Failed, "{} is damaged (no release wrote its version).",
+                    file.native());
     }
     return version == 2 ? loadOldJournal(file) : loadVersioned<Journal>(file, formatVersion);
 }

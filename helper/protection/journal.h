@@ -44,8 +44,6 @@ struct Protection {
 
 using Protections = std::vector<Protection>;
 
-CpuSet cpusOf(const Protections& protections);
-
 /// The tasks of one cgroup, and the CPUs that they were granted. A VM is one of these per vCPU.
 struct Workload {
     static void fields(auto& self, auto&& visit) {

@@ -248,10 +248,8 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request,
     outcome.value();
     News& news = reconciler_.news();
     news.masksChanged = true;
-    for (const Admission& admission : plan.admissions) {
-        append(news.admitted, admission.processes.empty()
-                                  ? std::vector{admission.workload.process.pid}
-                                  : admission.processes);
+    if (request.process && !request.origin) {
+        news.admitted.push_back(request.process->pid());
     }
     spdlog::info("Admitted {} to {} for user {}", request.subject.label(), request.cpus.label(),
                  caller.uid);

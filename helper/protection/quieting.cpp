@@ -44,7 +44,7 @@ void write(Setting& setting) {
 } // namespace
 
 void Quieting::apply(const KnobTargets& targets, News& news) {
-    const Machine machine = Machine::read(root_);
+    const Machine machine = Machine::read();
     const bool wasQuieting = !std::exchange(reserved_, targets.reserved).empty();
     const auto newcomers = takeInKnobs(targets);
     std::vector<Setting*> due;
@@ -105,7 +105,7 @@ std::set<std::string> Quieting::takeInKnobs(const KnobTargets& targets) {
                                          [](const Setting& each) { return each.knob.kind; });
     const Setting irqDefault = usual != ledger_.end() ? *usual : Setting{};
     std::set<std::string> newcomers;
-    for (const Knob& knob : findKnobs(targets, root_)) {
+    for (const Knob& knob : findKnobs(targets)) {
         const auto now = known.contains(knob.path) ? std::nullopt : knob.read();
         if (!now) {
             continue;

@@ -13,9 +13,9 @@ namespace coreshield {
 /// Whatever someone else sets meanwhile becomes the value to go back to.
 class Quieting {
 public:
-    /// `commit` saves `ledger`. `root` is where /proc and /sys are found.
-    Quieting(std::vector<Setting>& ledger, std::function<void()> commit, Path root = kernel().root)
-        : ledger_(ledger), commit_(std::move(commit)), root_(std::move(root)) {}
+    /// `commit` saves `ledger`.
+    Quieting(std::vector<Setting>& ledger, std::function<void()> commit)
+        : ledger_(ledger), commit_(std::move(commit)) {}
 
     /// Writes what differs. With no CPU reserved, that undoes everything; the ledger then keeps,
     /// and report() names, only what could not be put back.
@@ -29,7 +29,6 @@ private:
 
     std::vector<Setting>& ledger_;
     std::function<void()> commit_;
-    Path root_;
     CpuSet reserved_;
     Backoff backoff_;
     std::set<std::string> contested_; // Set by someone else, to a value that disturbs.

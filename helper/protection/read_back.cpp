@@ -1,7 +1,6 @@
 #include "helper/protection/read_back.h"
 
 #include "base/fields.h"
-
 #include "base/text.h"
 #include "helper/protection/slices.h"
 #include "helper/protection/task_masks.h"
@@ -156,11 +155,8 @@ std::string flawOf(const Journal& journal, const Protection& protection) {
 }
 
 CpuSet unpartitionedCpus(const Journal& journal) {
-    CpuSet cpus;
-    for (const Holder& holder : journal.holders) {
-        cpus = asItIs(holder).by == Holder::By::Guard ? cpus | holder.cpus : cpus;
-    }
-    return cpus;
+    return cpusOf(journal.holders,
+                  [](const Holder& each) { return asItIs(each).by == Holder::By::Guard; });
 }
 
 void requireValidPartitions(const Journal& journal, const CpuSet& cpus) {

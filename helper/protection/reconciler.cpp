@@ -70,11 +70,11 @@ bool Reconciler::noticeMachine() {
     }
     const auto now = Backoff::Clock::now();
     if (news_.events.size() != told || journal_.affinities.owed.intersects(online_)) {
-        unrepairable_
-            .clear(); // A partition below the top level stays invalid when its CPU returns.
+        // A partition below the top level stays invalid when its CPU returns.
+        unrepairable_.clear();
         journal_.affinities.mayBeReset = true;
-        unsettledUntil_ =
-            now + std::chrono::seconds(2); // Linux 6.1 resets all masks, a moment later.
+        // Linux 6.1 resets all masks, a moment later.
+        unsettledUntil_ = now + std::chrono::seconds(2);
     }
     if (!journal_.affinities.mayBeReset) {
         return false;
@@ -109,9 +109,8 @@ std::vector<Intruder> Reconciler::evictForeignTasks() {
 }
 
 void Reconciler::quiet() {
-    if (!std::exchange(
-            protecting_,
-            !journal_.protections.empty())) { // What happened before protection began is no news.
+    // What happened before protection began is no news.
+    if (!std::exchange(protecting_, !journal_.protections.empty())) {
         online_ = Machine::read().online;
         resumes_ = countResumes();
     }

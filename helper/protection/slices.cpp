@@ -1,6 +1,5 @@
 #include "helper/protection/slices.h"
 
-#include "base/text.h"
 #include "helper/protection/child_cgroups.h"
 #include "helper/protection/systemd.h"
 #include "system/reservation.h"
@@ -47,7 +46,11 @@ private:
 
 class PlainSlices final : public Slices {
 public:
-    void make(const std::string& slice, bool /*needsCpuset*/) override { makeCgroup(slice); }
+    void make(const std::string& slice, bool /*needsCpuset*/) override {
+        if (!kernel().makeCgroup(cgroupFolder(slice))) {
+            throw Error::system("Cannot make a cgroup");
+        }
+    }
 
     void keepCpus(const std::string& /*slice*/, const CpuSet& /*cpus*/) override {}
 

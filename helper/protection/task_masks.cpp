@@ -84,8 +84,8 @@ void restoreMasks(Journal& journal) {
         const auto before = corrected.size();
         for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {
             if (corrected.insert(tid).second) {
-                kernel().setAffinity(
-                    tid, mask); // It may have ended, or its own cpuset may not allow this.
+                // It may have ended, or its own cpuset may not allow this.
+                kernel().setAffinity(tid, mask);
             }
         }
         if (corrected.size() == before) {

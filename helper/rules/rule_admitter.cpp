@@ -21,6 +21,9 @@ void admitMatch(Protector& protector, Backoff& backoff, const Match& match) {
         protector.protect({}, {.cpus = request.cpus, .leased = true, .onDemand = true}, {});
     }
     protector.admit({}, request, {});
+    if (!request.process) { // Of a unit or a container, the first process is pardoned.
+        protector.reconciler().news().admitted.push_back(match.pid);
+    }
 }
 
 /// Returns each try, with its rule's problem.
@@ -52,19 +55,19 @@ void RuleAdmitter::prepare(std::vector<Rule> rules) {
 }
 
 void RuleAdmitter::watchStarts() {
-    std::vector<StartWatcher::Filter> targets;
+    std::vector<StartWatcher::Filter> filters;
     for (const Rule& rule : rules_) {
         const bool isForProgram = !rule.executable.empty();
         const auto uid = isForProgram ? findUser(rule.user) : std::nullopt;
         if (rule.admits() && (uid || !isForProgram)) {
-            targets.push_back({uid, isForProgram, !rule.thread.empty(), !isForProgram});
+            filters.push_back({uid, isForProgram, !rule.thread.empty(), !isForProgram});
         }
     }
     starts_.keep(
         std::ranges::any_of(rules_, &Rule::admits),
         {feature::rules, "Starts cannot be seen as they happen", "Rules admit within a second."});
     if (starts_.programs) {
-        starts_.programs->watch(targets);
+        starts_.programs->watch(filters);
     }
 }
 
@@ -203,11 +206,7 @@ void RuleAdmitter::post(const std::function<std::vector<Match>(Protector&)>& job
 }
 
 CpuSet RuleAdmitter::lastingCpus() const {
-    CpuSet cpus;
-    for (const Protection& protection : queue_.journal().protections) {
-        cpus = protection.persistent ? cpus | protection.cpus : cpus;
-    }
-    return cpus;
+    return cpusOf(queue_.journal().protections, std::mem_fn(&Protection::persistent));
 }
 
 } // namespace coreshield

@@ -44,7 +44,6 @@ void RuleEngine::refresh() {
         spdlog::error("{}", store_.problem());
     }
     admitter_.prepare(rules_);
-
     releaseAbandoned();
     for (const Rule& rule : std::vector(rules_)) {
         // One that was released by hand stays so. One that failed gets another chance.
@@ -63,7 +62,7 @@ void RuleEngine::releaseAbandoned() {
     std::vector<CpuSet> wanted;
     CpuSet mistaken;
     for (const Rule& rule : rules_) {
-        if (!rule.admits() && attempt([&] { requireUsable(rule); }).error() != nullptr) {
+        if (!rule.admits() && !attempt([&] { requireUsable(rule); }).ok()) {
             mistaken = mistaken | rule.cpus;
         } else if (!rule.admits()) {
             wanted.push_back(rule.cpus);

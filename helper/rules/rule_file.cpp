@@ -37,26 +37,26 @@ struct Placed {
     std::size_t last = 0;
 };
 
-[[noreturn]] void reject(const std::string& text) {
-    throw Error(ErrorKind::InvalidArgument, text);
+template <class... Values>
+[[noreturn]] void reject(fmt::format_string<Values...> pattern, Values&&... values) {
+    throw Error(ErrorKind::InvalidArgument, fmt::format(pattern, std::forward<Values>(values)...));
 }
 
 /// Runs `step`, and puts the line of `place` before its complaint.
 void at(const toml::source_region& place, const auto& step) {
     if (const auto outcome = attempt(step); !outcome.ok()) {
-        const std::string_view text = outcome.message();
-        reject(text.starts_with("line ") ? std::string(text)
-                                         : fmt::format("line {}: {}", place.begin.line, text));
+        const std::string text = outcome.message();
+        reject("{}{}", text.starts_with("line ") ? "" : fmt::format("line {}: ", place.begin.line),
+               text);
     }
 }
 
 void requireLowerCase(const toml::table& table) {
     for (const auto& entry : table) {
         if (const std::string_view key = entry.first.str(); lowerCase(key) != key) {
-            reject(
-                fmt::format("line {}: \"{}\" has capitals, which TOML tells apart. Write \"{}\".",
-                            entry.first.source().begin.line, printable(key, 40),
-                            printable(lowerCase(key), 40)));
+            reject("line {}: \"{}\" has capitals, which TOML tells apart. Write \"{}\".",
+                   entry.first.source().begin.line, printable(key, 40),
+                   printable(lowerCase(key), 40));
         }
     }
 }
@@ -68,7 +68,7 @@ std::string wordOf(const toml::node& node, std::string_view key) {
     }
     const auto text = node.value_exact<std::string>();
     if (!text) {
-        reject(fmt::format("\"{}\" takes text in quotes.", key));
+        reject("\"{}\" takes text in quotes.", key);
     }
     return *text;
 }
@@ -94,7 +94,7 @@ CpuSet cpusOf(const toml::node& node) {
 }
 
 void readKey(Rule& rule, std::string_view key, const toml::node& value) {
-    const bool admits = rule.kind == Rule::Kind::Admit;
+    const bool admits = rule.admits();
     const auto* text = std::ranges::find(textKeys, key, &TextKey::first);
     if (key == "cpus") {
         rule.cpus = cpusOf(value);
@@ -108,10 +108,9 @@ void readKey(Rule& rule, std::string_view key, const toml::node& value) {
         }
         rule.whileRunning = value.value_or(false);
     } else {
-        reject(fmt::format(
-            "[[{}]] has no key \"{}\". It takes {}.", nameOf(rule.kind), printable(key, 40),
-            admits ? "cpus, user, executable, thread, unit, container, vm and while_running"
-                   : "cpus and options"));
+        reject("[[{}]] has no key \"{}\". It takes {}.", nameOf(rule.kind), printable(key, 40),
+               admits ? "cpus, user, executable, thread, unit, container, vm and while_running"
+                      : "cpus and options");
     }
 }
 
@@ -134,16 +133,15 @@ void requireVersion(const toml::table& document) {
     const auto version = node != nullptr ? node->value_exact<std::int64_t>() : std::nullopt;
     const auto line = node != nullptr ? node->source().begin.line : 1;
     if (version > formatVersion) {
-        reject(fmt::format("line {}: format version {} is from a newer Core Shield; this one reads "
-                           "version {}.",
-                           line, version.value_or(0), formatVersion));
+        reject("line {}: format version {} is from a newer Core Shield; this one reads "
+               "version {}.",
+               line, version.value_or(0), formatVersion);
     }
     if (node != nullptr && node->is_string()) {
-        reject(fmt::format("line {}: the version is a number, without quotes.", line));
+        reject("line {}: the version is a number, without quotes.", line);
     }
     if (version != formatVersion && !document.empty()) {
-        reject(fmt::format("line {}: \"version = {}\" must stand before the rules.", line,
-                           formatVersion));
+        reject("line {}: \"version = {}\" must stand before the rules.", line, formatVersion);
     }
 }
 
@@ -156,9 +154,9 @@ toml::table parseToml(std::string_view text) {
     } catch (const toml::parse_error& error) {
         const bool looksLikeRange =
             error.description().find("parsing date") != std::string_view::npos;
-        reject(fmt::format("line {}: {}.", std::max(error.source().begin.line, 1U),
-                           looksLikeRange ? "A range of CPUs needs quotes, as in \"2-3\""
-                                          : printable(error.description(), 200)));
+        reject("line {}: {}.", std::max(error.source().begin.line, 1U),
+               looksLikeRange ? "A range of CPUs needs quotes, as in \"2-3\""
+                              : printable(error.description(), 200));
     }
 }
 
@@ -176,15 +174,14 @@ std::vector<Placed> parsePlaced(std::string_view text) {
                     all.push_back(readRule(*kind, *table.as_table()));
                 }
             } else if (key != "version") {
-                reject(fmt::format("\"{}\" is no rule. Each starts with [[protect]] or [[admit]].",
-                                   printable(key, 40)));
+                reject("\"{}\" is no rule. Each starts with [[protect]] or [[admit]].",
+                       printable(key, 40));
             }
         });
     }
     std::ranges::stable_sort(all, {}, &Placed::first);
     if (all.size() > maxRules) {
-        reject(
-            fmt::format("line {}: there can be at most {} rules.", all[maxRules].first, maxRules));
+        reject("line {}: there can be at most {} rules.", all[maxRules].first, maxRules);
     }
     for (std::uint32_t number = 0; Placed & placed : all) {
         placed.rule.number = ++number;
@@ -250,8 +247,7 @@ void requireWellFormed(const Rule& rule) {
     const bool isForProgram = !rule.executable.empty() || !rule.tenant();
     if (isForProgram && (rule.user.empty() || !rule.executable.starts_with('/'))) {
         reject("An admit rule needs a \"user\", and the absolute path of an \"executable\". Or "
-               "else it "
-               "needs a \"unit\", a \"container\" or a \"vm\".");
+               "else it needs a \"unit\", a \"container\" or a \"vm\".");
     }
     if (std::ranges::count(std::array{rule.unit, rule.container, rule.vm}, "") < 2) {
         reject("An admit rule takes only one of \"unit\", \"container\" and \"vm\".");
@@ -261,13 +257,11 @@ void requireWellFormed(const Rule& rule) {
         reject("A rule for a VM takes its name, and no PID, \"executable\" or \"thread\".");
     }
     if (rule.thread.size() > maxThreadName) {
-        reject(fmt::format("A thread's name has at most {} bytes. Use what \"ps -L\" shows.",
-                           maxThreadName));
+        reject("A thread's name has at most {} bytes. Use what \"ps -L\" shows.", maxThreadName);
     }
     for (const std::string& text : {rule.user, rule.executable, rule.thread, rule.vm}) {
         if (printable(text, maxPath) != text) {
-            reject(fmt::format("\"{}\" is not plain text of at most {} bytes.", printable(text, 40),
-                               maxPath));
+            reject("\"{}\" is not plain text of at most {} bytes.", printable(text, 40), maxPath);
         }
     }
 }

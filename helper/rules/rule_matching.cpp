@@ -37,7 +37,7 @@ struct Resolved {
 std::vector<Resolved> resolve(const std::vector<Rule>& rules, const Journal& journal) {
     std::vector<Resolved> all;
     for (const Rule& rule : rules) {
-        if (rule.kind != Rule::Kind::Admit ||
+        if (!rule.admits() ||
             (!rule.whileRunning && lastingProtection(journal, rule.cpus) == nullptr)) {
             continue;
         }
@@ -158,23 +158,22 @@ void requireUsable(const Rule& rule) {
         requireOptions(parseOptions(rule.options), rule.cpus);
         return;
     }
-    const auto reject = [](const std::string& text) {
-        throw Error(ErrorKind::InvalidArgument, text);
-    };
     if (!rule.user.empty() && !findUser(rule.user)) {
-        reject(
-            fmt::format("There is no user \"{}\". Give an account's name or number.", rule.user));
+        throw Error(ErrorKind::InvalidArgument,
+                    "There is no user \"{}\". Give an account's name or number.", rule.user);
     }
     if (rule.whileRunning) {
         machine.requireHousekeeping(rule.cpus, {});
     }
     if (!rule.executable.empty() && !identify(rule.executable)) {
-        reject(fmt::format("There is no program at {}. Check the path.", rule.executable));
+        throw Error(ErrorKind::InvalidArgument, "There is no program at {}. Check the path.",
+                    rule.executable);
     }
     if (isScript(rule.executable)) {
-        reject(fmt::format("{} is a script, and the kernel runs its interpreter instead. Name the "
-                           "program that it execs, or use \"core-shieldctl run\".",
-                           rule.executable));
+        throw Error(ErrorKind::InvalidArgument,
+                    "{} is a script, and the kernel runs its interpreter instead. Name the "
+                    "program that it execs, or use \"core-shieldctl run\".",
+                    rule.executable);
     }
 }
 

@@ -100,8 +100,8 @@ bool Service::run() {
 void Service::subscribe(Call& call) {
     const auto cpus = takeCpus(call);
     const auto workload = wire::take<Pid>(call);
-    passSubscribe(call, action::watch,
-                  attempt([&] { return Subscription{cpus.value(), workload}; }));
+    submitSubscribe(call, action::watch,
+                    attempt([&] { return Subscription{cpus.value(), workload}; }));
 }
 
 void Service::trace(Call& call) {
@@ -109,8 +109,8 @@ void Service::trace(Call& call) {
     const auto workload = wire::take<Pid>(call);
     TraceOptions options;
     call >> options.thresholdNs >> options.starts;
-    passSubscribe(call, action::trace,
-                  attempt([&] { return tracing(cpus.value(), workload, options); }));
+    submitSubscribe(call, action::trace,
+                    attempt([&] { return tracing(cpus.value(), workload, options); }));
 }
 
 void Service::traceWith(Call& call) {
@@ -118,13 +118,14 @@ void Service::traceWith(Call& call) {
     const auto workload = wire::take<Pid>(call);
     const auto thresholdNs = wire::take<std::uint64_t>(call);
     const auto parts = takeWords(call);
-    passSubscribe(call, action::trace, attempt([&] {
-                      return tracing(cpus.value(), workload, TraceOptions::of(thresholdNs, parts));
-                  }));
+    submitSubscribe(call, action::trace, attempt([&] {
+                        return tracing(cpus.value(), workload,
+                                       TraceOptions::of(thresholdNs, parts));
+                    }));
 }
 
-void Service::passSubscribe(Call& call, const char* action,
-                            const Result<Subscription>& subscription) {
+void Service::submitSubscribe(Call& call, const char* action,
+                              const Result<Subscription>& subscription) {
     const auto plan = [=, this](const Caller& caller) {
         monitoring_.sampler().check(caller, subscription.value());
         return Permission{.action = action};
@@ -170,18 +171,18 @@ void Service::intruders(Call& call) {
 void Service::protect(Call& call) {
     const auto cpus = takeCpus(call);
     const auto leased = wire::take<bool>(call);
-    passProtect(call, attempt([&] { return ProtectRequest{cpus.value(), leased}; }));
+    submitProtect(call, attempt([&] { return ProtectRequest{cpus.value(), leased}; }));
 }
 
 void Service::protectWith(Call& call) {
     const auto cpus = takeCpus(call);
     const auto leased = wire::take<bool>(call);
     const auto options = takeWords(call);
-    passProtect(
+    submitProtect(
         call, attempt([&] { return ProtectRequest{cpus.value(), leased, parseOptions(options)}; }));
 }
 
-void Service::passProtect(Call& call, const Result<ProtectRequest>& request) {
+void Service::submitProtect(Call& call, const Result<ProtectRequest>& request) {
     const auto plan = [=, this](const Caller& caller) {
         return planProtect(queue_.journal().protections, caller, request.value()).permission;
     };
@@ -194,7 +195,7 @@ void Service::passProtect(Call& call, const Result<ProtectRequest>& request) {
     authorizer_.authorize(call, {action::protect, proceed, plan});
 }
 
-void Service::passAdmit(Call& call, Kind kind) {
+void Service::submitAdmit(Call& call, Kind kind) {
     const auto cpus = takeCpus(call);
     const bool isNamed = kind == Kind::Unit || kind == Kind::Container;
     const WorkloadName subject{kind,
@@ -267,10 +268,10 @@ void Service::rules(Call& call) {
 void Service::addProtectRule(Call& call) {
     const auto cpus = takeCpus(call);
     const auto options = takeWords(call);
-    passAddRule(call, attempt([&] {
-                    return Rule{.cpus = cpus.value(),
-                                .options = optionNames(parseOptions(options))};
-                }));
+    submitAddRule(call, attempt([&] {
+                      return Rule{.cpus = cpus.value(),
+                                  .options = optionNames(parseOptions(options))};
+                  }));
 }
 
 void Service::addAdmitRule(Call& call) {
@@ -279,10 +280,10 @@ void Service::addAdmitRule(Call& call) {
               .user = takeText(call),
               .executable = takeText(call),
               .thread = takeText(call)};
-    passAddRule(call, attempt([&] {
-                    rule.cpus = cpus.value();
-                    return rule;
-                }));
+    submitAddRule(call, attempt([&] {
+                      rule.cpus = cpus.value();
+                      return rule;
+                  }));
 }
 
 void Service::addAdmitRuleWith(Call& call) {
@@ -295,13 +296,13 @@ void Service::addAdmitRuleWith(Call& call) {
               .container = takeText(call),
               .vm = takeText(call),
               .whileRunning = wire::take<bool>(call)};
-    passAddRule(call, attempt([&] {
-                    rule.cpus = cpus.value();
-                    return withNamesCompleted(rule);
-                }));
+    submitAddRule(call, attempt([&] {
+                      rule.cpus = cpus.value();
+                      return withNamesCompleted(rule);
+                  }));
 }
 
-void Service::passAddRule(Call& call, const Result<Rule>& rule) {
+void Service::submitAddRule(Call& call, const Result<Rule>& rule) {
     const auto plan = [=](const Caller&) {
         requireWellFormed(rule.value());
         return Permission{action::changeRules,

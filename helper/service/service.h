@@ -28,7 +28,7 @@ private:
     void protectWith(Call& call);
     template <WorkloadName::Kind kind>
     void admit(Call& call) {
-        passAdmit(call, kind);
+        submitAdmit(call, kind);
     }
     void withdraw(Call& call);
     void release(Call& call);
@@ -42,10 +42,10 @@ private:
     void overhead(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
-    void passSubscribe(Call& call, const char* action, const Result<Subscription>& subscription);
-    void passProtect(Call& call, const Result<ProtectRequest>& request);
-    void passAdmit(Call& call, WorkloadName::Kind kind);
-    void passAddRule(Call& call, const Result<Rule>& rule);
+    void submitSubscribe(Call& call, const char* action, const Result<Subscription>& subscription);
+    void submitProtect(Call& call, const Result<ProtectRequest>& request);
+    void submitAdmit(Call& call, WorkloadName::Kind kind);
+    void submitAddRule(Call& call, const Result<Rule>& rule);
 
     /// Throws if a change cannot be queued. The result runs `reply`, or sends the caller the
     /// failure.

@@ -16,6 +16,7 @@ const char* const governor = "sys/devices/system/cpu/cpufreq/policy2/scaling_gov
 class Bench {
 public:
     Bench() {
+        kernel().root = root.path();
         for (const char* list : {"possible", "present", "online"}) {
             root.write(Path("sys/devices/system/cpu") / list, "0-3\n");
         }
@@ -51,7 +52,7 @@ public:
     FakeRoot root;
     std::vector<Setting> ledger;
     std::vector<std::vector<Setting>> commits;
-    Quieting quieting{ledger, [this] { commits.push_back(ledger); }, root.path()};
+    Quieting quieting{ledger, [this] { commits.push_back(ledger); }};
     News news;
 };
 
