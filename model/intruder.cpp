@@ -36,8 +36,8 @@ std::vector<Intruder> IntruderReport::merge(const IntruderReport& news) {
     for (auto& each : known) {
         intruders.push_back(std::move(each.second));
     }
-    std::ranges::sort(intruders, std::greater{},
-                      &Intruder::lastAttempt); // The helper drops the same.
+    // The helper drops the same rows.
+    std::ranges::sort(intruders, std::greater{}, &Intruder::lastAttempt);
     intruders.resize(std::min(intruders.size(), maxRows));
     return fresh;
 }

@@ -17,22 +17,22 @@ struct CausePrograms::Objects {
 };
 
 CausePrograms::CausePrograms(MonitorPrograms::SharedMaps maps)
-    : kernel_(std::make_unique<Objects>()) {
-    const auto& skeleton = kernel_->skeleton;
+    : objects_(std::make_unique<Objects>()) {
+    const auto& skeleton = objects_->skeleton;
     setIdentity(*skeleton->rodata);
     check(bpf_map__reuse_fd(skeleton->maps.cpus, maps.cpus));
     check(bpf_map__reuse_fd(skeleton->maps.rings, maps.rings));
     chooseHooks(*skeleton->obj, false);
     check(causes_bpf__load(skeleton.get()));
     check(causes_bpf__attach(skeleton.get()));
-    kernel_->execs = std::make_unique<Ring<cs_exec>>(bpf_map__fd(skeleton->maps.execs),
-                                                     2 * StartLog::maxPerSample);
+    objects_->execs = std::make_unique<Ring<cs_exec>>(bpf_map__fd(skeleton->maps.execs),
+                                                      2 * StartLog::maxPerSample);
 }
 
 CausePrograms::~CausePrograms() = default;
 
 void CausePrograms::configure(const CpuSet& traced, bool logsExecs) {
-    auto& shared = *kernel_->skeleton->bss;
+    auto& shared = *objects_->skeleton->bss;
     const auto cpus = traced.list();
     const auto count = std::min<std::size_t>(cpus.size(), CS_MAX_TRACED);
     std::copy_n(cpus.begin(), count, shared.traced_cpus);
@@ -41,20 +41,20 @@ void CausePrograms::configure(const CpuSet& traced, bool logsExecs) {
 }
 
 CausePrograms::Execs CausePrograms::takeExecs() {
-    const std::uint64_t lost = std::atomic_ref(kernel_->skeleton->bss->lost_execs).load();
-    return {kernel_->execs->take(), lost - std::exchange(kernel_->lostExecs, lost)};
+    const std::uint64_t lost = std::atomic_ref(objects_->skeleton->bss->lost_execs).load();
+    return {objects_->execs->take(), lost - std::exchange(objects_->lostExecs, lost)};
 }
 
 std::string CausePrograms::symbolAt(std::uint64_t address) {
     bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
-    const auto& skeleton = *kernel_->skeleton;
+    const auto& skeleton = *objects_->skeleton;
     return bpf_prog_test_run_opts(bpf_program__fd(skeleton.progs.name_function), &run) == 0
                ? textOf(skeleton.bss->function_name)
                : "";
 }
 
 bool CausePrograms::seesSenders() const {
-    return bpf_program__autoload(kernel_->skeleton->progs.on_ipi);
+    return bpf_program__autoload(objects_->skeleton->progs.on_ipi);
 }
 
 } // namespace coreshield

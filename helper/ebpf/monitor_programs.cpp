@@ -124,20 +124,20 @@ struct MonitorPrograms::Objects {
     std::map<std::uint64_t, std::uint8_t> admitted;
 };
 
-MonitorPrograms::MonitorPrograms() : kernel_(std::make_unique<Objects>()) {
-    kernel_->attachAll();
+MonitorPrograms::MonitorPrograms() : objects_(std::make_unique<Objects>()) {
+    objects_->attachAll();
 }
 
 MonitorPrograms::~MonitorPrograms() = default;
 
 cs_cpu& MonitorPrograms::cpu(Cpu number) {
-    return kernel_->cpus[number].state;
+    return objects_->cpus[number].state;
 }
 
 void MonitorPrograms::clear(Cpu number) {
     cpu(number) = {.settings = {.number = number}};
-    kernel_->tasks.clear(number);
-    kernel_->lines.clear(number);
+    objects_->tasks.clear(number);
+    objects_->lines.clear(number);
 }
 
 void MonitorPrograms::setAdmitted(const std::map<std::uint64_t, std::string>& cgroups) {
@@ -145,41 +145,41 @@ void MonitorPrograms::setAdmitted(const std::map<std::uint64_t, std::string>& cg
     for (const auto& each : cgroups) {
         ids[each.first] = 1;
     }
-    storeEntries(kernel_->skeleton->maps.admitted, kernel_->admitted, ids);
+    storeEntries(objects_->skeleton->maps.admitted, objects_->admitted, ids);
 }
 
 void MonitorPrograms::followWaits() {
-    if (!kernel_->followsWaits) {
-        kernel_->followsWaits =
-            kernel_->attachOptional({"on_migrate", "on_wakeup", "on_first_wakeup"});
+    if (!objects_->followsWaits) {
+        objects_->followsWaits =
+            objects_->attachOptional({"on_migrate", "on_wakeup", "on_first_wakeup"});
     }
 }
 
 bool MonitorPrograms::missesWaits() const {
-    return kernel_->followsWaits == false;
+    return objects_->followsWaits == false;
 }
 
 MonitorPrograms::Table<cs_task> MonitorPrograms::readTasks(const CpuSet& cpus) {
-    return kernel_->tasks.read(cpus);
+    return objects_->tasks.read(cpus);
 }
 
 MonitorPrograms::Table<cs_counter> MonitorPrograms::readLines(const CpuSet& cpus) {
-    return kernel_->lines.read(cpus);
+    return objects_->lines.read(cpus);
 }
 
 void MonitorPrograms::removeTask(Cpu cpu, std::uint32_t tid) {
-    kernel_->tasks.remove(cpu, tid);
+    objects_->tasks.remove(cpu, tid);
 }
 
 MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {
-    const auto& maps = kernel_->skeleton->maps;
+    const auto& maps = objects_->skeleton->maps;
     return {bpf_map__fd(maps.cpus), bpf_map__fd(maps.rings)};
 }
 
 std::uint64_t MonitorPrograms::missedRuns() const {
     std::uint64_t missed = 0;
     bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, kernel_->skeleton->obj) {
+    bpf_object__for_each_program(program, objects_->skeleton->obj) {
         bpf_prog_info facts{};
         std::uint32_t size = sizeof(facts);
         if (bpf_program__autoload(program) &&
@@ -191,7 +191,7 @@ std::uint64_t MonitorPrograms::missedRuns() const {
 }
 
 const std::set<std::string>& MonitorPrograms::unhookedRows() const {
-    return kernel_->unhooked;
+    return objects_->unhooked;
 }
 
 } // namespace coreshield

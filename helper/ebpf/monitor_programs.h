@@ -51,7 +51,7 @@ public:
 
 private:
     struct Objects;
-    std::unique_ptr<Objects> kernel_;
+    std::unique_ptr<Objects> objects_;
 };
 
 } // namespace coreshield

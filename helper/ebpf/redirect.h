@@ -17,7 +17,7 @@ public:
 
 private:
     struct Objects;
-    std::unique_ptr<Objects> kernel_;
+    std::unique_ptr<Objects> objects_;
 };
 
 } // namespace coreshield

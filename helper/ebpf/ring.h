@@ -12,11 +12,7 @@ class Ring {
 public:
     /// take() stops at `most`, as the programs may write as fast as it reads.
     Ring(int mapFd, std::size_t most)
-        : most_(most), ring_(ring_buffer__new(mapFd, onRecord, this, nullptr)) {
-        if (!ring_) {
-            throw refusal(errno);
-        }
-    }
+        : most_(most), ring_(checked(ring_buffer__new(mapFd, onRecord, this, nullptr))) {}
     Ring(const Ring&) = delete;
     Ring& operator=(const Ring&) = delete;
 

@@ -132,66 +132,66 @@ void Shield::Objects::collectRepeats() {
     }
 }
 
-Shield::Shield() : kernel_(std::make_unique<Objects>()) {
+Shield::Shield() : objects_(std::make_unique<Objects>()) {
     prepareLibbpf();
     try {
         if (isFtraceOff()) {
             throw Error(ErrorKind::Unsupported, "kernel.ftrace_enabled is 0");
         }
-        const auto load = [this](Guard guard) { return attempt([&] { kernel_->load(guard); }); };
+        const auto load = [this](Guard guard) { return attempt([&] { objects_->load(guard); }); };
         if (!isBpfLsmActive() || !load(Guard::Lsm).ok()) {
             if (const auto loaded = load(Guard::Return); !loaded.ok()) {
-                kernel_->whyNoGuard = loaded.message();
-                kernel_->load(Guard::None);
+                objects_->whyNoGuard = loaded.message();
+                objects_->load(Guard::None);
             }
         }
     } catch (const Error& error) {
         throw Error(error.kind(), "it needs fentry hooks, and {}", error.what());
     }
-    kernel_->ring.reset(checked(ring_buffer__new(bpf_map__fd(kernel_->skeleton->maps.attempts),
-                                                 Objects::onRecord, kernel_.get(), nullptr)));
-    kernel_->moves = std::make_unique<Ring<cs_move>>(eventsFd(), maxAttemptsPerBatch);
+    objects_->ring.reset(checked(ring_buffer__new(bpf_map__fd(objects_->skeleton->maps.attempts),
+                                                  Objects::onRecord, objects_.get(), nullptr)));
+    objects_->moves = std::make_unique<Ring<cs_move>>(eventsFd(), maxAttemptsPerBatch);
 }
 
 Shield::~Shield() = default;
 
 const std::optional<std::string>& Shield::whyNoGuard() const {
-    return kernel_->whyNoGuard;
+    return objects_->whyNoGuard;
 }
 
 int Shield::eventsFd() const {
-    return bpf_map__fd(kernel_->skeleton->maps.moves);
+    return bpf_map__fd(objects_->skeleton->maps.moves);
 }
 
 int Shield::grantsMap() const {
-    return bpf_map__fd(kernel_->skeleton->maps.grants);
+    return bpf_map__fd(objects_->skeleton->maps.grants);
 }
 
 int Shield::redirectionsMap() const {
-    return bpf_map__fd(kernel_->skeleton->maps.redirections);
+    return bpf_map__fd(objects_->skeleton->maps.redirections);
 }
 
 void Shield::configure(const Config& config) {
-    decltype(kernel_->grants) grants;
+    decltype(objects_->grants) grants;
     for (const auto& [id, cpus] : config.grants) {
         storeMask(grants[id], cpus);
     }
-    decltype(kernel_->expected) expected;
+    decltype(objects_->expected) expected;
     for (const auto& [name, user] : config.expected) {
         expected[std::accumulate(name.begin(), name.end(), __u64{}, cs_hash_step)] = user;
     }
-    storeEntries(kernel_->skeleton->maps.grants, kernel_->grants, grants);
-    storeEntries(kernel_->skeleton->maps.expected, kernel_->expected, expected);
-    auto& shared = *kernel_->skeleton->bss;
+    storeEntries(objects_->skeleton->maps.grants, objects_->grants, grants);
+    storeEntries(objects_->skeleton->maps.expected, objects_->expected, expected);
+    auto& shared = *objects_->skeleton->bss;
     storeMask(shared.kept_cpus, config.kept);
     storeMask(shared.online_cpus, config.online);
     storeMask(shared.protected_cpus, config.protectedCpus);
 }
 
 AffinityEvents Shield::collectEvents() {
-    const std::uint64_t lost = kernel_->skeleton->bss->lost_moves;
-    AffinityEvents events{.areIncomplete = std::exchange(kernel_->lostMoves, lost) != lost};
-    for (const cs_move& move : kernel_->moves->take()) {
+    const std::uint64_t lost = objects_->skeleton->bss->lost_moves;
+    AffinityEvents events{.areIncomplete = std::exchange(objects_->lostMoves, lost) != lost};
+    for (const cs_move& move : objects_->moves->take()) {
         if (move.kind == CS_MOVE_LEFT) {
             events.left[move.tid] = move.workload_id;
         } else if (move.tid != 0) {
@@ -202,15 +202,16 @@ AffinityEvents Shield::collectEvents() {
 }
 
 Shield::Batch Shield::collect() {
-    ring_buffer__consume(kernel_->ring.get());
-    kernel_->collectRepeats();
+    ring_buffer__consume(objects_->ring.get());
+    objects_->collectRepeats();
     const auto growth = [](std::uint64_t& reported, std::uint64_t total) {
         return total - std::exchange(reported, total);
     };
-    const auto& shared = *kernel_->skeleton->bss;
-    return {.attempts = std::exchange(kernel_->attempts, {}),
-            .requestsForAllCpus = growth(kernel_->requestsForAllCpus, shared.requests_for_all_cpus),
-            .lostEvents = growth(kernel_->lostEvents, shared.lost_events)};
+    const auto& shared = *objects_->skeleton->bss;
+    return {.attempts = std::exchange(objects_->attempts, {}),
+            .requestsForAllCpus =
+                growth(objects_->requestsForAllCpus, shared.requests_for_all_cpus),
+            .lostEvents = growth(objects_->lostEvents, shared.lost_events)};
 }
 
 } // namespace coreshield

@@ -63,7 +63,7 @@ private:
     int redirectionsMap() const;
 
     struct Objects;
-    std::unique_ptr<Objects> kernel_;
+    std::unique_ptr<Objects> objects_;
 };
 
 } // namespace coreshield

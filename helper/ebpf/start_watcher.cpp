@@ -15,14 +15,14 @@ struct StartWatcher::Objects {
     std::map<Uid, std::uint8_t> users;
 };
 
-StartWatcher::StartWatcher() : kernel_(std::make_unique<Objects>()) {
+StartWatcher::StartWatcher() : objects_(std::make_unique<Objects>()) {
     prepareLibbpf();
-    auto& skeleton = kernel_->skeleton;
+    auto& skeleton = objects_->skeleton;
     skeleton.reset(checked(starts_bpf__open()));
     setIdentity(*skeleton->rodata);
     check(starts_bpf__load(skeleton.get()));
     check(starts_bpf__attach(skeleton.get()));
-    kernel_->ring =
+    objects_->ring =
         std::make_unique<Ring<cs_start>>(bpf_map__fd(skeleton->maps.starts), Objects::mostAtOnce);
 }
 
@@ -35,12 +35,12 @@ void StartWatcher::watch(const std::vector<Filter>& filters) {
             (each.starts ? CS_ON_EXEC : 0) | (each.renames ? CS_ON_RENAME : 0));
         wanted[CS_ANY_USER] |= static_cast<std::uint8_t>(each.newCgroups ? CS_ON_NEW_CGROUP : 0);
     }
-    storeEntries(kernel_->skeleton->maps.users, kernel_->users, wanted);
+    storeEntries(objects_->skeleton->maps.users, objects_->users, wanted);
 }
 
 std::set<Pid> StartWatcher::collect() {
     std::set<Pid> pids;
-    for (const cs_start& start : kernel_->ring->take()) {
+    for (const cs_start& start : objects_->ring->take()) {
         pids.insert(start.pid);
     }
     return pids;

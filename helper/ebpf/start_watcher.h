@@ -28,7 +28,7 @@ public:
 
 private:
     struct Objects;
-    std::unique_ptr<Objects> kernel_;
+    std::unique_ptr<Objects> objects_;
 };
 
 } // namespace coreshield

@@ -192,14 +192,11 @@ std::optional<Interruptions> Tracer::Reading::view(Cpu cpu, std::size_t workload
 }
 
 std::vector<Note> Tracer::shortcomings() const {
-    std::vector<Note> notes;
-    if (anyTracer_ && whyNoRing_) {
-        notes.push_back(*whyNoRing_);
+    if (!anyTracer_) {
+        return {};
     }
-    if (anyTracer_ && causes_.whyNot) {
-        notes.push_back(*causes_.whyNot);
-    }
-    if (anyTracer_ && causes_.programs && !causes_.programs->seesSenders()) {
+    std::vector<Note> notes = present({whyNoRing_, causes_.whyNot});
+    if (causes_.programs && !causes_.programs->seesSenders()) {
         notes.push_back({feature::trace, "This kernel does not tell who sent an IPI.",
                          "Linux 6.4 and later do."});
     }

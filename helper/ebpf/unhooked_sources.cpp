@@ -44,12 +44,12 @@ void UnhookedSources::addTo(std::map<Cpu, CpuReading>& readings, bool isLast) {
         return;
     }
     CounterTable now = read();
-    const CounterDelta growth(last_, now);
+    const CounterDelta delta(last_, now);
     CpuSet cpus;
     callsToSkip_ = quietCalls;
     for (auto& [cpu, reading] : readings) {
         cpus.insert(cpu);
-        for (const InterruptUsage& row : growth.on(cpu)) {
+        for (const InterruptUsage& row : delta.on(cpu)) {
             reading.sample.addCounted(row);
             callsToSkip_ = 0;
         }

@@ -39,10 +39,10 @@ struct VmWatcher::Objects {
     std::uint64_t lostExits = 0;
 };
 
-VmWatcher::VmWatcher() : kernel_(std::make_unique<Objects>()) {
+VmWatcher::VmWatcher() : objects_(std::make_unique<Objects>()) {
     prepareLibbpf();
     requireKvm();
-    auto& skeleton = kernel_->skeleton;
+    auto& skeleton = objects_->skeleton;
     skeleton.reset(checked(vms_bpf__open()));
     setIdentity(*skeleton->rodata);
     chooseHooks(*skeleton->obj, false, "kvm");
@@ -53,20 +53,20 @@ VmWatcher::VmWatcher() : kernel_(std::make_unique<Objects>()) {
 VmWatcher::~VmWatcher() = default;
 
 void VmWatcher::configure(const CpuSet& cpus) {
-    kernel_->watched = cpus;
-    storeMask(kernel_->skeleton->bss->watched, cpus);
+    objects_->watched = cpus;
+    storeMask(objects_->skeleton->bss->watched, cpus);
 }
 
 VmWatcher::Reading VmWatcher::read() {
-    auto& shared = *kernel_->skeleton->bss;
-    const bpf_map* table = kernel_->skeleton->maps.exits;
+    auto& shared = *objects_->skeleton->bss;
+    const bpf_map* table = objects_->skeleton->maps.exits;
     const std::uint64_t round = std::atomic_ref(shared.current_round).fetch_add(1);
     const std::uint64_t lost = std::atomic_ref(shared.lost_exits).load();
-    Reading reading{.lostExits = lost - std::exchange(kernel_->lostExits, lost)};
+    Reading reading{.lostExits = lost - std::exchange(objects_->lostExits, lost)};
     std::vector<cs_exit_key> spent;
     readEntries<cs_exit_key, cs_exit_stats>(
         table, [&](const cs_exit_key& key, const cs_exit_stats& total) {
-            auto& [count, ns] = kernel_->reported[{key.cpu, key.kernel_tid, key.kind, key.code}];
+            auto& [count, ns] = objects_->reported[{key.cpu, key.kernel_tid, key.kind, key.code}];
             const cs_worst& worst = total.worst[round % 2];
             ExitStats stats{.count = total.count - std::exchange(count, total.count),
                             .ns = total.ns - std::exchange(ns, total.ns),
@@ -76,14 +76,14 @@ VmWatcher::Reading VmWatcher::read() {
                 VcpuUsage& vcpu = reading.cpus[key.cpu].emplace_back(
                     VcpuUsage{total.pid, total.tid, total.uid, textOf(total.name), total.vcpu});
                 listFor(vcpu, key.kind).push_back(std::move(stats));
-            } else if (round % roundsPerSweep == 0 && (!kernel_->watched.contains(key.cpu) ||
+            } else if (round % roundsPerSweep == 0 && (!objects_->watched.contains(key.cpu) ||
                                                        !TaskStat::read({total.pid, total.tid}))) {
                 spent.push_back(key);
             }
         });
     for (const cs_exit_key& key : spent) {
         bpf_map__delete_elem(table, &key, sizeof(key), 0);
-        kernel_->reported.erase({key.cpu, key.kernel_tid, key.kind, key.code});
+        objects_->reported.erase({key.cpu, key.kernel_tid, key.kind, key.code});
     }
     return reading;
 }

@@ -4,10 +4,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#include <unistd.h>
-
 #include <ctime>
 #include <ratio>
+#include <unistd.h>
 
 namespace coreshield {
 namespace {
@@ -54,8 +53,8 @@ void OverheadMeter::forget(const std::string& busName) {
 }
 
 void OverheadMeter::finishFirst() {
-    if (byEndNs_.begin()->first >
-        monotonicNs()) { // A timer counts from the start of the loop's turn.
+    // A timer counts from the start of the loop's iteration, so it can fire early.
+    if (byEndNs_.begin()->first > monotonicNs()) {
         setTimer();
         return;
     }

@@ -5,10 +5,7 @@
 namespace coreshield {
 
 void VmSampler::configure(const std::vector<Subscription>& subscriptions) {
-    CpuSet cpus;
-    for (const Subscription& subscription : subscriptions) {
-        cpus = subscription.vms ? cpus | subscription.cpus : cpus;
-    }
+    const CpuSet cpus = cpusOf(subscriptions, std::mem_fn(&Subscription::vms));
     watcher_.keep(!cpus.empty(),
                   {feature::vms, "The exits of VMs cannot be counted",
                    "On x86, load kvm_intel or kvm_amd with modprobe, and count again."});
@@ -46,8 +43,8 @@ void VmSampler::addTo(Sample& sample, const Subscription& subscription) {
             }
         }
         for (VcpuUsage& vcpu : cpu.vcpus) {
-            vcpu.index =
-                Vcpu::indexIn(vcpu.vm).value_or(vcpu.index); // KVM's is the order of making.
+            // KVM's own index is only the order in which the vCPUs were made.
+            vcpu.index = Vcpu::indexIn(vcpu.vm).value_or(vcpu.index);
             if (std::string name = nameOf(vcpu.pid); !name.empty()) { // It may have ended.
                 vcpu.vm = std::move(name);
             }
