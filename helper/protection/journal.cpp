@@ -54,7 +54,19 @@ const Workload* Journal::workloadAt(std::string_view cgroup) const {
 
 bool Journal::isExpected(Pid tid, const CpuSet& mask) const {
     return std::ranges::any_of(expected, [&](const ExpectedWorkload& each) {
-        return !mask.empty() && each.cpus.includes(mask) && each.fits(unitPathOf(tid));
+        return each.cpus.includes(mask) && mask.intersects(cpusOf(protections)) &&
+               each.fits(unitPathOf(tid)) && !wasWithdrawn(tid);
+    });
+}
+
+bool Journal::wasWithdrawn(Pid tid) const {
+    if (withdrawn.empty()) {
+        return false;
+    }
+    const Pid pid = TaskOwner::read(tid).value_or(TaskOwner{}).pid;
+    const Pid parent = TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
+    return std::ranges::any_of(withdrawn, [&](const ProcessId& each) {
+        return (each.pid == pid || each.pid == parent) && Pidfd::reopen(each);
     });
 }
 

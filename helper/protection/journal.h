@@ -8,6 +8,7 @@
 #include "system/pidfd.h"
 
 #include <array>
+#include <set>
 
 namespace coreshield {
 
@@ -216,6 +217,9 @@ struct Journal {
     const Workload* workloadOf(Pid tid) const { return workloadAt(cgroupOf(tid).value_or("")); }
     /// Whether a thread that is not admitted yet may keep this mask.
     bool isExpected(Pid tid, const CpuSet& mask) const;
+    /// Whether a user has taken the thread's process, or its parent, off its CPUs. No rule then
+    /// applies to it.
+    bool wasWithdrawn(Pid tid) const;
 
     Protections protections;
     std::vector<Workload> workloads;
@@ -226,6 +230,7 @@ struct Journal {
     Ban irqbalance;
     Upgrade upgrade;
     std::vector<ExpectedWorkload> expected; // The rules say this anew after a restart.
+    std::set<ProcessId> withdrawn;
 };
 
 } // namespace coreshield

@@ -14,7 +14,8 @@ ProtectionQueue::Snapshot snapshotOf(Protector& protector) {
                                       .workloads = journal.workloads,
                                       .holders = journal.holders,
                                       .affinities = {.owed = journal.affinities.owed},
-                                      .expected = journal.expected},
+                                      .expected = journal.expected,
+                                      .withdrawn = journal.withdrawn},
                                      protector.reconciler().health(),
                                      std::exchange(protector.reconciler().news(), {}),
                                      protector.disturbances()};

@@ -271,20 +271,12 @@ void Protector::withdraw(const Caller& caller, const WorkloadName& subject,
 }
 
 void Protector::rememberWithdrawn(const Workload& workload) {
-    std::erase_if(withdrawn_, [](const ProcessId& each) { return !Pidfd::reopen(each); });
+    std::erase_if(journal_.withdrawn, [](const ProcessId& each) { return !Pidfd::reopen(each); });
     for (const Pid pid : processesIn(workload.cgroup)) {
         if (const auto process = Pidfd::open(pid)) {
-            withdrawn_.insert(process->id());
+            journal_.withdrawn.insert(process->id());
         }
     }
-}
-
-bool Protector::wasWithdrawn(Pid pid) const {
-    const Pid parent =
-        withdrawn_.empty() ? 0 : TaskStat::read({pid, pid}).value_or(TaskStat{}).parent;
-    return std::ranges::any_of(withdrawn_, [&](const ProcessId& each) {
-        return (each.pid == pid || each.pid == parent) && Pidfd::reopen(each);
-    });
 }
 
 CpuSet Protector::release(const Caller& caller, const CpuSet& cpus, const Permission& granted) {

@@ -40,8 +40,6 @@ public:
     /// A protection that loses only some of its CPUs shrinks.
     void releaseCpus(const CpuSet& cpus);
     void expect(std::vector<ExpectedWorkload> expected);
-    /// Whether a user has taken the process or its parent off its CPUs. Rules then leave it alone.
-    bool wasWithdrawn(Pid pid) const;
 
 private:
     /// Brings the machine to what the journal says. Returns the first failure, after trying all.
@@ -57,7 +55,6 @@ private:
     Admitter admitter_{journal_, partitions_};
     Reconciler reconciler_{journal_, partitions_, admitter_};
     std::map<Pid, std::uint64_t> leavers_;
-    std::set<ProcessId> withdrawn_;
 };
 
 } // namespace coreshield

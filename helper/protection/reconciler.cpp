@@ -125,7 +125,9 @@ void Reconciler::quiet() {
                    (isWithin(cgroup, each.cgroup) && each.cpus.includes(cpus));
         };
         const auto willNeedIt = [&](const ExpectedWorkload& each) {
-            return each.fits(cgroup) && each.cpus.includes(cpus);
+            return each.fits(cgroup) && each.cpus.includes(cpus) &&
+                   std::ranges::none_of(threadsIn(cgroup),
+                                        [this](Pid tid) { return journal_.wasWithdrawn(tid); });
         };
         return std::ranges::any_of(journal_.workloads, needsIt) ||
                std::ranges::any_of(journal_.expected, willNeedIt);

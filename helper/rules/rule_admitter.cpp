@@ -31,7 +31,7 @@ std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
                                 const std::vector<Match>& matches) {
     std::vector<Match> tried;
     for (const Match& match : matches) {
-        if (!protector.wasWithdrawn(match.pid)) {
+        if (!protector.journal().wasWithdrawn(match.pid)) {
             const auto failure = failureOf(attempt([&] { admitMatch(protector, backoff, match); }));
             tried.emplace_back(match).rule.problem =
                 failure && liveThreadOf(match.pid) ? failure->what() : "";

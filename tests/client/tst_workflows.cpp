@@ -66,9 +66,9 @@ private Q_SLOTS:
         machine.put("etc/os-release", "NAME=x\nPRETTY_NAME=\"Some OS\"\n");
         const Path file = machine.root / "one.csrec";
         LiveRecording live;
-        live.begin(file, {}, {}, [](const std::string&) {});
+        live.begin(file, {.cpus = {3}}, {}, [](const std::string&) {});
         live.add(Sample{.monotonicNs = monotonicNs(), .cpus = {{.cpu = 3, .intervalNs = 1000}}});
-        QCOMPARE(live.end().message(), "");
+        live.end().value();
         QCOMPARE(
             recording::Recording(file).header().machine.text(),
             "virtual machine · Fast: 9 · CPUs 0-3 online · Some OS · Linux 6.1.0 · nohz_full=3");

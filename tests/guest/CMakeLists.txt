@@ -30,10 +30,13 @@ set(main_job ${window}.test_protects_with_one_click_and_one_password test_progra
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off
     test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
-set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_scenarios test_undo)
+set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_scenarios test_undo
+    test_rules.Rules.test_program_is_on_its_core_from_its_first_instruction
+    test_crashes.Takeovers.test_admission_under_the_guard)
 set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
-    test_interruptions.Interruptions.test_real_time_task_and_its_timer)
+    test_interruptions.Interruptions.test_real_time_task_and_its_timer test_walkthroughs.Benchmark
+    test_repair.Repair.test_slice_that_was_stopped_is_made_anew)
 set(services test_services.Services test_services.Run test_services.Bus)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings test_timekeeping.Hotplug test_timekeeping.Clock)
@@ -50,12 +53,12 @@ add_boot(6.1 isolcpus tracing full ${tracing} test_accounting)
 add_boot(6.12 plain tracing full ${tracing} test_scenarios test_undo)
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
-    add_boot(${kernel} plain workloads full test_changes ${services})
+    add_boot(${kernel} plain workloads full test_changes ${services} test_walkthroughs.ServiceOrVm)
     add_boot(${kernel} plain lab full test_lab test_programs.Overhead)
     add_boot(${kernel} isolcpus lightness full test_lightness)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain kills full test_crashes.Kills)
-    add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery)
+    add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery test_crashes.Takeovers)
     add_boot(${kernel} isolcpus kills full test_crashes.Kills.test_protect test_crashes.Kills.test_release
              test_repair test_changes.Changes)
     add_boot(${kernel} lockdown routes full test_routes test_intruders.Redirect)
@@ -70,7 +73,8 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
-add_boot(7.3 testing tenants full test_libvirt test_containers test_audio)
+add_boot(7.3 testing tenants full test_libvirt test_containers test_audio
+         test_walkthroughs.ServiceOrVm test_walkthroughs.Audio)
 add_boot(7.3 testing workloads full test_routes test_rules test_changes ${services})
 add_boot(7.3 testing suspend full test_timekeeping.Suspend)
 add_boot(6.12 plain write-faults full test_write_faults)

@@ -1,4 +1,5 @@
 // Protection, admission, repair and recovery, on a simulated kernel.
+#include "base/atomic_file.h"
 #include "base/fields.h"
 #include "helper/protection/protector.h"
 #include "helper/protection/read_back.h"
@@ -58,7 +59,8 @@ struct Desktop {
     Pid pinned = machine.start({"pinned", sessionCgroup, alice().uid, {3}});
     Pid desk = machine.start({"desk", serviceCgroup, 0});
     std::string untouched = machine.state();
-    Path journalFile = machine.root / "journal.json";
+    QTemporaryDir memory{"/dev/shm/core-shield"}; // Each change to the journal is synced.
+    Path journalFile = memory.filePath("journal.json").toStdString();
     std::unique_ptr<Protector> protector = std::make_unique<Protector>(journalFile);
 };
 
@@ -103,12 +105,28 @@ private Q_SLOTS:
         QCOMPARE(desktop.machine.state(), empty);
     }
 
+    void ruleKeepsNoUnitOnItsCpuAfterAWithdrawalOrRelease() {
+        Desktop desktop;
+        for (const bool withdraws : {false, true}) {
+            desktop.protect({.cpus = {3}});
+            desktop.protector->expect({{deskService(), std::nullopt, {3}}});
+            desktop.admit({3}, deskService());
+            if (withdraws) {
+                desktop.protector->withdraw({}, deskService(), {});
+                QCOMPARE(desktop.machine.maskOf(desktop.desk), "0-2");
+            }
+            desktop.release();
+            QCOMPARE(desktop.machine.state(), desktop.untouched);
+        }
+    }
+
     void processGetsAChildCgroupAndItsNeighboursStayOff() {
         Desktop desktop;
         desktop.protect({.cpus = {2, 3}});
         desktop.admit({2, 3}, WorkloadName::of({desktop.synth}));
         QVERIFY(isWithin(cgroupOf(desktop.synth).value_or(""), sessionCgroup));
         QCOMPARE(desktop.machine.maskOf(desktop.synth), "2-3");
+        QCOMPARE(desktop.protector->reconciler().news().admitted, std::vector{desktop.synth});
         QVERIFY(!desktop.machine.setAffinity(desktop.shell, {3}));
         desktop.admit({2, 3}, WorkloadName::of({desktop.pinned}));
         QCOMPARE(desktop.machine.maskOf(desktop.pinned), "3"); // Its own choice.
@@ -262,7 +280,7 @@ private Q_SLOTS:
         Desktop desktop;
         desktop.protect({.cpus = {3}});
         desktop.admit({3}, WorkloadName::of({desktop.synth}));
-        desktop.machine.put(desktop.journalFile, "{");
+        replaceFile(desktop.journalFile, "{");
         QVERIFY(!Recovery::run(desktop.journalFile).warning.empty());
         QCOMPARE(cgroupOf(desktop.synth), sessionCgroup);
         QVERIFY(desktop.machine.setAffinity(desktop.shell, {3}));

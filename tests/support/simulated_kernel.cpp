@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "system/cgroups.h"
 
+#include <algorithm>
 #include <csignal>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fstream>
 #include <grp.h>
@@ -115,8 +117,12 @@ std::string SimulatedKernel::program(const std::string& name) const {
 void SimulatedKernel::put(const Path& file, std::string_view text) const {
     const std::scoped_lock lock(mutex_);
     create_directories((root / file).parent_path());
-    std::ofstream(root / "draft") << text;
-    rename(root / "draft", root / file); // Another thread may be reading it.
+    const Path draft = root / "draft";
+    std::ofstream(draft) << text;
+    // Another thread may be reading it. A rename over it would make ext4 wait for the disk.
+    renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, (root / file).c_str(),
+              exists(root / file) ? RENAME_EXCHANGE : 0);
+    remove(draft);
 }
 
 std::string SimulatedKernel::maskOf(Pid pid) const {

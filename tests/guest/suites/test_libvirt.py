@@ -1,5 +1,6 @@
 """Nothing but the CPUs changes for a libvirt VM. It needs the testing profile."""
 
+import time
 from pathlib import Path
 
 import kernel
@@ -75,4 +76,7 @@ class Libvirt(GuestCase):
                       2: ("partition", kernel.cgroup_of(vcpus[1]))}
             wait_for(lambda: holders() == wanted, "it to be admitted")
             self.assertEqual((on(pid, 0, 1), on(vcpus[0], 3), on(vcpus[1], 2)), (True, True, True))
+            ctl("withdraw --vm desk_vm-1")
+            time.sleep(6)  # The rule and the repairs have each had a round.
+            self.assertEqual([on(tid, 0, 1) for tid in vcpus], [True, True])
             virsh("destroy")

@@ -116,6 +116,20 @@ class Services(GuestCase):
         ctl("rules remove 1")
         self.assertTrue(on(main, 3))
 
+    def test_ruled_unit_leaves_the_core_when_withdrawn_and_is_free_when_released(self):
+        self.add_service("desk", "Type=exec\nExecStart=sleep 600")
+        self.add_saved_rule("admit --cpus 3 --unit desk.service")
+        for withdraws in (False, True):
+            ctl("protect 3")
+            run("systemctl restart desk")
+            main = int(property_of("desk", "MainPID"))
+            wait_for(lambda: on(main, 3), "it to be admitted")
+            if withdraws:
+                ctl("withdraw --unit desk")
+                self.assertTrue(on(main, 0, 1, 2))
+            ctl("release")
+            self.assertTrue(on(main, 0, 1, 2, 3))
+
     def test_loaded_service_owns_its_core_within_its_limit(self):
         main = self.start_service("desk", "Type=exec\nExecStart=core-shieldctl spin\nMemoryMax=64M")
         self.start_named("taskset -c 3 stress -q -c 3", "stress")
