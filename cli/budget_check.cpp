@@ -8,6 +8,7 @@
 #include "cli/table.h"
 #include "cli/trace_output.h"
 #include "system/cgroups.h"
+#include "system/process.h"
 
 #include <fmt/format.h>
 
@@ -15,27 +16,27 @@ namespace coreshield {
 
 /// Whichever interruption exceeds the budget is long enough to have a timeline.
 BudgetCheck::BudgetCheck(const Budget& budget, Client& client, const CpuSet& cpus, Pid command)
-    : budget_(budget), command_(command), cgroup_(cgroupOf(command).value_or("")), watch_(client) {
-    startTrace(watch_, cpus, 0,
+    : budget_(budget), command_(command), cgroup_(cgroupOf(command).value_or("")), trace_(client) {
+    startTrace(trace_, cpus, 0,
                {std::min(budget.longestNs.value_or(UINT64_MAX), TraceOptions::usualThresholdNs)});
-    watch_.onSample([this](const Sample& sample) { checkCompany(sample); });
+    trace_.onSample([this](const Sample& sample) { checkExclusiveUse(sample); });
 }
 
 /// To the helper, all that is admitted to a CPU is one workload, whose parts take nothing from each
 /// other.
-void BudgetCheck::checkCompany(const Sample& sample) {
+void BudgetCheck::checkExclusiveUse(const Sample& sample) {
     const auto isElsewhere = [this](ThreadId thread) {
         const auto cgroup = cgroupOf(thread.tid); // One that has ended can show in any.
         const auto stat = cgroup && *cgroup != cgroup_ ? TaskStat::read(thread) : std::nullopt;
         return stat && !stat->isExiting();
     };
     if (isElsewhere({command_, command_})) {
-        watch_.noteFlaw("The command left the protected CPUs.");
+        trace_.noteFlaw("The command left the protected CPUs.");
     }
     for (const CpuSample& cpu : sample.cpus) {
         for (const TaskUsage& task : cpu.tasks) {
             if (task.workload && task.tid != 0 && isElsewhere({task.pid, task.tid})) {
-                watch_.noteFlaw(fmt::format("{} ran on CPU {} as well, and its time counts as the "
+                trace_.noteFlaw(fmt::format("{} ran on CPU {} as well, and its time counts as the "
                                             "command's. Give the command a CPU of its own.",
                                             taskLabel(task.name, {task.pid}), cpu.cpu));
             }
@@ -44,10 +45,10 @@ void BudgetCheck::checkCompany(const Sample& sample) {
 }
 
 int BudgetCheck::conclude(int commandStatus) {
-    watch_.finish();
-    const auto spent = Budget::Spent::in(watch_.total());
+    trace_.finish();
+    const auto spent = Budget::Spent::in(trace_.total());
     const auto exceeded = budget_.exceededBy(spent);
-    for (const CpuSample& cpu : watch_.total().cpus) {
+    for (const CpuSample& cpu : trace_.total().cpus) {
         if (!exceeded.empty() && cpu.interruptions) {
             console::print(stderr, "\nCPU {}", cpu.cpu);
             printInterruptions(*cpu.interruptions, stderr);
@@ -72,7 +73,7 @@ int BudgetCheck::conclude(int commandStatus) {
                                  : ""));
         return exitOverBudget;
     }
-    if (const auto& flaw = watch_.flaw()) {
+    if (const auto& flaw = trace_.flaw()) {
         warn(fmt::format("The budget could not be checked in full. {}", *flaw));
         return commandStatus != 0 ? commandStatus : exitFailed;
     }

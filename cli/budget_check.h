@@ -11,20 +11,20 @@ public:
     BudgetCheck(const Budget& budget, Client& client, const CpuSet& cpus, Pid command);
     BudgetCheck(const BudgetCheck&) = delete;
     BudgetCheck& operator=(const BudgetCheck&) = delete;
-    ~BudgetCheck() { watch_.onSample({}); }
+    ~BudgetCheck() { trace_.onSample({}); }
 
-    TraceSession& watch() { return watch_; }
+    TraceSession& trace() { return trace_; }
     /// Prints on standard error what the command met. Returns exitOverBudget, or else
     /// `commandStatus`; but never 0 if the trace has a flaw.
     int conclude(int commandStatus);
 
 private:
-    void checkCompany(const Sample& sample);
+    void checkExclusiveUse(const Sample& sample);
 
     Budget budget_;
     Pid command_;
     std::string cgroup_; // Each admission has its own.
-    TraceSession watch_;
+    TraceSession trace_;
 };
 
 } // namespace coreshield

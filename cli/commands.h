@@ -1,9 +1,10 @@
 // The commands of core-shieldctl. Each throws an Error if it fails.
 #pragma once
 
+#include "base/cpu_set.h"
+#include "base/ids.h"
 #include "model/budget.h"
 #include "model/protect_options.h"
-#include "system/process.h"
 
 namespace coreshield {
 
@@ -71,7 +72,7 @@ int doctorCommand(const Options& options);
 int hypercallsCommand(const Options& options);
 int overheadCommand(const Options& options);
 int vmsCommand(const Options& options);
-int admitVmCommand(const Options& options);
+int admitVmCommand(const CpuSet& cpus, std::string_view nameOrPid);
 int listRulesCommand(const Options& options);
 int protectRuleCommand(const Options& options);
 int admitRuleCommand(const Options& options);

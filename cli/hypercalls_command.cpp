@@ -54,9 +54,9 @@ Log logOf(const Options& options) {
     return *log;
 }
 
-/// The second is whether it ran in a VM of its own.
-std::pair<CampaignRun, bool> performTrial(const Options& options, const Campaign& campaign, Log log,
-                                          std::chrono::nanoseconds limit) {
+/// The flag tells whether it ran in a VM of its own.
+std::pair<CampaignRun, bool> runCampaign(const Options& options, const Campaign& campaign, Log log,
+                                         std::chrono::nanoseconds limit) {
     std::string why = "As asked,";
     if (!options.cpuid) {
         try {
@@ -65,24 +65,24 @@ std::pair<CampaignRun, bool> performTrial(const Options& options, const Campaign
             if (error.kind() != ErrorKind::Unsupported) {
                 throw;
             }
-            const char* wayOut =
+            const char* fix =
                 error.systemCode() == EACCES
                     ? "Join the group \"kvm\" to run a campaign."
                     : "A campaign needs KVM, which inside a VM takes nested virtualization.";
-            why = fmt::format("{} {}", error.what(), wayOut);
+            why = fmt::format("{} {}", error.what(), fix);
             if (!CampaignRun::isUnderHypervisor()) {
                 throw Error(ErrorKind::Unsupported, why);
             }
             why += " Instead,";
         }
     }
-    CampaignRun campaignRun = CampaignRun::ofCpuid(log);
+    CampaignRun run = CampaignRun::ofCpuid(log);
     warn(CampaignRun::isUnderHypervisor()
              ? why + " this times CPUID, which exits to the hypervisor that "
                      "this machine runs under. It makes no hypercall."
              : why + " this times CPUID. No hypervisor shows itself here, "
                      "so it most likely causes no exit.");
-    return {std::move(campaignRun), false};
+    return {std::move(run), false};
 }
 
 void printCalls(const std::vector<hypercalls::CallFindings>& calls) {
@@ -128,22 +128,21 @@ int hypercallsCommand(const Options& options) {
     std::optional<Client> client;
     place(static_cast<Pid>(getpid()), cpus, client);
 
-    const auto [campaignRun, inVm] =
-        performTrial(options, campaign, log, std::chrono::nanoseconds(limitNs));
+    const auto [run, inVm] = runCampaign(options, campaign, log, std::chrono::nanoseconds(limitNs));
     if (options.json) {
         printJson({{"cpu", cpus.list().front()},
                    {"method", inVm ? "kvm" : "cpuid"},
                    {"log", toJson(log)},
-                   {"calls", toJson(campaignRun.findings())}});
+                   {"calls", toJson(run.findings())}});
     } else {
         console::print("{} on {}\n\n", inVm ? "Hypercalls from a VM of its own," : "CPUID",
                        cpus.label());
-        printCalls(campaignRun.findings());
+        printCalls(run.findings());
     }
     if (options.csv) {
         console::flush(); // The file may be the same.
-        save(*options.csv, logFormat, {}, [&campaignRun = campaignRun](OutputFile& file) {
-            campaignRun.writeLog([&](std::string_view row) { file.write(row); });
+        save(*options.csv, logFormat, {}, [&run = run](OutputFile& file) {
+            run.writeLog([&](std::string_view row) { file.write(row); });
         });
     }
     return exitDone;

@@ -25,10 +25,10 @@ namespace {
 constexpr OutputFormat labPageFormat{"a page of the lab", lab::isPage, OutputFormat::Earlier::Kept};
 
 Cpu chooseCpu(const Options& options) {
-    const Topology topology = Topology::read();
     if (options.cpus) {
         return parseOneCpu(*options.cpus, "The lab uses").list().front();
     }
+    const Topology topology = Topology::read();
     NoiseMeter meter;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     const auto advice = Recommendation::find(topology, meter.read(topology.machine.online),
@@ -104,7 +104,7 @@ lab::Findings perform(lab::Experiment experiment) {
     const StopRequest interrupted;
     experiment.isCancelled = [&] { return static_cast<bool>(interrupted); };
     const auto outcome = attempt([&] { return experiment.run(); });
-    if (!outcome.ok() && outcome.error()->kind() != ErrorKind::TryAgain && interrupted) {
+    if (!outcome.ok() && !outcome.failedWith(ErrorKind::TryAgain) && interrupted) {
         throw Error(ErrorKind::Failed,
                     "The lab was cancelled. Nothing is left running or protected.");
     }
@@ -136,17 +136,13 @@ int labCommand(const Options& options) {
                                          warn(news);
                                      }};
     experiment.check();
-    for (const PinnedTask& pinnedTask : AffectedPrograms::find({experiment.cpu}).pinned) {
-        warn(fmt::format("{} is pinned there, and will be disturbed.", pinnedTask.label()));
+    for (const PinnedTask& task : AffectedPrograms::find({experiment.cpu}).pinned) {
+        warn(fmt::format("{} is pinned there, and will be disturbed.", task.label()));
     }
     SelfPlacement().keepOff({experiment.cpu});
 
     const lab::Findings findings = perform(experiment);
-    if (options.json) {
-        printJson(toJson(findings));
-    } else {
-        printFindings(findings);
-    }
+    options.json ? printJson(toJson(findings)) : printFindings(findings);
     if (options.page) {
         console::flush(); // The file may be the same.
         save(Path(".") / *options.page, labPageFormat, {},

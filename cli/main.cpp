@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/fields.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -35,8 +36,7 @@ public:
         app_.set_version_flag("--version", "core-shieldctl " CORE_SHIELD_VERSION);
         app_.require_subcommand(0, 1);
         app_.footer("Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized, 4 over budget. "
-                    "\"run\" otherwise "
-                    "returns its command's.");
+                    "\"run\" otherwise returns its command's.");
 
         auto& monitor = addReport("monitor", monitorCommand,
                                   "Watch CPUs live, then sum up who took their time");
@@ -52,7 +52,7 @@ public:
         monitor.add_flag("--vms", options_.vms,
                          "Count and time the exits of KVM's guests. Needs a password");
         addRecording(monitor);
-        addReaders();
+        addRecordingCommands();
 
         auto& probe = addReport("probe", probeCommand,
                                 "Spin on a CPU, and explain each gap in the loop's own clock");
@@ -79,11 +79,11 @@ public:
             add("admit", admitCommand, "Give protected CPUs to a workload that is running");
         addCpus(admit, "--cpus")->required();
         addTasks(admit);
-        addTenants(admit);
+        addUnitContainerAndVm(admit);
         auto& withdraw =
             add("withdraw", withdrawCommand, "Take a workload off its CPUs, which stay protected");
         addTasks(withdraw);
-        addTenants(withdraw);
+        addUnitContainerAndVm(withdraw);
         addReport("vms", vmsCommand, "List the VMs that run here, and their vCPU threads");
         addId(add("allow", allowCommand, "Admit an intruder to the CPUs that it asked for"), "PID",
               options_.task.pid, "As \"intruders\" lists it")
@@ -103,8 +103,8 @@ public:
             ->required();
         run.positionals_at_end();
 
-        addRules();
-        addExaminers();
+        addRuleCommands();
+        addDiagnosticCommands();
 
         auto& lab = addReport("lab", labCommand,
                               "Measure a spinner alone, among rivals, and shielded from them");
@@ -175,7 +175,7 @@ private:
             ->type_name("TID");
     }
 
-    void addTenants(CLI::App& app) {
+    void addUnitContainerAndVm(CLI::App& app) {
         app.add_option("--unit", options_.unit, "All of a systemd service or scope")
             ->type_name("NAME");
         app.add_option("--container", options_.container, "All of a podman or docker container")
@@ -193,7 +193,7 @@ private:
             ->needs(file);
     }
 
-    void addReaders() {
+    void addRecordingCommands() {
         const auto addSource = [this](CLI::App& app, const char* name, std::size_t place) {
             app.add_option(name, options_.sources.at(place),
                            "A recording, or a stretch of it: FILE@10-20 in seconds, or FILE@MARK")
@@ -213,7 +213,7 @@ private:
         addFile(compare, "--html", options_.page, "Write one HTML page; - is standard output");
     }
 
-    void addExaminers() {
+    void addDiagnosticCommands() {
         auto& doctor = addReport("doctor", doctorCommand,
                                  "Find what in this machine's set-up works against a quiet core");
         CLI::Option* cpus =
@@ -260,7 +260,7 @@ private:
             ->excludes(campaign);
     }
 
-    void addRules() {
+    void addRuleCommands() {
         auto& rules = addReport("rules", listRulesCommand, "List or change the saved rules");
         rules.require_subcommand(0, 1);
         addReport("list", listRulesCommand, "List them, and say why any is not in effect", &rules);
@@ -280,7 +280,7 @@ private:
             ->type_name("NAME");
         admit.add_option("PROGRAM", options_.executable, "Its path, or its name in $PATH")
             ->type_name("");
-        addTenants(admit);
+        addUnitContainerAndVm(admit);
         admit.add_flag("--while-running", options_.whileRunning,
                        "Protect the CPUs when it starts, and release them when it ends");
 

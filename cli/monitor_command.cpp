@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/monitor_output.h"
@@ -9,6 +9,7 @@
 #include "client/live_recording.h"
 #include "client/stop_request.h"
 #include "system/machine.h"
+#include "system/process.h"
 #include "system/reservation.h"
 
 #include <fmt/core.h>
@@ -16,15 +17,12 @@
 namespace coreshield {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-using Clock = std::chrono::steady_clock;
-
 constexpr std::size_t maxTasksPerCpu = 1024;
 
 /// One run of `monitor`. It keeps to the source that it began with: the two do not add up.
-class Watch {
+class MonitorRun {
 public:
-    explicit Watch(const Options& options)
+    explicit MonitorRun(const Options& options)
         : options_(options), cpus_(Machine::read().parseCpus(options.cpus.value_or(""))) {}
 
     int run() {
@@ -47,12 +45,12 @@ public:
                              status_, warn);
         }
         announce();
-        const auto start = Clock::now();
+        const std::uint64_t startNs = monotonicNs();
         int linesDue = 1;
         for (double seconds = 0;
              !interrupted && isWanted() && seconds < options_.seconds.value_or(seconds + 1);) {
             feed_.pump(-1);
-            seconds = Seconds(Clock::now() - start).count();
+            seconds = secondsOf(monotonicNs() - startNs);
             if (!options_.json && seconds >= linesDue) {
                 printLiveLines(std::exchange(recent_, {}), seconds);
                 console::flush();
@@ -97,22 +95,21 @@ private:
         while (!answered_) {
             feed_.pump(-1);
         }
-        if (whyProc_ && (trace || (whyProc_->kind() != ErrorKind::NoHelper &&
-                                   whyProc_->kind() != ErrorKind::Unsupported))) {
-            throw Error(*whyProc_);
+        if (whyNoEbpf_ && (trace || (whyNoEbpf_->kind() != ErrorKind::NoHelper &&
+                                     whyNoEbpf_->kind() != ErrorKind::Unsupported))) {
+            throw Error(*whyNoEbpf_);
         }
-        if (const Note* why = status_.whyUnavailable(feature::vms);
-            why != nullptr && options_.vms) {
-            throw Error(ErrorKind::Unsupported, why->text());
+        if (options_.vms) {
+            requireFeature(status_, feature::vms);
         }
-        total_.source = whyProc_ ? Source::Proc : Source::Ebpf;
+        total_.source = whyNoEbpf_ ? Source::Proc : Source::Ebpf;
         started_ = true;
     }
 
     void endRecording() {
-        const auto outcome = recording_.end();
-        cutShort_ = cutShort_ || !outcome.ok();
         if (options_.recording) {
+            const auto outcome = recording_.end();
+            cutShort_ = cutShort_ || !outcome.ok();
             warn(outcome.ok()
                      ? outcome.value() + " Open it with core-shield, or \"core-shieldctl report\"."
                      : outcome.message());
@@ -120,9 +117,9 @@ private:
     }
 
     void announce() {
-        if (whyProc_) {
-            unavailable_ = {{feature::monitor, whyProc_->what(), ""}};
-            warn(whyProc_->what());
+        if (whyNoEbpf_) {
+            unavailable_ = {{feature::monitor, whyNoEbpf_->what(), ""}};
+            warn(whyNoEbpf_->what());
             warn("Counting from /proc instead, which has no tasks, times, stolen time or "
                  "ownership.");
         } else {
@@ -166,12 +163,12 @@ private:
         }
     }
 
-    void onLink(const std::optional<Error>& whyProc) {
-        if (started_ && whyProc && total_.source == Source::Ebpf) {
-            endEarly(*whyProc);
+    void onLink(const std::optional<Error>& whyNoEbpf) {
+        if (started_ && whyNoEbpf && total_.source == Source::Ebpf) {
+            endEarly(*whyNoEbpf);
         }
         answered_ = true;
-        whyProc_ = whyProc;
+        whyNoEbpf_ = whyNoEbpf;
     }
 
     const Options& options_;
@@ -179,9 +176,9 @@ private:
     Feed feed_{{.sample = [this](const Sample& sample) { onSample(sample); },
                 .status = [this](const Status& status) { onStatus(status); },
                 .intruders = [this](const IntruderReport& news) { recording_.add(news); },
-                .link = [this](const std::optional<Error>& whyProc) { onLink(whyProc); }},
+                .link = [this](const std::optional<Error>& whyNoEbpf) { onLink(whyNoEbpf); }},
                Feed::Reconnect::Never};
-    std::optional<Error> whyProc_;
+    std::optional<Error> whyNoEbpf_;
     std::vector<Note> unavailable_;
     Status status_;
     LiveRecording recording_;
@@ -196,7 +193,7 @@ private:
 } // namespace
 
 int monitorCommand(const Options& options) {
-    return Watch(options).run();
+    return MonitorRun(options).run();
 }
 
 } // namespace coreshield

@@ -6,6 +6,7 @@
 #include "cli/trace_output.h"
 
 #include <fmt/core.h>
+#include <ranges>
 
 namespace coreshield {
 namespace {
@@ -55,7 +56,7 @@ void printInterrupts(const CpuSample& cpu) {
     }
     Table table({"INTERRUPT", ">COUNT", ">TIME", ""});
     const auto addRows = [&](const std::vector<InterruptUsage>& rows, const char* kind) {
-        for (const auto& row : std::span(rows).first(std::min(rows.size(), summaryRows))) {
+        for (const auto& row : rows | std::views::take(summaryRows)) {
             table.add({row.name, formatCount(row.count), row.ns > 0 ? formatDuration(row.ns) : "-",
                        row.description.empty() ? kind : row.description});
         }

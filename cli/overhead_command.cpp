@@ -53,13 +53,11 @@ int overheadCommand(const Options& options) {
     const CpuSet cpus = options.cpus ? Machine::read().parseCpus(*options.cpus) : CpuSet{};
     SelfPlacement().keepOff(cpus);
     Client client;
-    if (!cpus.empty()) { // A trace of nothing is a plain watch, by the password that follows
-                         // anyway.
-        const auto status =
-            ask<Status>(client, &Client::trace, cpus, Pid{0}, TraceOptions{.interruptions = false});
-        if (const Note* why = status.whyUnavailable(feature::monitor)) {
-            throw Error(ErrorKind::Unsupported, why->text());
-        }
+    if (!cpus.empty()) {
+        // A trace of nothing is a plain watch, under the password that is needed anyway.
+        const TraceOptions nothing{.interruptions = false};
+        requireFeature(ask<Status>(client, &Client::trace, cpus, Pid{0}, nothing),
+                       feature::monitor);
     }
     if (const CpuSet held = protectedCpus(); !held.empty()) {
         warn(fmt::format("This interrupts {} a few times, as it begins and as it ends.",

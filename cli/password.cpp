@@ -1,10 +1,9 @@
 #include "cli/password.h"
 
+#include "client/child_process.h"
 #include "client/stop_request.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -19,18 +18,12 @@ public:
         Pipe ready = Pipe::open();
         const std::string parent = std::to_string(getpid());
         const std::string notify = std::to_string(ready.writer.get());
-        pid_ = fork();
-        if (pid_ < 0) {
-            throw Error::system("Cannot start pkttyagent");
-        }
-        if (pid_ == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGTERM);
+        agent_.emplace("Cannot start pkttyagent", SIGTERM, [&] {
             fcntl(ready.writer.get(), F_SETFD, 0);
             dup2(terminal_.get(), STDOUT_FILENO); // Standard output may be a JSON document.
             execlp("pkttyagent", "pkttyagent", "--process", parent.c_str(), "--notify-fd",
                    notify.c_str(), nullptr);
-            _exit(127);
-        }
+        });
         ready.writer = {};
         char byte = 0; // The agent closes its end once it has registered.
         TEMP_FAILURE_RETRY(read(ready.reader.get(), &byte, 1));
@@ -39,8 +32,7 @@ public:
     TerminalAgent& operator=(const TerminalAgent&) = delete;
 
     ~TerminalAgent() {
-        kill(pid_, SIGTERM);
-        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+        agent_->end(SIGTERM);
         if (tcgetpgrp(terminal_.get()) == getpgrp()) { // It may have died with echo off.
             tcsetattr(terminal_.get(), TCSANOW, &modes_);
         }
@@ -49,7 +41,7 @@ public:
 private:
     FileDescriptor terminal_;
     termios modes_{};
-    pid_t pid_ = 0;
+    std::optional<ChildProcess> agent_;
 };
 
 } // namespace
@@ -57,7 +49,7 @@ private:
 void withPassword(const std::function<void()>& request) {
     const Result<> first = attempt(request);
     FileDescriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY));
-    if (first.ok() || first.error()->kind() != ErrorKind::NoAgent || !terminal) {
+    if (!first.failedWith(ErrorKind::NoAgent) || !terminal) {
         first.value();
         return;
     }
@@ -80,7 +72,16 @@ ProtectJob::Outcome ask(Client& client, const ProtectJob& job) {
             }
         });
     });
-    return outcome ? *outcome : throw Error(*asked.error());
+    if (!outcome) {
+        throw Error(*asked.error());
+    }
+    if (asked.failedWith(ErrorKind::Cancelled)) { // Ctrl-C at the prompt is not a refusal.
+        std::ranges::replace_if(
+            outcome->admissions,
+            [](const Result<>& each) { return !each.ok() && each.error()->isAboutAuthorization(); },
+            asked);
+    }
+    return *outcome;
 }
 
 } // namespace coreshield

@@ -1,12 +1,11 @@
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/placement.h"
 #include "cli/probe_output.h"
 #include "client/stop_request.h"
 #include "client/trace_session.h"
 #include "system/self_placement.h"
-
-#include "base/text.h"
 
 #include <fmt/core.h>
 #include <thread>
@@ -47,7 +46,7 @@ public:
                          ? std::optional(static_cast<std::uint64_t>(*options_.seconds * 1e9))
                          : std::nullopt);
         while (!probe_.hasEnded()) {
-            watch_ ? watch_->pump() : std::this_thread::sleep_for(samplePeriod);
+            trace_ ? trace_->pump() : std::this_thread::sleep_for(samplePeriod);
             if (kernel().affinityOf(probe_.pid()).value_or(cpu_) != cpu_) {
                 throw Error(ErrorKind::Failed,
                             "The probe was moved off {}, as when that goes offline or "
@@ -59,24 +58,22 @@ public:
             }
         }
         report_.findings = probe_.findings();
-        if (watch_) {
-            conclude(*watch_);
+        if (trace_) {
+            conclude(*trace_);
         }
         options_.json ? printProbeJson(report_) : printProbe(report_);
         return exitDone;
     }
 
 private:
-    Client& client() { return client_ ? *client_ : client_.emplace(); }
-
     /// Without the helper there are still the gaps. A password that is refused is an error.
     void subscribe() {
         try {
-            TraceSession& trace = watch_.emplace(client());
+            TraceSession& trace = trace_.emplace(client_ ? *client_ : client_.emplace());
             startTrace(trace, cpu_, probe_.pid(), TraceOptions{0});
             trace.onSample([this](const Sample& sample) { match(sample); });
         } catch (const Error& error) {
-            watch_.reset();
+            trace_.reset();
             if (error.kind() != ErrorKind::NoHelper && error.kind() != ErrorKind::Unsupported) {
                 throw Error(error.kind(), "{} With --alone, the probe needs no helper.",
                             error.what());
@@ -90,7 +87,7 @@ private:
             if (cpu.interruptions) {
                 unlisted_ += cpu.interruptions->unlisted;
                 for (const Interruption& record : cpu.interruptions->records) {
-                    ledger_.add(record);
+                    matcher_.add(record);
                 }
             }
         }
@@ -99,19 +96,19 @@ private:
 
     void settle(std::uint64_t ns) {
         for (const Gap gap : probe_.takeGaps()) {
-            ledger_.add(gap);
+            matcher_.add(gap);
         }
-        ledger_.settle(ns);
+        matcher_.settle(ns);
     }
 
-    void conclude(TraceSession& watch) {
-        watch.finish();
+    void conclude(TraceSession& trace) {
+        trace.finish();
         settle(UINT64_MAX);
-        report_.account = ledger_.account();
-        if (!watch.total().cpus.empty()) {
-            report_.interruptions = watch.total().cpus[0].interruptions;
+        report_.account = matcher_.account();
+        if (!trace.total().cpus.empty()) {
+            report_.interruptions = trace.total().cpus[0].interruptions;
         }
-        if (const auto& flaw = watch.flaw()) {
+        if (const auto& flaw = trace.flaw()) {
             report_.caveats.push_back(*flaw);
         }
         if (unlisted_ + report_.findings.unlistedGaps > 0) {
@@ -126,8 +123,8 @@ private:
     ProbeReport report_;
     Probe probe_; // Before the client: it is not to inherit the connection.
     std::optional<Client> client_;
-    std::optional<TraceSession> watch_;
-    GapMatcher ledger_;
+    std::optional<TraceSession> trace_;
+    GapMatcher matcher_;
     std::uint64_t unlisted_ = 0;
 };
 

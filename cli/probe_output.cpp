@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/reports.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 
@@ -66,19 +67,18 @@ void printProbe(const ProbeReport& report) {
 void printProbeJson(const ProbeReport& report) {
     const Probe::Findings& findings = report.findings;
     const auto& account = report.account;
-    const Json document{
-        {"cpu", report.cpu},
-        {"interval_ns", findings.intervalNs},
-        {"turns", findings.iterations},
-        {"turn_ns", iterationNs(findings)},
-        {"threshold_ns", report.thresholdNs},
-        {"gaps", toJson(findings.gaps)},
-        {"explained_ns", account ? Json(account->explainedNs) : Json()},
-        {"unexplained_ns", account ? Json(findings.gaps.totalNs - account->explainedNs) : Json()},
-        {"matching", toJson(account)},
-        {"interruptions", toJson(report.interruptions)},
-        {"caveats", report.caveats}};
-    console::print("{}\n", document.dump(2));
+    printJson(
+        {{"cpu", report.cpu},
+         {"interval_ns", findings.intervalNs},
+         {"turns", findings.iterations},
+         {"turn_ns", iterationNs(findings)},
+         {"threshold_ns", report.thresholdNs},
+         {"gaps", toJson(findings.gaps)},
+         {"explained_ns", account ? Json(account->explainedNs) : Json()},
+         {"unexplained_ns", account ? Json(findings.gaps.totalNs - account->explainedNs) : Json()},
+         {"matching", toJson(account)},
+         {"interruptions", toJson(report.interruptions)},
+         {"caveats", report.caveats}});
 }
 
 } // namespace coreshield

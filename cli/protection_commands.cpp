@@ -15,7 +15,7 @@
 namespace coreshield {
 namespace {
 
-WorkloadName subjectOf(const Options& options) {
+WorkloadName workloadOf(const Options& options) {
     const auto [pid, tid] = options.task;
     const std::array given{pid != 0, tid != 0, options.unit.has_value(),
                            options.container.has_value(), options.vm.has_value()};
@@ -36,9 +36,8 @@ WorkloadName subjectOf(const Options& options) {
 } // namespace
 
 int protectCommand(const Options& options) {
-    const Machine machine = Machine::read();
     const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
-    machine.requireHousekeeping(cpus, {});
+    Machine::read().requireHousekeeping(cpus, {});
     const auto preview =
         attempt([&] { return Preview::of(cpus, options.protection, options.keep); });
     if (options.dryRun) {
@@ -75,22 +74,22 @@ int protectCommand(const Options& options) {
 
 int admitCommand(const Options& options) {
     const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
-    const WorkloadName subject = subjectOf(options);
+    const WorkloadName workload = workloadOf(options);
     if (options.vm) {
-        return admitVmCommand(options);
+        return admitVmCommand(cpus, workload.name);
     }
     Client client;
-    ask(client, &Client::admit, cpus, subject);
+    ask(client, &Client::admit, cpus, workload);
     warnIfLeased(client, cpus);
-    console::print("Admitted {} to {}.\n", subject.label(), cpus.label());
+    console::print("Admitted {} to {}.\n", workload.label(), cpus.label());
     return exitDone;
 }
 
 int withdrawCommand(const Options& options) {
-    const WorkloadName subject = subjectOf(options);
+    const WorkloadName workload = workloadOf(options);
     Client client;
-    ask(client, &Client::withdraw, subject);
-    console::print("Withdrew {}.\n", subject.label());
+    ask(client, &Client::withdraw, workload);
+    console::print("Withdrew {}.\n", workload.label());
     return exitDone;
 }
 
@@ -104,14 +103,14 @@ int allowCommand(const Options& options) {
                     options.task.pid);
     }
     const Intruder& latest = *std::ranges::max_element(rows, {}, &Intruder::lastAttempt);
-    const auto allowPlan = AllowPlan::of(latest, ask<Status>(client, &Client::status));
-    if (!allowPlan.running) {
+    const auto plan = AllowPlan::of(latest, ask<Status>(client, &Client::status));
+    if (!plan.running) {
         throw Error(ErrorKind::Failed, "{} has ended. To start it there: {}", latest.targetName,
-                    allowPlan.runLine);
+                    plan.runLine);
     }
-    const auto [cpus, name] = allowPlan.running->asWorkload();
+    const auto [cpus, name] = plan.running->asWorkload();
     ask(client, &Client::admit, cpus, name);
-    console::print("Admitted {} to {}.\n", allowPlan.running->label(), cpus.label());
+    console::print("Admitted {} to {}.\n", plan.running->label(), cpus.label());
     return exitDone;
 }
 

@@ -8,8 +8,6 @@
 #include "client/stop_request.h"
 #include "recording/report/report.h"
 
-#include <set>
-
 namespace coreshield {
 namespace {
 

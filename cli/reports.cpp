@@ -85,8 +85,8 @@ void print(const Preview& preview) {
     printNotes("Warnings:", preview.warnings);
     std::vector<Note> pinnedTasks;
     pinnedTasks.reserve(preview.pinnedTasks.size());
-    for (const PinnedTask& pinnedTask : preview.pinnedTasks) {
-        pinnedTasks.push_back({.summary = pinnedTask.label()});
+    for (const PinnedTask& task : preview.pinnedTasks) {
+        pinnedTasks.push_back({.summary = task.label()});
     }
     printNotes("Pinned there now, and moved off unless you add --keep:", pinnedTasks);
     printNotes("Kernel noise that would remain:", preview.remaining);

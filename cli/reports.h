@@ -15,11 +15,7 @@ void print(const IntruderReport& report);
 void print(const RuleReport& report);
 
 void print(const Record auto& report, bool asJson) {
-    if (asJson) {
-        printJson(toJson(report));
-    } else {
-        print(report);
-    }
+    asJson ? printJson(toJson(report)) : print(report);
 }
 
 /// On standard error: a split core, and the services, containers and VMs that lose the CPUs.

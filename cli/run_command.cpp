@@ -81,9 +81,8 @@ void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
 
 /// The protection is leased to this process, so it ends however this process does.
 int runCommand(const Options& options) {
-    const Machine machine = Machine::read();
     const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
-    machine.requireHousekeeping(cpus, {});
+    Machine::read().requireHousekeeping(cpus, {});
     if (!findCommand(options.command.at(0))) { // Before a password is asked for.
         warn(fmt::format("{}: command not found.", printable(options.command[0])));
         return exitNotFound;
@@ -113,12 +112,12 @@ int runCommand(const Options& options) {
         if (options.budget) {
             check.emplace(*options.budget, client, cpus, child.pid());
         }
-        const int exitStatus = startAndWait(child, check ? &check->watch() : nullptr);
+        const int exitStatus = startAndWait(child, check ? &check->trace() : nullptr);
         warnOfSlowdowns(slowdowns, cpus);
         if (!isStillProtected(cpus)) {
             const auto text =
                 fmt::format("The protection of {} ended before the command did.", cpus.label());
-            check ? check->watch().noteFlaw(text) : warn(text);
+            check ? check->trace().noteFlaw(text) : warn(text);
         }
         return check ? check->conclude(exitStatus) : exitStatus;
     });

@@ -65,9 +65,9 @@ std::string offerCommands(const CLI::App& app) {
 }
 
 /// Where in a command line the next word stands.
-class Place {
+class Cursor {
 public:
-    explicit Place(const CLI::App& program) : app_(&program) {}
+    explicit Cursor(const CLI::App& program) : app_(&program) {}
 
     [[nodiscard]] bool startsAnotherProgram(const std::string& word) const {
         const CLI::Option* next = nextPositional();
@@ -116,15 +116,15 @@ private:
 };
 
 std::string completionOf(const CLI::App& program, std::span<const std::string> words) {
-    Place place(program);
+    Cursor cursor(program);
     for (std::size_t count = 1; const std::string& word : words) {
-        if (place.startsAnotherProgram(word)) {
+        if (cursor.startsAnotherProgram(word)) {
             return fmt::format("command {}\n", count);
         }
         if (count++ == words.size()) {
-            return place.offerFor(word);
+            return cursor.offerFor(word);
         }
-        place.pass(word);
+        cursor.pass(word);
     }
     return offerCommands(program);
 }

@@ -1,8 +1,9 @@
+#include "base/clock.h"
 #include "cli/commands.h"
+#include "system/kernel.h"
 #include "system/machine.h"
 #include "tools/lab/spin.h"
 
-#include <chrono>
 #include <sys/prctl.h>
 
 namespace coreshield {
@@ -18,11 +19,8 @@ int spinCommand(const Options& options) {
                         cpus.label(), cpus.toString());
         }
     }
-    const auto start = std::chrono::steady_clock::now();
-    const auto elapsed = [&] {
-        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    };
-    while (!options.seconds || elapsed() < *options.seconds) {
+    const std::uint64_t startNs = monotonicNs();
+    while (!options.seconds || secondsOf(monotonicNs() - startNs) < *options.seconds) {
         for (int round = 0; round < 64; ++round) { // The clock is read only between these.
             spinBriefly();
         }

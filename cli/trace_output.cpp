@@ -6,7 +6,7 @@
 #include "cli/table.h"
 
 #include <fmt/core.h>
-#include <span>
+#include <ranges>
 
 namespace coreshield {
 namespace {
@@ -15,14 +15,9 @@ constexpr std::size_t causesShown = 10;
 constexpr std::size_t causesAdvised = 4;
 constexpr std::size_t timelinesShown = 3;
 
-template <class Row>
-std::span<const Row> firstOf(const std::vector<Row>& rows, std::size_t most) {
-    return std::span(rows).first(std::min(rows.size(), most));
-}
-
 void printCauses(const std::vector<CauseTally>& causes, std::FILE* stream) {
     Table table({">COUNT", ">TOTAL", ">P50", ">P99", ">P99.9", ">MAX", "CAUSE"});
-    for (const auto& [cause, advice, lengths, remedy] : firstOf(causes, causesShown)) {
+    for (const auto& [cause, advice, lengths, remedy] : causes | std::views::take(causesShown)) {
         table.add({formatCount(lengths.count), formatDuration(lengths.totalNs),
                    formatDuration(lengths.p50Ns), formatDuration(lengths.p99Ns),
                    formatDuration(lengths.p999Ns), formatDuration(lengths.maxNs), cause.label()});
@@ -36,7 +31,7 @@ void printCauses(const std::vector<CauseTally>& causes, std::FILE* stream) {
 
     console::print(stream, "\n  What to do\n");
     std::vector<std::string> given;
-    for (const CauseTally& each : firstOf(causes, causesShown)) {
+    for (const CauseTally& each : causes | std::views::take(causesShown)) {
         if (given.size() < causesAdvised && each.cause.kind != CauseKind::KernelExit &&
             !contains(given, each.advice)) {
             given.push_back(each.advice);
@@ -74,7 +69,7 @@ void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
     if (!interruptions.causes.empty()) {
         printCauses(interruptions.causes, stream);
     }
-    for (const Interruption& record : firstOf(interruptions.records, timelinesShown)) {
+    for (const Interruption& record : interruptions.records | std::views::take(timelinesShown)) {
         printTimeline(record, stream, formatter);
     }
     if (interruptions.records.empty() && interruptions.lengths.count > 0) {

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/password.h"
@@ -35,9 +34,8 @@ int vmsCommand(const Options& options) {
     return exitDone;
 }
 
-int admitVmCommand(const Options& options) {
-    const CpuSet cpus = Machine::read().parseCpus(options.cpus.value_or(""));
-    const Pid pid = VirtualMachine::pidOf(trimmed(options.vm.value_or("")));
+int admitVmCommand(const CpuSet& cpus, std::string_view nameOrPid) {
+    const Pid pid = VirtualMachine::pidOf(nameOrPid);
     Client client;
     const auto vm = ask<VirtualMachine>(client, &Client::admitVm, cpus, pid);
     warnIfLeased(client, cpus);

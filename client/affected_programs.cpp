@@ -19,6 +19,7 @@ using Warnings = std::map<std::string, Note>; // By unit, so that each is named 
 
 /// The CPUAffinity= of each service that systemd has loaded, or that an administrator has
 /// configured. A distribution's own files name no CPUs, and loading them all would take seconds.
+/// A transient service never starts again, so it counts only by its running processes.
 std::map<std::string, CpuSet> affinitiesOfServices() {
     using Words = std::vector<std::string>;
     using Text = std::string;
@@ -28,10 +29,10 @@ std::map<std::string, CpuSet> affinitiesOfServices() {
     const Address systemd = systemdAddress();
     Words configured;
     for (const std::string& folder : bus.property<Words>(systemd, "UnitPath")) {
-        for (const std::string& name :
-             folder.ends_with("/lib/systemd/system") && !folder.starts_with("/usr/local")
-                 ? Words{}
-                 : listFolder(folder)) {
+        if (folder.ends_with("/lib/systemd/system") && !folder.starts_with("/usr/local")) {
+            continue;
+        }
+        for (const std::string& name : listFolder(folder)) {
             const std::string unit = name.ends_with(".d") ? Path(name).stem().native() : name;
             if (unit.ends_with(".service") && !unit.ends_with("@.service") &&
                 printable(unit) == unit) {
@@ -49,7 +50,11 @@ std::map<std::string, CpuSet> affinitiesOfServices() {
         for (const Unit& unit : units) {
             const auto bytes = bus.property<std::vector<std::uint8_t>>(
                 {systemd.service, unit.get<6>(), systemd.service + ".Service"}, "CPUAffinity");
-            found[unit.get<0>()] = CpuSet::fromBytes(bytes);
+            if (!bytes.empty() &&
+                !bus.property<bool>({systemd.service, unit.get<6>(), systemd.service + ".Unit"},
+                                    "Transient")) {
+                found[unit.get<0>()] = CpuSet::fromBytes(bytes);
+            }
         }
     }
     return found;

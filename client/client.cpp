@@ -39,6 +39,12 @@ bool interactive(Prompt prompt) {
 
 } // namespace
 
+void requireFeature(const Status& status, std::string_view featureId) {
+    if (const Note* why = status.whyUnavailable(featureId)) {
+        throw Error(ErrorKind::Unsupported, why->text());
+    }
+}
+
 Client::Client() : bus_(connect()) {}
 
 Client::~Client() = default;
@@ -112,20 +118,20 @@ void Client::protect(const CpuSet& cpus, bool leased, const ProtectOptions& opti
     call("ProtectWith", std::move(done), cpus, leased, optionNames(options), interactive(prompt));
 }
 
-void Client::admit(const CpuSet& cpus, const WorkloadName& subject, Prompt prompt, Done<> done) {
+void Client::admit(const CpuSet& cpus, const WorkloadName& workload, Prompt prompt, Done<> done) {
     using Kind = WorkloadName::Kind;
-    if (subject.kind == Kind::Unit || subject.kind == Kind::Container) {
-        call(subject.kind == Kind::Unit ? "AdmitUnit" : "AdmitContainer", std::move(done), cpus,
-             printable(subject.name), interactive(prompt));
+    if (workload.kind == Kind::Unit || workload.kind == Kind::Container) {
+        call(workload.kind == Kind::Unit ? "AdmitUnit" : "AdmitContainer", std::move(done), cpus,
+             printable(workload.name), interactive(prompt));
     } else {
-        const char* whole = subject.kind == Kind::Vm ? "AdmitVm" : "Admit";
-        call(subject.kind == Kind::Thread ? "AdmitThread" : whole, std::move(done), cpus,
-             subject.number().value_or(0), interactive(prompt));
+        const char* whole = workload.kind == Kind::Vm ? "AdmitVm" : "Admit";
+        call(workload.kind == Kind::Thread ? "AdmitThread" : whole, std::move(done), cpus,
+             workload.number().value_or(0), interactive(prompt));
     }
 }
 
-void Client::withdraw(const WorkloadName& subject, Prompt prompt, Done<> done) {
-    call("Withdraw", std::move(done), subject.kind, printable(subject.name), interactive(prompt));
+void Client::withdraw(const WorkloadName& workload, Prompt prompt, Done<> done) {
+    call("Withdraw", std::move(done), workload.kind, printable(workload.name), interactive(prompt));
 }
 
 void Client::admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done) {

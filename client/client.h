@@ -20,6 +20,9 @@ class Bus;
 /// Whether polkit may ask the user for a password.
 enum class Prompt { Never, IfNeeded };
 
+/// Throws an error of kind Unsupported if the helper lacks the feature.
+void requireFeature(const Status& status, std::string_view featureId);
+
 /// The helper's interface in C++. No call waits for its answer: callbacks run inside pump().
 /// An error of kind NoHelper says why the helper cannot be reached.
 class Client {
@@ -51,9 +54,9 @@ public:
     void protect(const CpuSet& cpus, bool leased, const ProtectOptions& options, Prompt prompt,
                  Done<Status> done);
     /// A VM is named by its PID. admitVm() also tells where its vCPUs went.
-    void admit(const CpuSet& cpus, const WorkloadName& subject, Prompt prompt, Done<> done);
+    void admit(const CpuSet& cpus, const WorkloadName& workload, Prompt prompt, Done<> done);
     void admitVm(const CpuSet& cpus, Pid pid, Prompt prompt, Done<VirtualMachine> done);
-    void withdraw(const WorkloadName& subject, Prompt prompt, Done<> done);
+    void withdraw(const WorkloadName& workload, Prompt prompt, Done<> done);
     void release(const CpuSet& cpus, Prompt prompt, Done<CpuSet> done);
     void endLeases(Prompt prompt, Done<> done);
     void rules(Prompt prompt, Done<RuleReport> done);

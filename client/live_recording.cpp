@@ -11,9 +11,11 @@
 namespace coreshield {
 namespace {
 
-/// From the first line that has `key` before `separator`.
-std::string valueIn(std::string_view text, std::string_view key, char separator) {
-    for (const std::string_view line : split(text, "\n")) {
+/// From the first line that has `key` before `separator`. It reads no further, as /proc/cpuinfo is
+/// long on a large machine.
+std::string valueIn(const Path& file, std::string_view key, char separator) {
+    std::ifstream stream(file);
+    for (std::string line; std::getline(stream, line);) {
         if (const auto [name, value] = cut(line, separator); value && trimmed(name) == key) {
             return std::string(trimmed(*value));
         }
@@ -21,22 +23,12 @@ std::string valueIn(std::string_view text, std::string_view key, char separator)
     return {};
 }
 
-/// Up to the first blank line, as the whole file is long on a large machine.
-std::string firstCpuInfo(const Path& file) {
-    std::ifstream stream(file);
-    std::string text;
-    for (std::string line; std::getline(stream, line) && !line.empty();) {
-        text += line + '\n';
-    }
-    return text;
-}
-
 recording::MachineDescription describeMachine() {
     const Path& root = kernel().root;
     const Topology topology = Topology::read(root);
-    const std::string cpuInfo = firstCpuInfo(root / "proc/cpuinfo");
+    const Path cpuInfo = root / "proc/cpuinfo";
     const std::string flags = valueIn(cpuInfo, "flags", ':');
-    std::string system = valueIn(readValue(root / "etc/os-release"), "PRETTY_NAME", '=');
+    std::string system = valueIn(root / "etc/os-release", "PRETTY_NAME", '=');
     std::erase(system, '"');
     const Path firmware = root / "sys/class/dmi/id";
     utsname names{};

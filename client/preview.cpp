@@ -46,18 +46,14 @@ Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machin
         return {"partition",
                 filled(translate("preview", "Reserve %1 as a cpuset partition."), cpus.label())};
     }
-    if (Partition::isBalanced(cpus, options, machine)) {
-        return {
-            "partition",
-            filled(translate("preview",
-                             "Reserve %1 as a cpuset partition, with load balanced among them."),
-                   cpus.label())};
-    }
-    return {
-        "partition",
-        filled(translate("preview", "Reserve %1 as a cpuset partition, with no load balancing."),
-               cpus.label()),
-        costOf(ProtectOption::Pinned)};
+    const bool isBalanced = Partition::isBalanced(cpus, options, machine);
+    const std::string pattern =
+        isBalanced
+            ? translate("preview",
+                        "Reserve %1 as a cpuset partition, with load balanced among them.")
+            : translate("preview", "Reserve %1 as a cpuset partition, with no load balancing.");
+    return {"partition", filled(pattern, cpus.label()),
+            isBalanced ? "" : costOf(ProtectOption::Pinned)};
 }
 
 void addSettings(Preview& preview, const KnobTargets& targets, const Machine& machine) {
@@ -103,9 +99,9 @@ Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool kee
     machine.requireHousekeeping(cpus, status.cpus | foreignCpus());
     requireOptions(options, cpus);
 
-    const AffectedPrograms pinnedTasks = AffectedPrograms::find(cpus, keepsPinned);
-    preview.pinnedTasks = pinnedTasks.pinned;
-    append(preview.warnings, pinnedTasks.warnings);
+    const AffectedPrograms affected = AffectedPrograms::find(cpus, keepsPinned);
+    preview.pinnedTasks = affected.pinned;
+    append(preview.warnings, affected.warnings);
     auto& changes = preview.changes;
     changes.push_back(reservation(cpus, options, machine));
     changes.push_back(

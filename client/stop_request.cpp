@@ -9,20 +9,20 @@ namespace {
 
 std::atomic_bool isStopWanted = false;
 
-const EventFd& stopBell() {
-    static const EventFd bell;
-    return bell;
+const EventFd& stopEvent() {
+    static const EventFd event;
+    return event;
 }
 
 } // namespace
 
 StopRequest::StopRequest() {
     isStopWanted = false;
-    stopBell().clear(); // It is made here, and not in the handler.
+    stopEvent().clear(); // It is made here, and not in the handler.
     struct sigaction note{};
     note.sa_handler = [](int) {
         isStopWanted = true;
-        stopBell().notify();
+        stopEvent().notify();
     };
     for (std::size_t index = 0; index < signals.size(); ++index) {
         sigaction(signals.at(index), nullptr, &before_.at(index));
@@ -43,7 +43,7 @@ StopRequest::operator bool() const {
 }
 
 int StopRequest::fd() const {
-    return stopBell().fd();
+    return stopEvent().fd();
 }
 
 } // namespace coreshield

@@ -35,30 +35,22 @@ namespace {
 } // namespace
 
 SuspendedCommand::SuspendedCommand(std::vector<std::string> command, Ties ties)
-    : name_(printable(command.at(0))) {
+    : name_(printable(command.at(0))), child_(spawn(std::move(command), ties)) {}
+
+ChildProcess SuspendedCommand::spawn(std::vector<std::string> command, Ties ties) {
+    const std::string failure = translate("tasks", "Cannot start a process");
     std::vector<char*> arguments(command.size() + 1);
     std::ranges::transform(command, arguments.begin(), [](auto& word) { return word.data(); });
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw Error::system(translate("tasks", "Cannot start a process"));
+        throw Error::system(failure);
     }
     line_ = FileDescriptor(ends[0]);
     const FileDescriptor far(ends[1]);
-    pid_ = fork();
-    if (pid_ < 0) {
-        throw Error::system(translate("tasks", "Cannot start a process"));
-    }
-    if (pid_ == 0) {
-        close(line_.get());
-        becomeCommand(arguments.data(), ties, far.get());
-    }
-}
-
-SuspendedCommand::~SuspendedCommand() {
-    if (!started_) {
-        kill(pid_, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
-    }
+    return {failure, 0, [&] {
+                close(line_.get());
+                becomeCommand(arguments.data(), ties, far.get());
+            }};
 }
 
 void SuspendedCommand::start() {
@@ -69,7 +61,7 @@ void SuspendedCommand::start() {
     if (TEMP_FAILURE_RETRY(read(line_.get(), &code, sizeof(code))) > 0) { // A good exec closes it.
         throw Error::system(filled(translate("tasks", "Cannot run %1"), name_), code);
     }
-    started_ = true;
+    child_.release();
 }
 
 int SuspendedCommand::runToEnd(const std::function<void(int)>& pump) {
@@ -83,8 +75,9 @@ int SuspendedCommand::runToEnd(const std::function<void(int)>& pump) {
     start();
     const FileDescriptor pending(pump ? signalfd(-1, &awaited, SFD_CLOEXEC) : -1);
     const timespec noWait{};
+    const auto child = static_cast<pid_t>(pid());
     int status = 0;
-    while (waitpid(pid_, &status, WNOHANG) == 0) {
+    while (waitpid(child, &status, WNOHANG) == 0) {
         if (pump) {
             pump(pending.get());
         }
@@ -92,7 +85,7 @@ int SuspendedCommand::runToEnd(const std::function<void(int)>& pump) {
         if (siginfo_t signal{};
             sigtimedwait(&awaited, &signal, pump ? &noWait : nullptr) > 0 &&
             (signal.si_code <= SI_USER || (signal.si_signo == SIGHUP && getsid(0) == getpid()))) {
-            kill(pid_, signal.si_signo);
+            kill(child, signal.si_signo);
         }
     }
     return status;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "system/process.h"
+#include "base/files.h"
+#include "client/child_process.h"
 
 #include <functional>
 
@@ -14,11 +15,8 @@ public:
     enum class Ties { Inherited, Detached };
 
     SuspendedCommand(std::vector<std::string> command, Ties ties);
-    SuspendedCommand(const SuspendedCommand&) = delete;
-    SuspendedCommand& operator=(const SuspendedCommand&) = delete;
-    ~SuspendedCommand();
 
-    Pid pid() const { return static_cast<Pid>(pid_); }
+    Pid pid() const { return child_.pid(); }
     /// Throws, with the errno of exec, if it cannot run. Otherwise the caller has to reap it.
     void start();
     /// Starts it, passes signals on until it ends, and returns its wait status. Meanwhile it calls
@@ -26,10 +24,12 @@ public:
     int runToEnd(const std::function<void(int wakeFd)>& pump);
 
 private:
+    /// Sets `line_`.
+    ChildProcess spawn(std::vector<std::string> command, Ties ties);
+
     std::string name_;
     FileDescriptor line_; // Carries the go-ahead there, and an errno back.
-    pid_t pid_ = 0;
-    bool started_ = false;
+    ChildProcess child_;
 };
 
 } // namespace coreshield

@@ -23,12 +23,12 @@ void TraceSession::State::add(const Sample& sample) {
     if (sample.lostEvents > 0) {
         noteFlaw("The kernel dropped some events.");
     }
-    if (look) {
-        look(sample);
+    if (listener) {
+        listener(sample);
     }
 }
 
-void TraceSession::State::cut(const std::string& why) {
+void TraceSession::State::endEarly(const std::string& why) {
     if (std::exchange(isLive, false)) {
         noteFlaw(why);
     }
@@ -39,16 +39,14 @@ TraceSession::TraceSession(Client& client) : client_(client) {
         {.sample = [state = state_](const Sample& sample) { state->add(sample); },
          .status = [](const Status&) {},
          .intruders = [](const IntruderReport&) {},
-         .helperLeft = [state = state_] { state->cut("The helper stopped meanwhile."); }});
+         .helperLeft = [state = state_] { state->endEarly("The helper stopped meanwhile."); }});
 }
 
 std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options) {
     const auto status =
         client_.await<Status>(&Client::trace, cpus, workload, options, Prompt::IfNeeded);
     state_->isLive = true;
-    if (const Note* why = status.whyUnavailable(feature::monitor)) {
-        throw Error(ErrorKind::Unsupported, why->text());
-    }
+    requireFeature(status, feature::monitor);
     std::vector<Note> warnings;
     for (const Note& note : status.unavailable) {
         if (note.id == feature::trace) {
@@ -66,18 +64,18 @@ void TraceSession::pump(int wakeFd) {
         poll(&wake, 1, static_cast<int>(samplePeriod.count()));
     } else if (const auto failure =
                    failureOf(attempt([&] { client_.pump(samplePeriod, wakeFd); }))) {
-        state_->cut(failure->what());
+        state_->endEarly(failure->what());
     }
 }
 
 void TraceSession::finish() {
     if (state_->isLive) {
         if (const auto failure = failureOf(attempt([&] { client_.await(&Client::unsubscribe); }))) {
-            state_->cut(failure->what());
+            state_->endEarly(failure->what());
         }
     }
     state_->isLive = false;
-    state_->look = {};
+    state_->listener = {};
 }
 
 } // namespace coreshield

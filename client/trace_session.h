@@ -15,8 +15,10 @@ public:
     void pump(int wakeFd = -1);
     /// Takes in a last sample, up to this moment.
     void finish();
-    /// `look` gets each sample from now on.
-    void onSample(std::function<void(const Sample&)> look) { state_->look = std::move(look); }
+    /// `listener` gets each sample from now on.
+    void onSample(std::function<void(const Sample&)> listener) {
+        state_->listener = std::move(listener);
+    }
     /// The first one stays.
     void noteFlaw(const std::string& text) { state_->noteFlaw(text); }
 
@@ -29,9 +31,9 @@ private:
     struct State {
         void add(const Sample& sample);
         void noteFlaw(const std::string& text) { flaw = flaw.value_or(text); }
-        void cut(const std::string& why);
+        void endEarly(const std::string& why);
 
-        std::function<void(const Sample&)> look;
+        std::function<void(const Sample&)> listener;
         Sample total;
         std::optional<std::string> flaw;
         bool isLive = false;

@@ -1,6 +1,5 @@
 #include "recording/contents.h"
 
-#include "base/text.h"
 #include "base/translation.h"
 
 #include <fmt/format.h>

@@ -27,7 +27,7 @@ struct Frame {
 
     FrameKind kind = FrameKind::End;
     TimeRange range;
-    std::uint64_t unixNs = 0; // At the stretch's end.
+    std::uint64_t unixNs = 0; // At the range's end.
     std::uint32_t bodySize = 0;
 };
 

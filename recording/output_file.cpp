@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/translation.h"
 
+#include <array>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <fstream>
@@ -51,8 +52,8 @@ Path nextNumberedName(const Path& file) {
                 std::max(highest, toNumber<std::uint64_t>(name.substr(prefix.size())).value_or(0));
         }
     }
-    while (
-        isTaken(fmt::format("{}.{}", file.native(), ++highest))) { // The folder may be unlistable.
+    // The folder may be unlistable.
+    while (isTaken(fmt::format("{}.{}", file.native(), ++highest))) {
     }
     return fmt::format("{}.{}", file.native(), highest);
 }
@@ -75,13 +76,10 @@ void requireEarlierOutput(const Path& file, const OutputFormat& format) {
         !exists(file, ignored) || (is_regular_file(file, ignored) && !hasContent(file))) {
         return;
     }
-    std::string start(hasContent(file) ? 1024 : 0, '\0');
-    if (!start.empty()) {
-        std::ifstream stream(file);
-        start.resize(
-            static_cast<std::size_t>(stream.read(start.data(), std::ssize(start)).gcount()));
-    }
-    if (start.empty() || !format.recognizes(start)) {
+    std::array<char, 1024> start{};
+    const auto size =
+        hasContent(file) ? std::ifstream(file).read(start.data(), start.size()).gcount() : 0;
+    if (size == 0 || !format.recognizes({start.data(), static_cast<std::size_t>(size)})) {
         throw Error(ErrorKind::InvalidArgument,
                     filled(translate("files", "%1 holds something other than %2, and that would "
                                               "be lost. Choose another file, or remove it first."),

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "base/translation.h"
 
-#include <cmath>
-
 namespace coreshield::report {
 namespace {
 
@@ -137,17 +135,15 @@ std::vector<Figure> causesOf(const CpuSample& before, const CpuSample& after) {
         return {};
     }
     const bool byCause = before.interruptions && after.interruptions;
-    std::map<std::string, std::pair<double, double>> both;
-    for (const auto& [name, share] : sharesOf(before, byCause)) {
-        both[name].first = share;
-    }
-    for (const auto& [name, share] : sharesOf(after, byCause)) {
-        both[name].second = share;
+    auto earlier = sharesOf(before, byCause);
+    auto later = sharesOf(after, byCause);
+    for (const auto& each : later) {
+        earlier.try_emplace(each.first, 0);
     }
     std::vector<Figure> causes;
-    for (const auto& [name, shares] : both) {
-        if (shares.first + shares.second > 0) {
-            causes.push_back({"taken_a_second_ns", name, shares.first, shares.second});
+    for (const auto& [name, share] : earlier) {
+        if (share + later[name] > 0) {
+            causes.push_back({"taken_a_second_ns", name, share, later[name]});
         }
     }
     std::ranges::stable_sort(causes, std::greater{},

@@ -149,17 +149,11 @@ std::string intrudersSection(const IntruderReport& report) {
 }
 
 std::string footer() {
-    return "<p>" +
-           element(
-               "small",
-               filled(
-                   translate(
-                       "report",
-                       "Ownership is the share of the time that the workload could run, and did. "
-                       "An interruption is one unbroken stretch in which it did not. Made by Core "
-                       "Shield %1."),
-                   CORE_SHIELD_VERSION)) +
-           "</p>";
+    const std::string pattern = translate(
+        "report", "Ownership is the share of the time that the workload could run, and did. "
+                  "An interruption is one unbroken stretch in which it did not. Made by Core "
+                  "Shield %1.");
+    return "<p>" + element("small", filled(pattern, CORE_SHIELD_VERSION)) + "</p>";
 }
 
 } // namespace

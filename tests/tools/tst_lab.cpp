@@ -1,6 +1,7 @@
 // The lab's sums and its page, and the held command. The guest tests run the lab itself.
 #include "base/translation.h"
 #include "client/suspended_command.h"
+#include "system/process.h"
 #include "tests/support/support.h"
 #include "tools/lab/lesson.h"
 #include "tools/lab/page.h"

@@ -1,10 +1,10 @@
 #include "tools/doctor/audit.h"
 
 #include "base/clock.h"
+#include "base/rows.h"
 #include "base/text.h"
 
 #include <algorithm>
-#include <set>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,29 +24,20 @@ bool namesAny(const std::vector<std::string>& calls, std::string_view words) {
     return std::ranges::find_first_of(calls, wanted) != calls.end();
 }
 
-/// The calls that an earlier "never" rule takes from all later ones.
-class Exemptions {
-public:
-    void add(const AuditRule& rule) {
-        if (rule.list == "exit" && !rule.records && !rule.isNarrowed && !rule.isWatch) {
-            for (const std::string& call : rule.calls) {
-                calls_.emplace(rule.arch, call);
-            }
+/// The calls of `rule` that no earlier "never" rule takes from it.
+std::vector<std::string> callsLeft(const AuditRule& rule, const std::vector<RankedRule>& earlier) {
+    std::vector<std::string> left = rule.calls;
+    for (const RankedRule& each : earlier) {
+        const AuditRule& never = each.rule;
+        if (never.list == "exit" && !never.records && !never.isNarrowed && !never.isWatch &&
+            (never.arch.empty() || never.arch == rule.arch)) {
+            std::erase_if(left, [&](const std::string& call) {
+                return contains(never.calls, call) || contains(never.calls, "all");
+            });
         }
     }
-
-    std::vector<std::string> leftOf(const AuditRule& rule) const {
-        std::vector<std::string> left = rule.calls;
-        std::erase_if(left, [&](const std::string& call) {
-            return calls_.contains({rule.arch, call}) || calls_.contains({"", call}) ||
-                   calls_.contains({rule.arch, "all"}) || calls_.contains({"", "all"});
-        });
-        return left;
-    }
-
-private:
-    std::set<std::pair<std::string, std::string>> calls_;
-};
+    return left;
+}
 
 AuditMatch matchOf(const AuditRule& rule, const std::vector<std::string>& calls) {
     if (rule.list != "exit") {
@@ -59,8 +50,8 @@ AuditMatch matchOf(const AuditRule& rule, const std::vector<std::string>& calls)
         return AuditMatch::Watch;
     }
     const bool opensAll = !rule.isNarrowed && namesAny(calls, "open openat openat2");
-    if (rule.arch != "b32" &&
-        (opensAll || namesAny(calls, frequentCalls))) { // Hardly any program is 32-bit.
+    // Hardly any program is 32-bit.
+    if (rule.arch != "b32" && (opensAll || namesAny(calls, frequentCalls))) {
         return AuditMatch::Frequent;
     }
     return namesAny(calls, "execve execveat") ? AuditMatch::Starts : AuditMatch::Rare;
@@ -87,12 +78,10 @@ AuditCost AuditCost::of(const AuditRules& loaded) {
     AuditCost cost{.isEnabled = loaded.isEnabled,
                    .isLocked = loaded.isLocked,
                    .getppidNs = timeCall(SYS_getppid)};
-    Exemptions exemptions;
     for (const AuditRule& rule : loaded.rules) {
-        const std::vector<std::string> calls = exemptions.leftOf(rule);
+        const std::vector<std::string> calls = callsLeft(rule, cost.rules);
         const AuditMatch match = matchOf(rule, calls);
         cost.rules.push_back({match, rule});
-        exemptions.add(rule);
         if (match == AuditMatch::Frequent && !cost.ioctlNs && namesAny(calls, "ioctl all")) {
             cost.ioctlNs = timeCall(SYS_ioctl);
         }

@@ -1,13 +1,13 @@
 // What the kernel's audit rules cost a system call.
 #pragma once
 
+#include "model/audit_rules.h"
+
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "model/audit_rules.h"
 
 namespace coreshield::doctor {
 

@@ -80,8 +80,8 @@ void copyInto(const SystemFiles& files, const Path& folder) {
     if (const auto commandLine = files.whole("proc/cmdline")) {
         store("proc/cmdline", isolationWordsOf(*commandLine));
     }
-    if (const auto cpuInfo =
-            files.whole("proc/cpuinfo")) { // The first CPU's: a serial number comes last.
+    // Only the first CPU's: a serial number comes last.
+    if (const auto cpuInfo = files.whole("proc/cpuinfo")) {
         store("proc/cpuinfo", cpuInfo->substr(0, cpuInfo->find("\n\n")) + "\n");
     }
     if (files.has("sys/kernel/btf/vmlinux")) { // Only that it is there.

@@ -7,15 +7,18 @@
 namespace coreshield::doctor {
 namespace {
 
-/// Without its evidence. `removal` says how to take out the first of the rules.
-std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
+/// `removal` says how to take out the first of the rules.
+std::optional<Finding> onRules(AuditMatch match, const std::string& evidence,
+                               const std::string& removal) {
+    const std::string keepOnlyNeeded = filled(
+        translate("doctor", "Keep only what a policy requires, or someone reads. %1"), removal);
     switch (match) {
     case AuditMatch::Frequent:
         return Finding{
             "audit-frequent-calls",
             Severity::High,
             translate("doctor", "An audit rule records system calls that come by the thousand."),
-            {},
+            evidence,
             translate("doctor", "Each call that matches waits for its record, and kauditd and "
                                 "auditd then work on it. A vCPU makes an ioctl for each return to "
                                 "user space, so even an idle VM can keep cores busy."),
@@ -27,7 +30,7 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
             "audit-starts",
             Severity::Medium,
             translate("doctor", "An audit rule records each program that starts."),
-            {},
+            evidence,
             translate(
                 "doctor",
                 "Few calls match, but while it is loaded every system call takes a little longer."),
@@ -41,27 +44,23 @@ std::optional<Finding> onRules(AuditMatch match, const std::string& removal) {
             "audit-rare-calls",
             Severity::Low,
             translate("doctor", "An audit rule records some system calls."),
-            {},
+            evidence,
             translate(
                 "doctor",
                 "Those that match wait for their records, and every other takes a little longer."),
-            filled(translate("doctor", "Keep only what a policy requires, or someone reads. %1"),
-                   removal)};
+            keepOnlyNeeded};
     case AuditMatch::Watch:
-        return Finding{
-            "audit-watch",
-            Severity::Low,
-            translate("doctor", "An audit rule watches a file or a folder."),
-            {},
-            translate("doctor", "Only calls on it are recorded, but while it is loaded every "
-                                "system call takes a little longer."),
-            filled(translate("doctor", "Keep only what a policy requires, or someone reads. %1"),
-                   removal)};
+        return Finding{"audit-watch",
+                       Severity::Low,
+                       translate("doctor", "An audit rule watches a file or a folder."),
+                       evidence,
+                       translate("doctor",
+                                 "Only calls on it are recorded, but while it is loaded every "
+                                 "system call takes a little longer."),
+                       keepOnlyNeeded};
     case AuditMatch::NewTasks:
-        return Finding{"audit-never-task",
-                       Severity::Info,
-                       translate("doctor", "An audit rule spares new processes."),
-                       {},
+        return Finding{"audit-never-task", Severity::Info,
+                       translate("doctor", "An audit rule spares new processes."), evidence,
                        translate("doctor",
                                  "A process that it matches, and that started after it was loaded, "
                                  "pays for no other rule. Older ones still do.")};
@@ -97,17 +96,18 @@ Finding onCallCost(const AuditCost& audit, bool sparesAll) {
             " " + filled(translate("doctor", "An ioctl that does nothing takes %1."),
                          formatDuration(*audit.ioctlNs));
     }
-    const bool isBilled = !audit.rules.empty() && audit.rules.front().match < AuditMatch::NewTasks;
+    const bool slowsCalls =
+        !audit.rules.empty() && audit.rules.front().match < AuditMatch::NewTasks;
     if (!audit.isEnabled) {
         finding.summary = translate("doctor", "Auditing is off.");
-    } else if (isBilled && sparesAll) {
+    } else if (slowsCalls && sparesAll) {
         finding.summary =
             filled(translate("doctor", "Without the audit rules, a system call takes %1."),
                    formatDuration(audit.getppidNs));
         finding.effect = translate(
             "doctor",
             "\"never,task\" spares this process, so what older ones pay could not be measured.");
-    } else if (isBilled) {
+    } else if (slowsCalls) {
         finding.summary =
             filled(translate("doctor", "With the audit rules, a system call takes %1."),
                    formatDuration(audit.getppidNs));
@@ -151,15 +151,14 @@ Findings checkAudit(const CheckContext& context, const std::optional<AuditCost>&
         for (; first != audit->rules.end() && first->match == worst.match; ++first) {
             texts.push_back("\"" + first->rule.text + "\"");
         }
-        if (auto finding = onRules(worst.match, removalOf(worst.rule, audit->isLocked))) {
-            finding->evidence = filled(translate("doctor", "Rules of this kind: %1. %2."),
-                                       texts.size(), namesText(texts));
-            if (sparesAll && worst.match != AuditMatch::NewTasks) {
-                finding->evidence +=
-                    " " +
-                    translate("doctor",
-                              "Only processes that are older than the \"never,task\" rule pay.");
-            }
+        std::string evidence = filled(translate("doctor", "Rules of this kind: %1. %2."),
+                                      texts.size(), namesText(texts));
+        if (sparesAll && worst.match != AuditMatch::NewTasks) {
+            evidence +=
+                " " + translate("doctor",
+                                "Only processes that are older than the \"never,task\" rule pay.");
+        }
+        if (auto finding = onRules(worst.match, evidence, removalOf(worst.rule, audit->isLocked))) {
             findings.push_back(*finding);
         }
     }

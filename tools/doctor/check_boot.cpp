@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "base/translation.h"
 #include "tools/doctor/boot_parameters.h"
 #include "tools/doctor/checks.h"
@@ -17,7 +16,7 @@ CpuSet coresOf(const CheckContext& context) {
 }
 
 /// The boot CPU keeps the time, and its tick.
-CpuSet ticklessWish(const CheckContext& context) {
+CpuSet wantedTickless(const CheckContext& context) {
     return coresOf(context) - CpuSet{0};
 }
 
@@ -50,8 +49,8 @@ Finding compared(Finding finding, const CpuRequest& request, const std::string& 
     finding.evidence = filled(
         translate("doctor", "Requested: %1. In effect: %2."),
         request.written.empty() ? translate("doctor", "nothing") : request.written, inEffect);
-    for (const std::string& slip : request.mistakes) {
-        finding.evidence += " " + slip;
+    for (const std::string& mistake : request.mistakes) {
+        finding.evidence += " " + mistake;
     }
     if (holds) {
         finding.severity = request.mistakes.empty() ? Severity::Info : Severity::Low;
@@ -95,7 +94,7 @@ Finding onTick(const CheckContext& context, const CpuRequest& request) {
          {},
          translate("doctor", "A busy core is interrupted 100 to 1,000 times a second. With "
                              "nohz_full, each system call takes a little longer."),
-         bootWith(context, "nohz_full=" + ticklessWish(context).toString())},
+         bootWith(context, "nohz_full=" + wantedTickless(context).toString())},
         request, listOrNone(context.machine().tickless), ticking.empty());
     if (!context.canStopTick()) {
         finding.evidence +=
@@ -154,9 +153,9 @@ Finding onIrqAffinity(const CheckContext& context, const CpuRequest& request, co
 } // namespace
 
 std::string bootLineFor(const CheckContext& context) {
-    const bool stopsTick = context.canStopTick() && !ticklessWish(context).empty();
+    const bool stopsTick = context.canStopTick() && !wantedTickless(context).empty();
     return fmt::format("{}{} rcu_nocbs={} {}", isolcpusWord(context),
-                       stopsTick ? " nohz_full=" + ticklessWish(context).toString() : "",
+                       stopsTick ? " nohz_full=" + wantedTickless(context).toString() : "",
                        coresOf(context).toString(), irqAffinityWord(context));
 }
 

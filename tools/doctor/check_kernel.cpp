@@ -51,8 +51,9 @@ void addRealTimeLimit(Findings& findings, const SystemFiles& files) {
                                  "/sys/kernel/debug/sched/fair_server has the settings.")});
         return;
     }
-    const auto runtime = toNumber<std::uint32_t>(
-        files.value("proc/sys/kernel/sched_rt_runtime_us")); // -1 is no limit.
+    // -1, which does not parse, is no limit.
+    const auto runtime =
+        toNumber<std::uint32_t>(files.value("proc/sys/kernel/sched_rt_runtime_us"));
     const auto period = toNumber<std::uint32_t>(files.value("proc/sys/kernel/sched_rt_period_us"));
     if (runtime && period && *runtime < *period) {
         findings.push_back(

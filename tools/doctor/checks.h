@@ -40,7 +40,7 @@ Findings checkAudit(const CheckContext& context, const std::optional<AuditCost>&
 /// What makes a core that is owned slower, or its speed unsteady. It is quick.
 Findings checkSpeed(const SystemFiles& files, const CpuSet& cpus);
 
-/// "a, b and 4 more"
+/// "a; b; and 4 more"
 std::string namesText(std::vector<std::string> names);
 
 } // namespace coreshield::doctor

@@ -13,8 +13,7 @@ namespace coreshield::doctor {
 namespace {
 
 CpuSet listIn(const SystemFiles& files, const Path& file) {
-    const auto cpus = attempt([&] { return CpuSet::fromKernel(files.value(file)); });
-    return cpus.valueOr({});
+    return attempt([&] { return CpuSet::fromKernel(files.value(file)); }).valueOr({});
 }
 
 CpuSet protectedIn(const SystemFiles& files) {

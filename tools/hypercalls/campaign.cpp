@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <fmt/format.h>
-#include <map>
 #include <ranges>
 #include <set>
 
@@ -16,17 +15,16 @@ namespace {
 constexpr std::uint64_t longestDelayNs = 60'000'000'000;
 
 /// x86's, from linux/kvm_para.h.
-const std::map<std::string, std::uint64_t, std::less<>>& knownCalls() {
-    static const std::map<std::string, std::uint64_t, std::less<>> calls{{"poll-irq", 1},
-                                                                         {"kick-cpu", 5},
-                                                                         {"clock-pairing", 9},
-                                                                         {"send-ipi", 10},
-                                                                         {"sched-yield", 11}};
-    return calls;
-}
+constexpr auto knownCalls =
+    std::to_array<std::pair<std::string_view, std::uint64_t>>({{"clock-pairing", 9},
+                                                               {"kick-cpu", 5},
+                                                               {"poll-irq", 1},
+                                                               {"sched-yield", 11},
+                                                               {"send-ipi", 10}});
 
-[[noreturn]] void reject(const std::string& problem) {
-    throw Error(ErrorKind::InvalidArgument, problem);
+template <class... Values>
+[[noreturn]] void reject(fmt::format_string<Values...> pattern, Values&&... values) {
+    throw Error(ErrorKind::InvalidArgument, fmt::format(pattern, std::forward<Values>(values)...));
 }
 
 std::optional<std::uint64_t> toWord(std::string_view text) {
@@ -42,30 +40,27 @@ void applySetting(Call& call, std::string_view key, std::string_view value) {
     if (key == "repeat") {
         call.repeats = toWord(value).value_or(0);
         if (call.repeats == 0 || call.repeats > Campaign::maxCalls) {
-            reject(fmt::format("repeat takes 1 to {}, not \"{}\".", Campaign::maxCalls,
-                               printable(value, 40)));
+            reject("repeat takes 1 to {}, not \"{}\".", Campaign::maxCalls, printable(value, 40));
         }
     } else if (key == "delay") {
         call.delayNs = toDurationNs(value).value_or(UINT64_MAX);
         if (call.delayNs > longestDelayNs) {
-            reject(fmt::format(
-                "delay takes a time with its unit, such as 50us, of up to 60s, not \"{}\".",
-                printable(value, 40)));
+            reject("delay takes a time with its unit, such as 50us, of up to 60s, not \"{}\".",
+                   printable(value, 40));
         }
     } else {
-        reject(fmt::format("There is no setting \"{}\". Choose from repeat and delay.",
-                           printable(key, 40)));
+        reject("There is no setting \"{}\". Choose from repeat and delay.", printable(key, 40));
     }
 }
 
 Call callOf(const std::vector<std::string_view>& words) {
     std::string name(words[0]);
     std::ranges::replace(name, '_', '-');
-    const auto number = knownCalls().contains(name) ? knownCalls().at(name) : toWord(name);
+    const auto* known = std::ranges::find(knownCalls, name, [](auto each) { return each.first; });
+    const auto number = known != knownCalls.end() ? known->second : toWord(name);
     if (!number) {
-        reject(fmt::format("There is no call \"{}\". Give its number, or one of {}.",
-                           printable(words[0], 40),
-                           fmt::join(std::views::keys(knownCalls()), ", ")));
+        reject("There is no call \"{}\". Give its number, or one of {}.", printable(words[0], 40),
+               fmt::join(std::views::keys(knownCalls), ", "));
     }
     Call call{*number};
     std::size_t arguments = 0;
@@ -74,15 +69,15 @@ Call callOf(const std::vector<std::string_view>& words) {
         if (const auto [key, value] = cut(word, '='); value) {
             applySetting(call, key, *value);
             if (!keys.insert(key).second) {
-                reject(fmt::format("{} is given twice. Leave one out.", key));
+                reject("{} is given twice. Leave one out.", key);
             }
         } else if (const auto argument = toWord(word);
                    argument && arguments < call.arguments.size()) {
             call.arguments.at(arguments++) = *argument;
         } else {
-            reject(fmt::format("\"{}\" is not understood. A call takes up to 4 numbers, such as 7 "
-                               "or 0x1f, then repeat=N and delay=TIME.",
-                               printable(word, 40)));
+            reject("\"{}\" is not understood. A call takes up to 4 numbers, such as 7 "
+                   "or 0x1f, then repeat=N and delay=TIME.",
+                   printable(word, 40));
         }
     }
     return call;
@@ -106,28 +101,25 @@ void requireVersion(const std::string& line) {
         reject("A campaign begins with the line \"version 1\".");
     }
     if (version > Campaign::version) {
-        reject(
-            fmt::format("Version {} is from a newer Core Shield; this one reads up to version {}.",
-                        version, Campaign::version));
+        reject("Version {} is from a newer Core Shield; this one reads up to version {}.", version,
+               Campaign::version);
     }
 }
 
 } // namespace
 
 std::string Call::name() const {
-    const auto known =
-        std::ranges::find(knownCalls(), number, [](const auto& each) { return each.second; });
-    return known != knownCalls().end() ? known->first : std::to_string(number);
+    const auto* known =
+        std::ranges::find(knownCalls, number, [](auto each) { return each.second; });
+    return known != knownCalls.end() ? std::string(known->first) : std::to_string(number);
 }
 
 Campaign Campaign::parse(std::string_view text, const std::string& fileName) {
     if (text.size() > maxBytes) {
-        reject(fmt::format("{} is larger than 64 KiB, the most for a campaign. Use repeat=N.",
-                           fileName));
+        reject("{} is larger than 64 KiB, the most for a campaign. Use repeat=N.", fileName);
     }
     if (text.find('\0') != std::string_view::npos) {
-        reject(
-            fmt::format("{} is not plain text; perhaps it is UTF-16. Save it as UTF-8.", fileName));
+        reject("{} is not plain text; perhaps it is UTF-16. Save it as UTF-8.", fileName);
     }
     text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
     const char lineEnd = text.find('\n') == std::string_view::npos ? '\r' : '\n';
@@ -144,23 +136,23 @@ Campaign Campaign::parse(std::string_view text, const std::string& fileName) {
                 requireVersion(line);
             }
             if (campaign.calls.size() > maxLines || campaign.callCount() > maxCalls) {
-                reject(fmt::format("A campaign makes at most {} calls, from {} lines. Split it.",
-                                   formatCount(maxCalls), formatCount(maxLines)));
+                reject("A campaign makes at most {} calls, from {} lines. Split it.",
+                       formatCount(maxCalls), formatCount(maxLines));
             }
         } catch (const Error& error) {
-            reject(fmt::format("{}, line {}: {}", fileName, number, error.what()));
+            reject("{}, line {}: {}", fileName, number, error.what());
         }
     }
     if (campaign.calls.empty()) {
-        reject(fmt::format(
+        reject(
             "{} has no call. After \"version 1\", write a line such as \"poll-irq repeat=10000\".",
-            fileName));
+            fileName);
     }
     return campaign;
 }
 
 Campaign Campaign::builtIn() {
-    return {{{.number = knownCalls().at("poll-irq"), .repeats = 10'000}}};
+    return {{callOf({"poll-irq", "repeat=10000"})}};
 }
 
 std::uint64_t Campaign::callCount() const {

@@ -1,17 +1,15 @@
 #include "tools/hypercalls/campaign_run.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <map>
 
 #ifdef __x86_64__
 #include "tools/hypercalls/tiny_vm.h"
+#include "tools/probe/probe_loop.h"
 
 #include <cpuid.h>
-#include <thread>
 #endif
 
 namespace coreshield::hypercalls {
@@ -20,18 +18,16 @@ namespace {
 constexpr std::array logHeadings{"call\n", "call,result\n", "call,length_ns\n",
                                  "call,start_ns,end_ns\n"};
 
-std::uint64_t nanosecondsIn(const CampaignRun& campaignRun, std::uint64_t ticks) {
-    return static_cast<std::uint64_t>(
-        std::min(static_cast<double>(ticks) * campaignRun.nsPerTick, 1e18));
+std::uint64_t nanosecondsIn(const CampaignRun& run, std::uint64_t ticks) {
+    return static_cast<std::uint64_t>(std::min(static_cast<double>(ticks) * run.nsPerTick, 1e18));
 }
 
 /// Calls `visit` with each step's place, and each of its calls' words.
-void forEachLogged(const CampaignRun& campaignRun, const auto& visit) {
-    std::span<const std::uint64_t> rest = campaignRun.logged;
-    const std::size_t width = wordsPerCall(campaignRun.log);
-    for (std::size_t index = 0; index < campaignRun.steps.size() && width > 0; ++index) {
-        for (std::uint64_t call = 0;
-             call < campaignRun.steps[index].repeats && rest.size() >= width;
+void forEachLogged(const CampaignRun& run, const auto& visit) {
+    std::span<const std::uint64_t> rest = run.logged;
+    const std::size_t width = wordsPerCall(run.log);
+    for (std::size_t index = 0; index < run.steps.size() && width > 0; ++index) {
+        for (std::uint64_t call = 0; call < run.steps[index].repeats && rest.size() >= width;
              ++call, rest = rest.subspan(width)) {
             visit(index, rest.first(width));
         }
@@ -42,54 +38,35 @@ void forEachLogged(const CampaignRun& campaignRun, const auto& visit) {
 
 #ifdef __x86_64__
 
-namespace {
-
-/// Against the system's clock. A VM's TSC runs at the same rate.
-double measureTick() {
-    const auto pair = [] { // The tightest of a few, as one can be interrupted.
-        std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> byWidth;
-        for (int round = 0; round < 8; ++round) {
-            const std::uint64_t before = readTsc();
-            const std::uint64_t ns = monotonicNs();
-            byWidth[readTsc() - before] = {before, ns};
-        }
-        return byWidth.begin()->second;
-    };
-    const auto [firstTicks, firstNs] = pair();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    const auto [lastTicks, lastNs] = pair();
-    return static_cast<double>(lastNs - firstNs) / static_cast<double>(lastTicks - firstTicks);
-}
-
-} // namespace
+/// For measuring the TSC's rate, which is also that of a VM's.
+constexpr std::chrono::milliseconds calibrationTime{50};
 
 CampaignRun CampaignRun::inTinyVm(const Campaign& campaign, Log log,
                                   std::chrono::nanoseconds limit) {
-    CampaignRun campaignRun{log, measureTick()};
+    CampaignRun run{log, measureTickNs(readTsc, calibrationTime)};
     for (const Call& call : campaign.calls) {
         const auto& [first, second, third, fourth] = call.arguments;
-        campaignRun.names.push_back(call.name());
-        campaignRun.steps.push_back({call.number, first, second, third, fourth, call.repeats,
-                                     static_cast<std::uint64_t>(static_cast<double>(call.delayNs) /
-                                                                campaignRun.nsPerTick)});
+        run.names.push_back(call.name());
+        run.steps.push_back(
+            {call.number, first, second, third, fourth, call.repeats,
+             static_cast<std::uint64_t>(static_cast<double>(call.delayNs) / run.nsPerTick)});
     }
-    TinyVm vm(campaignRun.steps, campaign.callCount() * wordsPerCall(log));
+    TinyVm vm(run.steps, campaign.callCount() * wordsPerCall(log));
     vm.run(log, limit);
-    campaignRun.steps.assign(vm.steps().begin(), vm.steps().end());
-    campaignRun.logged.assign(vm.logged().begin(), vm.logged().end());
-    return campaignRun;
+    run.steps.assign(vm.steps().begin(), vm.steps().end());
+    run.logged.assign(vm.logged().begin(), vm.logged().end());
+    return run;
 }
 
 CampaignRun CampaignRun::ofCpuid(Log log) {
     constexpr std::uint64_t repeats = 10'000;
-    CampaignRun campaignRun{log,
-                            measureTick(),
-                            {"cpuid"},
-                            {{.repeats = repeats}},
-                            std::vector<std::uint64_t>(repeats * wordsPerCall(log))};
-    injectorFor(Instruction::Cpuid)(campaignRun.steps.data(), campaignRun.steps.data() + 1,
-                                    campaignRun.logged.data(), log);
-    return campaignRun;
+    CampaignRun run{log,
+                    measureTickNs(readTsc, calibrationTime),
+                    {"cpuid"},
+                    {{.repeats = repeats}},
+                    std::vector<std::uint64_t>(repeats * wordsPerCall(log))};
+    injectorFor(Instruction::Cpuid)(run.steps.data(), run.steps.data() + 1, run.logged.data(), log);
+    return run;
 }
 
 bool CampaignRun::isUnderHypervisor() {

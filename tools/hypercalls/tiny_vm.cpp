@@ -66,19 +66,15 @@ private:
     struct sigaction before_{};
 };
 
-} // namespace
-
-void TinyVm::Unmap::operator()(void* address) const {
-    munmap(address, bytes);
-}
-
-TinyVm::Mapping TinyVm::map(std::size_t bytes, int flags, int file) {
+std::shared_ptr<void> map(std::size_t bytes, int flags, int file) {
     void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, file, 0);
     if (address == MAP_FAILED) {
         throw Error::system("Cannot get memory for the VM");
     }
-    return {address, Unmap{bytes}};
+    return {address, [bytes](void* mapped) { munmap(mapped, bytes); }};
 }
+
+} // namespace
 
 template <class T>
 T* TinyVm::at(std::uint64_t guestAddress) const {
@@ -94,7 +90,7 @@ TinyVm::TinyVm(std::span<const Step> steps, std::size_t logWords)
     const std::size_t bytes =
         logAt + (((logWords * sizeof(std::uint64_t) / largePageBytes) + 1) * largePageBytes);
     memory_ = map(bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1);
-    fillMemory(steps, logWords);
+    fillMemory(steps, logWords, bytes);
     vm_ = FileDescriptor(request(kvm_, KVM_CREATE_VM, 0UL, "make a VM"));
     const kvm_userspace_memory_region region{
         .memory_size = bytes, .userspace_addr = reinterpret_cast<std::uint64_t>(memory_.get())};
@@ -107,13 +103,13 @@ TinyVm::TinyVm(std::span<const Step> steps, std::size_t logWords)
     enterLongMode();
 }
 
-void TinyVm::fillMemory(std::span<const Step> steps, std::size_t logWords) {
+void TinyVm::fillMemory(std::span<const Step> steps, std::size_t logWords, std::size_t bytes) {
     constexpr std::uint64_t writable = 0x3;
     constexpr std::uint64_t large = 0x80;
     constexpr std::uint8_t halt = 0xf4;
     *at<std::uint64_t>(tablesAt) = (tablesAt + pageBytes) | writable;
     *at<std::uint64_t>(tablesAt + pageBytes) = (tablesAt + (2 * pageBytes)) | writable;
-    for (std::uint64_t index = 0; index < memory_.get_deleter().bytes / largePageBytes; ++index) {
+    for (std::uint64_t index = 0; index < bytes / largePageBytes; ++index) {
         at<std::uint64_t>(tablesAt + (2 * pageBytes))[index] =
             (index * largePageBytes) | writable | large;
     }

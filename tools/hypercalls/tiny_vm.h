@@ -21,24 +21,17 @@ public:
     std::span<const std::uint64_t> logged() const { return logged_; }
 
 private:
-    struct Unmap {
-        std::size_t bytes;
-        void operator()(void* address) const;
-    };
-    using Mapping = std::unique_ptr<void, Unmap>;
-
-    static Mapping map(std::size_t bytes, int flags, int file);
     template <class T>
     T* at(std::uint64_t guestAddress) const;
-    void fillMemory(std::span<const Step> steps, std::size_t logWords);
+    void fillMemory(std::span<const Step> steps, std::size_t logWords, std::size_t bytes);
     void describeCpu();
     void enterLongMode();
 
     FileDescriptor kvm_;
-    Mapping memory_;
+    std::shared_ptr<void> memory_;
     FileDescriptor vm_;
     FileDescriptor cpu_;
-    Mapping shared_;
+    std::shared_ptr<void> shared_;
     std::span<Step> steps_;
     std::span<std::uint64_t> logged_;
 };

@@ -5,7 +5,8 @@
 #include "base/translation.h"
 #include "client/live_recording.h"
 #include "client/protect_and_admit.h"
-#include "system/kernel_status.h"
+#include "system/machine.h"
+#include "system/reservation.h"
 #include "tools/lab/lesson.h"
 #include "tools/lab/loads.h"
 
@@ -22,13 +23,13 @@ constexpr auto longestSilence = 20s;
 
 class Run {
 public:
-    explicit Run(const Experiment& plan) : plan_(plan) {
-        progress_.findings = {
-            .cpu = plan.cpu,
-            .protectedCpus = Machine::read().protectable({plan.cpu}, coreshield::protectedCpus()),
-            .kernel = readValue("/proc/sys/kernel/osrelease"),
-            .unixMs = unixTimeNs() / 1'000'000,
-            .secondsPerStep = plan.stepLength.count()};
+    explicit Run(const Experiment& experiment) : experiment_(experiment) {
+        progress_.findings = {.cpu = experiment.cpu,
+                              .protectedCpus =
+                                  Machine::read().protectable({experiment.cpu}, protectedCpus()),
+                              .kernel = readValue("/proc/sys/kernel/osrelease"),
+                              .unixMs = unixTimeNs() / 1'000'000,
+                              .secondsPerStep = experiment.stepLength.count()};
         client_.listen({.sample = [this](const Sample& sample) { onSample(sample); },
                         .status = [this](const Status& status) { onStatus(status); },
                         .intruders = [this](const IntruderReport& news) { onIntruders(news); },
@@ -43,16 +44,16 @@ public:
             measure();
             begin(Step::Unshielded);
             recording_.mark(translate("lab", "Rivals start"));
-            rivals_ = startRivals(plan_.cpu);
+            rivals_ = startRivals(experiment_.cpu);
             measure();
             begin(Step::Shielded);
             recording_.mark(translate("lab", "Protecting"));
-            protect({{{plan_.cpu}, WorkloadName::of({progress_.spinner})}});
+            protect({{{experiment_.cpu}, WorkloadName::of({progress_.spinner})}});
             measure();
         });
-        const auto recorded = recording_.end(); // However the lab ends, that is whole.
+        const auto recorded = recording_.end(); // Also if the lab has failed.
         if (!recorded.valueOr("").empty()) {
-            plan_.onRecordingNews(recorded.value());
+            experiment_.onRecordingNews(recorded.value());
         }
         enter(Stage::CleaningUp);
         rivals_.clear();
@@ -64,12 +65,12 @@ public:
     }
 
 private:
-    const CpuSet& guarded() const { return progress_.findings.protectedCpus; }
+    const CpuSet& cpusToProtect() const { return progress_.findings.protectedCpus; }
     StepFindings& current() { return progress_.findings.steps.back(); }
 
     void enter(Stage stage) {
         progress_.stage = stage;
-        plan_.onProgress(progress_);
+        experiment_.onProgress(progress_);
     }
 
     void begin(Step step) {
@@ -87,7 +88,7 @@ private:
         if (recording_.hasFailed()) {
             recording_.end().value();
         }
-        if (plan_.isCancelled()) {
+        if (experiment_.isCancelled()) {
             throw Error(ErrorKind::Cancelled, translate("lab", "The lab was cancelled."));
         }
         if (helperLeft_) {
@@ -96,7 +97,7 @@ private:
         }
     }
 
-    /// Open to cancelling.
+    /// As Client::await(), but the user can cancel it.
     template <class T = std::monostate>
     T call(auto method, const auto&... arguments) {
         return client_.awaitWith<T>([this] { pump(); }, method, arguments..., Prompt::IfNeeded);
@@ -121,8 +122,9 @@ private:
 
     void protect(std::vector<ProtectJob::Workload> workloads) {
         const auto outcome = call<ProtectJob::Outcome>(
-            protectAndAdmit, ProtectJob{guarded(), true, {}, std::move(workloads)});
-        if (outcome.status && !status_.cpus.includes(guarded())) { // Or a signal has told more.
+            protectAndAdmit, ProtectJob{cpusToProtect(), true, {}, std::move(workloads)});
+        // A status that came by signal meanwhile is the later one.
+        if (outcome.status && !status_.cpus.includes(cpusToProtect())) {
             onStatus(*outcome.status);
         }
         if (const auto failure = outcome.failure()) {
@@ -130,32 +132,26 @@ private:
         }
     }
 
-    static void requireMonitor(const Status& status) {
-        if (const Note* why = status.whyUnavailable(feature::monitor)) {
-            throw Error(ErrorKind::Unsupported, why->text());
-        }
-    }
-
     /// A trial brings the password to the start, where it covers watching too, and finds a machine
     /// that cannot protect before two steps are spent.
     void tryProtection() {
         enter(Stage::Authorizing);
-        plan_.authorize([this] { protect({}); });
+        experiment_.authorize([this] { protect({}); });
         enter(Stage::Preparing);
-        requireMonitor(status_);
+        requireFeature(status_, feature::monitor);
         call(&Client::endLeases);
     }
 
     void watchSpinner() {
-        progress_.spinner = spinner_.emplace(Load::Kind::Spinner, plan_.cpu).pid();
-        const CpuSet cpus{plan_.cpu};
-        status_ = plan_.recording ? call<Status>(&Client::trace, cpus, progress_.spinner,
-                                                 TraceOptions{.starts = true})
-                                  : call<Status>(&Client::subscribe, cpus, progress_.spinner);
-        requireMonitor(status_);
-        if (plan_.recording) {
-            recording_.begin(*plan_.recording, {.label = plan_.label, .cpus = cpus}, status_,
-                             plan_.onRecordingNews);
+        progress_.spinner = spinner_.emplace(Load::Kind::Spinner, experiment_.cpu).pid();
+        const CpuSet cpus{experiment_.cpu};
+        status_ = experiment_.recording ? call<Status>(&Client::trace, cpus, progress_.spinner,
+                                                       TraceOptions{.starts = true})
+                                        : call<Status>(&Client::subscribe, cpus, progress_.spinner);
+        requireFeature(status_, feature::monitor);
+        if (experiment_.recording) {
+            recording_.begin(*experiment_.recording, {.label = experiment_.label, .cpus = cpus},
+                             status_, experiment_.onRecordingNews);
         }
     }
 
@@ -176,7 +172,7 @@ private:
         lastSample_ = Clock::now();
         recording_.mark(titleOf(current().step));
         enter(Stage::Measuring);
-        while (current().seconds() < plan_.stepLength.count()) {
+        while (current().seconds() < experiment_.stepLength.count()) {
             pump();
             requireFairConditions();
         }
@@ -191,9 +187,9 @@ private:
         } else if (wentOffline_) {
             problem = translate("lab", "The CPU went offline.");
         } else if (current().step == Step::Shielded &&
-                   status_.stateOf(guarded()) != State::Protected) {
+                   status_.stateOf(cpusToProtect()) != State::Protected) {
             problem = translate("lab", "The protection did not hold.");
-        } else if (current().step != Step::Shielded && status_.cpus.intersects(guarded())) {
+        } else if (current().step != Step::Shielded && status_.cpus.intersects(cpusToProtect())) {
             problem = translate("lab", "Someone else protected the core.");
         } else if (Clock::now() - lastSample_ > longestSilence) {
             problem = translate("lab", "The helper stopped sending samples.");
@@ -221,7 +217,7 @@ private:
         if (step.step == Step::Shielded && status_.whyUnavailable(feature::shield) == nullptr) {
             step.refusedAttempts = refused_ - refusedBefore_;
         }
-        plan_.onProgress(progress_);
+        experiment_.onProgress(progress_);
     }
 
     void onIntruders(const IntruderReport& news) {
@@ -233,7 +229,7 @@ private:
         }
     }
 
-    const Experiment& plan_;
+    const Experiment& experiment_;
     Client client_;
     Progress progress_;
     Status status_;

@@ -1,5 +1,6 @@
 #include "tools/lab/loads.h"
 
+#include "base/clock.h"
 #include "base/translation.h"
 #include "system/kernel.h"
 #include "tools/lab/spin.h"
@@ -48,12 +49,8 @@ void intrude(const CpuSet& cpus) {
     nanosleep(&rest, nullptr);
 }
 
-[[noreturn]] void work(Load::Kind kind, const CpuSet& cpus, pid_t parent, int file) {
+[[noreturn]] void work(Load::Kind kind, const CpuSet& cpus, int file) {
     constexpr std::array names{"lab-spinner", "lab-cpu", "lab-io", "lab-memory", "lab-intruder"};
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) { // It ended before that call.
-        _exit(1);
-    }
     prctl(PR_SET_NAME, names[static_cast<std::size_t>(kind)]);
     for (const int signal : {SIGINT, SIGHUP}) { // The parent ends the lab in good order.
         (void)std::signal(signal, SIG_IGN);
@@ -88,33 +85,21 @@ FileDescriptor scratchFile() {
         translate("lab", "The lab cannot make a scratch file in /var/tmp, /tmp or /dev/shm"));
 }
 
+ChildProcess spawn(Load::Kind kind, const CpuSet& cpus) {
+    const FileDescriptor file = kind == Load::Kind::Io ? scratchFile() : FileDescriptor();
+    return {translate("lab", "The lab cannot start a process"), SIGKILL,
+            [&] { work(kind, cpus, file.get()); }};
+}
+
 } // namespace
 
-Load::Load(Kind kind, Cpu cpu) {
-    const CpuSet cpus{cpu};
-    const FileDescriptor file = kind == Kind::Io ? scratchFile() : FileDescriptor();
-    const pid_t parent = getpid();
-    pid_ = fork();
-    if (pid_ < 0) {
-        throw Error::system(translate("lab", "The lab cannot start a process"));
-    }
-    if (pid_ == 0) {
-        work(kind, cpus, parent, file.get());
-    }
-    if (!kernel().setAffinity(pid(), cpus)) {
-        const Load ended(std::move(*this));
+Load::Load(Kind kind, Cpu cpu) : child_(spawn(kind, {cpu})) {
+    if (const CpuSet cpus{cpu}; !kernel().setAffinity(pid(), cpus)) {
         throw Error(
             ErrorKind::Conflict,
             filled(translate("lab",
                              "Your programs may not run on %1. Choose another CPU for the lab."),
                    cpus.label()));
-    }
-}
-
-Load::~Load() {
-    if (pid_ > 0) {
-        kill(pid_, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
     }
 }
 
@@ -125,11 +110,7 @@ bool Load::isRunning() const {
 
 std::uint64_t Load::cpuTimeNs() const {
     clockid_t clock{};
-    timespec time{};
-    if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &time) != 0) {
-        return 0;
-    }
-    return static_cast<std::uint64_t>((time.tv_sec * 1'000'000'000) + time.tv_nsec);
+    return clock_getcpuclockid(static_cast<pid_t>(pid()), &clock) == 0 ? nanosecondsOn(clock) : 0;
 }
 
 std::vector<Load> startRivals(Cpu cpu) {

@@ -2,7 +2,8 @@
 // that thread ends, however it ends.
 #pragma once
 
-#include "system/process.h"
+#include "base/cpu_set.h"
+#include "client/child_process.h"
 
 namespace coreshield::lab {
 
@@ -18,17 +19,14 @@ public:
 
     /// It begins pinned to `cpu`.
     Load(Kind kind, Cpu cpu);
-    Load(Load&& other) noexcept : pid_(std::exchange(other.pid_, 0)) {}
-    Load& operator=(Load&&) = delete;
-    ~Load();
 
-    Pid pid() const { return static_cast<Pid>(pid_); }
+    Pid pid() const { return child_.pid(); }
     bool isRunning() const;
     /// On all CPUs together, by the kernel's own account.
     std::uint64_t cpuTimeNs() const;
 
 private:
-    pid_t pid_ = 0;
+    ChildProcess child_;
 };
 
 /// Five CPU hogs, two writers, a memory hog and the intruder.

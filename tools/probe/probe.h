@@ -1,7 +1,10 @@
 #pragma once
 
 #include "base/files.h"
+#include "client/child_process.h"
 #include "tools/probe/gap_matcher.h"
+
+#include <memory>
 
 namespace coreshield {
 
@@ -25,11 +28,8 @@ public:
 
     /// It holds still until start(), so that it can first be put on its CPU.
     Probe(Notes notes, std::uint64_t thresholdNs);
-    Probe(const Probe&) = delete;
-    Probe& operator=(const Probe&) = delete;
-    ~Probe();
 
-    Pid pid() const { return static_cast<Pid>(pid_); }
+    Pid pid() const { return child_.pid(); }
     void start(std::optional<std::uint64_t> lengthNs);
     void stop();
     /// Throws if it was ended from outside.
@@ -40,9 +40,11 @@ public:
     Findings findings() const;
 
 private:
-    ProbeMemory* shared_ = nullptr;
+    [[noreturn]] void spin(Notes notes, std::uint64_t thresholdNs, std::optional<double> tscNs);
+
+    std::shared_ptr<ProbeMemory> shared_;
     Pipe goAhead_ = Pipe::open();
-    pid_t pid_ = 0;
+    ChildProcess child_;
     bool ended_ = false;
 };
 

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <thread>
 
 namespace coreshield {
 
@@ -34,7 +35,24 @@ std::uint64_t readTicks([[maybe_unused]] auto onTsc) {
     return monotonicNs();
 }
 
-/// Empty unless the kernel keeps its own time by that counter. It takes 10 ms.
+/// The length of a tick of the counter that `read` gives, timed for `span` against the clock.
+double measureTickNs(const auto& read, std::chrono::milliseconds span) {
+    const auto readBoth = [&] { // The tightest of several, as an interrupt can come between.
+        std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> byWidth;
+        for (int round = 0; round < 16; ++round) {
+            const std::uint64_t before = read();
+            const std::uint64_t ns = monotonicNs();
+            byWidth[read() - before] = {before, ns};
+        }
+        return byWidth.begin()->second;
+    };
+    const auto [firstTicks, firstNs] = readBoth();
+    std::this_thread::sleep_for(span);
+    const auto [lastTicks, lastNs] = readBoth();
+    return static_cast<double>(lastNs - firstNs) / static_cast<double>(lastTicks - firstTicks);
+}
+
+/// Empty unless the kernel keeps its own time by the time-stamp counter. It takes 10 ms.
 std::optional<double> measureTscNs();
 
 /// The clock's time at the moment, just past, that the counter read `ticks`. An interruption of
