@@ -53,20 +53,19 @@ private:
 
 HeaderBar::HeaderBar(Session& session, Actions& actions)
     : session_(session), caption_(theme::label(theme::Text::Title)), cpus_(new QComboBox),
-      state_(new StatePill), explanation_(theme::paragraph(theme::Text::Secondary)),
+      state_(new StatePill),
+      explanation_(theme::paragraph(theme::Text::Secondary, {}, "explanation")),
       preview_(theme::button("preview", tr("Pre&view…"),
                              tr("See each change first, and choose options."))),
       other_(theme::button("resize", {}, tr("Its workloads keep running."))),
       button_(theme::button("protect", {})) {
-    cpus_->setObjectName("cpus");
-    cpus_->setAccessibleName(tr("Selected CPUs"));
-    cpus_->setToolTip(tr("Choose a CPU, or type a list such as 2-3,6 or auto:2 (Ctrl+L)."));
+    theme::identify(cpus_, "cpus", tr("Selected CPUs"),
+                    tr("Choose a CPU, or type a list such as 2-3,6 or auto:2 (Ctrl+L)."));
     cpus_->setEditable(true);
     cpus_->setInsertPolicy(QComboBox::NoInsert);
     cpus_->setCompleter(nullptr);
     cpus_->setFont(caption_->font());
     cpus_->setFocusPolicy(Qt::StrongFocus);
-    explanation_->setObjectName("explanation");
     explanation_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     button_->setFont(state_->font());
     button_->setMinimumSize(fontMetrics().averageCharWidth() * 24, fontMetrics().height() * 8 / 3);
@@ -78,15 +77,12 @@ HeaderBar::HeaderBar(Session& session, Actions& actions)
     QBoxLayout* layout = theme::fill(this, theme::row({caption_, cpus_}), {2, 0, 0, 0});
     layout->addStrut(fontMetrics().height() * 3);
     layout->addWidget(state_, 0, Qt::AlignVCenter);
-    layout->addWidget(explanation_, 1);
-    layout->addWidget(preview_);
-    layout->addWidget(other_);
-    layout->addWidget(button_);
+    theme::add(layout, {{explanation_, 1}, preview_, other_, button_});
 
     connect(preview_, &QPushButton::clicked, &actions,
             [&actions] { actions.protect(Actions::Ask::Always); });
     connect(other_, &QPushButton::clicked, &actions, [this, &actions] {
-        StateText(session_).otherShrinks ? actions.shrink()
+        StateText(session_).otherShrinks ? actions.release(session_.heldCores())
                                          : actions.protect(Actions::Ask::IfNeeded);
     });
     connect(button_, &QPushButton::clicked, &actions, &Actions::toggle);
@@ -105,7 +101,7 @@ HeaderBar::HeaderBar(Session& session, Actions& actions)
 
 void HeaderBar::listCpus() {
     cpus_->clear();
-    for (const Cpu cpu : session_.machineState().machine().online.list()) {
+    for (const Cpu cpu : session_.machine().online.list()) {
         cpus_->addItem(QString::number(cpu));
     }
     showCpus();
@@ -117,8 +113,7 @@ void HeaderBar::readCpus() {
     }
     const auto cpus = attempt([this] {
         const std::string list = cpus_->currentText().toStdString();
-        return isAutomatic(list) ? parseCpusToProtect(list)
-                                 : session_.machineState().machine().parseCpus(list);
+        return isAutomatic(list) ? parseCpusToProtect(list) : session_.machine().parseCpus(list);
     });
     if (const Error* error = cpus.error()) {
         Q_EMIT failed(qt(error->what()));
@@ -142,18 +137,18 @@ void HeaderBar::showCpus() {
 }
 
 void HeaderBar::refresh() {
-    const StateText stateText(session_);
-    const bool idle = session_.activity() == Session::Activity::None;
-    state_->setState(stateText.level, stateText.state);
-    explanation_->setText(stateText.explanation);
+    const StateText text(session_);
+    const bool idle = session_.isIdle();
+    state_->setState(text.level, text.state);
+    explanation_->setText(text.explanation);
     theme::setAvailable(*cpus_, idle);
-    button_->setText(stateText.action);
-    theme::setAvailable(*button_, stateText.canAct);
-    theme::makePrimary(*button_, stateText.level == State::Unprotected);
-    preview_->setVisible(stateText.level == State::Unprotected);
+    button_->setText(text.action);
+    theme::setAvailable(*button_, text.canAct);
+    theme::makePrimary(*button_, text.level == State::Unprotected);
+    preview_->setVisible(text.level == State::Unprotected);
     theme::setAvailable(*preview_, idle);
-    other_->setText(stateText.otherAction);
-    other_->setVisible(!stateText.otherAction.isEmpty() &&
+    other_->setText(text.otherAction);
+    other_->setVisible(!text.otherAction.isEmpty() &&
                        session_.activity() != Session::Activity::Lab);
     theme::setAvailable(*other_, idle);
 }

@@ -35,10 +35,9 @@ Enum named(const QCommandLineParser& parser, const QString& option) {
     if (!value) {
         QStringList names;
         std::ranges::copy(namesOf(Enum{}), std::back_inserter(names));
-        throw Error(ErrorKind::InvalidArgument,
-                    Main::tr("--%1 takes one of %2, not \"%3\".")
-                        .arg(option, names.join(u", "), qt(printable(text, 40)))
-                        .toStdString());
+        throw errorOf(ErrorKind::InvalidArgument,
+                      Main::tr("--%1 takes one of %2, not \"%3\".")
+                          .arg(option, names.join(u", "), qt(printable(text, 40))));
     }
     return *value;
 }
@@ -48,10 +47,9 @@ Number positive(const QCommandLineParser& parser, const QString& option, Number 
     const auto text = parser.value(option).toStdString();
     const auto value = toNumber<Number>(trimmed(text));
     if (!value || !(*value > 0 && *value <= most)) {
-        throw Error(ErrorKind::InvalidArgument,
-                    Main::tr("--%1 takes a number above 0 and up to %2, not \"%3\".")
-                        .arg(option, QString::number(most), qt(printable(text, 40)))
-                        .toStdString());
+        throw errorOf(ErrorKind::InvalidArgument,
+                      Main::tr("--%1 takes a number above 0 and up to %2, not \"%3\".")
+                          .arg(option, QString::number(most), qt(printable(text, 40))));
     }
     return *value;
 }
@@ -103,9 +101,8 @@ void show(PagedWindow& window, const QCommandLineParser& parser, double usualSec
     if (parser.isSet("page")) {
         const auto page = named<PageId>(parser, "page");
         if (!window.has(page)) {
-            throw Error(ErrorKind::InvalidArgument,
-                        Main::tr("A recording has the pages core, interruptions and intruders.")
-                            .toStdString());
+            throw errorOf(ErrorKind::InvalidArgument,
+                          Main::tr("A recording has the pages core, interruptions and intruders."));
         }
         window.showPage(page);
     }
@@ -129,9 +126,9 @@ void show(PagedWindow& window, const QCommandLineParser& parser, double usualSec
     QApplication::exec();
     if (parser.isSet("screenshot")) {
         if (!isDue) {
-            throw Error(ErrorKind::Failed,
-                        Main::tr("It was stopped before the picture was due, so none was saved.")
-                            .toStdString());
+            throw errorOf(
+                ErrorKind::Failed,
+                Main::tr("It was stopped before the picture was due, so none was saved."));
         }
         saveScreenshot(window, screenshot, access);
     }
@@ -152,10 +149,10 @@ void watch(const QCommandLineParser& parser, Appearance& appearance, Settings& s
 
 void replay(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
     if (parser.isSet("cpus") || parser.isSet("workload")) {
-        throw Error(
+        throw errorOf(
             ErrorKind::InvalidArgument,
-            Main::tr("A recording has its own CPUs and workload. Leave out --cpus and --workload.")
-                .toStdString());
+            Main::tr(
+                "A recording has its own CPUs and workload. Leave out --cpus and --workload."));
     }
     ReplayWindow window(parser.positionalArguments()[0].toStdString(), &appearance, &settings);
     show(window, parser, 0.5, window.recording().access());
@@ -176,9 +173,9 @@ int run(int argc, char** argv) {
         !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY");
     if (!hasDisplay && qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
         if (needsDisplay) {
-            throw Error(ErrorKind::Failed,
-                        Main::tr("There is no display. In a terminal, use core-shieldctl monitor.")
-                            .toStdString());
+            throw errorOf(
+                ErrorKind::Failed,
+                Main::tr("There is no display. In a terminal, use core-shieldctl monitor."));
         }
         qputenv("QT_QPA_PLATFORM", "offscreen");
     }
@@ -192,8 +189,7 @@ int run(int argc, char** argv) {
             parser.errorText().isEmpty()
                 ? Main::tr("Unexpected '%1'.").arg(parser.positionalArguments()[1])
                 : parser.errorText();
-        throw Error(ErrorKind::InvalidArgument,
-                    Main::tr("%1 See --help.").arg(problem).toStdString());
+        throw errorOf(ErrorKind::InvalidArgument, Main::tr("%1 See --help.").arg(problem));
     }
     if (parser.isSet("help") || parser.isSet("version")) { // Qt would not notice a failure.
         if (!(std::cout << (parser.isSet("help") ? parser.helpText().toStdString()

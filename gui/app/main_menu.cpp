@@ -96,7 +96,7 @@ void MainMenu::showHelp() {
         tr("Stolen time went to others while the workload could run. Ownership is the share that "
            "it kept. A sleeping workload loses nothing."));
     add(tr("Interruption"),
-        tr("One unbroken stretch in which the workload could run, and did not. Half of them last "
+        tr("One unbroken range in which the workload could run, and did not. Half of them last "
            "no longer than p50, and 99 of 100 no longer than p99."));
     add(tr("Hard and soft IRQs"), tr("A hard IRQ is a device, a timer or another CPU breaking in. "
                                      "A soft IRQ is the work that the kernel does just after."));
@@ -118,12 +118,10 @@ void MainMenu::showHelp() {
 
     auto* pane = new TextPane("help", tr("Help"));
     pane->setParagraphs(text);
-    auto* card = new Card(tr("Core Shield %1").arg(CORE_SHIELD_VERSION));
-    card->body().addWidget(pane);
+    auto* card = new Card(tr("Core Shield %1").arg(CORE_SHIELD_VERSION), {pane});
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
     auto* dialog = new QDialog(parentWidget());
-    QBoxLayout* layout = theme::column({card, buttons});
-    dialog->setLayout(layout);
+    dialog->setLayout(theme::column({card, buttons}));
     connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
     dialog->setWindowTitle(tr("Help"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);

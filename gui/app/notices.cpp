@@ -2,36 +2,20 @@
 
 #include "gui/session/session.h"
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/event_banner.h"
 
-#include <QBoxLayout>
 #include <QTimer>
 
 namespace coreshield {
-namespace {
-
-bool canUnlock(const Session& session) {
-    const auto& why = session.whyNoEbpf();
-    return why && why->isAboutAuthorization();
-}
-
-} // namespace
 
 Notices::Notices(Session& session)
-    : session_(session), failure_(new Banner(theme::otherTasks)),
-      news_(new Banner(theme::workload)), notice_(new Banner(theme::caution)),
+    : session_(session), failure_(new Banner("failure", theme::otherTasks)),
+      news_(new Banner("news", theme::workload)), notice_(new Banner("notice", theme::caution)),
       events_(new EventBanner), newsTimer_(new QTimer(this)) {
-    failure_->setObjectName("failure");
-    news_->setObjectName("news");
-    notice_->setObjectName("notice");
-    events_->setObjectName("events");
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing / 2);
-    for (Banner* banner : std::initializer_list<Banner*>{failure_, news_, notice_, events_}) {
-        layout->addWidget(banner);
-    }
+    theme::fill(this, theme::column({failure_, news_, notice_, events_}))
+        ->setSpacing(theme::spacing / 2);
     newsTimer_->setSingleShot(true);
     connect(newsTimer_, &QTimer::timeout, this, [this] {
         news_->setNotice({});
@@ -41,7 +25,7 @@ Notices::Notices(Session& session)
     connect(news_, &Banner::actionClicked, this, &Notices::clear);
     connect(events_, &Banner::actionClicked, this, &Notices::refresh);
     connect(notice_, &Banner::actionClicked, this, [this] {
-        if (canUnlock(session_)) {
+        if (session_.needsUnlock()) {
             notice_->setEnabled(false); // Until the answer comes.
             session_.watch(Prompt::IfNeeded);
         } else {
@@ -85,8 +69,7 @@ void Notices::clear() {
 
 void Notices::refresh() {
     QStringList lines;
-    if (const CpuSet away = session_.selection() - session_.machineState().machine().online;
-        !away.empty()) {
+    if (const CpuSet away = session_.selection() - session_.machine().online; !away.empty()) {
         lines << tr("%1 went offline. That time is shown as offline until you select other CPUs.")
                      .arg(cpusText(away));
     }
@@ -104,7 +87,7 @@ void Notices::refresh() {
     }
     const QString notice = lines.join(u'\n');
     notice_->setNotice(notice == dismissedNotice_ ? QString() : notice,
-                       canUnlock(session_) ? tr("&Unlock…") : tr("Dismiss"));
+                       session_.needsUnlock() ? tr("&Unlock…") : tr("Dismiss"));
     events_->setEvents(session_.status().events);
     setHidden(failure_->isHidden() && news_->isHidden() && notice_->isHidden() &&
               events_->isHidden());

@@ -9,11 +9,6 @@
 #include <QWidget>
 
 namespace coreshield {
-namespace {
-
-constexpr qsizetype mostRemembered = 1000;
-
-} // namespace
 
 Notifier::Notifier(Session& session, const QWidget& window, std::chrono::milliseconds quietPeriod)
     : window_(window) {
@@ -26,7 +21,7 @@ Notifier::Notifier(Session& session, const QWidget& window, std::chrono::millise
             [this](const QString& why) { post(losses_, why); });
     connect(&session, &Session::intruded, this, [this, &session](const Intruder& intruder) {
         const QString name = qt(intruder.name);
-        if (session.activity() == Session::Activity::None && !announced_.contains(name)) {
+        if (session.isIdle() && !announced_.contains(name)) {
             announced_ = announced_.size() < mostRemembered ? announced_ : QSet<QString>();
             announced_ << name;
             post(intruders_, name);

@@ -21,6 +21,8 @@ public:
     void setEnabled(bool enabled) { enabled_ = enabled; }
 
 private:
+    static constexpr qsizetype mostRemembered = 1000;
+
     struct Channel {
         QStringList waiting;
         QTimer quiet;

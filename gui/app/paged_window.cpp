@@ -1,6 +1,5 @@
 #include "gui/app/paged_window.h"
 
-#include "base/fields.h"
 #include "gui/models/intruder_model.h"
 #include "gui/pages/chart_stack.h"
 #include "gui/pages/core_page.h"
@@ -8,7 +7,6 @@
 #include "gui/pages/intruders_page.h"
 #include "gui/style/format.h"
 #include "gui/style/icons.h"
-#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/sidebar.h"
 
@@ -59,16 +57,13 @@ QWidget* scrollable(QWidget* page) {
 
 } // namespace
 
-void PagedWindow::arrange(QMenu* menu, const QList<QWidget*>& top) {
+void PagedWindow::arrange(QMenu* menu, theme::Cells top) {
     sidebar_ = new Sidebar(menu);
     pages_ = new QStackedWidget;
     setCentralWidget(new QWidget);
-    auto* column = new QVBoxLayout;
+    QBoxLayout* column = theme::column(top);
     theme::fill(centralWidget(), theme::row({sidebar_, {column, 1}}),
                 {theme::spacing, theme::spacing, theme::spacing, theme::spacing});
-    for (QWidget* widget : top) {
-        column->addWidget(widget);
-    }
     column->addWidget(pages_, 1);
     connect(sidebar_, &Sidebar::pageChosen, pages_, &QStackedWidget::setCurrentIndex);
     setWindowIcon(applicationIcon());
@@ -97,7 +92,7 @@ void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
                     interruptions->explainSpike(core->charts(), column);
                 }
             });
-    if (!seen.isLive()) { // All pages show one stretch.
+    if (!seen.isLive()) { // All pages show one range.
         connect(sidebar_, &Sidebar::pageChosen, this,
                 [this, last = static_cast<TimeCard*>(&core->charts())]() mutable {
                     if (auto* shown = pages_->currentWidget()->findChild<TimeCard*>();

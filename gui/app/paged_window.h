@@ -2,6 +2,7 @@
 
 #include "base/rows.h"
 #include "gui/session/observation.h"
+#include "gui/style/layout.h"
 
 #include <QMainWindow>
 
@@ -37,7 +38,7 @@ Q_SIGNALS:
 
 protected:
     /// First. `top` stands above the pages.
-    void arrange(QMenu* menu, const QList<QWidget*>& top);
+    void arrange(QMenu* menu, theme::Cells top);
     void addPage(PageId id, QWidget* page, const QString& title);
     /// Core, Interruptions and Intruders. A recording has no `actions`.
     void addPagesOf(Observation& seen, Actions* actions);

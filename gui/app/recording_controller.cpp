@@ -72,7 +72,6 @@ void RecordingController::begin(const Path& file) {
         return;
     }
     Q_EMIT failed({});
-
     lastWorkload_ = session_.workload();
     Q_EMIT changed();
 }

@@ -4,13 +4,13 @@
 #include "gui/app/recording_controller.h"
 #include "gui/pages/hypervisor_page.h"
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/comparison_dialog.h"
 #include "gui/widgets/exporting.h"
 #include "recording/report/report.h"
 
-#include <QBoxLayout>
 #include <QComboBox>
 #include <QLabel>
 #include <QPointer>
@@ -20,11 +20,9 @@
 namespace coreshield {
 
 ReplayWindow::ReplayWindow(const Path& file, Appearance* appearance, Settings* settings)
-    : replay_(file), caveats_(new Banner(theme::caution)), failure_(new Banner(theme::otherTasks)),
-      news_(new Banner(theme::workload)) {
-    caveats_->setObjectName("notice");
-    failure_->setObjectName("failure");
-    news_->setObjectName("news");
+    : replay_(file), caveats_(new Banner("notice", theme::caution)),
+      failure_(new Banner("failure", theme::otherTasks)),
+      news_(new Banner("news", theme::workload)) {
     auto* menu = new MainMenu(this);
     if (appearance != nullptr && settings != nullptr) {
         menu->addAppearance(*appearance, *settings);
@@ -59,8 +57,7 @@ QWidget* ReplayWindow::makeHeader() {
     const recording::Recording& recording = replay_.recording();
     const recording::Header& about = recording.header();
     auto* cpus = new QComboBox;
-    cpus->setObjectName("cpus");
-    cpus->setAccessibleName(tr("Selected CPUs"));
+    theme::identify(cpus, "cpus", tr("Selected CPUs"));
     cpus->addItem(fontMetrics().elidedText(cpusText(about.cpus), Qt::ElideRight, 160));
     for (const Cpu cpu : about.cpus.size() > 1 ? about.cpus.list() : std::vector<Cpu>{}) {
         cpus->addItem(cpusText({cpu}), cpu);
@@ -71,20 +68,16 @@ QWidget* ReplayWindow::makeHeader() {
 
     constexpr int longestText = 400;
     const QString when =
-        qt(recording.dateOf(recording.whole().fromNs) + " · " + about.machine.text())
-            .left(longestText);
-    QLabel* label = theme::paragraph(
-        theme::Text::Body,
-        qt(about.label.empty() ? printable(recording.file().filename().native()) : about.label)
-            .left(longestText));
-    QLabel* origin = theme::paragraph(theme::Text::Secondary, when);
-    label->setObjectName("label");
-    origin->setObjectName("origin");
+        qt(recording.dateOf(recording.whole().fromNs) + " · " + about.machine.text());
+    const QString title =
+        qt(about.label.empty() ? printable(recording.file().filename().native()) : about.label);
+    QLabel* label = theme::paragraph(theme::Text::Body, title.left(longestText), "label");
+    QLabel* origin = theme::paragraph(theme::Text::Secondary, when.left(longestText), "origin");
     origin->setTextInteractionFlags(Qt::TextSelectableByMouse);
 
     QPushButton* compare =
         theme::button("compare", tr("Co&mpare…"),
-                      tr("Sets two of its stretches, or it and a later recording, side by side."));
+                      tr("Sets two of its ranges, or it and a later recording, side by side."));
     QPushButton* report =
         theme::button("report", tr("&Report…"),
                       tr("Saves all of it as a web page, a table or a trace for Perfetto."));
@@ -97,30 +90,19 @@ QWidget* ReplayWindow::makeHeader() {
             : choices->actions().first()->trigger();
     });
     connect(report, &QPushButton::clicked, this, &ReplayWindow::askAndExport);
-    auto* header = new QWidget;
-    auto* row = new QHBoxLayout;
-    auto* column = new QVBoxLayout(header);
-    column->setContentsMargins(2, 0, 0, 0);
-    column->setSpacing(0);
-    column->addLayout(row);
-    column->addWidget(origin);
+    QBoxLayout* row = theme::row(
+        {theme::label(theme::Text::Title, tr("Recording")), cpus, {label, 1}, compare, report});
     row->setSpacing(theme::spacing);
     row->addStrut(fontMetrics().height() * 3);
-    row->addWidget(theme::label(theme::Text::Title, tr("Recording")));
-    row->addWidget(cpus);
-    row->addWidget(label, 1);
-    row->addWidget(compare);
-    row->addWidget(report);
+    auto* header = new QWidget;
+    theme::fill(header, theme::column({row, origin}), {2, 0, 0, 0})->setSpacing(0);
     return header;
 }
 
 void ReplayWindow::showCaveats() {
-    QStringList lines;
     const recording::Recording& file = replay_.recording();
-    std::ranges::transform(
-        caveatsOf(file, file.whole(), replay_.changeHistory(), replay_.lostEvents()),
-        std::back_inserter(lines), qt);
-    caveats_->setNotice(lines.join(u'\n'));
+    const auto lines = caveatsOf(file, file.whole(), replay_.changeHistory(), replay_.lostEvents());
+    caveats_->setNotice(qtList(lines).join(u'\n'));
 }
 
 void ReplayWindow::perform(const QString& what, const std::function<void(const IsCancelled&)>& job,

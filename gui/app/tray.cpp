@@ -27,16 +27,16 @@ Tray::Tray(Session& session, Actions& actions, QWidget& window) : QSystemTrayIco
     connect(&actions, &Actions::failed, this, reveal);
 
     const auto showState = [this, &session, toggle] {
-        const StateText stateText(session);
-        const QString tip = tr("%1: %2").arg(cpusText(session.selection()), stateText.state);
+        const StateText text(session);
+        const QString tip = tr("%1: %2").arg(cpusText(session.selection()), text.state);
         if (tip != toolTip()) {
             setToolTip(tip);
             const QIcon icon = applicationIcon();
-            setIcon(stateText.level == State::Protected ? icon
-                                                        : QIcon(icon.pixmap(64, QIcon::Disabled)));
+            setIcon(text.level == State::Protected ? icon
+                                                   : QIcon(icon.pixmap(64, QIcon::Disabled)));
         }
-        toggle->setText(stateText.action);
-        toggle->setEnabled(stateText.canAct);
+        toggle->setText(text.action);
+        toggle->setEnabled(text.canAct);
     };
     connect(&session, &Session::stateChanged, this, showState);
     showState();

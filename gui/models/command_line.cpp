@@ -16,7 +16,7 @@ struct CommandLineText {
 };
 
 [[noreturn]] void refuse(const QString& why) {
-    throw Error(ErrorKind::InvalidArgument, why.toStdString());
+    throw errorOf(ErrorKind::InvalidArgument, why);
 }
 
 /// Not wordexp(3), which does arithmetic, walks folders, and dies of $((1/0)).

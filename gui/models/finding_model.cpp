@@ -8,15 +8,14 @@ namespace coreshield {
 FindingModel::FindingModel()
     : RowModel({{tr("Finding"), tr("Select one for its evidence, effect and fix")},
                 {tr("Weight"), tr("How much it is likely to disturb the core"), true,
-                 tr("Medium") + QStringLiteral("___")}},
-               nullptr) {}
+                 tr("Medium") + QStringLiteral("___")}}) {}
 
 void FindingModel::show(const doctor::Findings& findings) {
     int rank = 0;
     for (const doctor::Finding& finding : findings) {
         ranks_[finding.id] = --rank;
     }
-    setRows(findings);
+    RowModel::show(findings);
 }
 
 Cell FindingModel::cell(const doctor::Finding& finding, int column) const {

@@ -6,7 +6,7 @@
 
 namespace coreshield {
 
-IntruderModel::IntruderModel(QObject* parent, std::function<std::string(Uid)> nameOfUser)
+IntruderModel::IntruderModel(std::function<std::string(Uid)> nameOfUser)
     : RowModel(
           {{tr("Program"), tr("Who made the request")},
            {tr("Outcome"), tr("What became of the request"), false, tr("Redirected")},
@@ -15,8 +15,7 @@ IntruderModel::IntruderModel(QObject* parent, std::function<std::string(Uid)> na
            {tr("Unit"), tr("Its systemd service or scope"), false, "pipewire-pulse.service"},
            {tr("PID"), tr("Its process ID, and how many more processes tried"), true, "4194304 +9"},
            {tr("Count"), tr("How often this happened"), true, "9,999,999"},
-           {tr("Last"), tr("When it last happened"), true, "00:00:00"}},
-          parent),
+           {tr("Last"), tr("When it last happened"), true, "00:00:00"}}),
       nameOfUser_(std::move(nameOfUser)) {}
 
 void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
@@ -36,7 +35,7 @@ void IntruderModel::show(std::vector<Intruder> intruders, bool grouped) {
         group.count += intruder.count;
         group.members.push_back(std::move(intruder));
     }
-    setRows(groups);
+    RowModel::show(groups);
 }
 
 /// An evicted process can have ended before its file was read, so that is no part of it.

@@ -23,8 +23,7 @@ class IntruderModel : public RowModel<IntruderGroup, QString> {
 public:
     enum ColumnIndex { Name, Result, Asked, User, Unit, ProcessId, Count, Last };
 
-    explicit IntruderModel(QObject* parent = nullptr,
-                           std::function<std::string(Uid)> nameOfUser = userName);
+    explicit IntruderModel(std::function<std::string(Uid)> nameOfUser = userName);
 
     void show(std::vector<Intruder> intruders, bool grouped);
 

@@ -24,12 +24,12 @@ void MachineState::add(const NoiseByCpu& reading) {
 
 void MachineState::advise(const CpuSet& taken) {
     constexpr std::ptrdiff_t readingsWeighed = 10;
-    NoiseByCpu features;
+    NoiseByCpu means;
     for (const auto& [cpu, readings] : noise_) {
         const auto count = std::min(std::ssize(readings), readingsWeighed);
         const double weight = 1 / static_cast<double>(count);
         std::for_each(
-            readings.end() - count, readings.end(), [&, &mean = features[cpu]](const Noise& noise) {
+            readings.end() - count, readings.end(), [&, &mean = means[cpu]](const Noise& noise) {
                 mean.hardIrqs += weight * noise.hardIrqs;
                 mean.softIrqs += weight * noise.softIrqs;
                 mean.switches = mean.switches.value_or(0) + (weight * noise.switches.value_or(0));
@@ -39,7 +39,7 @@ void MachineState::advise(const CpuSet& taken) {
     // Advice from before the first reading was a guess, and has no claim to stay.
     const bool stands = recommendation_ && recommendation_->eventsPerSecond;
     recommendation_ =
-        Recommendation::find(topology_, features, taken, stands ? recommendation_->cpus : CpuSet{});
+        Recommendation::find(topology_, means, taken, stands ? recommendation_->cpus : CpuSet{});
 }
 
 const std::deque<Noise>& MachineState::noiseOf(Cpu cpu) const {

@@ -15,7 +15,7 @@ Offender::Kind kindOf(const TaskUsage& task) {
 
 } // namespace
 
-OffenderModel::OffenderModel(QObject* parent)
+OffenderModel::OffenderModel()
     : RowModel(
           {{tr("Name"), tr("The thread, the device or the kind of interrupt")},
            {tr("Kind"), tr("Your workload, another program, a kernel thread or an interrupt"),
@@ -24,8 +24,8 @@ OffenderModel::OffenderModel(QObject* parent)
            {tr("Count"), tr("How often a thread left the CPU, or an interrupt came"), true,
             "999,999"},
            {tr("Time"), tr("Without the interrupts inside it"), true, "99.9 ms", tr("Time (ns)")},
-           {tr("Share"), tr("Of the selected CPUs' time"), true, "100.00%_", tr("Share (0 to 1)")}},
-          parent) {}
+           {tr("Share"), tr("Of the selected CPUs' time"), true, "100.00%_",
+            tr("Share (0 to 1)")}}) {}
 
 void OffenderModel::show(const CpuSample& total) {
     intervalNs_ = total.time ? total.time->totalNs() : total.intervalNs;
@@ -53,7 +53,7 @@ void OffenderModel::show(const CpuSample& total) {
         all.push_back(
             {.kind = Offender::Kind::Offline, .name = tr("(offline)"), .source = "-", .ns = ns});
     }
-    setRows(all);
+    RowModel::show(all);
 }
 
 std::tuple<bool, QString, Pid, Pid> OffenderModel::keyOf(const Offender& offender) const {
@@ -78,17 +78,15 @@ Cell OffenderModel::cell(const Offender& offender, int column) const {
         return offender.task.pid == 0 ? Cell{.order = Pid{0}}
                                       : Cell{QString::number(offender.task.pid), offender.task.pid};
     case Count:
-        return {offender.kind == Offender::Kind::Offline ? QString()
-                                                         : tableCountText(offender.count),
-                static_cast<qulonglong>(offender.count)};
+        return offender.kind == Offender::Kind::Offline ? Cell{.value = 0ULL}
+                                                        : countCell(offender.count);
     default:
         if ((!hasTimes_ && offender.kind != Offender::Kind::Offline) ||
             (offender.ns == 0 && offender.kind == Offender::Kind::HardIrq)) {
             return {.text = noFigure(), .order = static_cast<qulonglong>(offender.count)};
         }
-        return column == Time
-                   ? Cell{qt(formatDuration(offender.ns)), static_cast<qulonglong>(offender.ns)}
-                   : Cell{qt(formatShare(shareOf(offender))), shareOf(offender)};
+        return column == Time ? durationCell(offender.ns)
+                              : Cell{shareText(shareOf(offender)), shareOf(offender)};
     }
 }
 

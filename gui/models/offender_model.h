@@ -23,7 +23,7 @@ class OffenderModel : public RowModel<Offender, std::tuple<bool, QString, Pid, P
 public:
     enum ColumnIndex { Name, Kind, ProcessId, Count, Time, Share };
 
-    explicit OffenderModel(QObject* parent = nullptr);
+    OffenderModel();
 
     void show(const CpuSample& total);
 

@@ -61,15 +61,14 @@ QString ProgramGroup::kind() const {
     return tenant->kind == WorkloadName::Kind::Vm ? tr("VM") : tr("Container");
 }
 
-ProgramModel::ProgramModel(QObject* parent)
+ProgramModel::ProgramModel()
     : RowModel({{tr("Program"), tr("Its name")},
                 {tr("Kind"), tr("An app, a service, a container, a VM or a single process"), false,
                  tr("Container")},
                 {tr("User"), tr("Who runs it"), false, "www-data"},
                 {tr("CPUs"), tr("Where its first thread may run"), false, "0-15,32"},
                 {tr("PID"), tr("Its first process, and how many more it has"), true, "4194304 +9"},
-                {tr("Load"), tr("100% is one CPU's time"), true, "1600%__", tr("Load (CPUs)")}},
-               parent) {}
+                {tr("Load"), tr("100% is one CPU's time"), true, "1600%__", tr("Load (CPUs)")}}) {}
 
 Cell ProgramModel::cell(const ProgramGroup& group, int column) const {
     const Program& first = group.first();

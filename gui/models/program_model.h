@@ -41,9 +41,7 @@ class ProgramModel : public RowModel<ProgramGroup, std::pair<Pid, std::uint64_t>
 public:
     enum ColumnIndex { Name, Kind, User, Cpus, ProcessId, Load };
 
-    explicit ProgramModel(QObject* parent = nullptr);
-
-    void show(const std::vector<ProgramGroup>& groups) { setRows(groups); }
+    ProgramModel();
 
 private:
     std::pair<Pid, std::uint64_t> keyOf(const ProgramGroup& group) const override {

@@ -5,22 +5,14 @@
 #include "system/kernel.h"
 
 namespace coreshield {
-namespace {
-
-QString kernelListText(const std::string& list) {
-    return cpusText(CpuSet::fromKernel(list));
-}
-
-} // namespace
 
 QStringList ProtectionSummary::readBack(const Preview& plan) {
     QStringList lines{tr("Took %1 away from all other programs.").arg(cpusText(plan.cpus))};
     QStringList evicted;
-    for (const PinnedTask& pinnedTask : plan.pinnedTasks) {
-        const auto mask =
-            kernel().affinityOf(pinnedTask.tid != 0 ? pinnedTask.tid : pinnedTask.pid);
+    for (const PinnedTask& task : plan.pinnedTasks) {
+        const auto mask = kernel().affinityOf(task.tid != 0 ? task.tid : task.pid);
         if (mask && !mask->intersects(plan.cpus)) {
-            evicted << qt(pinnedTask.name);
+            evicted << qt(task.name);
         }
     }
     if (!evicted.isEmpty()) {
@@ -54,7 +46,8 @@ std::vector<Note> ProtectionSummary::plannedChanges(const Preview& plan) {
     for (const auto& [move, irqs] : moves) {
         const QString summary =
             tr("Move %n IRQ(s) from %1 to %2.", nullptr, static_cast<int>(irqs.size()))
-                .arg(kernelListText(move.first), kernelListText(move.second));
+                .arg(cpusText(CpuSet::fromKernel(move.first)),
+                     cpusText(CpuSet::fromKernel(move.second)));
         changes.push_back({"irq", summary.toStdString(), irqs.join(u", ").toStdString()});
     }
     return changes;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "gui/style/format.h"
+
 #include <QAbstractTableModel>
 #include <map>
 
@@ -30,6 +32,14 @@ struct Cell {
     QVariant order; // To sort by, if not that.
 };
 
+inline Cell countCell(qulonglong count) {
+    return {tableCountText(count), count};
+}
+
+inline Cell durationCell(qulonglong ns) {
+    return {durationText(ns), ns};
+}
+
 /// A live table. Rows are updated in place and never reset, so a view keeps its selection and its
 /// scroll position.
 template <class Row, class Key>
@@ -47,18 +57,19 @@ public:
         if (orientation != Qt::Horizontal || section < 0 || section >= columns_.size()) {
             return {};
         }
-        if (role == Qt::DisplayRole || role == Qt::ToolTipRole) {
-            return role == Qt::DisplayRole ? columns_[section].title
-                                           : columns_[section].explanation;
+        const Column& column = columns_[section];
+        switch (role) {
+        case Qt::DisplayRole:
+            return column.title;
+        case Qt::ToolTipRole:
+            return column.explanation;
+        case ExportRole:
+            return column.exportTitle.isEmpty() ? column.title : column.exportTitle;
+        case WidestRole:
+            return column.widest;
+        default:
+            return role == Qt::TextAlignmentRole ? alignment(section) : QVariant();
         }
-        if (role == ExportRole) {
-            return columns_[section].exportTitle.isEmpty() ? columns_[section].title
-                                                           : columns_[section].exportTitle;
-        }
-        if (role == WidestRole) {
-            return columns_[section].widest;
-        }
-        return role == Qt::TextAlignmentRole ? alignment(section) : QVariant();
     }
 
     QVariant data(const QModelIndex& index, int role) const override {
@@ -85,18 +96,10 @@ public:
     }
 
     const Row& rowAt(int row) const { return rows_.at(static_cast<std::size_t>(row)); }
-    const std::vector<Row>& rows() const { return rows_; }
+    /// Null for -1, which a table gives if nothing is selected.
+    const Row* rowOrNull(int row) const { return row >= 0 ? &rowAt(row) : nullptr; }
 
-protected:
-    RowModel(QList<Column> columns, QObject* parent)
-        : QAbstractTableModel(parent), columns_(std::move(columns)) {}
-
-    virtual Key keyOf(const Row& row) const = 0;
-    virtual Cell cell(const Row& row, int column) const = 0;
-    /// For tooltips and bars.
-    virtual QVariant extra(const Row& /*row*/, int /*column*/, int /*role*/) const { return {}; }
-
-    void setRows(const std::vector<Row>& wanted) {
+    void show(const std::vector<Row>& wanted) {
         std::map<Key, Row> pending;
         for (const Row& row : wanted) {
             pending.insert_or_assign(keyOf(row), row);
@@ -122,6 +125,14 @@ protected:
             endInsertRows();
         }
     }
+
+protected:
+    explicit RowModel(QList<Column> columns) : columns_(std::move(columns)) {}
+
+    virtual Key keyOf(const Row& row) const = 0;
+    virtual Cell cell(const Row& row, int column) const = 0;
+    /// For tooltips and bars.
+    virtual QVariant extra(const Row& /*row*/, int /*column*/, int /*role*/) const { return {}; }
 
 private:
     QVariant alignment(int column) const {

@@ -4,11 +4,11 @@
 
 namespace coreshield {
 
-RuleModel::RuleModel(QObject* parent)
+RuleModel::RuleModel()
     : RowModel({{tr("Rule"), tr("What it does")},
                 {tr("CPUs"), tr("Which CPUs it is about"), false, "0-15,32"},
-                {tr("In effect"), tr("Select a rule that is not, to see why"), false, tr("Yes")}},
-               parent) {}
+                {tr("In effect"), tr("Select a rule that is not, to see why"), false, tr("Yes")}}) {
+}
 
 QString RuleModel::describe(const Rule& rule, const QString& program) {
     if (rule.kind == Rule::Kind::Admit) {
@@ -20,8 +20,7 @@ QString RuleModel::describe(const Rule& rule, const QString& program) {
         what = rule.user.empty() ? what : tr("%1, run by %2").arg(what, qt(rule.user));
         return (rule.whileRunning ? tr("Protect on demand for %1") : tr("Admit %1")).arg(what);
     }
-    QStringList options;
-    std::ranges::transform(rule.options, std::back_inserter(options), qt);
+    const QStringList options = qtList(rule.options);
     return options.isEmpty() ? tr("Protect at every boot")
                              : tr("Protect at every boot, with %1").arg(options.join(u", "));
 }

@@ -11,9 +11,7 @@ class RuleModel : public RowModel<Rule, std::string> {
 public:
     enum ColumnIndex { What, Cpus, InEffect };
 
-    explicit RuleModel(QObject* parent = nullptr);
-
-    void show(const std::vector<Rule>& rules) { setRows(rules); }
+    RuleModel();
 
 private:
     /// Not the number, which shifts when another rule goes.

@@ -9,7 +9,7 @@ inline constexpr double historyLength = 3600;
 
 enum class Retention { LastHour, All };
 
-/// A stretch of CLOCK_MONOTONIC, in seconds.
+/// A range of CLOCK_MONOTONIC, in seconds.
 struct Span {
     double length() const { return to - from; }
     bool includes(Span other) const { return from <= other.from && other.to <= to; }

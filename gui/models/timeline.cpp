@@ -297,7 +297,7 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
     return all;
 }
 
-QHash<QString, double> Timeline::features(Lane lane, Span span) const {
+QHash<QString, double> Timeline::means(Lane lane, Span span) const {
     std::unordered_map<CauseId, double> events;
     double seconds = 0;
     for (const Point& point : pointsIn(span)) {

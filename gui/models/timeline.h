@@ -52,8 +52,8 @@ public:
     /// The total, then up to `causes` of the largest; nothing if the lane has no figures there.
     /// Each of `columns` keeps its lowest and its highest point, so that no spike is lost.
     std::vector<Trace> traces(Lane lane, Span span, int columns, std::size_t causes) const;
-    /// By name as in a Trace; nothing if the lane has no figures there.
-    QHash<QString, double> features(Lane lane, Span span) const;
+    /// Mean rates, by name as in a Trace; nothing if the lane has no figures there.
+    QHash<QString, double> means(Lane lane, Span span) const;
     /// The rates of the sample with the highest total, in the same way.
     QHash<QString, double> peak(Lane lane, Span span) const;
     std::vector<Mark> marks(Span span) const;

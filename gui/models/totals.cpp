@@ -9,14 +9,14 @@ namespace {
 constexpr double fineSeconds = 120;
 constexpr double coarseSliceSeconds = 0.95; // Ten samples, even if they run short.
 
-struct Room {
+struct Limits {
     std::size_t rows;
     std::size_t causes;
     std::size_t records;
 };
 
-constexpr Room fineRoom{200, Interruptions::maxCauses, 8};
-constexpr Room coarseRoom{32, 12, 2};
+constexpr Limits fineLimits{200, Interruptions::maxCauses, 8};
+constexpr Limits coarseLimits{32, 12, 2};
 
 /// The rest go into a row without a name.
 void keepCostliest(std::vector<InterruptUsage>& rows, std::size_t most) {
@@ -30,12 +30,12 @@ void keepCostliest(std::vector<InterruptUsage>& rows, std::size_t most) {
     }
 }
 
-void shrink(CpuSample& total, Room room) {
-    total.tidy(room.rows);
-    keepCostliest(total.hardSources, room.rows);
+void shrink(CpuSample& total, Limits limits) {
+    total.tidy(limits.rows);
+    keepCostliest(total.hardSources, limits.rows);
     if (auto& traced = total.interruptions) {
-        traced->tidy(room.causes);
-        traced->keepLongest(room.records);
+        traced->tidy(limits.causes);
+        traced->keepLongest(limits.records);
         for (CauseTally& tally : traced->causes) {
             tally.advice.clear(); // A sum gets it back.
         }
@@ -48,7 +48,7 @@ void shrink(CpuSample& total, Room room) {
 void Totals::add(const Sample& sample) {
     const double end = secondsOf(sample.monotonicNs);
     fine_.push_back({{secondsOf(sample.startNs()), end}, sample.merged()});
-    shrink(fine_.back().total, fineRoom);
+    shrink(fine_.back().total, fineLimits);
     if (retention_ == Retention::All) {
         return;
     }
@@ -68,16 +68,16 @@ void Totals::coarsen(const Sum& slice) {
     second.span.to = slice.span.to;
     second.total.add(slice.total);
     if (second.span.length() >= coarseSliceSeconds) {
-        shrink(second.total, coarseRoom);
+        shrink(second.total, coarseLimits);
     }
 }
 
 void Totals::forEachIn(Span span, const auto& visit) const {
-    constexpr double hair = 1e-6; // Touching at an end is no overlap, in spite of rounding.
+    constexpr double epsilon = 1e-6; // Touching at an end is no overlap, in spite of rounding.
     for (const auto* slices : {&coarse_, &fine_}) {
-        auto slice = std::ranges::upper_bound(*slices, span.from + hair, {},
+        auto slice = std::ranges::upper_bound(*slices, span.from + epsilon, {},
                                               [](const Sum& each) { return each.span.to; });
-        for (; slice != slices->end() && slice->span.from < span.to - hair; ++slice) {
+        for (; slice != slices->end() && slice->span.from < span.to - epsilon; ++slice) {
             visit(*slice);
         }
     }
@@ -97,7 +97,7 @@ Totals::Sum Totals::within(Span span) const {
             total.tidy(rowsPerTidy / 2);
         }
     });
-    total.tidy(fineRoom.rows);
+    total.tidy(fineLimits.rows);
     return sum;
 }
 

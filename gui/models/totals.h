@@ -7,7 +7,7 @@
 
 namespace coreshield {
 
-/// Who took time on the selected CPUs, for any stretch. Of the last hour, the last two minutes are
+/// Who took time on the selected CPUs, for any range. Of the last hour, the last two minutes are
 /// kept by the sample, and the rest by the second.
 class Totals {
 public:

@@ -9,10 +9,6 @@ namespace {
 constexpr const char* widestLength = "99.9 ms";
 constexpr const char* widestMoment = "00:00:00.000000";
 
-Cell lengthCell(std::uint64_t ns) {
-    return {qt(formatDuration(ns)), static_cast<qulonglong>(ns)};
-}
-
 Cell momentCell(const TraceFormatter& formatter, std::uint64_t momentNs) {
     return {.text = qt(formatter.moment(momentNs)), .order = static_cast<qulonglong>(momentNs)};
 }
@@ -28,22 +24,19 @@ CauseModel::CauseModel()
            {tr("p99"), tr("In 99 of 100 it took no more"), true, widestLength, tr("p99 (ns)")},
            {tr("p99.9"), tr("In 999 of 1,000 it took no more"), true, widestLength,
             tr("p99.9 (ns)")},
-           {tr("Max"), tr("The most that it took in one"), true, widestLength, tr("Max (ns)")}},
-          nullptr) {}
+           {tr("Max"), tr("The most that it took in one"), true, widestLength, tr("Max (ns)")}}) {}
 
 void CauseModel::show(const Interruptions& interruptions) {
     totalNs_ = interruptions.lengths.totalNs;
-    setRows(interruptions.causes);
+    RowModel::show(interruptions.causes);
 }
 
 Cell CauseModel::cell(const CauseTally& tally, int column) const {
     const Histogram& lengths = tally.lengths;
     if (column <= Count) {
-        return column == Name
-                   ? Cell{qt(tally.cause.label())}
-                   : Cell{tableCountText(lengths.count), static_cast<qulonglong>(lengths.count)};
+        return column == Name ? Cell{qt(tally.cause.label())} : countCell(lengths.count);
     }
-    return lengthCell(
+    return durationCell(
         std::array{lengths.totalNs, lengths.p50Ns, lengths.p99Ns, lengths.p999Ns, lengths.maxNs}.at(
             static_cast<std::size_t>(column - Total)));
 }
@@ -63,8 +56,7 @@ InterruptionModel::InterruptionModel(const TraceFormatter& formatter)
                 {tr("Began"), tr("The time of day"), true, widestMoment},
                 {tr("CPU"), tr("Where it happened"), true, "999"},
                 {tr("Length"), tr("How long the workload could run, and did not"), true,
-                 widestLength, tr("Length (ns)")}},
-               nullptr),
+                 widestLength, tr("Length (ns)")}}),
       formatter_(formatter) {}
 
 Cell InterruptionModel::cell(const Interruption& record, int column) const {
@@ -76,7 +68,7 @@ Cell InterruptionModel::cell(const Interruption& record, int column) const {
     case OnCpu:
         return {QString::number(record.cpu), record.cpu};
     default:
-        return lengthCell(record.lengthNs);
+        return durationCell(record.lengthNs);
     }
 }
 
@@ -85,8 +77,7 @@ StartModel::StartModel(const TraceFormatter& formatter)
                 {tr("User"), tr("Who runs it"), false, "www-data"},
                 {tr("Parent"), tr("The process that started it"), false, "systemd (4194304)"},
                 {tr("PID"), tr("Its process ID"), true, "4194304"},
-                {tr("Started"), tr("The time of day"), true, widestMoment}},
-               nullptr),
+                {tr("Started"), tr("The time of day"), true, widestMoment}}),
       formatter_(formatter) {}
 
 void StartModel::show(const std::vector<ProgramStart>& starts) {
@@ -95,7 +86,7 @@ void StartModel::show(const std::vector<ProgramStart>& starts) {
             users_[uid] = uid ? qt(formatter_.user(*uid)) : QString();
         }
     }
-    setRows(starts);
+    RowModel::show(starts);
 }
 
 Cell StartModel::cell(const ProgramStart& start, int column) const {

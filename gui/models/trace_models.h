@@ -33,8 +33,6 @@ public:
 
     explicit InterruptionModel(const TraceFormatter& formatter);
 
-    void show(const std::vector<Interruption>& records) { setRows(records); }
-
 private:
     std::pair<std::uint64_t, Cpu> keyOf(const Interruption& record) const override {
         return {record.startNs, record.cpu};

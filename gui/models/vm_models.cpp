@@ -4,7 +4,7 @@
 
 namespace coreshield {
 
-ExitModel::ExitModel(QObject* parent)
+ExitModel::ExitModel()
     : RowModel({{tr("Reason"), tr("As the kernel names it, and the vCPU that it is of")},
                 {tr("Kind"),
                  tr("A guest's hypercalls, and its returns to user space, lie inside its exits"),
@@ -13,9 +13,8 @@ ExitModel::ExitModel(QObject* parent)
                 {tr("Mean"),
                  tr("An exit lasts until the guest runs again, so a halt includes its sleep"), true,
                  "99.9 ms", tr("Mean (ns)")},
-                {tr("Longest"), tr("Known for the trips of KVM's guests"), true, "99.9 ms",
-                 tr("Longest (ns)")}},
-               parent) {}
+                {tr("Longest"), tr("Known for the exits of KVM's guests"), true, "99.9 ms",
+                 tr("Longest (ns)")}}) {}
 
 void ExitModel::show(const CpuSample& total) {
     using enum ExitRow::Kind;
@@ -38,7 +37,7 @@ void ExitModel::show(const CpuSample& total) {
             }
         }
     }
-    setRows(all);
+    RowModel::show(all);
 }
 
 Cell ExitModel::cell(const ExitRow& row, int column) const {
@@ -51,29 +50,28 @@ Cell ExitModel::cell(const ExitRow& row, int column) const {
             QStringList{tr("Interrupt"), tr("Hypercall"), tr("Exit"), tr("Hypercall"), tr("Return")}
                 .at(static_cast<int>(row.kind))};
     case Count:
-        return {tableCountText(stats.count), static_cast<qulonglong>(stats.count)};
+        return countCell(stats.count);
     default:
         const qulonglong ns =
             column == Mean ? stats.ns / std::max<std::uint64_t>(stats.count, 1) : stats.worstNs;
-        return ns == 0 ? Cell{.text = noFigure(), .order = ns} : Cell{qt(formatDuration(ns)), ns};
+        return ns == 0 ? Cell{.text = noFigure(), .order = ns} : durationCell(ns);
     }
 }
 
 QVariant ExitModel::extra(const ExitRow& row, int /*column*/, int role) const {
-    const QString name = role == Qt::ToolTipRole ? cell(row, Name).text : QString();
-    if (name.isEmpty()) {
+    if (role != Qt::ToolTipRole) {
         return {};
     }
+    const QString name = cell(row, Name).text;
     return plainToolTip(row.tid == 0 ? name
                                      : tr("%1, thread %2").arg(name, QString::number(row.tid)));
 }
 
-VmModel::VmModel(QObject* parent)
+VmModel::VmModel()
     : RowModel({{tr("VM"), tr("Its name under libvirt or Proxmox, or else its program's")},
                 {tr("CPUs"), tr("Where its vCPUs may run"), false, "0-15,32"},
                 {tr("PID"), tr("Its process ID"), true, "4194304"},
-                {tr("vCPUs"), tr("How many it has"), true, "999"}},
-               parent) {}
+                {tr("vCPUs"), tr("How many it has"), true, "999"}}) {}
 
 Cell VmModel::cell(const VirtualMachine& vm, int column) const {
     switch (column) {

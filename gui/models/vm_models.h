@@ -23,7 +23,7 @@ class ExitModel : public RowModel<ExitRow, std::tuple<ExitRow::Kind, Pid, std::s
 public:
     enum ColumnIndex { Name, Kind, Count, Mean, Longest };
 
-    explicit ExitModel(QObject* parent = nullptr);
+    ExitModel();
 
     void show(const CpuSample& total);
 
@@ -41,9 +41,7 @@ class VmModel : public RowModel<VirtualMachine, Pid> {
 public:
     enum ColumnIndex { Name, Cpus, ProcessId, Vcpus };
 
-    explicit VmModel(QObject* parent = nullptr);
-
-    void show(const std::vector<VirtualMachine>& machines) { setRows(machines); }
+    VmModel();
 
 private:
     Pid keyOf(const VirtualMachine& vm) const override { return vm.pid; }

@@ -13,8 +13,8 @@ namespace coreshield {
 ChartStack::ChartStack(const QString& title, const QString& prefix, Observation& seen,
                        const QList<Chart>& charts, QString hint)
     : TimeCard(title, prefix, seen), hint_(std::move(hint)),
-      logScale_(theme::button("", tr("&Log scale"), tr("Shows small rates beside large ones."))) {
-    logScale_->setObjectName(prefix + "log-scale");
+      logScale_(theme::button(prefix + "log-scale", tr("&Log scale"),
+                              tr("Shows small rates beside large ones."))) {
     logScale_->setCheckable(true);
     Settings::remember(logScale_);
     header().addWidget(logScale_);
@@ -34,7 +34,7 @@ ChartStack::ChartStack(const QString& title, const QString& prefix, Observation&
 
 void ChartStack::setLegendSpan(Span span) {
     for (LaneParts& parts : lanes_) {
-        parts.features = shown().features(parts.chart.lane, span);
+        parts.means = shown().means(parts.chart.lane, span);
         drawLegend(parts);
     }
 }
@@ -85,12 +85,12 @@ void ChartStack::drawLane(const LaneParts& parts) {
 
 void ChartStack::drawLegend(const LaneParts& parts) {
     const auto column = cursorColumn();
-    const auto rates = column ? shown().peak(parts.chart.lane, *column) : parts.features;
+    const auto rates = column ? shown().peak(parts.chart.lane, *column) : parts.means;
     QList<Legend::Entry> entries;
     for (const auto& [trace, color] : linesOf(parts)) {
         const double value = rates.value(trace->name);
         const QString text =
-            parts.chart.lane == Lane::Steal ? qt(formatShare(value / 100)) : rateText(value);
+            parts.chart.lane == Lane::Steal ? shareText(value / 100) : rateText(value);
         entries.append({color, trace->name.isEmpty() ? tr("All") : trace->name,
                         rates.isEmpty() ? noFigure() : text});
     }

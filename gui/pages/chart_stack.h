@@ -30,7 +30,7 @@ private:
         Legend* legend = nullptr;
         PlotView* view = nullptr;
         std::vector<Timeline::Trace> traces;
-        QHash<QString, double> features;
+        QHash<QString, double> means;
         std::array<QString, 4> colorOwners; // A cause keeps its colour while it shows.
     };
 

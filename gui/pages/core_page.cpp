@@ -11,39 +11,27 @@
 
 #include <QLabel>
 #include <QPushButton>
-#include <QSplitter>
 
 namespace coreshield {
 
 CorePage::CorePage(Observation& seen)
     : Page(seen), figures_(new FiguresRow), charts_(makeCharts(seen)), model_(new OffenderModel),
       table_(new TableCard(tr("Who took the time"), "offenders", model_, OffenderModel::Share)),
-      when_(theme::label(theme::Text::Secondary)),
+      when_(theme::label(theme::Text::Secondary, {}, "when")),
       clearRange_(theme::button("clear-range",
                                 seen.isLive() ? tr("Back to &now") : tr("Clear the ra&nge"))),
       workload_(theme::button("workload", {},
                               tr("Select a program to measure its ownership and stolen time."))) {
-    when_->setObjectName("when");
     table_->header().addWidget(when_);
     table_->body().addLayout(theme::row({clearRange_, {}, workload_}));
     workload_->setVisible(seen.isLive());
 
-    auto* splitter = new QSplitter;
-    splitter->setObjectName("core-split");
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(charts_);
-    splitter->addWidget(table_);
-    splitter->setSizes({6400, 3600});
-    Settings::remember(splitter);
+    QWidget* splitter = rememberedSplitter("core-split", charts_, table_, 64);
     theme::fill(this, theme::column({figures_, {splitter, 1}}));
 
     connect(charts_, &ChartStack::rangeSettled, this, &CorePage::refreshIfShown);
     connect(clearRange_, &QPushButton::clicked, charts_, &ChartStack::resume);
-    connect(&seen, &Observation::selectionChanged, this, [this] {
-        shownSpan_.reset();
-        model_->show({});
-    });
-    connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });
+    connect(&seen, &Observation::selectionChanged, this, [this] { model_->show({}); });
     connect(table_, &TableCard::selectionChanged, this, &CorePage::showWorkloadButton);
     connect(table_, &TableCard::activated, this, [this] {
         if (selectedProgram() != nullptr) {
@@ -75,7 +63,7 @@ void CorePage::refresh() {
         const Totals::Sum& recent = session().recent();
         spanAtPause_ = recent.span;
         shownSpan_.reset();
-        figures_->setTense({});
+        figures_->setTimeNote({});
         showSum(recent, recent.span.length() > 0
                             ? tr("last %1").arg(lengthText(recent.span.length()))
                             : tr("measuring…"));
@@ -85,7 +73,7 @@ void CorePage::refresh() {
     if (std::exchange(shownSpan_, span) != span) {
         const Totals::Sum sum = seen().historyOf(span).totals.within(span);
         const QString unmarked = isLive() ? tr("paused") : tr("in view");
-        figures_->setTense(charts_->range() ? tr("marked") : unmarked);
+        figures_->setTimeNote(charts_->range() ? tr("marked") : unmarked);
         showSum(sum, sum.span.length() > 0 ? seen().timeline().rangeText(sum.span) : QString());
         model_->show(sum.total);
     }
@@ -94,12 +82,12 @@ void CorePage::refresh() {
 void CorePage::showSum(const Totals::Sum& sum, const QString& when) {
     const bool isEmpty = sum.total.intervalNs == 0;
     const QString whyEmpty =
-        charts_->isPaused() ? tr("Nothing was recorded then. Drag over a stretch that has lines.")
+        charts_->isPaused() ? tr("Nothing was recorded then. Drag over a range that has lines.")
                             : tr("Waiting for samples…");
     QString whyNoTimes = isEmpty ? whyEmpty : tr("Times were not measured then.");
-    if (const auto why = isLive() ? session().whyNoEbpf() : std::nullopt) {
-        whyNoTimes = why->isAboutAuthorization() ? tr("Click Unlock to see times.")
-                                                 : tr("Times need the helper, with eBPF.");
+    if (isLive() && session().whyNoEbpf()) {
+        whyNoTimes = session().needsUnlock() ? tr("Click Unlock to see times.")
+                                             : tr("Times need the helper, with eBPF.");
     }
     figures_->setTotal(sum.total, when, whyNoTimes);
     charts_->setLegendSpan(sum.span);
@@ -115,8 +103,7 @@ void CorePage::showSum(const Totals::Sum& sum, const QString& when) {
 }
 
 const Offender* CorePage::selectedProgram() const {
-    const int row = table_->selectedRow();
-    const Offender* offender = row >= 0 ? &model_->rowAt(row) : nullptr;
+    const Offender* offender = model_->rowOrNull(table_->selectedRow());
     const bool isProgram = offender != nullptr && offender->kind <= Offender::Kind::Program;
     return isLive() && isProgram && offender->task.pid != 0 &&
                    offender->task.pid != session().workload()

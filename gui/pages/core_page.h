@@ -13,7 +13,7 @@ class OffenderModel;
 class TableCard;
 struct Offender;
 
-/// Who takes time from the selected CPUs: now, or in a stretch of the past.
+/// Who takes time from the selected CPUs: now, or in a range of the past.
 class CorePage : public Page {
     Q_OBJECT
 
@@ -37,7 +37,6 @@ private:
     QPushButton* clearRange_;
     QPushButton* workload_;
     Span spanAtPause_;
-    std::optional<Span> shownSpan_; // A sum over an hour is not made twice.
 };
 
 } // namespace coreshield

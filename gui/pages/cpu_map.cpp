@@ -12,8 +12,7 @@
 namespace coreshield {
 
 CpuMap::CpuMap(Session& session) : session_(session) {
-    setObjectName("map");
-    setAccessibleName(tr("Map of the CPUs"));
+    theme::identify(this, "map", tr("Map of the CPUs"));
     setFrameShape(QFrame::NoFrame);
     setFocusPolicy(Qt::NoFocus);
     setBackgroundRole(QPalette::Base);
@@ -143,7 +142,7 @@ void CpuMap::pick(Cpu cpu) {
         wanted = now.contains(cpu) ? now - wanted : now | wanted;
     }
     makeTabStop(cpu);
-    session_.select(wanted & session_.machineState().machine().online);
+    session_.select(wanted & session_.machine().online);
 }
 
 void CpuMap::makeTabStop(Cpu cpu) {

@@ -27,41 +27,29 @@ DoctorPage::DoctorPage(Session& session)
       details_(new TextPane("finding", tr("Evidence, effect and fix"))), bootLine_(new QLineEdit),
       bootAdvice_(theme::paragraph(theme::Text::Secondary)),
       copy_(theme::button("copy-boot-line", tr("&Copy"))) {
-    table_->header().addWidget(readAudit_);
-    table_->header().addWidget(again_);
-    auto* detailCard = new Card(tr("Evidence, effect and fix"));
+    table_->addToHeader({readAudit_, again_});
+    auto* detailCard = new Card(tr("Evidence, effect and fix"), {{details_, 1}});
     detailCard->header().addStrut(again_->sizeHint().height());
-    detailCard->body().addWidget(details_, 1);
 
-    bootLine_->setObjectName("boot-line");
-    bootLine_->setAccessibleName(tr("Boot parameters"));
+    theme::identify(bootLine_, "boot-line", tr("Boot parameters"));
     bootLine_->setReadOnly(true);
-    QBoxLayout* row = theme::row({{bootLine_, 1}, copy_});
-    auto* bootCard = new Card(tr("Boot parameters for the selected core"));
-    bootCard->body().addLayout(row);
-    bootCard->body().addWidget(bootAdvice_);
+    auto* bootCard = new Card(tr("Boot parameters for the selected core"),
+                              {theme::row({{bootLine_, 1}, copy_}), bootAdvice_});
 
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins({});
-    grid->setSpacing(theme::spacing);
-    grid->addWidget(table_, 0, 0);
-    grid->addWidget(detailCard, 0, 1);
-    grid->addWidget(bootCard, 1, 0, 1, 2);
-    grid->setColumnStretch(0, 3);
-    grid->setColumnStretch(1, 2);
-    grid->setRowStretch(0, 1);
+    QBoxLayout* findings = theme::row({{table_, 3}, {detailCard, 2}});
+    theme::fill(this, theme::column({{findings, 1}, bootCard}));
 
     connect(again_, &QPushButton::clicked, this, [this] { audit_ ? readAudit() : examine(); });
     connect(readAudit_, &QPushButton::clicked, this, &DoctorPage::readAudit);
     connect(copy_, &QPushButton::clicked, this,
             [this] { QGuiApplication::clipboard()->setText(bootLine_->text()); });
     connect(table_, &TableCard::selectionChanged, this, &DoctorPage::showFinding);
-    connect(&session, &Session::selectionChanged, this,
-            [this] { // Not another core's findings, even for a second.
-                model_->show({});
-                bootLine_->clear();
-                showFinding();
-            });
+    // Not another core's findings, even for a second.
+    connect(&session, &Session::selectionChanged, this, [this] {
+        model_->show({});
+        bootLine_->clear();
+        showFinding();
+    });
 }
 
 void DoctorPage::refresh() {
@@ -114,12 +102,11 @@ void DoctorPage::examine() {
 }
 
 void DoctorPage::onDiagnosis(const Result<doctor::Diagnosis>& outcome) {
-    const Error* error = outcome.error();
-    const doctor::Diagnosis diagnosis = error == nullptr ? outcome.value() : doctor::Diagnosis{};
-    table_->setPlaceholder(error != nullptr ? qt(error->what()) : QString());
+    const doctor::Diagnosis diagnosis = outcome.valueOr({});
+    table_->setPlaceholder(qt(outcome.message()));
     model_->show(diagnosis.findings);
     bootLine_->setText(qt(diagnosis.bootParameters));
-    bootAdvice_->setText(error == nullptr ? qt(diagnosis.bootAdvice()) : QString());
+    bootAdvice_->setText(outcome.ok() ? qt(diagnosis.bootAdvice()) : QString());
     showFinding();
 }
 

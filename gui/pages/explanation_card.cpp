@@ -13,14 +13,11 @@ namespace coreshield {
 ExplanationCard::ExplanationCard(Observation& seen, Actions* actions)
     : Card({}), formatter_(seen.formatter()), session_(qobject_cast<const Session*>(&seen)),
       strip_(new SegmentStrip), text_(new TextPane("explained", tr("Advice and timeline"))),
-      obstacle_(theme::paragraph(theme::Text::Secondary)),
+      obstacle_(theme::paragraph(theme::Text::Secondary, {}, "why-no-remedy")),
       apply_(theme::button("apply-advice", {})) {
-    obstacle_->setObjectName("why-no-remedy");
     header().addStrut(fontMetrics().height() + 14); // As tall as a heading with a button.
     header().addWidget(apply_);
-    body().addWidget(strip_);
-    body().addWidget(text_, 1);
-    body().addWidget(obstacle_);
+    add({strip_, {text_, 1}, obstacle_});
     theme::makePrimary(*apply_);
     setHint({});
     connect(&seen, &Observation::stateChanged, this, &ExplanationCard::offerRemedy);
@@ -42,8 +39,8 @@ void ExplanationCard::explain(const QString& title, const Interruption& record) 
         const QString indent = qt(indentOf(segment) + indentOf(segment));
         text.append({theme::Text::Body,
                      indent + tr("%3 took %2, from +%1")
-                                  .arg(qt(formatDuration(segment.startNs - record.startNs)),
-                                       qt(formatDuration(segment.ownNs)), qt(culpritOf(segment))),
+                                  .arg(durationText(segment.startNs - record.startNs),
+                                       durationText(segment.ownNs), qt(culpritOf(segment))),
                      &segment != record.timeline.data()});
         if (segment.actor && segment.actor->pid != 0 &&
             introduced.insert(segment.actor->tid).second) {
@@ -54,7 +51,7 @@ void ExplanationCard::explain(const QString& title, const Interruption& record) 
     if (record.unlistedSegments > 0) {
         text.append(
             {theme::Text::Secondary,
-             tr("Shorter turns that are not listed: %1").arg(countText(record.unlistedSegments)),
+             tr("Shorter runs that are not listed: %1").arg(countText(record.unlistedSegments)),
              true});
     }
     strip_->setRecord(record);
@@ -102,8 +99,7 @@ void ExplanationCard::offerRemedy() {
     apply_->setText(wantsShallow ? tr("Protect with sh&allow idle…")
                                  : tr("&Apply: protect the core"));
     apply_->setVisible(isOpen);
-    theme::setAvailable(*apply_, isOpen && obstacle.isEmpty() &&
-                                     session_->activity() == Session::Activity::None);
+    theme::setAvailable(*apply_, isOpen && obstacle.isEmpty() && session_->isIdle());
 }
 
 } // namespace coreshield

@@ -24,21 +24,18 @@ HistogramCard::HistogramCard()
     : Card(tr("By length")), when_(theme::label(theme::Text::Secondary)),
       figures_(new FigureGrid("percentiles", FigureGrid::Shape::Row)),
       plot_(new PlotView(PlotView::TimeLabels)), readout_(theme::label(theme::Text::Secondary)) {
-    plot_->setObjectName("histogram");
-    plot_->setAccessibleName(tr("Interruptions by length"));
+    theme::identify(plot_, "histogram", tr("Interruptions by length"));
     readout_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     header().addStrut(fontMetrics().height() + 14); // As tall as a heading with a button.
     header().addWidget(when_);
-    body().addWidget(figures_);
-    body().addWidget(plot_, 1);
-    body().addWidget(readout_);
+    add({figures_, {plot_, 1}, readout_});
     connect(plot_, &PlotView::hovered, this, &HistogramCard::showReadout);
 }
 
 void HistogramCard::setLengths(const Histogram& all, const CauseTally* cause, const QString& when) {
     const Histogram& front = cause != nullptr ? cause->lengths : all;
     const auto length = [&](std::uint64_t ns) {
-        return front.count > 0 ? qt(formatDuration(ns)) : noFigure();
+        return front.count > 0 ? durationText(ns) : noFigure();
     };
     when_->setText(when);
     figures_->setRows(
@@ -48,7 +45,7 @@ void HistogramCard::setLengths(const Histogram& all, const CauseTally* cause, co
 
     Plot plot{.span = {3, 6}, .logarithmic = true, .placeholder = tr("No interruptions to show.")};
     double highest = 0;
-    const auto add = [&](const Histogram& lengths, const QColor& color) {
+    const auto addBars = [&](const Histogram& lengths, const QColor& color) {
         for (const Histogram::Bar& bar : lengths.bars()) {
             const Span span = decadesOf(bar);
             plot.bars.append({span, static_cast<double>(bar.count), color});
@@ -57,10 +54,10 @@ void HistogramCard::setLengths(const Histogram& all, const CauseTally* cause, co
             highest = std::max(highest, static_cast<double>(bar.count));
         }
     };
-    add(all,
-        theme::tint(palette(), palette().color(QPalette::Text), cause != nullptr ? 0.3F : 0.7F));
+    addBars(all, theme::tint(palette(), palette().color(QPalette::Text),
+                             cause != nullptr ? 0.3F : 0.7F));
     if (cause != nullptr) {
-        add(cause->lengths, theme::colorOf(cause->cause.kind));
+        addBars(cause->lengths, theme::colorOf(cause->cause.kind));
     }
     plot.fit(highest);
     for (int decade = qRound(plot.span.to); decade >= plot.span.from && !plot.isEmpty(); --decade) {
@@ -78,9 +75,9 @@ void HistogramCard::showReadout(std::optional<double> place) {
         return place && decadesOf(each).includes({*place, *place});
     });
     if (bar != front_.end()) {
-        readout_->setText(tr("%1 took %2 to %3.")
-                              .arg(countText(bar->count), qt(formatDuration(bar->fromNs)),
-                                   qt(formatDuration(bar->toNs))));
+        readout_->setText(
+            tr("%1 took %2 to %3.")
+                .arg(countText(bar->count), durationText(bar->fromNs), durationText(bar->toNs)));
     } else {
         readout_->setText(front_.empty() ? QString() : subject_);
     }

@@ -15,7 +15,7 @@ class HistogramCard : public Card {
 public:
     HistogramCard();
 
-    /// `cause`, if any, is drawn in front, and the figures are its own. `when` words the stretch.
+    /// `cause`, if any, is drawn in front, and the figures are its own. `when` words the range.
     void setLengths(const Histogram& all, const CauseTally* cause, const QString& when);
 
 private:

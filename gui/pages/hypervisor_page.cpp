@@ -16,23 +16,17 @@ namespace coreshield {
 
 HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
     : Page(seen), charts_(makeCharts(seen)), model_(new ExitModel),
-      table_(new TableCard(tr("Trips by reason"), "trips", model_, ExitModel::Count)),
+      table_(new TableCard(tr("Exits by reason"), "trips", model_, ExitModel::Count)),
       when_(theme::label(theme::Text::Secondary)) {
     table_->header().addWidget(when_);
-    auto* side = new QVBoxLayout;
-    side->addWidget(table_, 5);
-    QBoxLayout* cards = theme::row({{charts_, 6}, {side, 5}});
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
+    QBoxLayout* side = theme::column({{table_, 5}});
+    QBoxLayout* layout = theme::fill(this, new QVBoxLayout);
     if (actions != nullptr) {
-        QLabel* platform = theme::paragraph(theme::Text::Body, platformText());
-        platform->setObjectName("platform");
+        QLabel* platform = theme::paragraph(theme::Text::Body, platformText(), "platform");
         platform->setContentsMargins(2, 0, 0, 0);
         layout->addWidget(platform);
 
-        exitsState_ = theme::paragraph(theme::Text::Secondary);
-        exitsState_->setObjectName("exits-state");
+        exitsState_ = theme::paragraph(theme::Text::Secondary, {}, "exits-state");
         countExits_ = theme::button("count-exits", {});
         table_->body().addLayout(theme::row({{exitsState_, 1}, countExits_}));
         connect(countExits_, &QPushButton::clicked, this,
@@ -41,20 +35,16 @@ HypervisorPage::HypervisorPage(Observation& seen, Actions* actions)
         vms_ = new VmsCard(session(), *actions, new VmModel);
         side->addWidget(vms_, 2);
     }
-    layout->addLayout(cards, 1);
+    layout->addLayout(theme::row({{charts_, 6}, {side, 5}}), 1);
 
     connect(charts_, &ChartStack::rangeSettled, this, &HypervisorPage::refreshIfShown);
-    connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });
-    connect(&seen, &Observation::selectionChanged, this, [this] {
-        shownSpan_.reset();
-        model_->show({});
-    });
+    connect(&seen, &Observation::selectionChanged, this, [this] { model_->show({}); });
 }
 
 bool HypervisorPage::hasFiguresIn(const Timeline& timeline) {
-    return timeline.features(Lane::Hypervisor, timeline.span()).value({}) > 0 ||
-           !timeline.features(Lane::Steal, timeline.span()).isEmpty() ||
-           !timeline.features(Lane::Exits, timeline.span()).isEmpty();
+    return timeline.means(Lane::Hypervisor, timeline.span()).value({}) > 0 ||
+           !timeline.means(Lane::Steal, timeline.span()).isEmpty() ||
+           !timeline.means(Lane::Exits, timeline.span()).isEmpty();
 }
 
 ChartStack* HypervisorPage::makeCharts(Observation& seen) {
@@ -81,7 +71,7 @@ QString HypervisorPage::exitsText() const {
     if (const auto& why = session().whyNoExits()) {
         return qt(why->what());
     }
-    if (const auto& why = session().whyNoEbpf(); why && !why->isAboutAuthorization()) {
+    if (!session().canHaveEbpf()) {
         return tr("Counting exits needs the helper, with eBPF.");
     }
     if (session().isCountingExits()) {
@@ -97,9 +87,7 @@ void HypervisorPage::refresh() {
         vms_->refresh();
         exitsState_->setText(exitsText());
         countExits_->setText(session().wantsExits() ? tr("Stop &counting") : tr("&Count VM exits"));
-        const auto& why = session().whyNoEbpf();
-        theme::setAvailable(*countExits_,
-                            session().wantsExits() || !why || why->isAboutAuthorization());
+        theme::setAvailable(*countExits_, session().wantsExits() || session().canHaveEbpf());
     }
     const bool isPaused = charts_->isPaused();
     const Span span = charts_->range().value_or(charts_->view());
@@ -116,8 +104,8 @@ void HypervisorPage::refresh() {
                                 : tr("last %1").arg(lengthText(sum.span.length())));
     }
     charts_->setLegendSpan(sum.span);
-    if (isPaused ||
-        sum.total.intervalNs > 0) { // Not between two sums, which would drop the selection.
+    // Not between two sums, which would drop the selection.
+    if (isPaused || sum.total.intervalNs > 0) {
         model_->show(sum.total);
     }
     table_->setPlaceholder(sum.total.exitsIntervalNs

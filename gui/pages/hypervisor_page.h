@@ -37,7 +37,6 @@ private:
     QLabel* exitsState_ = nullptr; // These three only if it is live.
     QPushButton* countExits_ = nullptr;
     VmsCard* vms_ = nullptr;
-    std::optional<Span> shownSpan_; // A sum over an hour is not made twice.
 };
 
 } // namespace coreshield

@@ -6,6 +6,7 @@
 #include "gui/pages/spike_card.h"
 #include "gui/pages/trace_controls.h"
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/widgets/table_card.h"
 
 #include <QLabel>
@@ -22,10 +23,9 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
       records_(
           new TableCard(tr("The longest"), "longest", recordModel_, InterruptionModel::Length)),
       starts_(new TableCard(tr("Program starts"), "starts", startModel_, StartModel::When)),
-      tables_(new QStackedWidget), flaw_(theme::paragraph(theme::Text::Body)),
+      tables_(new QStackedWidget), flaw_(theme::paragraph(theme::Text::Body, {}, "trace-flaw")),
       unlistedStarts_(theme::label(theme::Text::Secondary)),
       explanation_(new ExplanationCard(seen, actions)) {
-    flaw_->setObjectName("trace-flaw");
     flaw_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* grid = new QGridLayout;
     grid->addWidget(spikes_, 0, 0);
@@ -36,14 +36,11 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     grid->setColumnStretch(1, 2);
     grid->setRowStretch(0, 1);
     grid->setRowStretch(1, 1);
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
-    layout->setSpacing(theme::spacing);
+    QBoxLayout* layout = theme::fill(this, new QVBoxLayout);
     if (isLive()) {
         layout->addWidget(new TraceControls(session()));
     }
-    layout->addWidget(flaw_);
-    layout->addLayout(grid, 1);
+    theme::add(layout, {flaw_, {grid, 1}});
 
     connect(spikes_, &SpikeCard::rangeSettled, this, &InterruptionsPage::refreshIfShown);
     connect(spikes_, &SpikeCard::rangeChanged, this, [this] {
@@ -52,11 +49,7 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
         }
     });
     connect(spikes_, &SpikeCard::pointedAt, this, &InterruptionsPage::choose);
-    connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });
-    connect(&seen, &Observation::selectionChanged, this, [this] {
-        shownSpan_.reset();
-        forgetChoice();
-    });
+    connect(&seen, &Observation::selectionChanged, this, &InterruptionsPage::forgetChoice);
     connect(causes_, &TableCard::selectionChanged, this, [this] {
         if (causes_->selectedRow() >= 0) {
             forgetChoice();
@@ -67,7 +60,7 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
         if (const int row = records_->selectedRow(); row >= 0) {
             const Interruption record = recordModel_->rowAt(row);
             causes_->clearSelection();
-            spikes_->single(&record);
+            spikes_->highlight(&record);
             chosen_ = record;
             showChoice();
         }
@@ -121,7 +114,7 @@ void InterruptionsPage::refresh() {
     const auto& traced = sum_.total.interruptions;
     records_->setPlaceholder(traced && traced->lengths.count > 0
                                  ? tr("None lasted %1, the threshold for a timeline.")
-                                       .arg(qt(formatDuration(traced->thresholdNs)))
+                                       .arg(durationText(traced->thresholdNs))
                                  : why);
     showChoice();
 }
@@ -152,7 +145,7 @@ void InterruptionsPage::showStarts(Span span) {
                                  : QString());
     const QString whyNoLog = isLive() ? tr("While tracing, tick \"Log program starts\" above.")
                                       : tr("Program starts were not logged.");
-    starts_->setPlaceholder(history.hasStarts ? tr("The log has no start in this stretch.")
+    starts_->setPlaceholder(history.hasStarts ? tr("The log has no start in this range.")
                                               : whyNoLog);
 }
 
@@ -162,17 +155,16 @@ QString InterruptionsPage::whyEmpty() const {
         return tr("Nothing interrupted the workload.");
     }
     if (!isLive()) {
-        return total.ownership() || !total.time ? tr("This stretch was recorded without a trace.")
-                                                : tr("No workload ran in this stretch.");
+        return total.ownership() || !total.time ? tr("This range was recorded without a trace.")
+                                                : tr("No workload ran in this range.");
     }
     return session().isTracing() ? tr("An interruption is time taken from a workload, and none has "
                                       "run here. Pick one under Core or Workloads.")
-                                 : tr("Nothing was traced in this stretch.");
+                                 : tr("Nothing was traced in this range.");
 }
 
 void InterruptionsPage::showChoice() {
-    const int row = causes_->selectedRow();
-    const CauseTally* cause = row >= 0 ? &causeModel_->rowAt(row) : nullptr;
+    const CauseTally* cause = causeModel_->rowOrNull(causes_->selectedRow());
     const auto& traced = sum_.total.interruptions;
     const QString when = seen().timeline().rangeText(sum_.span);
     histogram_->setLengths(traced ? traced->lengths : Histogram{}, cause,
@@ -181,7 +173,7 @@ void InterruptionsPage::showChoice() {
     if (chosen_ && chosen_->timeline.empty()) {
         explanation_->setHint(tr("This interruption of %1 has no timeline: it was under the "
                                  "threshold, or not yet over. Drag over it to see its causes.")
-                                  .arg(qt(formatDuration(chosen_->lengthNs))));
+                                  .arg(durationText(chosen_->lengthNs)));
     } else if (chosen_) {
         explanation_->explain(tr("This interruption"), *chosen_);
     } else if (cause != nullptr) {
@@ -198,17 +190,14 @@ void InterruptionsPage::choose(Span column) {
     forgetChoice();
     causes_->clearSelection();
     if (const auto spike = spikes_->spikeIn(column)) {
-        const auto records = seen()
-                                 .historyOf(spikes_->view())
-                                 .totals.within(spike->slice)
-                                 .total.interruptions.value_or(Interruptions{})
-                                 .records;
+        const Totals::Sum sum = seen().historyOf(spikes_->view()).totals.within(spike->slice);
+        const auto records = sum.total.interruptions.value_or(Interruptions{}).records;
         const Interruption bare{.startNs =
                                     static_cast<std::uint64_t>(spike->slice.to * 1e9) - spike->ns,
                                 .lengthNs = spike->ns};
         const Interruption& record =
             !records.empty() && records[0].lengthNs == spike->ns ? records[0] : bare;
-        spikes_->single(&record);
+        spikes_->highlight(&record);
         chosen_ = record;
     }
     showChoice();
@@ -217,7 +206,7 @@ void InterruptionsPage::choose(Span column) {
 void InterruptionsPage::forgetChoice() {
     if (std::exchange(chosen_, std::nullopt)) {
         records_->clearSelection();
-        spikes_->single(nullptr);
+        spikes_->highlight(nullptr);
     }
 }
 

@@ -50,7 +50,6 @@ private:
     QLabel* flaw_;
     QLabel* unlistedStarts_;
     ExplanationCard* explanation_;
-    std::optional<Span> shownSpan_;
     Totals::Sum sum_;
     std::optional<Interruption> chosen_; // Without a timeline, if none was kept.
 };

@@ -9,39 +9,33 @@
 #include "gui/widgets/exporting.h"
 #include "gui/widgets/settings.h"
 #include "gui/widgets/table_card.h"
-#include "gui/widgets/text_pane.h"
 
 #include <QCheckBox>
 #include <QLabel>
 #include <QPushButton>
-#include <QSplitter>
 
 namespace coreshield {
-namespace {
 
 using theme::Text;
 
-QString story(const Intruder& intruder) {
+QString IntrudersPage::outcomeSentence(const Intruder& intruder) {
     const QString asked = cpusText(intruder.asked);
     switch (intruder.outcome) {
     case Outcome::Refused:
-        return IntrudersPage::tr("It asked for %1, and was refused. It runs on where it was.")
-            .arg(asked);
+        return tr("It asked for %1, and was refused. It runs on where it was.").arg(asked);
     case Outcome::Trimmed:
-        return IntrudersPage::tr("It asked for %1, and got only those that are not protected.")
-            .arg(asked);
+        return tr("It asked for %1, and got only those that are not protected.").arg(asked);
     case Outcome::Evicted:
-        return IntrudersPage::tr("It was pinned to %1, and was moved off.").arg(asked);
+        return tr("It was pinned to %1, and was moved off.").arg(asked);
     default:
-        return IntrudersPage::tr(
-                   "It asked for %1, and was given the other CPUs without being told.")
-            .arg(asked);
+        return tr("It asked for %1, and was given the other CPUs without being told.").arg(asked);
     }
 }
 
-QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
+QList<TextPane::Paragraph> IntrudersPage::detailsOf(const IntruderGroup& group) {
     const Intruder& latest = group.latest();
-    QList<TextPane::Paragraph> text{{Text::Heading, qt(latest.name)}, {Text::Body, story(latest)}};
+    QList<TextPane::Paragraph> text{{Text::Heading, qt(latest.name)},
+                                    {Text::Body, outcomeSentence(latest)}};
     const auto add = [&](const QString& label, const QString& value) {
         if (!value.isEmpty()) {
             text << TextPane::Paragraph{Text::Secondary, label}
@@ -52,61 +46,47 @@ QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group) {
     for (const Intruder& member : group.members) {
         pids << QString::number(member.pid);
     }
-    add(IntrudersPage::tr("File"), qt(latest.executable));
-    add(IntrudersPage::tr("Unit"), qt(latest.unit));
-    add(IntrudersPage::tr("Process IDs"), latest.pid != 0 ? listText(pids, 12) : QString());
+    add(tr("File"), qt(latest.executable));
+    add(tr("Unit"), qt(latest.unit));
+    add(tr("Process IDs"), latest.pid != 0 ? listText(pids, 12) : QString());
     if (latest.targetPid != 0 && latest.targetTid != latest.pid) {
-        add(IntrudersPage::tr("On behalf of"),
-            IntrudersPage::tr("%1, thread %2 of process %3")
-                .arg(qt(latest.targetName), QString::number(latest.targetTid),
-                     QString::number(latest.targetPid)));
+        add(tr("On behalf of"), tr("%1, thread %2 of process %3")
+                                    .arg(qt(latest.targetName), QString::number(latest.targetTid),
+                                         QString::number(latest.targetPid)));
     }
-    add(IntrudersPage::tr("Was running on"), cpusText({latest.onCpu}));
-    add(IntrudersPage::tr("Left with"),
-        latest.granted.empty() ? QString() : cpusText(latest.granted));
+    add(tr("Was running on"), cpusText({latest.onCpu}));
+    add(tr("Left with"), latest.granted.empty() ? QString() : cpusText(latest.granted));
     const QString first = clockText(group.earliest().firstUnixMs);
     const QString last = clockText(latest.lastUnixMs);
-    add(IntrudersPage::tr("How often"),
-        first == last
-            ? IntrudersPage::tr("%1, at %2").arg(countText(group.count), last)
-            : IntrudersPage::tr("%1, from %2 to %3").arg(countText(group.count), first, last));
+    add(tr("How often"), first == last
+                             ? tr("%1, at %2").arg(countText(group.count), last)
+                             : tr("%1, from %2 to %3").arg(countText(group.count), first, last));
     return text;
 }
 
-} // namespace
-
 IntrudersPage::IntrudersPage(Observation& seen, Actions* actions)
-    : Page(seen), model_(new IntruderModel(nullptr, seen.formatter().user)),
+    : Page(seen), model_(new IntruderModel(seen.formatter().user)),
       table_(new TableCard(tr("Kept off"), "intruders", model_, IntruderModel::Last)),
-      grouped_(new QCheckBox(tr("&Group repeats"))), unlisted_(theme::paragraph(Text::Secondary)),
+      grouped_(rememberedCheckBox(
+          "grouped", tr("&Group repeats"),
+          tr("One row for all processes of a program that met the same outcome."))),
+      unlisted_(theme::paragraph(Text::Secondary)),
       copy_(theme::button("copy", tr("&Copy"), tr("Copies the selected row, or else all rows."))),
       export_(theme::button("export-intruders", tr("&Export…"),
                             tr("Saves the rows that show, as CSV or JSON."))),
       details_(new TextPane("details", tr("Details"))),
       allow_(theme::button("allow", tr("&Allow"),
                            tr("Admits it to the protected CPUs that it asked for."))) {
-    grouped_->setObjectName("grouped");
-    grouped_->setToolTip(tr("One row for all processes of a program that met the same outcome."));
-    grouped_->setChecked(true);
-    Settings::remember(grouped_);
     table_->addSearch(tr("Search by program, file, unit, user, PID or outcome (Ctrl+F)"));
     table_->header().addWidget(grouped_);
     table_->body().addLayout(theme::row({{unlisted_, 1}, copy_, export_}));
 
-    auto* detailCard = new Card(tr("Details"));
+    auto* detailCard = new Card(tr("Details"), {{details_, 1}, allow_});
     detailCard->header().addStrut(copy_->sizeHint().height());
-    detailCard->body().addWidget(details_, 1);
-    detailCard->body().addWidget(allow_);
     allow_->setVisible(actions != nullptr);
     detailCard->setMinimumWidth(fontMetrics().averageCharWidth() * 40);
-    auto* splitter = new QSplitter;
-    splitter->setObjectName("intruders-split");
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(table_);
-    splitter->addWidget(detailCard);
-    splitter->setSizes({7000, 3000});
-    Settings::remember(splitter);
-    theme::fill(this, theme::column({splitter}));
+    theme::fill(this,
+                theme::column({rememberedSplitter("intruders-split", table_, detailCard, 70)}));
 
     connect(&seen, &Observation::intrudersChanged, this, [this] { stale_ = true; });
     connect(grouped_, &QCheckBox::toggled, this, [this] {
@@ -165,22 +145,18 @@ QString IntrudersPage::whyEmpty() const {
 }
 
 const IntruderGroup* IntrudersPage::selected() const {
-    const int row = table_->selectedRow();
-    return row >= 0 ? &model_->rowAt(row) : nullptr;
+    return model_->rowOrNull(table_->selectedRow());
 }
 
 void IntrudersPage::showDetails() {
     const IntruderGroup* group = selected();
-    const int processes = group != nullptr ? static_cast<int>(group->members.size()) : 0;
-    allow_->setText(processes > 1 ? tr("&Allow all its processes") : tr("&Allow"));
-    theme::setAvailable(*allow_, group != nullptr && isLive() &&
-                                     session().activity() == Session::Activity::None);
-    details_->setParagraphs(
-        group != nullptr ? detailsOf(*group)
-                         : QList<TextPane::Paragraph>{
-                               {Text::Secondary,
-                                isLive() ? tr("Select a row to see who it was, and to let it in.")
-                                         : tr("Select a row to see who it was.")}});
+    const bool hasSeveral = group != nullptr && group->members.size() > 1;
+    allow_->setText(hasSeveral ? tr("&Allow all its processes") : tr("&Allow"));
+    theme::setAvailable(*allow_, group != nullptr && isLive() && session().isIdle());
+    const QString hint = isLive() ? tr("Select a row to see who it was, and to let it in.")
+                                  : tr("Select a row to see who it was.");
+    details_->setParagraphs(group != nullptr ? detailsOf(*group)
+                                             : QList<TextPane::Paragraph>{{Text::Secondary, hint}});
 }
 
 void IntrudersPage::exportRows() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gui/pages/page.h"
+#include "gui/widgets/text_pane.h"
 
 class QCheckBox;
 class QLabel;
@@ -11,7 +12,6 @@ namespace coreshield {
 class Actions;
 class IntruderModel;
 class TableCard;
-class TextPane;
 struct IntruderGroup;
 
 /// Who tried to get onto a protected core.
@@ -23,6 +23,8 @@ public:
     IntrudersPage(Observation& seen, Actions* actions);
 
 private:
+    static QString outcomeSentence(const Intruder& intruder);
+    static QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group);
     void refresh() override;
     QString whyEmpty() const;
     const IntruderGroup* selected() const;

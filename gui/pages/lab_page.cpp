@@ -22,8 +22,9 @@
 namespace coreshield {
 
 LabPage::LabPage(Session& session)
-    : Page(session), runner_(session), status_(theme::paragraph(theme::Text::Body)),
-      progress_(new QProgressBar), length_(new QComboBox), start_(theme::button("start-lab", {})),
+    : Page(session), runner_(session),
+      status_(theme::paragraph(theme::Text::Body, {}, "lab-status")), progress_(new QProgressBar),
+      length_(new QComboBox), start_(theme::button("start-lab", {})),
       export_(theme::button("export-lab", tr("&Export…"),
                             tr("Saves the table and the charts as one HTML page."))),
       table_(new FigureGrid("findings")),
@@ -50,8 +51,7 @@ LabPage::LabPage(Session& session)
 
 /// Whoever is pinned to the core is likely to be the work that it must not disturb.
 void LabPage::askAndStart() {
-    const CpuSet cpus =
-        session().machineState().machine().protectable({runner_.cpu()}, session().status().cpus);
+    const CpuSet cpus = session().machine().protectable({runner_.cpu()}, session().status().cpus);
     const auto start = [this, cpu = runner_.cpu()] {
         if (cpu == runner_.cpu()) {
             runner_.start(std::chrono::seconds(length_->currentData().toInt()));
@@ -83,62 +83,39 @@ Card* LabPage::makeControls() {
                          static_cast<int>(step.count()));
     }
     length_->setCurrentIndex(1);
-    length_->setObjectName("step-length");
-    length_->setAccessibleName(tr("Length of each step"));
+    theme::identify(length_, "step-length", tr("Length of each step"));
     Settings::remember(length_);
-    status_->setObjectName("lab-status");
     progress_->setAccessibleName(tr("Progress of the lab"));
     progress_->setRange(0, 1000);
     progress_->setFixedHeight(6);
     start_->setMinimumWidth(fontMetrics().averageCharWidth() * 18);
 
-    auto* row = new QHBoxLayout;
-    row->addWidget(status_, 1);
     QPushButton* replay =
         theme::button("replay-lab", tr("A recorded r&un"),
                       tr("Opens a recording of the lab, which needs no helper and no password."));
     connect(replay, &QPushButton::clicked, this, &LabPage::replayWanted);
-    row->addWidget(replay);
-    row->addWidget(length_);
-    row->addWidget(export_);
-    row->addWidget(start_);
-    auto* card = new Card({});
-    card->body().addLayout(row);
-    card->body().addWidget(progress_);
-    return card;
+    return new Card({}, {theme::row({{status_, 1}, replay, length_, export_, start_}), progress_});
 }
 
 QLayout* LabPage::makeResults() {
-    auto* tableCard = new Card(tr("Side by side"));
+    auto* tableCard = new Card(tr("Side by side"), {{table_, 5}});
     tableCard->body().setSpacing(4);
-    tableCard->body().addWidget(table_, 5);
     tableCard->body().addSpacing(4);
     tableCard->body().addWidget(conclusions_, 2);
 
-    auto* ownershipCard = new Card(tr("The spinner's ownership over time"));
+    auto* ownershipCard = new Card(tr("The spinner's ownership over time"), {{ownership_, 1}});
     ownership_->setAccessibleName(ownershipCard->accessibleName());
-
-    ownershipCard->body().addWidget(ownership_, 1);
-    auto* stolenCard = new Card(tr("Stolen time, measured and estimated"));
+    auto* stolenCard = new Card(tr("Stolen time, measured and estimated"), {{stolen_, 1}});
     stolen_->setAccessibleName(stolenCard->accessibleName());
-    stolenCard->body().addWidget(stolen_, 1);
 
-    auto* grid = new QGridLayout;
-    grid->addWidget(tableCard, 0, 0, 2, 1);
-    grid->addWidget(ownershipCard, 0, 1);
-    grid->addWidget(stolenCard, 1, 1);
-    for (const int index : {0, 1}) {
-        grid->setColumnStretch(index, 1);
-        grid->setRowStretch(index, 1);
-    }
-    return grid;
+    QBoxLayout* charts = theme::column({{ownershipCard, 1}, {stolenCard, 1}});
+    return theme::row({{tableCard, 1}, {charts, 1}});
 }
 
 void LabPage::refresh() {
     const bool running = runner_.isRunning();
     const lab::Findings& findings = runner_.progress().findings;
-    const bool canStart = session().activity() == Session::Activity::None &&
-                          session().obstacle().isEmpty() && session().held().empty();
+    const bool canStart = session().canProtect() && session().held().empty();
     status_->setText(statusText());
     progress_->setValue(qRound(runner_.progress().share() * progress_->maximum()));
     length_->setEnabled(!running);
@@ -199,8 +176,7 @@ void LabPage::showTable() {
         rows[0] << qt(titleOf(step));
     }
     for (const lab::Line& line : tableOf(findings)) {
-        rows << QStringList{qt(line.label)};
-        std::ranges::transform(line.cells, std::back_inserter(rows.last()), qt);
+        rows << QStringList{qt(line.label)} + qtList(line.cells);
     }
     table_->setRows(rows);
 

@@ -12,11 +12,10 @@ namespace coreshield {
 
 StepCard::StepCard(lab::Step step)
     : Card(tr("%1. %2").arg(static_cast<int>(step) + 1).arg(qt(titleOf(step)))), step_(step),
-      figure_(theme::label(theme::Text::Figure)), caption_(theme::label(theme::Text::Secondary)) {
-    figure_->setObjectName(qt(std::string(nameOf(step))));
+      figure_(theme::label(theme::Text::Figure, {}, qt(std::string(nameOf(step))))),
+      caption_(theme::label(theme::Text::Secondary)) {
     figure_->setAccessibleDescription(accessibleName());
-    header().addWidget(caption_);
-    header().addWidget(figure_);
+    addToHeader({caption_, figure_});
     QLabel* explanation = theme::paragraph(theme::Text::Secondary, qt(explanationOf(step)));
     explanation->setAlignment(Qt::AlignTop);
     body().setSpacing(2);
@@ -27,7 +26,7 @@ void StepCard::setFindings(const lab::Findings& findings, bool running) {
     const auto index = static_cast<std::size_t>(step_);
     const bool measured =
         index < findings.steps.size() && findings.steps[index].total.intervalNs > 0;
-    figure_->setText(measured ? qt(formatShare(findings.steps[index].ownership)) : QString());
+    figure_->setText(measured ? shareText(findings.steps[index].ownership) : QString());
     caption_->setText(measured ? tr("owned") : QString());
     current_ = running && index + 1 == findings.steps.size();
     update();
@@ -89,7 +88,7 @@ void StolenBars::paintEvent(QPaintEvent* /*event*/) {
                              thickness - 1);
             painter.fillRect(bar, colors.at(kind));
             painter.drawText(QRectF(bar.right() + 6, bar.top() - 4, width(), bar.height() + 8),
-                             Qt::AlignVCenter, words.at(kind).arg(qt(formatDuration(ns))));
+                             Qt::AlignVCenter, words.at(kind).arg(durationText(ns)));
         }
     }
 }

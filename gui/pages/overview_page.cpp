@@ -57,9 +57,9 @@ protected:
 QStringList figuresOf(const CpuSample& total) {
     QStringList figures(6, noFigure());
     if (const auto ownership = total.ownership(); ownership && total.workload) {
-        figures[0] = qt(formatShare(*ownership));
-        figures[1] = qt(
-            formatDuration(static_cast<std::uint64_t>(total.perSecond(total.workload->stolenNs))));
+        figures[0] = shareText(*ownership);
+        figures[1] =
+            durationText(static_cast<std::uint64_t>(total.perSecond(total.workload->stolenNs)));
     } else if (total.time) {
         figures[0] = figures[1] = OverviewPage::tr("no workload");
     }
@@ -67,8 +67,8 @@ QStringList figuresOf(const CpuSample& total) {
         const auto others =
             total.time->taskNs -
             std::min(total.workload.value_or(WorkloadTime{}).runNs, total.time->taskNs);
-        figures[2] = qt(
-            formatShare(static_cast<double>(others) / static_cast<double>(total.time->totalNs())));
+        figures[2] =
+            shareText(static_cast<double>(others) / static_cast<double>(total.time->totalNs()));
     }
     if (total.intervalNs > 0 && total.onlineNs() == 0) {
         figures.fill(OverviewPage::tr("offline"));
@@ -93,21 +93,19 @@ QStringList figuresOf(Totals::Sum sum) {
 
 OverviewPage::OverviewPage(Session& session, Actions& actions)
     : Page(session), actions_(actions), adviceCard_(new Card({})),
-      reason_(theme::paragraph(Text::Secondary)),
+      reason_(theme::paragraph(Text::Secondary, {}, "reason")),
       take_(theme::button("take-advice", tr("&Select it"))), figureCard_(new Card({})),
       span_(theme::label(Text::Secondary)), figures_(new FigureGrid("comparison")),
       noteCard_(new Card({})), notes_(new TextPane("changes", tr("What protection does"))),
       run_(theme::button("run-here", tr("Run &a program here…"))),
       summary_(theme::label(Text::Secondary)) {
-    reason_->setObjectName("reason");
     adviceCard_->header().addStrut(take_->sizeHint().height());
     adviceCard_->header().addWidget(take_);
     adviceCard_->body().setSpacing(2);
     adviceCard_->body().addWidget(reason_);
     figureCard_->header().addWidget(span_);
     figureCard_->body().addWidget(figures_);
-    noteCard_->body().addWidget(notes_, 1);
-    noteCard_->body().addWidget(run_);
+    noteCard_->add({{notes_, 1}, run_});
 
     QBoxLayout* side = theme::column({adviceCard_, figureCard_, {noteCard_, 1}});
     side->addStrut(fontMetrics().averageCharWidth() * 56);
@@ -123,13 +121,11 @@ OverviewPage::OverviewPage(Session& session, Actions& actions)
 }
 
 Card* OverviewPage::makeMap() {
-    auto* card = new Card(tr("This machine"));
-    card->header().addWidget(summary_);
-    card->body().addWidget(new CpuMap(session()), 1);
-    card->body().addWidget(new MapKey);
-    card->body().addWidget(
+    QLabel* hint =
         theme::paragraph(Text::Secondary, tr("Click a CPU to select it, with Ctrl or Shift for "
-                                             "several. Tiles that touch are one physical core.")));
+                                             "several. Tiles that touch are one physical core."));
+    auto* card = new Card(tr("This machine"), {{new CpuMap(session()), 1}, new MapKey, hint});
+    card->header().addWidget(summary_);
     return card;
 }
 

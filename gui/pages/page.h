@@ -12,6 +12,8 @@ protected:
     explicit Page(Observation& seen) : seen_(seen) {
         connect(&seen, &Observation::ticked, this, &Page::refreshIfShown);
         connect(&seen, &Observation::stateChanged, this, &Page::refreshIfShown);
+        connect(&seen, &Observation::refined, this, [this] { shownSpan_.reset(); });
+        connect(&seen, &Observation::selectionChanged, this, [this] { shownSpan_.reset(); });
     }
 
     virtual void refresh() = 0;
@@ -28,6 +30,9 @@ protected:
     bool isLive() const { return seen_.isLive(); }
     /// Only if it is live.
     Session& session() const { return dynamic_cast<Session&>(seen_); }
+
+    /// For a page that sums up a range: the one that shows, so that an hour is not summed twice.
+    std::optional<Span> shownSpan_;
 
 private:
     Observation& seen_;

@@ -23,7 +23,7 @@
 namespace coreshield {
 namespace {
 
-QLineEdit* lineEdit(const char* name, const std::string& text, const QString& hint) {
+QLineEdit* lineEdit(const char* name, const std::string& text, const QString& hint = {}) {
     auto* edit = new QLineEdit(qt(text));
     edit->setObjectName(QLatin1String(name));
     edit->setPlaceholderText(hint);
@@ -36,8 +36,8 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     : QDialog(parent), form_(new QFormLayout), kind_(new QComboBox), options_(new OptionBoxes),
       programRow_(new QWidget),
       whileRunning_(new QCheckBox(tr("Protect the CPUs only &while it runs"))),
-      effect_(theme::paragraph(theme::Text::Secondary)), problem_(new Banner(theme::otherTasks)),
-      isNew_(!old) {
+      effect_(theme::paragraph(theme::Text::Secondary)),
+      problem_(new Banner("problem", theme::otherTasks)), isNew_(!old) {
     const Rule rule = old.value_or(Rule{.cpus = cpus});
     setWindowTitle(old ? tr("Edit the rule") : tr("Add a rule"));
     kind_->setObjectName("kind");
@@ -48,21 +48,18 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     const auto tenant = rule.tenant();
     static_assert(static_cast<int>(WorkloadName::Kind::Unit) == static_cast<int>(Choice::Unit));
     kind_->setCurrentIndex(tenant ? static_cast<int>(tenant->kind) : static_cast<int>(rule.kind));
-    tenant_ = lineEdit("rule-name", tenant ? tenant->name : "", {});
+    tenant_ = lineEdit("rule-name", tenant ? tenant->name : "");
     whileRunning_->setObjectName("while-running");
     whileRunning_->setChecked(rule.whileRunning);
     cpus_ = lineEdit("rule-cpus", rule.cpus.toString(), tr("Such as 3, 2-3,6 or auto"));
-    program_ = lineEdit("rule-program", rule.executable, tr("Its path, or its name"));
-    user_ = lineEdit("rule-user", rule.user, {});
+    program_ = lineEdit("rule-program", rule.executable);
+    user_ = lineEdit("rule-user", rule.user);
     thread_ = lineEdit("rule-thread", rule.thread, tr("Empty for the whole process"));
     options_->choose(parseOptions(rule.options));
-    problem_->setObjectName("problem");
     program_->setAccessibleName(tr("Program"));
     programRow_->setFocusProxy(program_);
-    QBoxLayout* row = theme::row(
-        {{program_, 1}, browseButton([this](const QString& file) { program_->setText(file); })});
-    row->setContentsMargins({});
-    programRow_->setLayout(row);
+    QPushButton* browse = browseButton([this](const QString& file) { program_->setText(file); });
+    theme::add(new QHBoxLayout(programRow_), {{program_, 1}, browse})->setContentsMargins({});
 
     form_->addRow(tr("&Rule"), kind_);
     form_->addRow(tr("&CPUs"), cpus_);
@@ -80,9 +77,8 @@ RuleDialog::RuleDialog(const std::optional<Rule>& old, const CpuSet& cpus, QWidg
     save_ = buttons->addButton(tr("&Save"), QDialogButtonBox::AcceptRole);
     save_->setObjectName("confirm");
     theme::makePrimary(*save_);
-    QBoxLayout* layout = theme::column({form_, effect_, problem_, buttons});
+    QBoxLayout* layout = theme::add(new QVBoxLayout(this), {form_, effect_, problem_, buttons});
     layout->setSpacing(theme::spacing);
-    setLayout(layout);
     layout->addStrut(fontMetrics().averageCharWidth() * 90);
     layout->setSizeConstraint(QLayout::SetFixedSize);
     save_->setDefault(true);
@@ -134,8 +130,8 @@ std::string RuleDialog::readProgram() const {
         program.replace(0, 1, QDir::homePath());
     }
     if (program.isEmpty() && choice() == Choice::Program) {
-        throw Error(ErrorKind::InvalidArgument,
-                    tr("Name the program, or choose it with Browse.").toStdString());
+        throw errorOf(ErrorKind::InvalidArgument,
+                      tr("Name the program, or choose it with Browse."));
     }
     // A whole path is left to the helper: another user's program can be out of this one's sight.
     return program.isEmpty() || program.startsWith(u'/')
@@ -151,7 +147,7 @@ Rule RuleDialog::read() const {
     }
     const std::string name = tenant_->text().trimmed().toStdString();
     if (name.empty() && choice() != Choice::Program) {
-        throw Error(ErrorKind::InvalidArgument, tr("Give its name.").toStdString());
+        throw errorOf(ErrorKind::InvalidArgument, tr("Give its name."));
     }
     rule.kind = Rule::Kind::Admit;
     rule.unit = choice() == Choice::Unit ? name : "";

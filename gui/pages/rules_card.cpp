@@ -19,9 +19,7 @@ RulesCard::RulesCard(Session& session, RuleModel* model)
       model_(model), problem_(theme::paragraph(theme::Text::Body)),
       add_(theme::button("add-rule", tr("&Add…"))), edit_(theme::button("edit-rule", tr("&Edit…"))),
       remove_(theme::button("remove-rule", tr("&Delete…"))) {
-    header().addWidget(add_);
-    header().addWidget(edit_);
-    header().addWidget(remove_);
+    addToHeader({add_, edit_, remove_});
     body().addWidget(problem_);
     connect(add_, &QPushButton::clicked, this, [this] { edit(std::nullopt); });
     connect(edit_, &QPushButton::clicked, this, [this] { edit(selected()); });
@@ -44,8 +42,7 @@ void RulesCard::showEvent(QShowEvent* /*event*/) {
 
 void RulesCard::timerEvent(QTimerEvent* /*event*/) {
     // Not without permission, as each refusal is a line in the system's journal.
-    const auto& why = session_.whyNoEbpf();
-    if (isVisible() && !(why && why->isAboutAuthorization())) {
+    if (isVisible() && !session_.needsUnlock()) {
         controller_.read();
     }
 }
@@ -72,8 +69,7 @@ void RulesCard::refresh() {
     }
     problem_->setText(problem);
     problem_->setVisible(!problem.isEmpty());
-    const bool canAct = session_.activity() == Session::Activity::None &&
-                        (error == nullptr || error->isAboutAuthorization());
+    const bool canAct = session_.isIdle() && (error == nullptr || error->isAboutAuthorization());
     theme::setAvailable(*add_, canAct);
     theme::setAvailable(*edit_, canAct && selected());
     theme::setAvailable(*remove_, canAct && selected());

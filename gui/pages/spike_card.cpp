@@ -17,8 +17,7 @@ double microsecondsOf(std::uint64_t ns) {
 SpikeCard::SpikeCard(Observation& seen)
     : TimeCard(tr("Worst interruption over time"), "spike-", seen),
       plot_(new PlotView(PlotView::MarkStrip | PlotView::TimeLabels | PlotView::WideLabels)) {
-    plot_->setObjectName("spikes");
-    plot_->setAccessibleName(accessibleName());
+    theme::identify(plot_, "spikes", accessibleName());
     auto* key = new ColorKey({{theme::colorOf(CauseKind::Task), tr("Task or kernel thread")},
                               {theme::colorOf(CauseKind::HardIrq), tr("Hard IRQ")},
                               {theme::colorOf(CauseKind::SoftIrq), tr("Soft IRQ")},
@@ -42,7 +41,7 @@ std::optional<Totals::Spike> SpikeCard::spikeIn(Span column) const {
                          : std::optional(std::ranges::max(found, {}, &Totals::Spike::ns));
 }
 
-void SpikeCard::single(const Interruption* record) {
+void SpikeCard::highlight(const Interruption* record) {
     ring_.reset();
     if (record != nullptr) {
         pause();
@@ -78,7 +77,7 @@ void SpikeCard::draw() {
     if (const auto spike = column ? spikeIn(*column) : std::nullopt) {
         setReadout(
             tr("%1 around %2. Click, or press Enter, for its timeline.")
-                .arg(qt(formatDuration(spike->ns)), seen().timeline().momentText(spike->slice.to)));
+                .arg(durationText(spike->ns), seen().timeline().momentText(spike->slice.to)));
     } else {
         setReadout(spikes_.empty()
                        ? QString()

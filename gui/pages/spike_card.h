@@ -15,7 +15,7 @@ public:
     /// The highest that is drawn in `column`.
     std::optional<Totals::Spike> spikeIn(Span column) const;
     /// Pauses, and draws a ring around it. Null takes the ring away.
-    void single(const Interruption* record);
+    void highlight(const Interruption* record);
 
 private:
     void fetch() override;

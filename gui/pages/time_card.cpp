@@ -32,23 +32,21 @@ double tickDistance(double viewLength) {
 
 TimeCard::TimeCard(const QString& title, const QString& prefix, Observation& seen)
     : Card(title), seen_(seen),
-      pause_(theme::button("", tr("Paus&e"),
+      pause_(theme::button(prefix + "pause", tr("Paus&e"),
                            tr("Stops the charts, to look back. Measuring goes on."))),
       length_(new QComboBox), position_(new QScrollBar(Qt::Horizontal)),
-      readout_(theme::label(theme::Text::Secondary)) {
+      readout_(theme::label(theme::Text::Secondary, {}, prefix + "readout")) {
     setObjectName(prefix + "charts");
-    pause_->setObjectName(prefix + "pause");
-    length_->setObjectName(prefix + "zoom");
-    position_->setObjectName(prefix + "position");
-    readout_->setObjectName(prefix + "readout");
+    theme::identify(length_, prefix + "zoom", tr("Time shown"),
+                    tr("Time shown. The mouse wheel zooms too."));
+    theme::identify(position_, prefix + "position", tr("Position in the history"));
     setFocusPolicy(Qt::StrongFocus);
     setAccessibleDescription(
         tr("Arrows read values, Enter explains an interruption, Shift with arrows picks a "
            "range, plus and minus zoom, and Space pauses."));
     addZoomLevels();
     pause_->setCheckable(true);
-    header().addWidget(pause_);
-    header().addWidget(length_);
+    addToHeader({pause_, length_});
     pause_->setVisible(seen.isLive());
     body().setSpacing(0);
     body().addSpacing(7);
@@ -86,8 +84,6 @@ void TimeCard::addZoomLevels() {
         length_->addItem(tr("All"), whole);
         length_->setCurrentIndex(length_->count() - 1);
     }
-    length_->setAccessibleName(tr("Time shown"));
-    length_->setToolTip(tr("Time shown. The mouse wheel zooms too."));
 }
 
 void TimeCard::addView(PlotView* view) {
@@ -105,11 +101,9 @@ void TimeCard::addFooter() {
     QSizePolicy keepsItsRoom = position_->sizePolicy();
     keepsItsRoom.setRetainSizeWhenHidden(true);
     position_->setSizePolicy(keepsItsRoom);
-    position_->setAccessibleName(tr("Position in the history"));
     position_->hide();
     readout_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    body().addWidget(position_);
-    body().addWidget(readout_);
+    add({position_, readout_});
 }
 
 void TimeCard::setReadout(const QString& text) {
@@ -264,8 +258,8 @@ void TimeCard::timerEvent(QTimerEvent* /*event*/) {
     const double patience = std::max(1.0, 5 * seen_.timeline().span().length() / historyLength);
     const double moved = std::abs(seen_.timeline().span().to - now_);
     if (isVisible() && !isPaused() && moved >= std::min(view().length() / width(), patience)) {
-        cursor_ =
-            cursor_ ? std::optional(*cursor_ + moved) : std::nullopt; // It stays under the mouse.
+        // It stays under the mouse.
+        cursor_ = cursor_ ? std::optional(*cursor_ + moved) : std::nullopt;
         end_ = now_ = seen_.timeline().span().to;
         fetch();
     }

@@ -13,19 +13,17 @@
 namespace coreshield {
 
 TraceControls::TraceControls(Session& session)
-    : session_(session), state_(theme::paragraph(theme::Text::Body)),
+    : session_(session), state_(theme::paragraph(theme::Text::Body, {}, "trace-state")),
       starts_(new QCheckBox(tr("Lo&g program starts"))), threshold_(new QComboBox),
       switch_(theme::button("trace", {})) {
-    state_->setObjectName("trace-state");
     starts_->setObjectName("log-starts");
     starts_->setToolTip(tr("Lists each program that starts, on any CPU, with its parent."));
     for (const int ns : {1000, 2000, 5000, 10'000, 20'000, 50'000, 100'000, 500'000, 1'000'000}) {
         threshold_->addItem(tr("Timelines from %1").arg(qt(formatRoundDuration(ns))), ns);
     }
     threshold_->setCurrentIndex(threshold_->findData(int{TraceOptions::usualThresholdNs}));
-    threshold_->setObjectName("threshold");
-    threshold_->setAccessibleName(tr("The least length for a timeline"));
-    threshold_->setToolTip(tr("Shorter interruptions are counted, and have no timeline."));
+    theme::identify(threshold_, "threshold", tr("The least length for a timeline"),
+                    tr("Shorter interruptions are counted, and have no timeline."));
     Settings::remember(threshold_);
     theme::fill(this, theme::row({{state_, 1}, starts_, threshold_, switch_}), {2, 0, 0, 0});
 
@@ -53,9 +51,8 @@ void TraceControls::request(Prompt prompt) {
 }
 
 void TraceControls::refresh() {
-    const auto& whyNoEbpf = session_.whyNoEbpf();
-    const bool isPossible = session_.selection().size() <= Session::mostTracedCpus &&
-                            (!whyNoEbpf || whyNoEbpf->isAboutAuthorization());
+    const bool isPossible =
+        session_.selection().size() <= Session::mostTracedCpus && session_.canHaveEbpf();
     state_->setText(stateText());
     switch_->setText(session_.isTracing() ? tr("Stop &tracing") : tr("&Trace"));
     theme::makePrimary(*switch_, !session_.isTracing());
@@ -63,7 +60,7 @@ void TraceControls::refresh() {
 }
 
 QString TraceControls::stateText() const {
-    if (const auto& why = session_.whyNoEbpf(); why && !why->isAboutAuthorization()) {
+    if (!session_.canHaveEbpf()) {
         return tr("Tracing needs the helper, with eBPF.");
     }
     if (session_.selection().size() > Session::mostTracedCpus) {

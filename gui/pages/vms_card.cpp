@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "gui/models/vm_models.h"
 #include "gui/session/actions.h"
-#include "gui/style/format.h"
 #include "gui/style/theme.h"
 
 #include <QPushButton>
@@ -39,9 +38,7 @@ VmsCard::VmsCard(Session& session, Actions& actions, VmModel* model)
 void VmsCard::refresh() {
     const bool isOpen = !session_.status().cpus.includes(session_.selection());
     put_->setText(isOpen ? tr("Protect and ad&mit") : tr("Ad&mit its vCPUs"));
-    theme::setAvailable(*put_, selectedRow() >= 0 &&
-                                   session_.activity() == Session::Activity::None &&
-                                   session_.obstacle().isEmpty());
+    theme::setAvailable(*put_, selectedRow() >= 0 && session_.canProtect());
     // Admission changes where a VM's vCPUs may run.
     if (!isListing_ &&
         (monotonicNs() >= nextListNs_ || admittedIn(session_.status()) != admittedWhenListed_)) {

@@ -14,7 +14,6 @@
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFile>
-#include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
 #include <QPushButton>
@@ -37,7 +36,9 @@ QString wholeOf(const ProgramGroup& group) {
 WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
     : Page(session), actions_(actions), model_(new ProgramModel),
       table_(new TableCard(tr("Pick a running program"), "programs", model_, ProgramModel::Load)),
-      onlyMine_(new QCheckBox(tr("Only &mine"))), grouped_(new QCheckBox(tr("Gro&up"))),
+      onlyMine_(rememberedCheckBox("only-mine", tr("Only &mine"))),
+      grouped_(rememberedCheckBox("group-programs", tr("Gro&up"),
+                                  tr("One row for each app, service, container and VM."))),
       part_(new QComboBox),
       put_(theme::button(
           "put", {}, tr("It keeps its limits and its place, and its future children follow it."))),
@@ -47,11 +48,10 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
                               tr("Takes a workload off its CPUs, which stay protected."))),
       rules_(new RulesCard(session)) {
     addPicker();
-    auto* admittedCard = new Card(tr("On protected CPUs now"));
+    auto* admittedCard = new Card(tr("On protected CPUs now"), {{admitted_, 1}});
     withdraw_->setMenu(new QMenu(withdraw_));
     connect(withdraw_->menu(), &QMenu::aboutToShow, this, &WorkloadsPage::listWithdrawals);
     admittedCard->header().addWidget(withdraw_);
-    admittedCard->body().addWidget(admitted_, 1);
 
     QBoxLayout* side = theme::column({makeLauncher(), {admittedCard, 2}, {rules_, 3}});
     theme::fill(this, theme::row({{table_, 6}, {side, 5}}));
@@ -64,20 +64,11 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
 }
 
 void WorkloadsPage::addPicker() {
-    onlyMine_->setObjectName("only-mine");
-    onlyMine_->setChecked(true);
-    Settings::remember(onlyMine_);
-    grouped_->setObjectName("group-programs");
-    grouped_->setToolTip(tr("One row for each app, service, container and VM."));
-    grouped_->setChecked(true);
-    Settings::remember(grouped_);
-    part_->setObjectName("thread");
-    part_->setAccessibleName(tr("The whole, one process or one thread"));
-    part_->setToolTip(tr("One thread alone can have the core, while the others stay off it."));
+    theme::identify(part_, "thread", tr("The whole, one process or one thread"),
+                    tr("One thread alone can have the core, while the others stay off it."));
     part_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     table_->addSearch(tr("Search (Ctrl+F)"));
-    table_->header().addWidget(grouped_);
-    table_->header().addWidget(onlyMine_);
+    table_->addToHeader({grouped_, onlyMine_});
     table_->setPlaceholder(tr("Reading the list of programs…"));
     table_->body().addLayout(theme::row({{part_, 1}, put_}));
     showChoices();
@@ -94,19 +85,14 @@ void WorkloadsPage::addPicker() {
 }
 
 Card* WorkloadsPage::makeLauncher() {
-    command_->setObjectName("command");
-    command_->setAccessibleName(tr("Command to start"));
+    theme::identify(command_, "command", tr("Command to start"));
     command_->setPlaceholderText(tr("Command and arguments"));
     QBoxLayout* line = theme::row(
         {{command_, 1}, browseButton([this](const QString& file) { offerToStart(file); })});
     QPushButton* spinner = theme::button("try-spinner", tr("Fill in a &test load"),
                                          tr("A loop that keeps one CPU busy for two minutes."));
-    QBoxLayout* buttons = theme::row({spinner, {}, start_});
-
-    auto* card = new Card(tr("Or start one"));
+    auto* card = new Card(tr("Or start one"), {line, theme::row({spinner, {}, start_})});
     card->header().addStrut(start_->sizeHint().height());
-    card->body().addLayout(line);
-    card->body().addLayout(buttons);
     connect(spinner, &QPushButton::clicked, this, [this] {
         const QString beside =
             QCoreApplication::applicationDirPath() + QStringLiteral("/core-shieldctl");
@@ -136,8 +122,7 @@ void WorkloadsPage::hideEvent(QHideEvent* /*event*/) {
 void WorkloadsPage::refresh() {
     const QString cpus = cpusText(session().selection());
     const bool isOpen = !session().status().isLasting(session().selection());
-    const bool canAct =
-        session().activity() == Session::Activity::None && session().obstacle().isEmpty();
+    const bool canAct = session().canProtect();
     put_->setText((isOpen ? tr("Protect %1 and m&ove it there") : tr("M&ove it to %1")).arg(cpus));
     start_->setText((isOpen ? tr("Protect %1 and &start") : tr("&Start on %1")).arg(cpus));
     theme::setAvailable(*put_, canAct && selected() != nullptr);
@@ -160,8 +145,7 @@ void WorkloadsPage::showPrograms() {
 }
 
 const ProgramGroup* WorkloadsPage::selected() const {
-    const int row = table_->selectedRow();
-    return row >= 0 ? &model_->rowAt(row) : nullptr;
+    return model_->rowOrNull(table_->selectedRow());
 }
 
 /// Each choice has the PID and the TID of its part. Both are 0 for the whole.
@@ -233,7 +217,7 @@ void WorkloadsPage::showAdmitted() {
                                                                : tr("nothing yet"))});
         }
     }
-    theme::setAvailable(*withdraw_, hasAny && session().activity() == Session::Activity::None);
+    theme::setAvailable(*withdraw_, hasAny && session().isIdle());
     if (!session().obstacle().isEmpty()) {
         lines.append({theme::Text::Secondary,
                       tr("No program can be moved or started. %1").arg(session().obstacle())});
@@ -256,10 +240,8 @@ void WorkloadsPage::put() {
     if (part.pid != 0) {
         const auto stat = TaskStat::read({part.pid, part.tid != 0 ? part.tid : part.pid});
         actions_.put(part, qt(stat.value_or(group->first().stat).name));
-    } else if (!group->tenant) {
-        actions_.put({first}, group->name());
-    } else if (group->tenant->kind != WorkloadName::Kind::Vm) {
-        actions_.put(*group->tenant, first, group->name());
+    } else if (!group->tenant || group->tenant->kind != WorkloadName::Kind::Vm) {
+        actions_.put({first}, group->name(), group->tenant);
     } else if (const auto vm = attempt([&] { return VirtualMachine::of(first); }); vm.ok()) {
         actions_.putVm(vm.value());
     } else {

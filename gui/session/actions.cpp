@@ -4,11 +4,11 @@
 #include "client/allow_plan.h"
 #include "gui/models/command_line.h"
 #include "gui/style/format.h"
+#include "gui/widgets/option_boxes.h"
 #include "gui/widgets/protect_dialog.h"
 #include "system/self_placement.h"
 
 #include <QPointer>
-#include <cstring>
 #include <sys/wait.h>
 
 namespace coreshield {
@@ -28,7 +28,7 @@ const ProtectionSummary* Actions::summary() const {
 }
 
 bool Actions::begin(const CpuSet& releasing) {
-    if (session_.activity() != Session::Activity::None) {
+    if (!session_.isIdle()) {
         return false;
     }
     Q_EMIT began();
@@ -68,10 +68,6 @@ void Actions::toggle() {
     }
 }
 
-void Actions::shrink() {
-    release(session_.heldCores());
-}
-
 void Actions::release(const CpuSet& cpus) {
     if (begin(cpus)) {
         session_.link().call<CpuSet>(
@@ -93,16 +89,9 @@ void Actions::withdraw(const WorkloadStatus& workload) {
     }
 }
 
-void Actions::put(const WorkloadName& whole, Pid pid, const QString& name) {
+void Actions::put(ThreadId task, const QString& name, const std::optional<WorkloadName>& whole) {
     if (begin()) {
         job_.whole = whole;
-        job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
-        admitAfterProtecting({.pid = pid, .cpus = session_.selection()});
-    }
-}
-
-void Actions::put(ThreadId task, const QString& name) {
-    if (begin()) {
         job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
         admitAfterProtecting({.pid = task.pid, .tid = task.tid, .cpus = session_.selection()});
     }
@@ -208,7 +197,7 @@ void Actions::openDialog() {
     const QPointer dialog = new ProtectDialog(job_.plan.cpus, session_.obstacle(), window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setPreview(job_.plan);
-    connect(dialog, &ProtectDialog::optionsChanged, this, [=, this] {
+    connect(&dialog->options(), &OptionBoxes::changed, this, [=, this] {
         session_.link().compute<Preview>(
             [=, this](const Result<Preview>& preview) {
                 if (dialog && dialog->isVisible() && preview.ok()) {
@@ -217,19 +206,19 @@ void Actions::openDialog() {
                     dialog->setPreview(job_.plan);
                 }
             },
-            [cpus = job_.plan.cpus, options = dialog->options()] {
+            [cpus = job_.plan.cpus, options = dialog->options().chosen()] {
                 return Preview::of(cpus, options);
             });
     });
     connect(dialog, &QDialog::accepted, this, [=, this] {
         append(job_.workloads, dialog->kept());
-        request({.cpus = job_.plan.cpus, .options = dialog->options()});
+        request({.cpus = job_.plan.cpus, .options = dialog->options().chosen()});
     });
     connect(dialog, &QDialog::rejected, this, [this] {
         job_.news.clear();
         end(std::nullopt);
     });
-    dialog->choose(job_.suggested);
+    dialog->options().choose(job_.suggested);
     window_->show(); // The tray can ask while the window is hidden.
     dialog->open();
 }
@@ -251,7 +240,6 @@ void Actions::request(ProtectJob job) {
                 outcome.admissions.front() = attempt([this] { job_.command->start(); });
             }
             if (outcome.status) {
-
                 job_.hasProtected = true;
                 summary_ = {job_.plan.cpus, session_.selection(), job_.before};
             }

@@ -8,8 +8,6 @@ class QWidget;
 
 namespace coreshield {
 
-class ProtectDialog;
-
 /// Leads from a click to a change. Each takes one click, unless there is something to decide. While
 /// one is under way, the session says so, and others are ignored.
 class Actions : public QObject {
@@ -25,12 +23,11 @@ public:
     void protect(Ask ask, const ProtectOptions& suggested = {});
     /// Releases what the selection touches, or protects it if it is open.
     void toggle();
-    /// Releases the selected cores, and leaves the rest of their protection.
-    void shrink();
-    /// These protect the selection first, unless it is protected until released.
-    void put(ThreadId task, const QString& name);
-    /// For a unit or a container, of which `pid` is a process.
-    void put(const WorkloadName& whole, Pid pid, const QString& name);
+    /// The rest of their protection stays.
+    void release(const CpuSet& cpus);
+    /// These protect the selection first, unless it is protected until released. With `whole`,
+    /// a unit or a container is admitted, of which `task` is a process.
+    void put(ThreadId task, const QString& name, const std::optional<WorkloadName>& whole = {});
     void putVm(const VirtualMachine& vm);
     void launch(const QString& commandLine);
     void withdraw(const WorkloadStatus& workload);
@@ -61,7 +58,6 @@ private:
 
     bool begin(const CpuSet& releasing = {});
     void end(const std::optional<Error>& failure);
-    void release(const CpuSet& cpus);
     void admitAfterProtecting(const PinnedTask& workload);
     void plan(Ask ask);
     void decide(Ask ask, Preview plan);

@@ -2,8 +2,7 @@
 
 namespace coreshield {
 
-HelperLink::HelperLink(QObject* parent)
-    : QObject(parent), thread_([this](const std::stop_token& stop) { serve(stop); }) {}
+HelperLink::HelperLink() : thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
 /// A function for the feed's thread that emits `signal` on this object's.
 template <class Value>

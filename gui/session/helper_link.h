@@ -18,7 +18,7 @@ public:
     template <class T = std::monostate>
     using Done = Client::Done<T>;
 
-    explicit HelperLink(QObject* parent = nullptr);
+    HelperLink();
 
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt, std::optional<TraceOptions> trace,
                Prompt tracePrompt);

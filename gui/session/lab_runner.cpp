@@ -5,7 +5,7 @@
 namespace coreshield {
 
 void LabRunner::start(std::chrono::seconds stepLength) {
-    if (session_.activity() != Session::Activity::None) {
+    if (!session_.isIdle()) {
         return;
     }
     progress_ = {};

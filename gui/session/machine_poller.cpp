@@ -47,8 +47,8 @@ void MachinePoller::serve(const std::stop_token& stop) {
             due = start + std::max<Clock::duration>(1s, 5 * (Clock::now() - start));
         }
         const auto rest = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
-        pollfd bell{.fd = wakeup_.fd(), .events = POLLIN};
-        poll(&bell, 1, static_cast<int>(std::max(rest, 0ms).count()));
+        pollfd wakeup{.fd = wakeup_.fd(), .events = POLLIN};
+        poll(&wakeup, 1, static_cast<int>(std::max(rest, 0ms).count()));
         wakeup_.clear();
     }
 }

@@ -20,14 +20,14 @@ std::uint64_t nanosecondsOf(double seconds) {
 
 Replay::Replay(const Path& file) : recording_(file) {
     formatter_ = recording_.formatter();
-    soon_.setSingleShot(true);
-    soon_.setInterval(std::chrono::milliseconds(100));
-    connect(&soon_, &QTimer::timeout, this, &Replay::refine);
+    refineTimer_.setSingleShot(true);
+    refineTimer_.setInterval(std::chrono::milliseconds(100));
+    connect(&refineTimer_, &QTimer::timeout, this, &Replay::refine);
     select(recording_.header().cpus);
     if (timeline().span().length() <= 0) {
-        throw Error(ErrorKind::Failed, tr("%1 is damaged throughout. Fetch another copy.")
-                                           .arg(qt(printable(file.native())))
-                                           .toStdString());
+        throw errorOf(
+            ErrorKind::Failed,
+            tr("%1 is damaged throughout. Fetch another copy.").arg(qt(printable(file.native()))));
     }
 }
 
@@ -40,7 +40,7 @@ void Replay::select(const CpuSet& cpus) {
     selection_ = cpus;
     history_ = History(Retention::All);
     changeHistory_ = {};
-    nearSpan_ = {};
+    detailSpan_ = {};
     Downsampler downsampler(
         recording_.whole().lengthNs() / slicesOfTheWhole, [this](const Sample& slice) {
             history_.timeline.setClock(secondsOf(slice.startNs()),
@@ -73,12 +73,12 @@ Span Replay::clipped(Span span) const {
 }
 
 const History& Replay::historyOf(Span span) const {
-    return nearSpan_.includes(clipped(span)) ? near_ : history_;
+    return detailSpan_.includes(clipped(span)) ? detail_ : history_;
 }
 
 void Replay::focusOn(Span span) {
     focus_ = clipped(span);
-    soon_.start();
+    refineTimer_.start();
 }
 
 void Replay::refine() {
@@ -86,21 +86,22 @@ void Replay::refine() {
     const std::uint64_t sliceNs = bySample ? 0 : nanosecondsOf(focus_.length() / slicesOfAView);
     const bool wholeWillDo = !bySample && std::max(sliceNs, nanosecondsOf(1)) >=
                                               recording_.whole().lengthNs() / slicesOfTheWhole;
-    if (wholeWillDo || (nearSpan_.includes(focus_) && nearSliceNs_ <= sliceNs + (sliceNs / 8))) {
+    if (wholeWillDo ||
+        (detailSpan_.includes(focus_) && detailSliceNs_ <= sliceNs + (sliceNs / 8))) {
         return;
     }
     const double margin = focus_.length() / 8;
-    nearSpan_ = {focus_.from - margin, focus_.to + margin};
-    nearSliceNs_ = sliceNs;
-    near_ = History(Retention::All);
-    const TimeRange range{nanosecondsOf(nearSpan_.from), nanosecondsOf(nearSpan_.to)};
+    detailSpan_ = {focus_.from - margin, focus_.to + margin};
+    detailSliceNs_ = sliceNs;
+    detail_ = History(Retention::All);
+    const TimeRange range{nanosecondsOf(detailSpan_.from), nanosecondsOf(detailSpan_.to)};
     if (bySample) {
         recording_.readSamples(range, [this](Sample& sample) {
             narrow(sample);
-            near_.add(sample);
+            detail_.add(sample);
         });
     } else {
-        Downsampler downsampler(sliceNs, [this](const Sample& slice) { near_.add(slice); });
+        Downsampler downsampler(sliceNs, [this](const Sample& slice) { detail_.add(slice); });
         recording_.readSummaries(range, [&](recording::Summary& summary) {
             narrow(summary.total);
             downsampler.add(summary.total);

@@ -8,7 +8,7 @@
 namespace coreshield {
 
 /// A recording, for the pages to show. However long it is, only a coarse history of the whole stays
-/// in memory, and a fine one of the stretch in view.
+/// in memory, and a fine one of the range in view.
 class Replay : public Observation {
     Q_OBJECT
 
@@ -31,11 +31,11 @@ private:
 
     recording::Recording recording_;
     recording::ChangeHistory changeHistory_;
-    History near_;
-    Span nearSpan_;
-    std::uint64_t nearSliceNs_ = 0; // 0 for every sample.
+    History detail_;
+    Span detailSpan_;
+    std::uint64_t detailSliceNs_ = 0; // 0 for every sample.
     Span focus_;
-    QTimer soon_; // Scrolling asks far more often than a stretch can be read.
+    QTimer refineTimer_; // Scrolling asks far more often than a range can be read.
 };
 
 } // namespace coreshield

@@ -1,5 +1,7 @@
 #include "gui/session/rule_controller.h"
 
+#include "gui/style/format.h"
+
 namespace coreshield {
 
 void RuleController::read() {
@@ -16,9 +18,9 @@ void RuleController::read() {
 
 void RuleController::change(const std::optional<Rule>& old, const std::optional<Rule>& wanted,
                             const Done& done) {
-    if (session_.activity() != Session::Activity::None) {
-        done(Error(ErrorKind::Conflict,
-                   tr("Another change is under way. Try again when it is done.").toStdString()));
+    if (!session_.isIdle()) {
+        done(errorOf(ErrorKind::Conflict,
+                     tr("Another change is under way. Try again when it is done.")));
         return;
     }
     const bool endsProtection = old && old->kind == Rule::Kind::Protect;
@@ -64,10 +66,8 @@ void RuleController::remove(const Rule& rule, const Done& done) {
             const auto found =
                 std::ranges::find_if(rules, [&](const Rule& each) { return each.isSame(rule); });
             if (found == rules.end()) {
-                done(Error(
-                    ErrorKind::Conflict,
-                    tr("That rule has been changed or removed meanwhile. Look at the list again.")
-                        .toStdString()));
+                done(errorOf(ErrorKind::Conflict, tr("That rule has been changed or removed "
+                                                     "meanwhile. Look at the list again.")));
                 return;
             }
             session_.link().call<RuleReport>(thenReport(done), &Client::removeRule, found->number,

@@ -12,7 +12,7 @@ namespace coreshield {
 
 Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
     : root_(root), machineState_(Topology::read(root)), status_(statusFromKernel()),
-      startedNs_(monotonicNs()), poller_(root, machineState_.machine().online) {
+      startedNs_(monotonicNs()), poller_(root, machine().online) {
     connect(&link_, &HelperLink::sampled, this, &Session::onSample);
     connect(&link_, &HelperLink::statusChanged, this, &Session::setStatus);
     connect(&link_, &HelperLink::intrudersChanged, this, &Session::onIntruders);
@@ -31,13 +31,13 @@ Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
     };
     machineState_.advise(status_.cpus | foreignCpus());
     selection_ = cpus.empty() ? likelyCpus() : cpus;
-    target_ = machineState_.machine().protectable(selection_, status_.cpus);
+    target_ = machine().protectable(selection_, status_.cpus);
     setWorkload(workload, workload != 0 ? qt(requireProcess(workload)) : QString());
     awaitsAdvice_ = cpus.empty() && workload == 0;
 }
 
 CpuSet Session::likelyCpus() const {
-    const CpuSet& online = machineState_.machine().online;
+    const CpuSet& online = machine().online;
     if (status_.cpus.intersects(online)) {
         return status_.cpus & online;
     }
@@ -65,9 +65,9 @@ CpuSet Session::held() const {
 
 void Session::select(const CpuSet& cpus) {
     awaitsAdvice_ = false;
-    if (!cpus.empty() && cpus != selection_ && activity_ == Activity::None) {
+    if (!cpus.empty() && cpus != selection_ && isIdle()) {
         selection_ = cpus;
-        target_ = machineState_.machine().protectable(selection_, status_.cpus);
+        target_ = machine().protectable(selection_, status_.cpus);
         history_ = History();
         setWorkload(0); // One picked for other CPUs would be moved to these by the next Protect.
         Q_EMIT selectionChanged();
@@ -87,10 +87,8 @@ void Session::setActivity(Activity activity, const CpuSet& releasing) {
     const bool wasLab = std::exchange(activity_, activity) == Activity::Lab;
     releasing_ = releasing;
     awaitsAdvice_ = false;
-    const auto isLocked = [](const std::optional<Error>& why) {
-        return why && why->isAboutAuthorization();
-    };
-    if (activity == Activity::None && (wasLab || isLocked(whyNoEbpf_) || isLocked(whyNoTrace_))) {
+    const bool isLocked = needsUnlock() || (whyNoTrace_ && whyNoTrace_->isAboutAuthorization());
+    if (isIdle() && (wasLab || isLocked)) {
         watch(Prompt::Never); // The password for a change covers watching and tracing too.
     }
     Q_EMIT stateChanged();
@@ -158,14 +156,14 @@ void Session::tick() {
 }
 
 void Session::onTopology(const Topology& topology) {
-    const bool wasAway = !machineState_.machine().online.includes(selection_);
+    const bool wasAway = !machine().online.includes(selection_);
     machineState_.setTopology(topology);
     machineState_.advise(status_.cpus | foreignCpus());
     Q_EMIT topologyChanged();
     if (wasAway && whyNoEbpf_) { // A helper that restarted meanwhile has refused the CPU.
         watch(Prompt::Never);
     }
-    target_ = machineState_.machine().protectable(selection_, status_.cpus);
+    target_ = machine().protectable(selection_, status_.cpus);
     Q_EMIT stateChanged();
 }
 
@@ -200,7 +198,7 @@ void Session::setStatus(const Status& status) {
         mark(marker);
     }
     if (status.cpus != before.cpus) {
-        target_ = machineState_.machine().protectable(selection_, status_.cpus);
+        target_ = machine().protectable(selection_, status_.cpus);
         machineState_.advise(status_.cpus | foreignCpus());
     }
     if (const Note* why = status.whyUnavailable(feature::vms); why != nullptr && wantsExits_) {

@@ -20,7 +20,8 @@ public:
     enum class Activity { None, Change, Lab };
 
     /// Without `cpus` it selects what is protected, or else what it recommends. `workload` is a
-    /// process to measure, or 0 for whatever is admitted. `root` is where /sys is found.
+    /// process to measure, or 0 for whatever is admitted. `root` is where /sys is found; unlike
+    /// kernel().root, it leaves /proc and the cgroups where they are.
     explicit Session(const CpuSet& cpus = {}, Pid workload = 0, const Path& root = "/");
 
     bool isLive() const override { return true; }
@@ -28,14 +29,19 @@ public:
     HelperLink& link() { return link_; }
     MachinePoller& poller() { return poller_; }
     const MachineState& machineState() const { return machineState_; }
+    const Machine& machine() const { return machineState_.machine(); }
     const Status& status() const { return status_; }
     void setStatus(const Status& status);
     /// Brings status() up to date, and then runs `done`. For the end of a change, since the
     /// helper's own signal may come late. If the helper refuses or is silent, the kernel is read.
     void refreshStatus(std::function<void()> done);
     const std::optional<Error>& whyNoEbpf() const { return whyNoEbpf_; }
+    /// The helper would give eBPF samples after a password.
+    bool needsUnlock() const { return whyNoEbpf_ && whyNoEbpf_->isAboutAuthorization(); }
+    bool canHaveEbpf() const { return !whyNoEbpf_ || needsUnlock(); }
     /// Why nothing can be protected; empty if something can.
     QString obstacle() const;
+    bool canProtect() const { return isIdle() && obstacle().isEmpty(); }
 
     /// Starts the history anew, and forgets the workload. Ignored during an activity.
     void select(const CpuSet& cpus);
@@ -44,7 +50,7 @@ public:
     /// Every protection that the selection touches, whole.
     CpuSet held() const;
     /// Of those, the physical cores that the selection touches.
-    CpuSet heldCores() const { return held() & machineState_.machine().wholeCores(selection_); }
+    CpuSet heldCores() const { return held() & machine().wholeCores(selection_); }
 
     Pid workload() const { return workload_; }
     const QString& workloadName() const { return workloadName_; }
@@ -68,6 +74,7 @@ public:
     const std::optional<Error>& whyNoExits() const { return whyNoExits_; }
 
     Activity activity() const { return activity_; }
+    bool isIdle() const { return activity_ == Activity::None; }
     /// `releasing` are CPUs whose protection it may end, which is then no news.
     void setActivity(Activity activity, const CpuSet& releasing = {});
     void watch(Prompt prompt, Prompt tracePrompt = Prompt::Never);
@@ -90,7 +97,6 @@ private:
     void onTopology(const Topology& topology);
     void onNoise(const NoiseByCpu& noise);
     void onSample(const Sample& sample);
-
     void reportLosses(const Status& before);
     void onIntruders(const IntruderReport& news);
     void onLink(const std::optional<Error>& whyNot);

@@ -37,8 +37,7 @@ StateText::StateText(const Session& session) : state(tr("Not protected")) {
 }
 
 QString StateText::explainOpen(const Session& session) {
-    if (const CpuSet away = session.selection() - session.machineState().machine().online;
-        !away.empty()) {
+    if (const CpuSet away = session.selection() - session.machine().online; !away.empty()) {
         return tr("Offline: %1. Nothing runs there.").arg(cpusText(away));
     }
     if (const auto& why = session.whyNoEbpf(); why && why->kind() == ErrorKind::NoHelper) {

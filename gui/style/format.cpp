@@ -15,12 +15,30 @@ struct Format {
 
 } // namespace
 
+QStringList qtList(std::span<const std::string> texts) {
+    QStringList list;
+    std::ranges::transform(texts, std::back_inserter(list), qt);
+    return list;
+}
+
+Error errorOf(ErrorKind kind, const QString& text) {
+    return {kind, text.toStdString()};
+}
+
 QString cpusText(const CpuSet& cpus) {
     return qt(cpus.label());
 }
 
 QString countText(std::uint64_t count) {
     return qt(formatCount(count));
+}
+
+QString durationText(std::uint64_t ns) {
+    return qt(formatDuration(ns));
+}
+
+QString shareText(double share) {
+    return qt(formatShare(share));
 }
 
 QString tableCountText(std::uint64_t count) {

@@ -1,16 +1,21 @@
 // Values as the window words them.
 #pragma once
 
+#include "base/error.h"
 #include "base/text.h"
 #include "model/sample.h"
 
-#include <QString>
+#include <QStringList>
+#include <span>
 
 namespace coreshield {
 
 inline QString qt(const std::string& text) {
     return QString::fromStdString(text);
 }
+
+QStringList qtList(std::span<const std::string> texts);
+Error errorOf(ErrorKind kind, const QString& text);
 
 /// Stands where there is no figure.
 inline QString noFigure() {
@@ -19,6 +24,8 @@ inline QString noFigure() {
 
 QString cpusText(const CpuSet& cpus);
 QString countText(std::uint64_t count);
+QString durationText(std::uint64_t ns);
+QString shareText(double share);
 /// For a narrow column: "999,999", and then "1.2M".
 QString tableCountText(std::uint64_t count);
 /// "1,250/s"

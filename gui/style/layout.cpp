@@ -3,9 +3,8 @@
 #include "gui/style/theme.h"
 
 namespace coreshield::theme {
-namespace {
 
-QBoxLayout* boxOf(QBoxLayout* box, std::initializer_list<Cell> cells) {
+QBoxLayout* add(QBoxLayout* box, Cells cells) {
     for (const auto& [widget, layout, stretch] : cells) {
         if (widget != nullptr) {
             box->addWidget(widget, stretch);
@@ -16,14 +15,12 @@ QBoxLayout* boxOf(QBoxLayout* box, std::initializer_list<Cell> cells) {
     return box;
 }
 
-} // namespace
-
-QBoxLayout* row(std::initializer_list<Cell> cells) {
-    return boxOf(new QHBoxLayout, cells);
+QBoxLayout* row(Cells cells) {
+    return add(new QHBoxLayout, cells);
 }
 
-QBoxLayout* column(std::initializer_list<Cell> cells) {
-    return boxOf(new QVBoxLayout, cells);
+QBoxLayout* column(Cells cells) {
+    return add(new QVBoxLayout, cells);
 }
 
 QBoxLayout* fill(QWidget* widget, QBoxLayout* layout, QMargins margins) {

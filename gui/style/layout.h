@@ -16,8 +16,12 @@ struct Cell {
     int stretch = 0;
 };
 
-QBoxLayout* row(std::initializer_list<Cell> cells);
-QBoxLayout* column(std::initializer_list<Cell> cells);
+using Cells = std::initializer_list<Cell>;
+
+/// Appends the cells, and returns `box`.
+QBoxLayout* add(QBoxLayout* box, Cells cells);
+QBoxLayout* row(Cells cells);
+QBoxLayout* column(Cells cells);
 /// Gives `widget` the layout, with the usual spacing.
 QBoxLayout* fill(QWidget* widget, QBoxLayout* layout, QMargins margins = {});
 

@@ -73,8 +73,9 @@ QColor colorOf(CauseKind kind) {
     }
 }
 
-QLabel* label(Text style, const QString& text) {
+QLabel* label(Text style, const QString& text, const QString& name) {
     auto* label = new QLabel(text);
+    label->setObjectName(name);
     label->setTextFormat(Qt::PlainText);
     label->setForegroundRole(style == Text::Secondary ? QPalette::PlaceholderText
                                                       : QPalette::WindowText);
@@ -87,19 +88,26 @@ QLabel* label(Text style, const QString& text) {
     return label;
 }
 
-QLabel* paragraph(Text style, const QString& text) {
-    QLabel* wrapped = label(style, text);
+QLabel* paragraph(Text style, const QString& text, const QString& name) {
+    QLabel* wrapped = label(style, text, name);
     wrapped->setWordWrap(true);
     wrapped->setMinimumWidth(wrapped->fontMetrics().averageCharWidth() * 16);
     return wrapped;
 }
 
-QPushButton* button(const char* name, const QString& text, const QString& toolTip) {
+QPushButton* button(const QString& name, const QString& text, const QString& toolTip) {
     auto* button = new QPushButton(text);
-    button->setObjectName(QLatin1String(name));
+    button->setObjectName(name);
     button->setToolTip(plainToolTip(toolTip));
     button->setAccessibleDescription(toolTip);
     return button;
+}
+
+void identify(QWidget* widget, const QString& name, const QString& accessibleName,
+              const QString& toolTip) {
+    widget->setObjectName(name);
+    widget->setAccessibleName(accessibleName);
+    widget->setToolTip(toolTip);
 }
 
 void makePrimary(QAbstractButton& button, bool primary) {

@@ -43,12 +43,15 @@ QColor colorOf(CauseKind kind);
 
 enum class Text { Body, Secondary, Heading, Title, Figure };
 
+// A `name` is the object name, for tests and for the remembered layout.
+
 /// A label that never takes its text for markup.
-QLabel* label(Text style, const QString& text = {});
+QLabel* label(Text style, const QString& text = {}, const QString& name = {});
 /// One that wraps, and that a long word cannot make wider.
-QLabel* paragraph(Text style, const QString& text = {});
-/// `name` is for tests and for the remembered layout.
-QPushButton* button(const char* name, const QString& text, const QString& toolTip = {});
+QLabel* paragraph(Text style, const QString& text = {}, const QString& name = {});
+QPushButton* button(const QString& name, const QString& text, const QString& toolTip = {});
+void identify(QWidget* widget, const QString& name, const QString& accessibleName,
+              const QString& toolTip = {});
 /// Gives it the accent colour, as the thing to do next.
 void makePrimary(QAbstractButton& button, bool primary = true);
 /// As setEnabled(), but a control that had the keyboard gets it back, and no other takes a key

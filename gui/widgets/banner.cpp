@@ -10,14 +10,11 @@
 
 namespace coreshield {
 
-Banner::Banner(const QColor& accent, QWidget* parent)
-    : QWidget(parent), accent_(accent), label_(theme::paragraph(theme::Text::Body)),
-      button_(new QPushButton) {
-
+Banner::Banner(const char* name, const QColor& accent)
+    : accent_(accent), label_(theme::paragraph(theme::Text::Body)), button_(new QPushButton) {
+    setObjectName(QLatin1String(name));
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    QBoxLayout* layout = theme::row({{label_, 1}, button_});
-    layout->setContentsMargins(14, 6, 8, 6);
-    setLayout(layout);
+    theme::add(new QHBoxLayout(this), {{label_, 1}, button_})->setContentsMargins(14, 6, 8, 6);
     connect(button_, &QPushButton::clicked, this, &Banner::actionClicked);
     hide();
 }
@@ -39,8 +36,8 @@ QString Banner::text() const {
 }
 
 void Banner::paintEvent(QPaintEvent* /*event*/) {
-    const QColor base = palette().color(QPalette::Base);
-    paintPanel(*this, theme::blend(base, accent_, 0.14F), theme::blend(base, accent_, 0.6F));
+    paintPanel(*this, theme::tint(palette(), accent_, 0.14F),
+               theme::tint(palette(), accent_, 0.6F));
 }
 
 } // namespace coreshield

@@ -13,7 +13,7 @@ class Banner : public QWidget {
     Q_OBJECT
 
 public:
-    Banner(const QColor& accent, QWidget* parent = nullptr);
+    Banner(const char* name, const QColor& accent);
 
     void setNotice(const QString& text, const QString& action = {});
     QString text() const;

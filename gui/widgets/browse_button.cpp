@@ -17,8 +17,8 @@ QPushButton* browseButton(std::function<void(const QString&)> chosen) {
             button->window(), QCoreApplication::translate("BrowseButton", "Choose a program"));
         dialog->setAttribute(Qt::WA_DeleteOnClose);
         dialog->setFileMode(QFileDialog::ExistingFile);
-        dialog->setOption(
-            QFileDialog::DontResolveSymlinks); // A rule is to follow an upgraded link.
+        // A rule is to follow an upgraded link.
+        dialog->setOption(QFileDialog::DontResolveSymlinks);
         QObject::connect(dialog, &QFileDialog::fileSelected, button, chosen);
         dialog->open();
     });

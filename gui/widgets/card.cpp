@@ -7,15 +7,15 @@
 
 namespace coreshield {
 
-Card::Card(const QString& title, QWidget* parent)
-    : QWidget(parent), title_(theme::label(theme::Text::Heading)) {
+Card::Card(const QString& title, theme::Cells content)
+    : title_(theme::label(theme::Text::Heading)) {
     body_->setContentsMargins(14, 10, 14, 10);
     body_->setSpacing(6);
     body_->addLayout(header_);
     header_->setSpacing(8);
-    header_->addWidget(title_);
+    addToHeader({title_, {}});
     setTitle(title);
-    header_->addStretch();
+    add(content);
 }
 
 void Card::setTitle(const QString& title) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <QBoxLayout>
+#include "gui/style/layout.h"
+
 #include <QWidget>
 
 class QLabel;
@@ -10,12 +11,15 @@ namespace coreshield {
 /// A rounded panel with a heading.
 class Card : public QWidget {
 public:
-    explicit Card(const QString& title, QWidget* parent = nullptr);
+    explicit Card(const QString& title, theme::Cells content = {});
 
     void setTitle(const QString& title);
     /// It stays the name for screen readers.
     void hideTitle();
-    /// What is added here goes to the right of the heading.
+    /// Below what is there.
+    void add(theme::Cells cells) { theme::add(body_, cells); }
+    /// To the right of the heading.
+    void addToHeader(theme::Cells cells) { theme::add(header_, cells); }
     QHBoxLayout& header() { return *header_; }
     QVBoxLayout& body() { return *body_; }
 

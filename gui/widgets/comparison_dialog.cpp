@@ -22,15 +22,12 @@ Card* gridCard(const char* name, const html::Rows& rows) {
     QList<QStringList> cells;
     auto* grid = new FigureGrid(name);
     for (const auto& row : rows | std::views::take(mostRows)) {
-        std::ranges::transform(row, std::back_inserter(cells.emplace_back()), qt);
+        cells << qtList(row);
         cells.last()[0] = grid->fontMetrics().elidedText(
             cells.last()[0], Qt::ElideRight, 30 * grid->fontMetrics().averageCharWidth());
     }
     grid->setRows(cells);
-    auto* card = new Card({});
-    card->body().addWidget(grid);
-    card->body().addStretch();
-    return card;
+    return new Card({}, {grid, {}});
 }
 
 } // namespace
@@ -47,12 +44,8 @@ ComparisonDialog::Content ComparisonDialog::Content::of(const recording::Digest&
 ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QDialog(parent) {
     setWindowTitle(tr("Before and after"));
     setAttribute(Qt::WA_DeleteOnClose);
-    QStringList caveats;
-    std::ranges::transform(content.comparison.caveats, std::back_inserter(caveats), qt);
-    auto* banner = new Banner(theme::caution, this);
-    banner->setNotice(caveats.join(u'\n'));
-    auto* cards = new QHBoxLayout;
-    cards->addWidget(gridCard("compared", content.comparison.figureRows()));
+    auto* banner = new Banner("", theme::caution);
+    QBoxLayout* cards = theme::row({gridCard("compared", content.comparison.figureRows())});
     if (!content.comparison.causes.empty()) {
         cards->addWidget(gridCard("compared-causes", content.comparison.causeRows()));
     }
@@ -64,10 +57,10 @@ ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QD
                        {{tr("Web page"), "html", [&] { return QByteArray::fromStdString(page); }}},
                        access);
             });
-    QBoxLayout* layout = theme::column(
-        {theme::paragraph(theme::Text::Body, content.names), banner, {cards, 1}, buttons});
-    layout->setSpacing(theme::spacing);
-    setLayout(layout);
+    theme::add(new QVBoxLayout(this),
+               {theme::paragraph(theme::Text::Body, content.names), banner, {cards, 1}, buttons})
+        ->setSpacing(theme::spacing);
+    banner->setNotice(qtList(content.comparison.caveats).join(u'\n'));
 }
 
 } // namespace coreshield

@@ -11,8 +11,7 @@
 namespace coreshield {
 
 CpuTile::CpuTile(Cpu cpu, QWidget* parent) : QAbstractButton(parent), cpu_(cpu) {
-    setObjectName(QStringLiteral("cpu-%1").arg(cpu));
-    setAccessibleName(cpusText({cpu}));
+    theme::identify(this, QStringLiteral("cpu-%1").arg(cpu), cpusText({cpu}));
     setCheckable(true);
     setAttribute(Qt::WA_Hover);
 }
@@ -23,7 +22,7 @@ QColor CpuTile::heat(const QPalette& palette, double eventsPerSecond) {
                         static_cast<float>(0.8 * share * share));
 }
 
-QString CpuTile::standing() const {
+QString CpuTile::stateText() const {
     if (!facts_.online) {
         return tr("Offline");
     }
@@ -42,7 +41,7 @@ QString CpuTile::standing() const {
 void CpuTile::setFacts(Facts facts) {
     facts_ = std::move(facts);
     setEnabled(facts_.online);
-    QStringList lines{cpusText({cpu_}), standing()};
+    QStringList lines{cpusText({cpu_}), stateText()};
     if (!facts_.noise.empty()) {
         const Noise& now = facts_.noise.back();
         lines << tr("Hard IRQs: %1").arg(rateText(now.hardIrqs))
@@ -93,7 +92,7 @@ void CpuTile::paintFrame(QPainter& painter) const {
     }
 }
 
-void CpuTile::paintStanding(QPainter& painter, QPoint corner, int side) const {
+void CpuTile::paintStateSymbol(QPainter& painter, QPoint corner, int side) const {
     const QRect place(corner.x() - side + 1, corner.y(), side, side);
     if (facts_.state == State::Protected) {
         paintSymbol(painter, place, "shield", theme::workload);
@@ -128,7 +127,7 @@ void CpuTile::paintEvent(QPaintEvent* /*event*/) {
     const int line = fontMetrics().height();
     QFont letters = font();
     if (height() < (2 * line) + 6 || width() < fontMetrics().horizontalAdvance("999k/s") + 8) {
-        paintStanding(painter, rect().topRight() + QPoint(-1, 1), line * 2 / 3);
+        paintStateSymbol(painter, rect().topRight() + QPoint(-1, 1), line * 2 / 3);
         letters.setPointSizeF(letters.pointSizeF() * 0.85);
         painter.setFont(letters);
         painter.drawText(rect(), Qt::AlignCenter, QString::number(cpu_));
@@ -136,14 +135,14 @@ void CpuTile::paintEvent(QPaintEvent* /*event*/) {
     }
     const bool roomy = height() >= 4 * line;
     const QRect inner = roomy ? rect().adjusted(9, 7, -9, -7) : rect().adjusted(4, 3, -4, -3);
-    paintStanding(painter, inner.topRight(), line);
+    paintStateSymbol(painter, inner.topRight(), line);
     letters.setBold(true);
     painter.setFont(letters);
     painter.drawText(inner, roomy ? cpusText({cpu_}) : QString::number(cpu_));
     painter.setFont(font());
     if (roomy) {
         painter.drawText(inner.translated(0, line),
-                         fontMetrics().elidedText(standing(), Qt::ElideRight, inner.width()));
+                         fontMetrics().elidedText(stateText(), Qt::ElideRight, inner.width()));
     }
     if (!facts_.noise.empty()) {
         paintNoise(painter, inner, roomy);

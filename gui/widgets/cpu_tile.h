@@ -35,9 +35,9 @@ protected:
     void nextCheckState() override {} // The session decides.
 
 private:
-    QString standing() const;
+    QString stateText() const;
     void paintFrame(QPainter& painter) const;
-    void paintStanding(QPainter& painter, QPoint corner, int side) const;
+    void paintStateSymbol(QPainter& painter, QPoint corner, int side) const;
     void paintNoise(QPainter& painter, const QRect& inner, bool roomy) const;
     void paintSparkline(QPainter& painter, const QRectF& area) const;
 

@@ -5,7 +5,7 @@
 
 namespace coreshield {
 
-EventBanner::EventBanner(QWidget* parent) : Banner(theme::hardIrqs, parent) {
+EventBanner::EventBanner() : Banner("events", theme::hardIrqs) {
     connect(this, &Banner::actionClicked, this, [this] {
         dismissedNs_ = latestNs_;
         setNotice({});

@@ -10,7 +10,7 @@ class EventBanner : public Banner {
     Q_OBJECT
 
 public:
-    explicit EventBanner(QWidget* parent = nullptr);
+    EventBanner();
 
     void setEvents(const std::vector<Event>& events);
 

@@ -1,6 +1,7 @@
 #include "gui/widgets/figures_row.h"
 
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/card.h"
 #include "gui/widgets/time_bar.h"
@@ -9,51 +10,42 @@
 
 namespace coreshield {
 
-FiguresRow::FiguresRow(QWidget* parent)
-    : QWidget(parent), span_(theme::label(theme::Text::Secondary)), bar_(new TimeBar) {
-    auto* row = new QHBoxLayout(this);
-    row->setContentsMargins({});
-    row->setSpacing(theme::spacing);
-    ownership_ = addFigure(*row, tr("Ownership"),
+FiguresRow::FiguresRow() : span_(theme::label(theme::Text::Secondary)), bar_(new TimeBar) {
+    QBoxLayout* row = theme::fill(this, new QHBoxLayout);
+    ownership_ = addFigure(*row, "ownership", tr("Ownership"),
                            tr("Of the time that the workload could run, the share that it did."));
-    ownership_.value->setObjectName("ownership");
-    stolen_ = addFigure(*row, tr("Stolen time"),
+    stolen_ = addFigure(*row, "", tr("Stolen time"),
                         tr("Time that went to interrupts and other tasks while the workload could "
                            "run. A sleeping workload loses nothing."));
-
     worst_ =
-        addFigure(*row, tr("Worst interruption"),
-                  tr("The longest unbroken stretch in which the workload could run, and did not."));
-    worst_.value->setObjectName("worst");
+        addFigure(*row, "worst", tr("Worst interruption"),
+                  tr("The longest unbroken range in which the workload could run, and did not."));
     worst_.caption->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
 
-    auto* card = new Card(tr("Where the time went"));
+    auto* card = new Card(tr("Where the time went"), {bar_});
     card->header().addWidget(span_);
-    card->body().addWidget(bar_);
     row->addWidget(card, 3);
 }
 
-FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const QString& title,
+FiguresRow::Figure FiguresRow::addFigure(QBoxLayout& row, const char* name, const QString& title,
                                          const QString& explanation) {
-    const Figure figure{theme::label(theme::Text::Figure), theme::label(theme::Text::Secondary),
-                        theme::label(theme::Text::Body)};
-    auto* card = new Card(title);
+    const Figure figure{theme::label(theme::Text::Figure, {}, name),
+                        theme::label(theme::Text::Secondary),
+                        theme::label(theme::Text::Body, {}, "tense")};
+    auto* card = new Card(title, {{figure.value, 1}, figure.caption});
     card->setToolTip(plainToolTip(explanation));
-    figure.tense->setForegroundRole(QPalette::Highlight);
-    figure.tense->setObjectName("tense");
-    card->header().addWidget(figure.tense);
+    figure.timeNote->setForegroundRole(QPalette::Highlight);
+    card->header().addWidget(figure.timeNote);
     card->body().setSpacing(0);
     figure.value->setAccessibleDescription(title);
-    card->body().addWidget(figure.value, 1);
-    card->body().addWidget(figure.caption);
     card->setMinimumWidth(figure.value->fontMetrics().horizontalAdvance("100.00%") + 44);
     row.addWidget(card, 1);
     return figure;
 }
 
-void FiguresRow::setTense(const QString& words) {
-    ownership_.tense->setText(words);
-    stolen_.tense->setText(words);
+void FiguresRow::setTimeNote(const QString& words) {
+    ownership_.timeNote->setText(words);
+    stolen_.timeNote->setText(words);
 }
 
 void FiguresRow::showWorst(const Interruptions& interruptions) {
@@ -66,7 +58,7 @@ void FiguresRow::showWorst(const Interruptions& interruptions) {
         caption = qt(interruptions.records[0].mainCause().label());
     }
     const bool isQuiet = interruptions.worstNs() == 0 && !interruptions.flaw();
-    worst_.value->setText(isQuiet ? tr("none") : qt(formatDuration(interruptions.worstNs())));
+    worst_.value->setText(isQuiet ? tr("none") : durationText(interruptions.worstNs()));
     worst_.caption->setText(
         isQuiet ? tr("never interrupted")
                 : worst_.caption->fontMetrics().elidedText(caption, Qt::ElideRight,
@@ -79,10 +71,10 @@ void FiguresRow::setTotal(const CpuSample& total, const QString& span, const QSt
     worst_.value->setText(noFigure());
     worst_.caption->setText(tr("not traced"));
     if (const auto ownership = total.ownership(); ownership && total.workload) {
-        ownership_.value->setText(qt(formatShare(*ownership)));
+        ownership_.value->setText(shareText(*ownership));
         ownership_.caption->setText(
-            tr("the workload ran %1").arg(qt(formatDuration(total.workload->runNs))));
-        stolen_.value->setText(qt(formatDuration(total.workload->stolenNs)));
+            tr("the workload ran %1").arg(durationText(total.workload->runNs)));
+        stolen_.value->setText(durationText(total.workload->stolenNs));
         stolen_.caption->setText(tr("lost while it could run"));
         if (total.interruptions) {
             showWorst(*total.interruptions);

@@ -16,21 +16,22 @@ class FiguresRow : public QWidget {
     Q_OBJECT
 
 public:
-    explicit FiguresRow(QWidget* parent = nullptr);
+    FiguresRow();
 
     /// `span` words the time that `total` covers. `whyNoTimes` is shown if it has no times.
     void setTotal(const CpuSample& total, const QString& span, const QString& whyNoTimes);
-    /// Marks the large figures as past ones. Empty for now.
-    void setTense(const QString& words);
+    /// Marks the large figures as past ones. Empty if they are current.
+    void setTimeNote(const QString& words);
 
 private:
     struct Figure {
         QLabel* value = nullptr;
         QLabel* caption = nullptr;
-        QLabel* tense = nullptr;
+        QLabel* timeNote = nullptr;
     };
 
-    static Figure addFigure(QBoxLayout& row, const QString& title, const QString& explanation);
+    static Figure addFigure(QBoxLayout& row, const char* name, const QString& title,
+                            const QString& explanation);
 
     void showWorst(const Interruptions& interruptions);
 

@@ -8,8 +8,7 @@
 namespace coreshield {
 
 Legend::Legend(QString title) : title_(std::move(title)) {
-    setObjectName("legend");
-    setAccessibleName(title_);
+    theme::identify(this, "legend", title_);
     setFixedHeight(2 * fontMetrics().height());
 }
 

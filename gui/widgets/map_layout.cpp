@@ -1,7 +1,5 @@
 #include "gui/widgets/map_layout.h"
 
-#include <QLocale>
-
 namespace coreshield {
 namespace {
 

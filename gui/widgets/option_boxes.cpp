@@ -2,10 +2,10 @@
 
 #include "base/fields.h"
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "system/knob.h"
 
-#include <QBoxLayout>
 #include <QCheckBox>
 #include <QLabel>
 #include <QStyle>
@@ -13,8 +13,7 @@
 namespace coreshield {
 
 OptionBoxes::OptionBoxes() {
-    auto* list = new QVBoxLayout(this);
-    list->setContentsMargins({});
+    QBoxLayout* list = theme::fill(this, new QVBoxLayout);
     list->setSpacing(0);
     const int indent = style()->pixelMetric(QStyle::PM_IndicatorWidth) +
                        style()->pixelMetric(QStyle::PM_CheckBoxLabelSpacing);
@@ -24,8 +23,7 @@ OptionBoxes::OptionBoxes() {
         choice.box->setObjectName(qt(std::string(nameOf(text.option))));
         choice.cost->setContentsMargins(indent, 0, 0, 7);
         connect(choice.box, &QCheckBox::toggled, this, &OptionBoxes::changed);
-        list->addWidget(choice.box);
-        list->addWidget(choice.cost);
+        theme::add(list, {choice.box, choice.cost});
         choices_.push_back(choice);
     }
 }

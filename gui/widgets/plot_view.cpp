@@ -85,7 +85,7 @@ public:
                 const double height = heightOf(point.y());
                 if (const auto last = points.size() - 1;
                     last > 0 && points[last].y() == height && points[last - 1].y() == height) {
-                    points.removeLast(); // A level stretch is one segment.
+                    points.removeLast(); // A level part is one segment.
                 }
                 points.append({(point.x() - plot.span.from) / plot.span.length(), height});
             }

@@ -2,6 +2,7 @@
 
 #include "gui/models/protection_summary.h"
 #include "gui/style/format.h"
+#include "gui/style/layout.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/banner.h"
 #include "gui/widgets/card.h"
@@ -19,15 +20,6 @@ namespace {
 constexpr int gap = 7;
 
 using theme::paragraph;
-
-QVBoxLayout* addList(QBoxLayout& column, const QString& title) {
-    auto* card = new Card(title);
-    auto* list = new QVBoxLayout;
-    list->setSpacing(0);
-    card->body().addLayout(list);
-    column.addWidget(card);
-    return list;
-}
 
 void showNotes(QVBoxLayout& list, const std::vector<Note>& notes) {
     while (const std::unique_ptr<QLayoutItem> item{list.takeAt(0)}) {
@@ -50,38 +42,25 @@ void showNotes(QVBoxLayout& list, const std::vector<Note>& notes) {
 } // namespace
 
 ProtectDialog::ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent)
-    : QDialog(parent), warnings_(new Banner(theme::caution)),
-      residentCard_(new Card(tr("Pinned here now"))), options_(new OptionBoxes) {
+    : QDialog(parent), warnings_(new Banner("warnings", theme::caution)),
+      pinnedCard_(new Card(tr("Pinned here now"))), options_(new OptionBoxes),
+      changes_(new QVBoxLayout), remaining_(new QVBoxLayout) {
     setWindowTitle(tr("Protect %1").arg(cpusText(cpus)));
-    warnings_->setObjectName("warnings");
-    residentCard_->body().addWidget(
+    pinnedCard_->body().addWidget(
         paragraph(theme::Text::Secondary,
                   tr("Tick what is to stay, as the workload. The rest is moved off.")));
-    residentCard_->hide();
-
-    auto* effects = new QVBoxLayout;
-    changes_ = addList(*effects, tr("What changes until you release"));
-    remaining_ = addList(*effects, tr("Noise that remains"));
-    effects->addStretch();
-    auto* choices = new QVBoxLayout;
-    choices->addWidget(residentCard_);
-    auto* optionCard = new Card(tr("Options"));
-    optionCard->body().addWidget(options_);
+    pinnedCard_->hide();
     options_->offerFor(cpus);
-    connect(options_, &OptionBoxes::changed, this, &ProtectDialog::optionsChanged);
-    choices->addWidget(optionCard);
-    choices->addStretch();
+    changes_->setSpacing(0);
+    remaining_->setSpacing(0);
+    QBoxLayout* effects = theme::column({new Card(tr("What changes until you release"), {changes_}),
+                                         new Card(tr("Noise that remains"), {remaining_}),
+                                         {}});
+    QBoxLayout* choices = theme::column({pinnedCard_, new Card(tr("Options"), {options_}), {}});
 
     auto* page = new QWidget;
-    auto* grid = new QGridLayout(page);
-    grid->setContentsMargins(0, 0, gap, 0);
-    grid->setSpacing(10);
-    grid->addWidget(warnings_, 0, 0, 1, 2);
-    grid->addLayout(effects, 1, 0);
-    grid->addLayout(choices, 1, 1);
-    grid->setColumnStretch(0, 1);
-    grid->setColumnStretch(1, 1);
-    grid->setRowStretch(1, 1);
+    QBoxLayout* columns = theme::row({{effects, 1}, {choices, 1}});
+    theme::fill(page, theme::column({warnings_, {columns, 1}}), {0, 0, gap, 0});
     auto* scroller = new QScrollArea;
     scroller->setFrameShape(QFrame::NoFrame);
     scroller->setWidgetResizable(true);
@@ -98,13 +77,9 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidge
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 
-    auto* layout = new QVBoxLayout(this);
-    auto* blocked = new Banner(theme::otherTasks);
-    blocked->setObjectName("obstacle");
-    layout->addWidget(blocked);
+    auto* blocked = new Banner("obstacle", theme::otherTasks);
+    theme::add(new QVBoxLayout(this), {blocked, scroller, buttons});
     blocked->setNotice(obstacle);
-    layout->addWidget(scroller);
-    layout->addWidget(buttons);
     resize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42);
 }
 
@@ -116,32 +91,21 @@ void ProtectDialog::setPreview(const Preview& preview) {
     warnings_->setNotice(warnings.join(QStringLiteral("\n\n")));
     showNotes(*changes_, ProtectionSummary::plannedChanges(preview));
     showNotes(*remaining_, preview.remaining);
-    if (residents_.empty()) { // Otherwise a change of options would clear the ticks.
-        showResidents(preview.pinnedTasks);
+    if (!pinned_.empty()) { // A change of options must not clear the ticks.
+        return;
     }
-}
-
-void ProtectDialog::showResidents(const std::vector<PinnedTask>& pinnedTasks) {
-    for (const PinnedTask& pinnedTask : pinnedTasks) {
+    for (const PinnedTask& pinnedTask : preview.pinnedTasks) {
         auto* box = new QCheckBox(qt(pinnedTask.label()).replace(u'&', QStringLiteral("&&")));
         box->setObjectName(QStringLiteral("resident-%1").arg(pinnedTask.pid));
-        residentCard_->body().addWidget(box);
-        residentCard_->show();
-        residents_.emplace_back(pinnedTask, box);
+        pinnedCard_->body().addWidget(box);
+        pinnedCard_->show();
+        pinned_.emplace_back(pinnedTask, box);
     }
-}
-
-void ProtectDialog::choose(const ProtectOptions& options) {
-    options_->choose(options);
-}
-
-ProtectOptions ProtectDialog::options() const {
-    return options_->chosen();
 }
 
 std::vector<PinnedTask> ProtectDialog::kept() const {
     std::vector<PinnedTask> chosen;
-    for (const auto& [pinnedTask, box] : residents_) {
+    for (const auto& [pinnedTask, box] : pinned_) {
         if (box->isChecked()) {
             chosen.push_back(pinnedTask);
         }

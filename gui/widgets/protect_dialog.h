@@ -22,24 +22,17 @@ public:
     ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent);
 
     void setPreview(const Preview& preview);
-    void choose(const ProtectOptions& options);
-    ProtectOptions options() const;
+    OptionBoxes& options() const { return *options_; }
     /// The pinned tasks that are to be admitted.
     std::vector<PinnedTask> kept() const;
 
-Q_SIGNALS:
-    void optionsChanged();
-
 private:
-    void showResidents(const std::vector<PinnedTask>& pinnedTasks);
-
     Banner* warnings_;
-    Card* residentCard_;
+    Card* pinnedCard_;
     OptionBoxes* options_;
     QVBoxLayout* changes_;
     QVBoxLayout* remaining_;
-
-    std::vector<std::pair<PinnedTask, QCheckBox*>> residents_;
+    std::vector<std::pair<PinnedTask, QCheckBox*>> pinned_;
 };
 
 } // namespace coreshield

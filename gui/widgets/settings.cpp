@@ -2,6 +2,7 @@
 
 #include "base/atomic_file.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QMetaProperty>
@@ -58,8 +59,8 @@ QVariant stateOf(const QWidget& widget) {
     if (const auto* splitter = qobject_cast<const QSplitter*>(&widget)) {
         return splitter->saveState();
     }
-    if (const auto* view =
-            qobject_cast<const QTreeView*>(&widget)) { // From 1; below 0 if descending.
+    if (const auto* view = qobject_cast<const QTreeView*>(&widget)) {
+        // From 1; below 0 if descending.
         const int column = view->header()->sortIndicatorSection() + 1;
         return view->header()->sortIndicatorOrder() == Qt::AscendingOrder ? column : -column;
     }
@@ -148,6 +149,26 @@ QVariantMap Settings::layoutOf(const QWidget& window) {
         layout[layoutKey(*widget)] = stateOf(*widget);
     }
     return layout;
+}
+
+QCheckBox* rememberedCheckBox(const char* name, const QString& text, const QString& toolTip) {
+    auto* box = new QCheckBox(text);
+    box->setObjectName(QLatin1String(name));
+    box->setToolTip(toolTip);
+    box->setChecked(true);
+    Settings::remember(box);
+    return box;
+}
+
+QWidget* rememberedSplitter(const char* name, QWidget* left, QWidget* right, int leftPercent) {
+    auto* splitter = new QSplitter;
+    splitter->setObjectName(QLatin1String(name));
+    splitter->setChildrenCollapsible(false);
+    splitter->addWidget(left);
+    splitter->addWidget(right);
+    splitter->setSizes({100 * leftPercent, 100 * (100 - leftPercent)});
+    Settings::remember(splitter);
+    return splitter;
 }
 
 } // namespace coreshield

@@ -2,6 +2,7 @@
 
 #include <QVariant>
 
+class QCheckBox;
 class QWidget;
 
 namespace coreshield {
@@ -36,5 +37,10 @@ private:
     QVariantMap values_;
     QVariantMap unsaved_;
 };
+
+/// Ticked at first.
+QCheckBox* rememberedCheckBox(const char* name, const QString& text, const QString& toolTip = {});
+/// At first, `left` has `leftPercent` of the width.
+QWidget* rememberedSplitter(const char* name, QWidget* left, QWidget* right, int leftPercent);
 
 } // namespace coreshield

@@ -85,9 +85,7 @@ Sidebar::Sidebar(QMenu* menu)
         menu->popup(more->mapToGlobal(QPoint(0, -menu->sizeHint().height())));
     });
 
-    QBoxLayout* layout = theme::column({brand, pages_, {}, tools_});
-    layout->setContentsMargins({});
-    setLayout(layout);
+    theme::add(new QVBoxLayout(this), {brand, pages_, {}, tools_})->setContentsMargins({});
     tools_->addWidget(more);
     tools_->setSpacing(2);
     pages_->setSpacing(2);
@@ -98,7 +96,7 @@ Sidebar::Sidebar(QMenu* menu)
     });
 }
 
-SidebarButton* Sidebar::addPage(const char* name, const QString& title) {
+void Sidebar::addPage(const char* name, const QString& title) {
     const int page = pages_->count();
     const QKeySequence keys(Qt::CTRL | static_cast<Qt::Key>(Qt::Key_1 + page));
     auto* button = new SidebarButton(name, title);
@@ -110,7 +108,6 @@ SidebarButton* Sidebar::addPage(const char* name, const QString& title) {
     });
     group_->addButton(button, page);
     pages_->addWidget(button);
-    return button;
 }
 
 SidebarButton* Sidebar::addTool(const char* name, const QString& title, const QKeySequence& keys) {

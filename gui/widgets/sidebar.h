@@ -36,7 +36,7 @@ public:
     explicit Sidebar(QMenu* menu);
 
     /// `name` is also that of its symbol. Ctrl+1 reaches the first, and so on.
-    SidebarButton* addPage(const char* name, const QString& title);
+    void addPage(const char* name, const QString& title);
     /// A button near the foot.
     SidebarButton* addTool(const char* name, const QString& title, const QKeySequence& keys);
     void setCurrent(int page);

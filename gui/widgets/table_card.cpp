@@ -32,8 +32,8 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
                const QModelIndex& index) const override {
         QStyleOptionViewItem plain = option;
-        if (option.state.testFlag(
-                QStyle::State_Selected)) { // Light enough for a bar to show on it.
+        if (option.state.testFlag(QStyle::State_Selected)) {
+            // Light enough for a bar to show on it.
             const float strength = option.widget->hasFocus() ? 0.3F : 0.16F;
             painter->fillRect(
                 option.rect,
@@ -57,7 +57,7 @@ TableCard::TableCard(const QString& title, const char* name, QAbstractItemModel*
     : Card(title), sorted_(new SortedModel(model, this)), view_(new QTreeView),
       placeholder_(theme::paragraph(theme::Text::Secondary)) {
     model->setParent(this);
-    view_->setObjectName(QLatin1String(name));
+    theme::identify(view_, name, title);
     // Connected before the view, which would pass the selection on for a button to act on.
     connect(sorted_, &QAbstractItemModel::rowsAboutToBeRemoved, this,
             [this](const QModelIndex&, int first, int last) {
@@ -66,7 +66,6 @@ TableCard::TableCard(const QString& title, const char* name, QAbstractItemModel*
                 }
             });
     view_->setModel(sorted_);
-    view_->setAccessibleName(title);
     view_->setItemDelegate(new BarDelegate(view_));
     view_->setFrameShape(QFrame::NoFrame);
     view_->setRootIsDecorated(false);
@@ -126,13 +125,12 @@ void TableCard::addMenu() {
     });
     auto* sorting = new QMenu(tr("&Sort by"), this);
     for (int column = 0; column < sorted_->columnCount(); ++column) {
-        sorting->addAction(sorted_->sourceModel()->headerData(column, Qt::Horizontal).toString(),
-                           this, [this, column] {
-                               const bool segment = sorted_->sortColumn() == column &&
-                                                    sorted_->sortOrder() == Qt::AscendingOrder;
-                               view_->sortByColumn(column, segment ? Qt::DescendingOrder
-                                                                   : Qt::AscendingOrder);
-                           });
+        const QString title = sorted_->sourceModel()->headerData(column, Qt::Horizontal).toString();
+        sorting->addAction(title, this, [this, column] {
+            const bool reverse =
+                sorted_->sortColumn() == column && sorted_->sortOrder() == Qt::AscendingOrder;
+            view_->sortByColumn(column, reverse ? Qt::DescendingOrder : Qt::AscendingOrder);
+        });
     }
     view_->addAction(sorting->menuAction());
 }
@@ -142,10 +140,10 @@ void TableCard::addMenu() {
 void TableCard::keepScrollPosition() {
     const auto seen = std::make_shared<QList<QPersistentModelIndex>>();
     const auto note = [this, seen] {
-        constexpr int witnesses = 7;
+        constexpr int rowsTracked = 7;
         seen->clear();
         const int top = view_->verticalScrollBar()->value();
-        for (int row = top; top > 0 && row < top + witnesses; ++row) {
+        for (int row = top; top > 0 && row < top + rowsTracked; ++row) {
             seen->append(sorted_->index(row, 0));
         }
     };
@@ -172,10 +170,8 @@ void TableCard::keepScrollPosition() {
 
 void TableCard::addSearch(const QString& hint) {
     auto* box = new QLineEdit;
-    box->setObjectName(view_->objectName() + QStringLiteral("-search"));
+    theme::identify(box, view_->objectName() + QStringLiteral("-search"), hint, hint);
     box->setPlaceholderText(tr("Search"));
-    box->setAccessibleName(hint);
-    box->setToolTip(hint);
     box->setClearButtonEnabled(true);
     box->setMaximumWidth(fontMetrics().averageCharWidth() * 34);
     header().addWidget(box, 4);

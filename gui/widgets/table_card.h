@@ -3,7 +3,6 @@
 #include "gui/widgets/card.h"
 
 class QAbstractItemModel;
-class QLineEdit;
 class QTreeView;
 
 namespace coreshield {

@@ -5,8 +5,7 @@
 namespace coreshield {
 
 TextPane::TextPane(const char* name, const QString& accessibleName) {
-    setObjectName(QLatin1String(name));
-    setAccessibleName(accessibleName);
+    theme::identify(this, name, accessibleName);
     setFrameShape(QFrame::NoFrame);
     setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);

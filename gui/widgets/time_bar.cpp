@@ -23,7 +23,7 @@ void TimeBar::setTotal(const CpuSample& total, const QString& placeholder) {
         const auto add = [&](const QString& name, const QColor& color, std::uint64_t ns) {
             parts_.append(
                 {name, color, static_cast<double>(ns) / static_cast<double>(time->totalNs())});
-            spoken << name + u' ' + qt(formatShare(parts_.last().share));
+            spoken << name + u' ' + shareText(parts_.last().share);
         };
         const auto own = std::min(total.workload.value_or(WorkloadTime{}).runNs, time->taskNs);
         if (total.workload) {
@@ -93,7 +93,7 @@ void TimeBar::paintEvent(QPaintEvent* /*event*/) {
         painter.setPen(theme::secondaryText(palette()));
         painter.drawText(text, Qt::AlignVCenter, part.name);
         painter.setPen(palette().color(QPalette::Text));
-        painter.drawText(text.translated(0, line), Qt::AlignVCenter, qt(formatShare(part.share)));
+        painter.drawText(text.translated(0, line), Qt::AlignVCenter, shareText(part.share));
         cell.translate(cell.width(), 0);
     }
 }
