@@ -76,7 +76,7 @@ struct WorkloadStatus {
     std::string label() const;
 
     WorkloadName::Kind kind = WorkloadName::Kind::Process;
-    std::string name;    // As in a Subject.
+    std::string name;    // As in a WorkloadName.
     std::string program; // The name of a process or a thread.
     Uid uid = 0;
     CpuSet cpus;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/files.h"
 #include "model/sample.h"
 #include "system/proc_counters.h"
-#include "base/files.h"
 
 namespace coreshield {
 

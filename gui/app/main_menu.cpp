@@ -96,7 +96,7 @@ void MainMenu::showHelp() {
         tr("Stolen time went to others while the workload could run. Ownership is the share that "
            "it kept. A sleeping workload loses nothing."));
     add(tr("Interruption"),
-        tr("One unbroken range in which the workload could run, and did not. Half of them last "
+        tr("One unbroken period in which the workload could run, and did not. Half of them last "
            "no longer than p50, and 99 of 100 no longer than p99."));
     add(tr("Hard and soft IRQs"), tr("A hard IRQ is a device, a timer or another CPU breaking in. "
                                      "A soft IRQ is the work that the kernel does just after."));

@@ -19,7 +19,7 @@ FiguresRow::FiguresRow() : span_(theme::label(theme::Text::Secondary)), bar_(new
                            "run. A sleeping workload loses nothing."));
     worst_ =
         addFigure(*row, "worst", tr("Worst interruption"),
-                  tr("The longest unbroken range in which the workload could run, and did not."));
+                  tr("The longest unbroken period in which the workload could run, and did not."));
     worst_.caption->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
 
     auto* card = new Card(tr("Where the time went"), {bar_});

@@ -94,7 +94,8 @@ class Recordings(unittest.TestCase):
             offset += 32 + size
         self.assertEqual(sorted(bodies), [1, 2, 3, 4])
         text = subprocess.run("zstd -d | protoc --decode Detail recording.proto", shell=True, check=True,
-                              input=bodies[3], cwd=ROOT / "docs/reference", capture_output=True).stdout.decode()
+                              input=bodies[3], cwd=ROOT / "docs/reference",
+                              capture_output=True).stdout.decode()
         self.assertEqual(sum(map(int, re.findall(r"hard_irqs: (\d+)", text))),
                          json.loads(ctl("report", LAB, "--json").stdout)["cpus"][0]["hard_irqs"])
 

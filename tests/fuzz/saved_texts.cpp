@@ -61,7 +61,7 @@ std::vector<std::string> journalSeeds() {
     document["version"] = Journal::formatVersion;
     return {document.dump(),
             R"({"version":2,"protections":[{"leases":[":1.7"],"changes":[{"kind":"thread"}]}]})",
-            R"({"version":1,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};
+            R"({"version":2,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};
 }
 
 } // namespace

@@ -50,7 +50,7 @@ def batches(sources: list[Source]) -> list[list[Source]]:
     groups: dict[Path, list[Source]] = {}
     for source in sources:
         is_program = (source.path.is_relative_to(ROOT / "tests")
-                      and source.path.parent.name not in ("rig", "fuzz"))
+                      and source.path.parent.name not in ("rig", "fuzz", "support"))
         alone = (is_program or source.path.name == "main.cpp" or "-mno-sse" in source.flags
                  or source.path.with_name(CONFIG.name).exists())
         if source.is_qt_test():  # Those of the guest define the same names as the others.

@@ -29,7 +29,6 @@ def growth(before, after):
 
 class Accounting(GuestCase):
     def assertWithin(self, ours, theirs, share, slack, what):
-        figure(f"MEASURE {what} {ours} {theirs} diff {ours - theirs} slack {slack}")
         self.assertLessEqual(abs(ours - theirs), max(share * theirs, slack),
                              f"{what}: measured {ours}, and the kernel has {theirs}")
 
@@ -67,10 +66,10 @@ class Accounting(GuestCase):
         for kind, theirs in (("hard", hard), ("soft", soft)):
             ours = {row["name"]: row["count"] for row in cpu[f"{kind}_irq_sources"]}
             figure(f"{kind} IRQs: {cpu[f'{kind}_irqs']}, and {sum(theirs.values())} in /proc")
-            self.assertWithin(cpu[f"{kind}_irqs"], sum(theirs.values()), 0.01,
-                              5 + sum(edges[name] for name in theirs), kind)
+            self.assertWithin(cpu[f"{kind}_irqs"], sum(theirs.values()), 0,
+                              3 + sum(edges[name] for name in theirs), kind)
             for name in ours.keys() | theirs.keys():
-                self.assertWithin(ours.get(name, 0), theirs[name], 0.01, 5 + edges[name], name)
+                self.assertWithin(ours.get(name, 0), theirs[name], 0, 3 + edges[name], name)
         self.assertIn("virtio1-requests", [row["description"] for row in cpu["hard_irq_sources"]])
 
     def test_run_time_agrees_with_schedstat(self):
@@ -88,7 +87,7 @@ class Accounting(GuestCase):
             row = task(cpu, load.pid)
             ours = row["run_ns"] + row["interrupted_ns"]
             figure(f"run time {ours / (has_run - ran):.2%} of schedstat's")
-            self.assertWithin(ours, has_run - ran, 0.03, 0, "run time")
+            self.assertWithin(ours, has_run - ran, 0.005, 0, "run time")
             self.assertEqual(row["switches"], has_switched - switched)
         self.assertEqual((cpu["ownership"], cpu["stolen_ns"]), (None, 0))  # There is no workload.
 
@@ -107,7 +106,7 @@ class Accounting(GuestCase):
         seen = monitor.stop()
         cpu = seen["cpus"][0]
         self.assertEqual(task(cpu, sleeper.pid)["switches"], kernel.switches(sleeper.pid) - before)
-        self.assertWithin(sum(row["run_ns"] for row in cpu["tasks"]), cpu["time"]["task_ns"], 0.01, 0, "time")
+        self.assertWithin(sum(row["run_ns"] for row in cpu["tasks"]), cpu["time"]["task_ns"], 0, 2e6, "time")
         self.assertEqual(seen["lost_events"], 0)
 
     def test_every_nanosecond_is_counted_once(self):
@@ -122,14 +121,12 @@ class Accounting(GuestCase):
         self.assertEqual([cpu["cpu"] for cpu in result["cpus"]], [2, 3])
         for cpu in result["cpus"]:
             split = cpu["time"]
-            figure(f"MEASURE length {stopping - watching} {sum(split.values())} {stopped - started}")
             self.assertTrue(0.9 * (stopping - watching) < sum(split.values()) < stopped - started)
             for total, rows, key in (("task_ns", "tasks", "run_ns"),
                                      ("hard_irq_ns", "hard_irq_sources", "ns"),
                                      ("soft_irq_ns", "soft_irq_sources", "ns")):
                 # The last instant of a total can be in it before it is in a row.
-                self.assertWithin(sum(row[key] for row in cpu[rows]), split[total], 0.01,
-                                  0.03 * cpu["interval_ns"], total)
+                self.assertWithin(sum(row[key] for row in cpu[rows]), split[total], 0, 2e6, total)
 
     def test_wake_ups_are_hooked_only_for_a_workload(self):
         def hooks():
@@ -149,8 +146,7 @@ class Accounting(GuestCase):
         monitor = Monitor(self, f"--cpus 3 --workload {sleeper.pid}")
         time.sleep(2)
         cpu = monitor.stop()["cpus"][0]
-        figure(f"MEASURE sleeping {cpu['time']['task_ns'] / cpu['interval_ns']}")
-        self.assertGreater(cpu["time"]["task_ns"], 0.5 * cpu["interval_ns"])
+        self.assertEqual(cpu["time"]["idle_ns"], 0)
         self.assertEqual((cpu["stolen_ns"], cpu["ownership"]), (0, None))
 
     def test_woken_workload_is_charged_its_wait(self):
@@ -169,7 +165,7 @@ class Accounting(GuestCase):
         ours = cpu["stolen_ns"] - task(cpu, waker.pid)["interrupted_ns"]
         figure(f"wait {ours / 1e6:.0f} ms, {ours / waited:.2%} of schedstat's")
         self.assertGreater(waited, 100e6)
-        self.assertWithin(ours, waited, 0.03, 0, "wait")
+        self.assertWithin(ours, waited, 0.005, 0, "wait")
 
     def test_starved_workload_is_charged_before_it_runs_again(self):
         self.let_real_time_tasks_hog()
@@ -180,8 +176,8 @@ class Accounting(GuestCase):
         time.sleep(0.7)
         starved = time.monotonic_ns() - began
         cpu = monitor.stop()["cpus"][0]
-        figure(f"MEASURE starved {cpu['stolen_ns']} {starved} {cpu['interval_ns']} {cpu['workload']}")
-        self.assertGreater(cpu["stolen_ns"], 0.75 * starved)
+        self.assertGreater(cpu["stolen_ns"], 0.9 * starved)  # Linux 6.12 lets it run for 5%.
+        self.assertWithin(cpu["workload"]["run_ns"] + cpu["stolen_ns"], cpu["interval_ns"], 0.005, 0, "whole")
 
     def test_silent_core_goes_to_the_task_that_runs_and_not_to_one_that_waits(self):
         self.let_real_time_tasks_hog()
@@ -189,8 +185,7 @@ class Accounting(GuestCase):
         hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
         self.end(hog)
-        figure(f"MEASURE silent {task(cpu, hog.pid)['run_ns'] / cpu['interval_ns']}")
-        self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.5 * cpu["interval_ns"])
+        self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.7 * cpu["time"]["task_ns"])
 
     def test_workload_that_moves_away_is_no_longer_waiting(self):
         self.start_spinner()

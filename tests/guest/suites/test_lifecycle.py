@@ -103,9 +103,8 @@ class Lifecycle(GuestCase):
         time.sleep(1)
         busy, asleep = second.stop()["cpus"][0], first.stop()["cpus"][0]
         self.assertEqual(asleep["workload"]["run_ns"], 0)
-        print(f"MEASURE whole {(busy['workload']['run_ns'] + busy['stolen_ns']) / busy['interval_ns']}")
         self.assertAlmostEqual((busy["workload"]["run_ns"] + busy["stolen_ns"]) / busy["interval_ns"],
-                               1, delta=0.1)
+                               1, delta=0.05)
 
     def test_monitor_that_loses_the_helper_says_so_and_sums_up(self):
         monitor = Monitor(self, "--cpus 3")

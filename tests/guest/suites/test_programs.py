@@ -65,10 +65,9 @@ class Overhead(GuestCase):
         found = report("overhead --duration 10")
         switched, used = switches() - switched, helper_ns() - used
         hooks = {row["hook"]: row for row in found["hooks"]}
-        figure(f"MEASURE {hooks['sched_switch']['runs'] / switched} {found['helper_cpu_ns'] / used} {found['interval_ns']}")
         self.assertTrue(10e9 <= found["interval_ns"] < 12e9, found)
-        self.assertTrue(0.3 * switched < hooks["sched_switch"]["runs"] <= switched, (switched, found))
-        self.assertTrue(0.3 * used < found["helper_cpu_ns"] <= used, (used, found))
+        self.assertTrue(0.45 * switched < hooks["sched_switch"]["runs"] <= switched, (switched, found))
+        self.assertTrue(0.45 * used < found["helper_cpu_ns"] <= used, (used, found))
         self.assertGreater(hooks["sched_switch"]["ns"], 0)
         resident = kernel.memory_kib(helper_pid()) * 1024
         self.assertAlmostEqual(found["helper_resident_bytes"], resident, delta=0.1 * resident)

@@ -78,6 +78,9 @@ class Routes(GuestCase):
 
     def hold(self, by):
         """Returns a workload."""
+        if kernel.HYBRID:  # Nothing else turns them on there, and the last route needs them.
+            self.enterContext(kernel.cpusets_on())
+            self.addCleanup(ctl, "release")
         if not kernel.REMOTE:  # Protection does not, and the last route needs them.
             self.add_service("cpusets", "ExecStart=sleep 600\nDelegate=cpuset")
             run("systemctl start cpusets")

@@ -48,10 +48,9 @@ class Scenarios(GuestCase):
             self.assertFalse(row["workload"])
         self.assertTrue(task(cpu, spinner.pid)["workload"])
         self.assertLess(cpu["ownership"], 0.30)
-        figure(f"MEASURE whole {(cpu['workload']['run_ns'] + cpu['stolen_ns']) / cpu['interval_ns']}")
         # A spinner can always run, so whatever it did not get was stolen.
         self.assertAlmostEqual((cpu["workload"]["run_ns"] + cpu["stolen_ns"]) / cpu["interval_ns"],
-                               1, delta=0.03)
+                               1, delta=0.005)
 
     def test_shielded_core_runs_the_spinner_alone(self):
         resident = self.start_named(f"taskset -c 3 {STRESS}", "stress")

@@ -114,7 +114,6 @@ class Audio(Walkthrough):
         self.assertEqual((on(main, 0, 1, 2), on(test_audio.loop_of("pipewire-pulse"), 0, 1, 2)), (True, True))
 
         shown = self.follow("Check the result")
-        print(shown)
         self.assertRegex(shown, r"Workload: .*data-loop\.0.*CPU 3")
         self.assertRegex(shown, r"(?m)^  Interruptions  ")
 
@@ -143,7 +142,6 @@ class ServiceOrVm(Walkthrough):
         self.assertEqual(kernel.masks(main, rival), {main: {2, 3}, rival: {0, 1}})
         run("taskset -c 3 true", status=1)
         shown = self.follow("Check the result")
-        print(shown)
         self.assertIn("Workload: the unit trader.service", shown)
         self.assertRegex(shown, r"taskset +root +refused")
         ownership = max(map(float, re.findall(r"Ownership +([\d.]+)%", shown)))
