@@ -4,6 +4,7 @@
 #include "client/stop_request.h"
 
 #include <fcntl.h>
+#include <memory>
 #include <termios.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ public:
         Pipe ready = Pipe::open();
         const std::string parent = std::to_string(getpid());
         const std::string notify = std::to_string(ready.writer.get());
-        agent_.emplace("Cannot start pkttyagent", SIGTERM, [&] {
+        agent_ = std::make_unique<ChildProcess>("Cannot start pkttyagent", SIGTERM, [&] {
             fcntl(ready.writer.get(), F_SETFD, 0);
             dup2(terminal_.get(), STDOUT_FILENO); // Standard output may be a JSON document.
             execlp("pkttyagent", "pkttyagent", "--process", parent.c_str(), "--notify-fd",
@@ -41,7 +42,7 @@ public:
 private:
     FileDescriptor terminal_;
     termios modes_{};
-    std::optional<ChildProcess> agent_;
+    std::unique_ptr<ChildProcess> agent_;
 };
 
 } // namespace

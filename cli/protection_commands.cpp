@@ -8,6 +8,7 @@
 #include "client/containers.h"
 #include "client/recommendation.h"
 #include "system/kernel_status.h"
+#include "system/reservation.h"
 #include "system/units.h"
 
 #include <fmt/core.h>
@@ -88,8 +89,12 @@ int admitCommand(const Options& options) {
 int withdrawCommand(const Options& options) {
     const WorkloadName workload = workloadOf(options);
     Client client;
+    const CpuSet before = protectedCpus();
     ask(client, &Client::withdraw, workload);
     console::print("Withdrew {}.\n", workload.label());
+    if (const CpuSet released = before - protectedCpus(); !released.empty()) {
+        warn(fmt::format("The protection of {} was on demand, and has ended.", released.label()));
+    }
     return exitDone;
 }
 

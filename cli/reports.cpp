@@ -26,7 +26,7 @@ void printNotes(const char* heading, const std::vector<Note>& notes) {
 void printProtection(const ProtectionStatus& protection, const Holders& holders) {
     console::print("{}: {}, for {}, until {}\n", protection.cpus.label(), nameOf(protection.state),
                    userName(protection.owner),
-                   protection.persistent ? "released" : "the program that asked for it ends");
+                   protection.persistent ? "released" : "its programs end");
     if (!protection.options.empty()) {
         console::print("  Options: {}\n", fmt::join(protection.options, ", "));
     }
@@ -44,9 +44,9 @@ void printProtection(const ProtectionStatus& protection, const Holders& holders)
         console::print("  Workload: {}, on {}\n", workload.label(), workload.cpus.label());
     }
     if (protection.workloads.empty()) {
-        console::print(
-            "  No workload yet. Start one with: core-shieldctl run --cpus {} -- COMMAND\n",
-            protection.cpus.toString());
+        console::print("  No workload. Use \"admit\", or start one with: core-shieldctl run --cpus "
+                       "{} -- COMMAND\n",
+                       protection.cpus.toString());
     }
 }
 

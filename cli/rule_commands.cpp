@@ -77,6 +77,11 @@ int admitRuleCommand(const Options& options) {
         rule.user = usualUser();
     }
     rule.requirePlainText();
+    if (!rule.unit.empty() && !findRunning({WorkloadName::Kind::Unit, completeUnitName(rule.unit)},
+                                           findUser(rule.user))) {
+        warn(fmt::format("{} is not running. If it should be, check its name.",
+                         completeUnitName(rule.unit)));
+    }
     return add(rule, options);
 }
 

@@ -65,11 +65,11 @@ void warnOfServices(Warnings& warnings, const CpuSet& cpus) {
         if (!affinity.empty() && cpus.includes(affinity)) {
             warnings[unit] = {
                 "service",
-                filled(
-                    translate("preview",
-                              "The service %1 has CPUAffinity=%2. It loses that, and cannot start "
-                              "unless a rule admits it."),
-                    printable(unit), affinity.toString()),
+                filled(translate(
+                           "preview",
+                           "The service %1 has CPUAffinity=%2. It is moved off, and cannot start "
+                           "unless a rule admits it."),
+                       printable(unit), affinity.toString()),
                 filled(translate("preview", "Give it other CPUs, or run: core-shieldctl rules "
                                             "admit --cpus %1 --unit %2"),
                        affinity.toString(), printable(unit))};

@@ -16,7 +16,9 @@ std::string inspectContainer(const char* tool, const std::string& name) {
     Pipe output = Pipe::open();
     ChildProcess child(tool, 0, [&] {
         dup2(output.writer.get(), STDOUT_FILENO);
-        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+        if (const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC); nothing >= 0) {
+            dup2(nothing, STDERR_FILENO);
+        }
         execlp(tool, tool, "container", "inspect", "--format={{.Id}}", "--", name.c_str(), nullptr);
     });
     output.writer = {};

@@ -3,6 +3,8 @@
 
 #include "base/ids.h"
 
+#include <vector>
+
 namespace coreshield {
 
 /// Time that the host took from a virtual CPU, by /proc/stat, which counts it in steps of 10 ms.

@@ -197,9 +197,8 @@ void OverviewPage::showNotes() {
         for (const ProtectionStatus& protection : session().status().protections) {
             if (session().held().includes(protection.cpus)) {
                 notes.append({Text::Body,
-                              (protection.persistent
-                                   ? tr("%1: protected until released.")
-                                   : tr("%1: protected until the program that asked for it ends."))
+                              (protection.persistent ? tr("%1: protected until released.")
+                                                     : tr("%1: protected until its programs end."))
                                   .arg(cpusText(protection.cpus))});
             }
         }

@@ -1,5 +1,6 @@
 #include "helper/ebpf/interrupt_names.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #include <fmt/core.h>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.h"
 #include "model/status.h"
 
 #include <spdlog/spdlog.h>

@@ -1,5 +1,6 @@
 #include "helper/ebpf/unhooked_sources.h"
 
+#include "base/files.h"
 #include "base/rows.h"
 #include "model/status.h"
 

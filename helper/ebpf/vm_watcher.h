@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/cpu_set.h"
 #include "model/vm_exits.h"
 
 #include <map>

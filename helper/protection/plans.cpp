@@ -55,7 +55,13 @@ void requireJoinable(const Protection& existing, const Caller& caller,
                     "A program of {} holds {} until it ends. Wait, or choose other CPUs.",
                     userName(existing.owner), existing.cpus.label());
     }
-    if (grows && (isOthers || request.leased)) {
+    if (grows && request.leased && !isOthers) {
+        throw Error(ErrorKind::Conflict,
+                    "The list overlaps the protection of {}. Stay within it, keep clear of it, or "
+                    "first run \"core-shieldctl protect {}\".",
+                    existing.cpus.label(), request.cpus.toString());
+    }
+    if (grows && isOthers) {
         throw Error(ErrorKind::Conflict,
                     "The list overlaps the protection of {}, which only \"protect\" by {} "
                     "can grow. Stay within {}, or keep clear of it.",
@@ -235,7 +241,7 @@ WithdrawPlan planWithdraw(const Journal& journal, const Caller& caller, Workload
         throw Error(
             ErrorKind::Conflict,
             around != nullptr
-                ? fmt::format("It came onto {} with {}. Withdraw that.", around->cpus.label(),
+                ? fmt::format("It is a part of {}. Withdraw that as a whole.",
                               around->subject.label())
                 : fmt::format("No workload is admitted as {}. See \"core-shieldctl status\".",
                               subject.label()));

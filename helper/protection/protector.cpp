@@ -246,6 +246,11 @@ void Protector::admit(const Caller& caller, const AdmitRequest& request,
         attempt([&] { admitter_.admit(plan.admissions, [this] { reconciler_.quiet(); }); });
     journal_.conclude();
     outcome.value();
+    for (const Admission& admission : plan.admissions) {
+        std::erase_if(journal_.withdrawn, [&](const ProcessId& each) {
+            return each == admission.workload.process || contains(admission.processes, each.pid);
+        });
+    }
     News& news = reconciler_.news();
     news.masksChanged = true;
     if (request.process && !request.origin) {

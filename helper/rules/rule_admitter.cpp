@@ -13,12 +13,22 @@ constexpr auto ticksPerSweep = 5 * ticksPerSecond;
 /// A rule speaks for root, who owns the file.
 void admitMatch(Protector& protector, Backoff& backoff, const Match& match) {
     const AdmitRequest& request = match.request;
+    if (protector.journal().wasWithdrawn(match.pid)) {
+        throw Error(ErrorKind::Conflict,
+                    "A user took {} off its CPUs. Restart it, or admit it by hand.",
+                    request.subject.label());
+    }
+    const ProtectRequest onDemand{.cpus = request.cpus, .leased = true, .onDemand = true};
+    const bool isProtected = lastingProtection(protector.journal(), request.cpus) != nullptr;
+    if (!isProtected) { // Waiting for CPUs changes nothing, so it is no reason to back off.
+        planProtect(protector.journal().protections, {}, onDemand);
+    }
     if (!backoff.allows(fmt::format("{} {}", request.subject.label(), match.pid))) {
         throw Error(ErrorKind::Conflict, "It does not work for {}, {}. See the system journal.",
                     request.subject.label(), Backoff::policy);
     }
-    if (lastingProtection(protector.journal(), request.cpus) == nullptr) {
-        protector.protect({}, {.cpus = request.cpus, .leased = true, .onDemand = true}, {});
+    if (!isProtected) {
+        protector.protect({}, onDemand, {});
     }
     protector.admit({}, request, {});
     if (!request.process) { // Of a unit or a container, the first process is pardoned.
@@ -31,11 +41,9 @@ std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
                                 const std::vector<Match>& matches) {
     std::vector<Match> tried;
     for (const Match& match : matches) {
-        if (!protector.journal().wasWithdrawn(match.pid)) {
-            const auto failure = failureOf(attempt([&] { admitMatch(protector, backoff, match); }));
-            tried.emplace_back(match).rule.problem =
-                failure && liveThreadOf(match.pid) ? failure->what() : "";
-        }
+        const auto failure = failureOf(attempt([&] { admitMatch(protector, backoff, match); }));
+        tried.emplace_back(match).rule.problem =
+            failure && liveThreadOf(match.pid) ? failure->what() : "";
     }
     return tried;
 }
@@ -148,7 +156,7 @@ void RuleAdmitter::tick() {
     if (jobs_ > 0) {
         return;
     }
-    if ((isWholeSecond && wasDue) || lastingCpus() != scannedFor_) {
+    if ((isWholeSecond && wasDue) || circumstances() != scannedFor_) {
         scanDue_ = !started_.empty();
         scan();
     } else if (!started_.empty()) {
@@ -158,7 +166,7 @@ void RuleAdmitter::tick() {
 
 void RuleAdmitter::scan() {
     started_.clear();
-    scannedFor_ = lastingCpus();
+    scannedFor_ = circumstances();
     if (std::ranges::any_of(rules_, &Rule::admits) || !queue_.journal().expected.empty()) {
         admit({});
     }
@@ -205,8 +213,10 @@ void RuleAdmitter::post(const std::function<std::vector<Match>(Protector&)>& job
                   });
 }
 
-CpuSet RuleAdmitter::lastingCpus() const {
-    return cpusOf(queue_.journal().protections, std::mem_fn(&Protection::persistent));
+RuleAdmitter::Circumstances RuleAdmitter::circumstances() const {
+    const Journal& journal = queue_.journal();
+    return {cpusOf(journal.protections, std::mem_fn(&Protection::persistent)),
+            cpusOf(journal.protections), journal.withdrawn};
 }
 
 } // namespace coreshield

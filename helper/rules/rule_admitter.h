@@ -35,7 +35,9 @@ private:
     void admit(std::set<Pid> pids);
     void post(const std::function<std::vector<Match>(Protector&)>& job,
               const std::function<void()>& done);
-    CpuSet lastingCpus() const;
+    /// The lasting CPUs, all protected ones, and who was withdrawn. A change can make a rule apply.
+    using Circumstances = std::tuple<CpuSet, CpuSet, std::set<ProcessId>>;
+    Circumstances circumstances() const;
 
     EventLoop& loop_;
     ProtectionQueue& queue_;
@@ -49,7 +51,7 @@ private:
     std::optional<Note> whyNoGate_;
     EventLoop::Source& timer_;
     std::set<Pid> started_;
-    CpuSet scannedFor_; // The lasting CPUs at the last look at every process.
+    Circumstances scannedFor_; // At the last look at every process.
     bool scanDue_ = false;
     unsigned jobs_ = 0;
     unsigned ticks_ = 0;

@@ -15,7 +15,7 @@ namespace {
 bool isScript(const Path& path) {
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     std::array<char, 2> start{};
-    return read(file.get(), start.data(), start.size()) == 2 && start == std::array{'#', '!'};
+    return pread(file.get(), start.data(), start.size(), 0) == 2 && start == std::array{'#', '!'};
 }
 
 bool isAdmitted(const Journal& journal, Pid tid) {
@@ -189,8 +189,8 @@ void requireNoOverlap(const Rule& rule, std::span<const Rule> earlier) {
     for (const Rule& other : earlier) {
         if (other.overlaps(rule)) {
             throw Error(ErrorKind::Conflict,
-                        "It overlaps rule {} ({}). Remove or change that first.", other.number,
-                        other.describe());
+                        "It overlaps rule {} ({}). Remove that first, or edit it in {}.",
+                        other.number, other.describe(), rulesFile);
         }
     }
 }

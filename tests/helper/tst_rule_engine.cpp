@@ -87,6 +87,15 @@ private Q_SLOTS:
         QVERIFY(comesToRunOn(helper, helper.machine.start({"synth"}), "3"));
         listed(helper);
         QCOMPARE(helper.machine.maskOf(first), "0-2");
+        QVERIFY(helper.eventually(
+            [&] { return listed(helper).rules.at(1).problem.starts_with("A user took"); }));
+
+        QVERIFY(
+            helper.call(&Client::admit, CpuSet{3}, WorkloadName::of({first}), Prompt::Never).ok());
+        QVERIFY(helper.call<CpuSet>(&Client::release, CpuSet{}, Prompt::Never).ok());
+        QCOMPARE(helper.machine.maskOf(first), "0-3");
+        QCOMPARE(add(helper, {.cpus = {3}}), "");
+        QVERIFY(comesToRunOn(helper, first, "3"));
     }
 
     void coreIsProtectedOnlyWhileItsProgramRuns() {
@@ -100,6 +109,26 @@ private Q_SLOTS:
         QCOMPARE(helper.machine.maskOf(1), "0-2");
         helper.machine.end(synth);
         QVERIFY(comesToRunOn(helper, 1, "0-3"));
+    }
+
+    void ruleThatWaitedForItsCpusGetsThem() {
+        RunningHelper helper;
+        const Pid desk = helper.machine.start({"desk", "/system.slice/desk.service"});
+        const auto onDemand = [&](const CpuSet& cpus, const char* unit) {
+            return add(
+                helper,
+                {.kind = Rule::Kind::Admit, .cpus = cpus, .unit = unit, .whileRunning = true});
+        };
+        QCOMPARE(onDemand({3}, "desk"), "");
+        QVERIFY(comesToRunOn(helper, desk, "3"));
+        const Pid next = helper.machine.start({"next", "/system.slice/next.service"});
+        QCOMPARE(onDemand({2, 3}, "next"), "");
+        for (int tries = 0; tries < 10; ++tries) { // Each save is another try.
+            helper.machine.put(savedRules, readFile(helper.machine.root / savedRules) + "\n");
+            QVERIFY(listed(helper).rules.at(1).problem.starts_with("The list overlaps"));
+        }
+        helper.machine.end(desk);
+        QVERIFY(comesToRunOn(helper, next, "2-3"));
     }
 
     void unitIsAdmittedAndStoppingReleasesAll() {

@@ -3,8 +3,6 @@
 #include "helper/service/service.h"
 
 #include <csignal>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 namespace coreshield {
 
@@ -16,26 +14,17 @@ PrivateBus::PrivateBus(const SimulatedKernel& machine) {
         <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
         </policy></busconfig>)");
     const std::string configuration = "--config-file=" + (machine.root / "bus.conf").native();
-    const Pipe ready = Pipe::open();
-    daemon_ = fork();
-    if (daemon_ < 0) {
-        throw Error::system("Cannot fork");
-    }
-    if (daemon_ == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    Pipe ready = Pipe::open();
+    daemon_.emplace("Cannot fork", SIGKILL, [&] {
         dup2(ready.writer.get(), STDOUT_FILENO);
         execlp("dbus-daemon", "dbus-daemon", "--print-address", configuration.c_str(), nullptr);
-        _exit(static_cast<int>(::write(STDOUT_FILENO, "!", 1)));
-    }
-    if (char first = 0; read(ready.reader.get(), &first, 1) != 1 || first == '!') {
+    });
+    ready.writer = {};
+    if (std::array<char, 512> printed{};
+        read(ready.reader.get(), printed.data(), printed.size()) <= 0) {
         throw Error(ErrorKind::Failed, "dbus-daemon did not start.");
     }
     setenv("DBUS_SYSTEM_BUS_ADDRESS", address.c_str(), 1); // NOLINT(concurrency-mt-unsafe)
-}
-
-PrivateBus::~PrivateBus() {
-    kill(daemon_, SIGKILL);
-    waitpid(daemon_, nullptr, 0);
 }
 
 StandInPolkit::StandInPolkit() {

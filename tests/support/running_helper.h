@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/child_process.h"
 #include "client/client.h"
 #include "dbus/bus.h"
 #include "tests/support/simulated_kernel.h"
@@ -12,12 +13,9 @@ namespace coreshield {
 class PrivateBus {
 public:
     explicit PrivateBus(const SimulatedKernel& machine);
-    PrivateBus(const PrivateBus&) = delete;
-    PrivateBus& operator=(const PrivateBus&) = delete;
-    ~PrivateBus();
 
 private:
-    pid_t daemon_ = 0;
+    std::optional<ChildProcess> daemon_;
 };
 
 /// Answers as polkitd does. The guest tests have the real one.

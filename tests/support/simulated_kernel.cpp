@@ -5,14 +5,12 @@
 #include "system/cgroups.h"
 
 #include <algorithm>
-#include <csignal>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fstream>
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 namespace coreshield {
 namespace {
@@ -61,29 +59,19 @@ SimulatedKernel::SimulatedKernel() {
 }
 
 SimulatedKernel::~SimulatedKernel() {
-    tasks_.erase(1);
-    tasks_.erase(static_cast<Pid>(getpid()));
-    for (const auto& [pid, task] : tasks_) {
-        kill(static_cast<pid_t>(pid), SIGKILL);
-        waitpid(static_cast<pid_t>(pid), nullptr, 0);
-    }
     std::error_code ignored;
     remove_all(root, ignored);
 }
 
 Pid SimulatedKernel::start(const Task& task) {
-    const pid_t child = fork();
-    if (child < 0) {
-        throw Error::system("Cannot fork");
-    }
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ChildProcess child("Cannot fork", SIGKILL, [] {
         closefrom(0);
         pause();
-        _exit(0);
-    }
-    add(static_cast<Pid>(child), task);
-    return static_cast<Pid>(child);
+    });
+    const Pid pid = child.pid();
+    children_.emplace(pid, std::move(child));
+    add(pid, task);
+    return pid;
 }
 
 void SimulatedKernel::add(Pid pid, const Task& task) {
@@ -98,12 +86,10 @@ void SimulatedKernel::add(Pid pid, const Task& task) {
 
 void SimulatedKernel::end(Pid pid) {
     const std::scoped_lock lock(mutex_);
-    if (tasks_.erase(pid) > 0) {
-        publish();
-        remove_all(procFile(pid, ""));
-        kill(static_cast<pid_t>(pid), SIGKILL);
-        waitpid(static_cast<pid_t>(pid), nullptr, 0);
-    }
+    tasks_.erase(pid);
+    publish();
+    remove_all(procFile(pid, ""));
+    children_.erase(pid);
 }
 
 std::string SimulatedKernel::program(const std::string& name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/child_process.h"
 #include "system/kernel.h"
 
 #include <functional>
@@ -73,6 +74,7 @@ private:
     mutable std::recursive_mutex mutex_;
     std::map<std::string, Cgroup> cgroups_{{"/", {}}};
     std::map<Pid, Task> tasks_;
+    std::map<Pid, ChildProcess> children_;
     std::map<Path, std::string> published_;
     unsigned removals_ = 0;
 };

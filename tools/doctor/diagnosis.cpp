@@ -85,9 +85,9 @@ Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuL
                         {},
                         missingFrom(files),
                         audit ? std::optional(AuditCost::of(*audit)) : std::nullopt};
-    for (Findings more : {checkCores(context), checkInterrupts(context), checkBoot(context),
-                          checkHypervisor(context), checkSpeed(files, context.cpus),
-                          checkKernel(context), checkAudit(context, diagnosis.audit)}) {
+    for (const Findings& more : {checkCores(context), checkInterrupts(context), checkBoot(context),
+                                 checkHypervisor(context), checkSpeed(files, context.cpus),
+                                 checkKernel(context), checkAudit(context, diagnosis.audit)}) {
         append(diagnosis.findings, more);
     }
     std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);

@@ -118,6 +118,7 @@ class Services(GuestCase):
 
     def test_ruled_unit_leaves_the_core_when_withdrawn_and_is_free_when_released(self):
         self.add_service("desk", "Type=exec\nExecStart=sleep 600")
+        ctl("protect 3")
         self.add_saved_rule("admit --cpus 3 --unit desk.service")
         for withdraws in (False, True):
             ctl("protect 3")
