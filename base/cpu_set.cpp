@@ -25,8 +25,11 @@ class Piece {
 public:
     Piece(std::string_view text, Cpu last) : text_(text), last_(last) {}
 
+    /// libvirt writes `^3` for a CPU to leave out, and tuned also `!3`.
+    bool excludes() const { return text_.starts_with('^') || text_.starts_with('!'); }
+
     void addTo(CpuSet& set) const {
-        const auto [range, pattern] = cut(text_, ':');
+        const auto [range, pattern] = cut(text_.substr(excludes() ? 1 : 0), ':');
         const auto [low, high] = cut(range, '-');
         const bool all = strcasecmp(std::string(range).c_str(), "all") == 0;
         const Cpu from = all ? 0 : cpu(low);
@@ -78,6 +81,29 @@ private:
     Cpu last_;
 };
 
+/// `0x0c`, or with the kernel's commas between groups of eight digits, `0x1,00000000`.
+CpuSet parseMask(std::string_view text, Cpu last) {
+    const auto groups = split(text.substr(2), ",");
+    const std::string digits = lowerCase(fmt::to_string(fmt::join(groups, "")));
+    const auto reject = [&](const std::string& why) {
+        throw badList(filled(why, printable(text, 40)), last);
+    };
+    if (groups.empty() || digits.find_first_not_of("0123456789abcdef") != std::string::npos ||
+        std::any_of(groups.begin() + 1, groups.end(), [](auto each) { return each.size() != 8; })) {
+        reject(translate("cpus",
+                         "\"%1\" is not a mask such as 0x0c. A mask cannot be mixed with a list."));
+    }
+    CpuSet set;
+    for (Cpu cpu = 0; cpu < digits.size() * 4; ++cpu) {
+        const auto digit =
+            std::string_view("0123456789abcdef").find(digits[digits.size() - 1 - (cpu / 4)]);
+        if (((digit >> (cpu % 4)) & 1) != 0) {
+            cpu <= last ? set.insert(cpu) : reject(translate("cpus", "\"%1\" is out of range."));
+        }
+    }
+    return set;
+}
+
 } // namespace
 
 CpuSet CpuSet::fromList(std::span<const Cpu> cpus) {
@@ -90,13 +116,25 @@ CpuSet CpuSet::fromList(std::span<const Cpu> cpus) {
 
 CpuSet CpuSet::parse(std::string_view text, Cpu last) {
     CpuSet set;
-    for (const auto piece : split(text, ", \t\r\n")) {
-        Piece(piece, last).addTo(set);
+    CpuSet excluded;
+    if (lowerCase(trimmed(text).substr(0, 2)) == "0x") {
+        set = parseMask(trimmed(text), last);
+    } else {
+        for (const auto word : split(text, ", \t\r\n")) {
+            const Piece piece(word, last);
+            piece.addTo(piece.excludes() ? excluded : set);
+        }
     }
-    if (set.empty()) {
-        throw badList(translate("cpus", "The CPU list is empty."), last);
+    if (excluded.includes(set)) {
+        throw badList(
+            excluded.empty()
+                ? translate("cpus", "The CPU list is empty.")
+                : filled(translate("cpus",
+                                   "\"%1\" leaves no CPU. To take all but some, write all,^%2."),
+                         printable(trimmed(text), 40), excluded.list().front()),
+            last);
     }
-    return set;
+    return set - excluded;
 }
 
 CpuSet CpuSet::fromKernel(std::string_view text) {

@@ -87,7 +87,7 @@ std::vector<std::string> wordsOf(const toml::node& node, std::string_view key) {
 /// The file must mean the same whichever CPUs the machine has today.
 CpuSet cpusOf(const toml::node& node) {
     const auto list = fmt::to_string(fmt::join(wordsOf(node, "cpus"), ","));
-    if (list.find_first_of("NnAa") != std::string::npos) {
+    if (list.find_first_of("NnLl") != std::string::npos) { // "N" and "all"
         reject("\"cpus\" takes numbers, such as \"3\" or \"2-3,6\".");
     }
     return CpuSet::parse(list, CpuSet::capacity - 1);

@@ -21,6 +21,13 @@ private Q_SLOTS:
                                                                      {"ALL", "0-15"},
                                                                      {"010", "10"},
                                                                      {"all:1/8", "0,8"},
+                                                                     {"0-7,^3", "0-2,4-7"},
+                                                                     {"0-7,!3", "0-2,4-7"},
+                                                                     {"^3-6 0-7", "0-2,7"},
+                                                                     {"all,^0-13", "14-15"},
+                                                                     {"0x0c", "2-3"},
+                                                                     {" 0XaA\n", "1,3,5,7"},
+                                                                     {"0x0,00008000", "15"},
                                                                      {"3\r\n", "3"}};
         for (const auto& [typed, meant] : cases) {
             QCOMPARE(CpuSet::parse(typed, 15).toString(), meant);
@@ -28,14 +35,39 @@ private Q_SLOTS:
     }
 
     void errorNamesThePieceAndTheRange() {
-        for (const QString piece : {"7-3", "0-16", "-1", "1x", "4294967297", "1-", "1--2", "0x3",
-                                    "+1", "3:2", "0-7:0", "0-7:3/2", "0-7:1/0", "0-7:", "1.5"}) {
+        for (const QString piece :
+             {"7-3", "0-16", "-1", "1x", "4294967297", "1-", "1--2", "0x3", "+1", "3:2", "0-7:0",
+              "0-7:3/2", "0-7:1/0", "0-7:", "1.5", "^", "^^1", "^16", "1^3"}) {
             const QString error = errorOf([&] { CpuSet::parse("2," + piece.toStdString(), 15); });
             QVERIFY2(error.contains('"' + piece + '"') && error.contains("0 to 15"),
                      qPrintable(piece + ": " + error));
         }
-        for (const char* blank : {"", " , "}) {
+        for (const auto& [typed, words] : {std::pair("^3", "all,^3"),
+                                           {"3,!2-3", "leaves no CPU"},
+                                           {"0x", "not a mask"},
+                                           {"0x0c,5", "mixed with a list"},
+                                           {"0x0g", "not a mask"},
+                                           {"0x10000", "\"0x10000\" is out of range"}}) {
+            QVERIFY2(errorOf([&, typed = typed] { CpuSet::parse(typed, 15); }).contains(words),
+                     typed);
+        }
+        for (const char* blank : {"", " , ", "0x00"}) {
             QVERIFY(errorOf([&] { CpuSet::parse(blank, 15); }).contains("empty"));
+        }
+    }
+
+    void maskAndExclusionMeanWhatThePlainListDoes() {
+        Dice dice;
+        for (int round = 0; round < 500; ++round) {
+            const CpuSet cpus{dice.below(200), dice.below(200), dice.below(200)};
+            const CpuSet others = CpuSet::parse("all", 199) - cpus;
+            std::string mask = "0x" + cpus.toHex();
+            QCOMPARE(CpuSet::parse(mask, 199), cpus);
+            std::erase(mask, ',');
+            QCOMPARE(CpuSet::parse(mask, 199), cpus);
+            const QString excluded =
+                "all,^" + QString::fromStdString(others.toString()).replace(",", ",!");
+            QCOMPARE(CpuSet::parse(excluded.toStdString(), 199), cpus);
         }
     }
 

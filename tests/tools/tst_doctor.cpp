@@ -120,6 +120,8 @@ private Q_SLOTS:
         row("isolcpus=2-16", "", "", "isolcpus",
             "^medium.*isolcpus=2-16 is no list.*0 to 15.*ignores all");
         row("isolcpus=2-10:2", "", "", "isolcpus", "^medium.*ignores all");
+        row("isolcpus=2-7,^3", "", "", "isolcpus", "^medium.*ignores all");
+        row("isolcpus=0x0c", "", "", "isolcpus", "^medium.*ignores all");
         row("isolcpus=all", "", "", "isolcpus", "^medium.*ignores all");
         row("isolcpus=2 isolcpus=3", "2", "", "isolcpus", "^low.*isolcpus=2 wins over isolcpus=3");
         row("nohz_full=3 nohz_full=2", "", "3", "nohz-full",

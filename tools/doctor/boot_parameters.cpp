@@ -23,9 +23,10 @@ struct Mention {
 
 std::optional<CpuSet> kernelList(std::string_view text, Cpu last) {
     for (const std::string_view piece : split(text, ", \t")) {
-        if (piece.find(':') != std::string_view::npos &&
-            piece.find('/') == std::string_view::npos) {
-            return std::nullopt; // taskset's stride.
+        if (piece.find_first_of("^!xX") != std::string_view::npos ||
+            (contains(piece, ':') && !contains(piece, '/'))) {
+            return std::nullopt; // The kernel knows no exclusion, no mask, and not taskset's
+                                 // stride.
         }
     }
     const auto cpus =
