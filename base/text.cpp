@@ -146,8 +146,11 @@ std::string formatCount(std::uint64_t count) {
 }
 
 std::string formatRate(double perSecond) {
+    if (perSecond > 0 && perSecond <= 0.05) {
+        return '<' + decimal(0.1, 1);
+    }
     return perSecond > 0 && perSecond < 9.95
-               ? decimal(std::max(perSecond, 0.1), 1)
+               ? decimal(perSecond, 1)
                : formatCount(static_cast<std::uint64_t>(std::llround(perSecond)));
 }
 

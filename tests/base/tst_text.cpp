@@ -42,7 +42,8 @@ private Q_SLOTS:
         QCOMPARE(formatCount(999), "999");
         QCOMPARE(formatCount(1'234'567), "1,234,567");
         QCOMPARE(formatRate(0), "0");
-        QCOMPARE(formatRate(0.001), "0.1");
+        QCOMPARE(formatRate(0.001), "<0.1");
+        QCOMPARE(formatRate(0.06), "0.1");
         QCOMPARE(formatRate(9.96), "10");
         QCOMPARE(formatShare(0.999999), "99.99%");
         QCOMPARE(formatShare(1), "100.00%");

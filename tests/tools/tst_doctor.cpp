@@ -246,6 +246,20 @@ private Q_SLOTS:
         QVERIFY(errorOf([&] { server.of("0-37,40-77"); }).contains("housekeeping"));
     }
 
+    void severityOfADeviceFollowsItsRate() {
+        Examined machine;
+        machine.addServer(1, 1, 2, 1);
+        machine.writeAll(
+            {{"proc/uptime", "864000.00 5.00"}, {"proc/irq/8/smp_affinity_list", "1"}});
+        for (const auto& [count, pattern] : {std::pair(1, "^low.*<0.1 a second"),
+                                             {864'000, "^medium.*, 1.0 a second"},
+                                             {8'640'000, "^high.*, 10 a second"}}) {
+            machine.write("proc/interrupts",
+                          fmt::format(" CPU0 CPU1\n 8: 0 {} IO-APIC 8-edge rtc0\n", count));
+            TELLS(machine.of("1"), "device-irqs", pattern);
+        }
+    }
+
     void theFloorIsWhatNoSettingRemoves() {
         Examined guest;
         guest.addServer(1, 1, 4, 1);

@@ -26,9 +26,11 @@ bool goesTo(const CheckContext& context, const Path& irqFolder) {
 void addDeviceIrqs(Findings& findings, const CheckContext& context) {
     std::vector<std::string> firing;
     std::vector<std::string> silent;
+    double perSecond = 0;
     const auto sources = context.activity.interruptsOn(context.cpus);
     for (const Activity::Source& source : sources) {
         if (source.isDevice() && goesTo(context, Path("proc/irq") / source.name)) {
+            perSecond += source.perSecond;
             firing.push_back(filled(translate("doctor", "IRQ %1 (%2), %3 a second"), source.name,
                                     source.description, formatRate(source.perSecond)));
         }
@@ -53,8 +55,9 @@ void addDeviceIrqs(Findings& findings, const CheckContext& context) {
                     ? ""
                     : filled(translate("doctor", "Sent there, and not seen to fire: %1."),
                              namesText(silent));
+    const Severity unlessFrequent = perSecond >= 0.1 ? Severity::Medium : Severity::Low;
     findings.push_back(
-        {"device-irqs", firing.empty() ? Severity::Low : Severity::High,
+        {"device-irqs", perSecond >= 10 ? Severity::High : unlessFrequent,
          firing.empty()
              ? filled(translate("doctor", "%1: devices can interrupt there."), context.cpus.label())
              : filled(translate("doctor", "%1: devices interrupt there."), context.cpus.label()),
