@@ -20,8 +20,7 @@ constexpr double noticeableEvents = 100;
 struct Candidate {
     /// Lower is better. The boot CPU keeps the clock, and work that cannot move.
     auto rank() const {
-        return std::tuple(advice.splitsCore, advice.hasBootCpu, !advice.isolated,
-                          advice.kind == CoreKind::Efficiency);
+        return std::tuple(advice.splitsCore, advice.hasBootCpu, ~advice.speed, !advice.isolated);
     }
 
     Recommendation advice;
@@ -32,8 +31,9 @@ Candidate weigh(const CpuSet& cpus, const Core& core, const Machine& machine,
                 const NoiseByCpu& noise) {
     Candidate candidate{{.cpus = cpus,
                          .kind = core.kind,
+                         .speed = core.speed,
                          .isolated = machine.isolated.includes(cpus),
-                         .hasBootCpu = cpus.contains(0),
+                         .hasBootCpu = cpus.contains(machine.bootCpu()),
                          .splitsCore = cpus != core.cpus}};
     for (const Cpu cpu : cpus.list()) {
         if (const auto found = noise.find(cpu); found != noise.end()) {
@@ -74,6 +74,8 @@ std::optional<Recommendation> Recommendation::find(const Topology& topology,
             best = each;
         }
     }
+    best.advice.beatsSlowerCores =
+        std::ranges::min(topology.cores, {}, &Core::speed).speed < best.advice.speed;
     best.advice.rivals = candidates.size() - 1;
     return best.advice;
 }
@@ -157,6 +159,8 @@ std::string Recommendation::reason() const {
         text = translate("advice", "It was isolated at boot, and is not the boot CPU.");
     } else if (kind == CoreKind::Efficiency) {
         text = translate("advice", "It is an E-core: no P-core is free but the boot CPU's.");
+    } else if (kind == CoreKind::Ordinary && beatsSlowerCores) {
+        text = translate("advice", "It is among the fastest free cores, and not the boot CPU.");
     } else if (rivals == 0) {
         text = kind == CoreKind::Performance
                    ? translate("advice", "It is the only free P-core without the boot CPU.")

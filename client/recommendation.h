@@ -22,6 +22,8 @@ struct Recommendation {
 
     CpuSet cpus;
     CoreKind kind = CoreKind::Ordinary;
+    unsigned speed = 0;
+    bool beatsSlowerCores = false;
     bool isolated = false;
     bool hasBootCpu = false;
     bool splitsCore = false;

@@ -19,6 +19,8 @@ struct Machine {
     /// Where the rest of the system runs while `reserved` is protected. The scheduler puts nothing
     /// on an isolcpus core by itself, so such a core does not count.
     CpuSet housekeeping(const CpuSet& reserved) const { return online - isolated - reserved; }
+    /// It keeps the time, and gets the work that cannot move. Not every machine has a CPU 0.
+    Cpu bootCpu() const { return online.list().front(); }
     /// `cpus` and their SMT siblings.
     CpuSet wholeCores(const CpuSet& cpus) const;
     /// The whole cores, unless those and the `taken` would leave the system no CPU: a small VM can

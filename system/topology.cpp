@@ -48,6 +48,9 @@ Topology Topology::read(const Path& root) {
             core.kind = CoreKind::Efficiency;
         } else if (performance.contains(cpu)) {
             core.kind = CoreKind::Performance;
+            core.speed = 1; // Intel's P-cores differ a little in capacity among themselves.
+        } else {
+            core.speed = toNumber<unsigned>(readValue(folder / "cpu_capacity")).value_or(0);
         }
         if (const auto caches = sharedCaches(folder / "cache", core.cpus); !caches.empty()) {
             core.outer = caches.back();

@@ -18,6 +18,7 @@ struct Cache {
 struct Core {
     CpuSet cpus; // Its online SMT threads.
     CoreKind kind = CoreKind::Ordinary;
+    unsigned speed = 0; // Higher is faster. It only ranks the cores of one machine.
     int socket = 0;
     Cache outer; // The last-level cache, if other cores share it.
     Cache inner; // A lower one that other cores share, as in a cluster of E-cores.

@@ -372,6 +372,36 @@ private Q_SLOTS:
                  ""); // The tick is no device.
     }
 
+    void recommendedCorePassesTheChecks() {
+        Examined board;
+        board.addServer(1, 1, 3, 1);
+        board.write("proc/interrupts",
+                    " CPU0 CPU1 CPU2\n 11: 900 200 400 GICv3 30 Level arch_timer\n");
+        using Board = std::tuple<std::array<int, 3>, const char*, Cpu>;
+        for (const auto& [capacities, isolated, best] :
+             {Board{{280, 280, 1024}, "", 2}, Board{{280, 280, 1024}, "1", 2},
+              Board{{1024, 280, 280}, "", 1}, Board{{1024, 280, 760}, "", 2}}) {
+            for (std::size_t cpu = 0; cpu < capacities.size(); ++cpu) {
+                board.write(fmt::format("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu),
+                            std::to_string(capacities.at(cpu)));
+            }
+            board.setList("isolated", isolated);
+            const Diagnosis found = board.of();
+            QCOMPARE(found.cpus, CpuSet{best});
+            QCOMPARE(told(found, "slow-core") + told(found, "boot-cpu"), "");
+        }
+    }
+
+    void firstCpuIsTheBootCpuWhereThereIsNoCpu0() {
+        Examined machine;
+        machine.addServer(1, 1, 4, 1);
+        machine.setList("online", "2-3");
+        machine.setList("present", "2-3");
+        machine.write("proc/interrupts", " CPU2 CPU3\nLOC: 100 90000 Local timer interrupts\n");
+        QCOMPARE(machine.of().cpus, CpuSet{3});
+        TELLS(machine.of("2"), "boot-cpu", "CPU 2 is the boot CPU");
+    }
+
     void aCaptureGivesTheSameFindingsAndKeepsSecrets() {
         Examined guest;
         guest.addHybrid();

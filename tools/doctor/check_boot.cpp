@@ -17,7 +17,7 @@ CpuSet coresOf(const CheckContext& context) {
 
 /// The boot CPU keeps the time, and its tick.
 CpuSet wantedTickless(const CheckContext& context) {
-    return coresOf(context) - CpuSet{0};
+    return coresOf(context) - CpuSet{context.machine().bootCpu()};
 }
 
 std::string bootWith(const CheckContext& context, const std::string& parameter) {
@@ -102,7 +102,7 @@ Finding onTick(const CheckContext& context, const CpuRequest& request) {
                                       "kernel that was built without it.");
         finding.fix =
             translate("doctor", "Use a kernel built with CONFIG_NO_HZ_FULL=y, as Debian's are.");
-    } else if (ticking.contains(0)) {
+    } else if (ticking.contains(context.machine().bootCpu())) {
         finding.fix =
             translate("doctor", "Choose another CPU: the boot CPU keeps the time, and its tick.");
     }

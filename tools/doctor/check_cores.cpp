@@ -4,6 +4,7 @@
 #include "base/translation.h"
 #include "tools/doctor/checks.h"
 
+#include <climits>
 #include <fmt/format.h>
 
 namespace coreshield::doctor {
@@ -75,19 +76,22 @@ void addDeviceIrqs(Findings& findings, const CheckContext& context) {
                       protectCommand(context))});
 }
 
-/// P-cores on Intel; on Arm, those of the highest capacity. Empty if all are alike.
-CpuSet fastCpus(const CheckContext& context) {
-    std::map<unsigned, CpuSet> ranks;
+/// The fastest that could be chosen instead. Empty unless they are faster than a chosen one.
+CpuSet fasterCpus(const CheckContext& context) {
+    const Machine& machine = context.machine();
+    unsigned slowest = UINT_MAX;
+    std::map<unsigned, CpuSet> bySpeed;
     for (const Core& core : context.topology.cores) {
-        const auto capacity = toNumber<unsigned>(context.files.value(
-            fmt::format("{}/cpu{}/cpu_capacity", cpuFolder, core.cpus.list().front())));
-        // Intel's P-cores differ a little in capacity among themselves.
-        CpuSet& rank = ranks[core.kind != CoreKind::Ordinary
-                                 ? static_cast<unsigned>(core.kind == CoreKind::Performance)
-                                 : capacity.value_or(0)];
-        rank = rank | core.cpus;
+        if (core.cpus.intersects(context.cpus)) {
+            slowest = std::min(slowest, core.speed);
+        } else if (!core.cpus.contains(machine.bootCpu()) &&
+                   !core.cpus.intersects(context.foreignCpus) &&
+                   !machine.housekeeping(core.cpus | context.foreignCpus).empty()) {
+            bySpeed[core.speed] = bySpeed[core.speed] | core.cpus;
+        }
     }
-    return ranks.size() > 1 ? ranks.rbegin()->second : CpuSet{};
+    return !bySpeed.empty() && bySpeed.rbegin()->first > slowest ? bySpeed.rbegin()->second
+                                                                 : CpuSet{};
 }
 
 } // namespace
@@ -164,22 +168,18 @@ Findings checkCores(const CheckContext& context) {
                  : filled(translate("doctor", "Take whole cores: \"%1\"."),
                           protectCommand(context))});
     }
-    if (const CpuSet fast = fastCpus(context); !fast.empty() && !fast.includes(cpus)) {
-        const CpuSet spare = fast - machine.wholeCores({0});
+    if (const CpuSet faster = fasterCpus(context); !faster.empty()) {
         findings.push_back(
             {"slow-core", Severity::Medium,
-             filled(translate("doctor", "%1: not among this machine's fastest cores."),
-                    (cpus - fast).label()),
-             filled(
-                 translate("doctor", "The machine has cores of several kinds. The fastest are %1."),
-                 fast.label()),
+             filled(translate("doctor", "%1: this machine has faster cores."), cpus.label()),
+             translate("doctor", "The kernel reports cores of several kinds or capacities."),
              translate("doctor", "The same work takes longer on an efficiency core."),
-             filled(translate("doctor", "Choose from %1."),
-                    (spare.empty() ? fast : spare).label())});
+             filled(translate("doctor", "Choose from %1."), faster.label())});
     }
-    if (machine.protectable(cpus, {}).contains(0)) {
+    if (machine.protectable(cpus, {}).contains(machine.bootCpu())) {
         findings.push_back(
-            {"boot-cpu", Severity::Medium, translate("doctor", "CPU 0 is the boot CPU."),
+            {"boot-cpu", Severity::Medium,
+             filled(translate("doctor", "CPU %1 is the boot CPU."), machine.bootCpu()),
              translate("doctor", "It is among the chosen CPUs, or shares a core with one."),
              translate(
                  "doctor",
