@@ -5,7 +5,7 @@
 #include "base/translation.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/xattr.h>
 #include <unistd.h>

@@ -47,6 +47,13 @@ inline std::uint64_t unixNsAt(std::uint64_t momentNs) {
     return unixTimeNs() - monotonicNs() + momentNs;
 }
 
+inline std::tm localTime(std::uint64_t unixSeconds) {
+    const auto time = static_cast<std::time_t>(unixSeconds);
+    std::tm parts{};
+    localtime_r(&time, &parts);
+    return parts;
+}
+
 inline double secondsOf(std::uint64_t ns) {
     return static_cast<double>(ns) / 1e9;
 }

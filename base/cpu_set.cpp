@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 namespace coreshield {

@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cerrno>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <optional>
 #include <stdexcept>
 #include <string>

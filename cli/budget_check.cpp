@@ -10,7 +10,7 @@
 #include "system/cgroups.h"
 #include "system/process.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 

@@ -2,7 +2,7 @@
 // disk, must not keep a command from finishing its recording or releasing its cores.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield::console {
 

@@ -7,7 +7,7 @@
 #include "system/self_placement.h"
 #include "tools/doctor/diagnosis.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 namespace {

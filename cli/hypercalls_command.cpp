@@ -7,7 +7,7 @@
 #include "cli/table.h"
 #include "tools/hypercalls/campaign_run.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fstream>
 #include <unistd.h>
 

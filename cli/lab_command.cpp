@@ -14,7 +14,7 @@
 #include "tools/lab/lesson.h"
 #include "tools/lab/page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 #include <unistd.h>

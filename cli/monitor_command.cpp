@@ -12,7 +12,7 @@
 #include "system/process.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

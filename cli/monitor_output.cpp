@@ -5,7 +5,7 @@
 #include "cli/table.h"
 #include "cli/trace_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ranges>
 
 namespace coreshield {

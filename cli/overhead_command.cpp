@@ -9,7 +9,7 @@
 #include "system/self_placement.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

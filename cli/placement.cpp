@@ -4,7 +4,7 @@
 #include "cli/password.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 

@@ -7,7 +7,7 @@
 #include "client/trace_session.h"
 #include "system/self_placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <thread>
 
 namespace coreshield {

@@ -7,7 +7,7 @@
 #include "cli/table.h"
 #include "cli/trace_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

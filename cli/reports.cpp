@@ -1,12 +1,13 @@
 #include "cli/reports.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/table.h"
 
 #include <fmt/chrono.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 namespace {
@@ -65,7 +66,7 @@ void print(const Status& status) {
     }
     std::vector<Note> events;
     for (const Event& event : status.events) {
-        const auto time = fmt::localtime(static_cast<std::time_t>(event.unixMs / 1000));
+        const auto time = localTime(event.unixMs / 1000);
         events.push_back({event.id, fmt::format("{:%b %d %H:%M:%S}  {}", time, event.summary)});
     }
     printNotes("What has happened:", events);

@@ -11,7 +11,7 @@
 #include "system/machine.h"
 #include "tools/doctor/checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 namespace coreshield {

@@ -4,7 +4,7 @@
 #include "tools/hypercalls/injector.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <span>
 
 namespace coreshield {

@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "cli/table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ranges>
 
 namespace coreshield {

@@ -8,7 +8,7 @@
 #include "system/machine.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <map>
 #include <unistd.h>
 

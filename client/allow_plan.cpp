@@ -2,7 +2,7 @@
 
 #include "base/translation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace coreshield {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 namespace coreshield {

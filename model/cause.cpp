@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/translation.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 namespace {

@@ -1,5 +1,6 @@
 #include "model/trace_formatter.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/translation.h"
 
@@ -9,9 +10,8 @@ namespace coreshield {
 
 std::string TraceFormatter::moment(std::uint64_t momentNs) const {
     const std::uint64_t us = unixNs(momentNs) / 1000;
-    return fmt::format("{:%H:%M:%S}{}{:06}",
-                       fmt::localtime(static_cast<std::time_t>(us / 1'000'000)),
-                       language().decimalMark, us % 1'000'000);
+    return fmt::format("{:%H:%M:%S}{}{:06}", localTime(us / 1'000'000), language().decimalMark,
+                       us % 1'000'000);
 }
 
 std::string TraceFormatter::heading(const Interruption& record) const {

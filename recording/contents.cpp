@@ -2,7 +2,7 @@
 
 #include "base/translation.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield::recording {
 

@@ -5,7 +5,7 @@
 #include "base/translation.h"
 
 #include <cmath>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield::recording {
 namespace {

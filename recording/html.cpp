@@ -1,6 +1,6 @@
 #include "recording/html.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield::html {
 namespace {

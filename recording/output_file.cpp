@@ -5,7 +5,7 @@
 
 #include <array>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fstream>
 #include <ranges>
 #include <unistd.h>

@@ -193,8 +193,7 @@ std::uint64_t Recording::unixNsAt(std::uint64_t momentNs) const {
 }
 
 std::string Recording::dateOf(std::uint64_t momentNs) const {
-    return fmt::format("{:%F %T %z}", fmt::localtime(static_cast<std::time_t>(unixNsAt(momentNs) /
-                                                                              1'000'000'000)));
+    return fmt::format("{:%F %T %z}", localTime(unixNsAt(momentNs) / 1'000'000'000));
 }
 
 TraceFormatter Recording::formatter() const {

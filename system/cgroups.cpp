@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <set>
 #include <sys/stat.h>

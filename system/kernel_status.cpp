@@ -4,7 +4,7 @@
 #include "base/translation.h"
 #include "system/knob.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 namespace {

@@ -7,7 +7,7 @@
 #include "system/cgroups.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace coreshield {

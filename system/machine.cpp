@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/translation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

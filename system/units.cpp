@@ -4,7 +4,7 @@
 #include "base/translation.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

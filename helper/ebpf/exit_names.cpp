@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #include <array>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/kvm.h>
 #include <map>
 

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 #include <atomic>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace coreshield {

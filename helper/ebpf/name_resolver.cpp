@@ -5,7 +5,7 @@
 #include "helper/ebpf/record_text.h"
 #include "system/cgroups.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

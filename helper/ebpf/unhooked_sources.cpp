@@ -4,7 +4,7 @@
 #include "base/rows.h"
 #include "model/status.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield {
 

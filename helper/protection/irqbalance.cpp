@@ -1,6 +1,6 @@
 #include "helper/protection/irqbalance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 namespace coreshield {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #include <array>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -6,7 +6,7 @@
 #include "system/reservation.h"
 #include "system/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

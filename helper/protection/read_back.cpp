@@ -5,7 +5,7 @@
 #include "helper/protection/slices.h"
 #include "helper/protection/task_masks.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <set>
 
 namespace coreshield {

@@ -4,7 +4,7 @@
 #include "helper/protection/read_back.h"
 #include "helper/protection/task_masks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

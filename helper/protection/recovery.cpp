@@ -5,7 +5,7 @@
 #include "helper/protection/protector.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield {
 namespace {

@@ -4,7 +4,7 @@
 #include "helper/protection/systemd.h"
 #include "system/reservation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/statvfs.h>
 
 namespace coreshield {

@@ -7,7 +7,7 @@
 #include "system/units.h"
 
 #include <algorithm>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 namespace coreshield {

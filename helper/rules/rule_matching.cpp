@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace coreshield {

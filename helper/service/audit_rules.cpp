@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <libaudit.h>
 #include <memory>
 #include <poll.h>

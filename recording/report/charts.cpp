@@ -5,7 +5,7 @@
 #include "recording/html.h"
 
 #include <cmath>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ranges>
 
 namespace coreshield::report {

@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "recording/report/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield::report {
 namespace {

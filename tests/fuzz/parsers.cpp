@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 namespace coreshield::fuzz {

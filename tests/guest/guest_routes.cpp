@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/io_uring.h>
 #include <map>
 #include <sys/mman.h>

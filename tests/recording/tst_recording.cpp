@@ -8,7 +8,7 @@
 #include <QXmlStreamReader>
 #include <csignal>
 #include <cxxabi.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 using namespace coreshield;

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fstream>
 #include <grp.h>
 #include <sys/prctl.h>

@@ -6,7 +6,7 @@
 #include "tools/doctor/diagnosis.h"
 
 #include <QRegularExpression>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 using namespace coreshield;

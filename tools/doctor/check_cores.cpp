@@ -5,7 +5,7 @@
 #include "tools/doctor/checks.h"
 
 #include <climits>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace coreshield::doctor {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/translation.h"
 #include "tools/doctor/checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace coreshield::doctor {
 namespace {

@@ -5,7 +5,7 @@
 #include "model/budget.h"
 
 #include <algorithm>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <ranges>
 #include <set>
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 #include <algorithm>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #ifdef __x86_64__
 #include "tools/hypercalls/tiny_vm.h"
