@@ -15,7 +15,7 @@ GUEST = Path("/opt/guest")
 LAYER = Path("/mnt/layer")
 PURGE = "dpkg --purge core-shield core-shield-cli"
 # dpkg's own records, and the indexes that its triggers make anew.
-BOOKKEEPING = re.compile(r"var/(log|cache|lib/dpkg)/|.*\.cache$|etc/machine-id")
+BOOKKEEPING = re.compile(r"var/(log|cache|lib/dpkg)/|.*\.cache$|etc/(machine-id|mailcap)")
 
 
 def package(name):
