@@ -128,7 +128,7 @@ private Q_SLOTS:
         App app({12}, hybrid_.path());
         App::press(Qt::Key_7, Qt::ControlModifier);
         const TablePart findings = app.table("diagnosis");
-        const QString slow = "CPU 12: not among this machine's fastest cores.";
+        const QString slow = "CPU 12: this machine has faster cores.";
         EVENTUALLY(findings.has(slow));
         QVERIFY(findings.find(slow).row() == 1 && app.pane("finding").contains("protect 12"));
         findings.click(slow);
