@@ -70,7 +70,7 @@ public:
     bool failedWith(ErrorKind kind) const { return !ok() && error()->kind() == kind; }
     /// Empty if there is no error.
     std::string message() const { return ok() ? "" : error()->what(); }
-    T valueOr(T otherwise) const { return ok() ? value() : std::move(otherwise); }
+    T valueOr(const T& otherwise) const { return ok() ? value() : otherwise; }
 
     /// Throws the error, if there is one.
     const T& value() const {

@@ -84,6 +84,7 @@ def check(batch: list[Source]) -> bool:
         unit.write_text(unit_of(batch))
     config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
     flags = [flag for each in batch for flag in each.flags] if first.is_qt_test() else first.flags
+    flags = [*flags, "-w"]  # Warnings are the build's business. Without the analyzer, -Werror would apply.
     done = subprocess.run(["clang-tidy-19", "--quiet", f"--checks={CHECKS}", *config, unit, "--", *flags],
                           capture_output=True, text=True)
     if done.returncode == 0:
