@@ -35,13 +35,16 @@ product_packages=("${core_packages[@]}" "${window_packages[@]}")
 # The guest runs the host's own systemd, D-Bus and polkit.
 guest_packages=(
     qemu-system-x86 busybox-static cpio kmod xz-utils python3
-    systemd libpam-systemd dbus procps stress irqbalance strace auditd python3-jeepney
+    systemd libpam-systemd dbus procps stress irqbalance strace auditd python3-jeepney iproute2
 )
 
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils)
 # These check the manual pages, the completions, a recording, and the eBPF programs for arm64.
 check_packages=(man-db bash-completion zsh protobuf-compiler zstd linux-libc-dev-arm64-cross)
-full_packages=(xvfb xauth weston git lintian mmdebstrap squashfs-tools-ng "${packaging_packages[@]}")
+full_packages=(
+    xvfb xauth weston git lintian mmdebstrap squashfs-tools-ng "${packaging_packages[@]}"
+    g++-aarch64-linux-gnu qemu-system-arm qemu-user
+)
 
 quick_packages=(ccache mold)
 

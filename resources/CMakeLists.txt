@@ -1,5 +1,5 @@
 find_program(LRELEASE NAMES lrelease lrelease-qt6 NAMES_PER_DIR REQUIRED
-             HINTS ${QT6_INSTALL_PREFIX}/${QT6_INSTALL_BINS})
+             HINTS ${QT6_INSTALL_PREFIX}/${QT6_INSTALL_BINS} ${QT_HOST_PATH}/${QT6_INSTALL_BINS})
 
 file(GLOB icons CONFIGURE_DEPENDS icons/*.svg)
 file(GLOB translations CONFIGURE_DEPENDS translations/*.ts)

@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build-dev",
                         help="the CMake build folder (default: build-dev)")
-    parser.add_argument("--kernel", choices=kernels.SERIES, default="6.12")
+    parser.add_argument("--kernel", choices=kernels.NAMES, default="6.12")
     parser.add_argument("--profile", choices=qemu.PROFILES, default="plain", help=profiles)
     parser.add_argument("--name", default="manual", help="tells this boot's files from others'")
     parser.add_argument("--timeout", type=int, default=2400, metavar="SECONDS")
@@ -65,8 +65,10 @@ def main() -> int:
     out.mkdir(parents=True)
 
     kernel = kernels.fetch(arguments.kernel)
-    product = image.Product(build, arguments.packages)
     profile = qemu.PROFILES[arguments.profile]
+    if profile.arm64 != kernel.is_arm64:
+        sys.exit("The kernel 7.3-arm64 and the profile arm64 only go together.")
+    product = image.Product(build / "arm64" if profile.arm64 else build, arguments.packages)
     command = prepare(kernel, profile, product, job_text(arguments), out)
     print(f"Booting Linux {kernel.release} ({arguments.profile}); its files go to {out}", flush=True)
     if arguments.shell:

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <elf.h>
 #include <fmt/format.h>
 #include <linux/io_uring.h>
 #include <map>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 
@@ -70,16 +72,55 @@ Pid askWhileRewriting() {
     return 0;
 }
 
-Pid askAs32Bit() {
 #ifdef __x86_64__
+Pid askAs32Bit() {
     long result = 241; // sched_setaffinity on i386.
     asm volatile("int $0x80"
                  : "+a"(result)
                  : "b"(0), "c"(4), "d"(lowPageWithMask())
                  : "memory", "r8", "r9", "r10", "r11");
-#endif
     return 0;
 }
+#else
+/// Only a 32-bit process can make such a call here, so this starts the smallest one.
+Pid askAs32Bit() {
+    constexpr Elf32_Addr base = 0x10000;
+    struct Program {
+        Elf32_Ehdr header{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+                          ET_EXEC,
+                          EM_ARM,
+                          EV_CURRENT,
+                          base + sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr),
+                          sizeof(Elf32_Ehdr),
+                          0,
+                          EF_ARM_EABI_VER5,
+                          sizeof(Elf32_Ehdr),
+                          sizeof(Elf32_Phdr),
+                          1};
+        Elf32_Phdr segment{PT_LOAD,         0,           base, base, sizeof(Program),
+                           sizeof(Program), PF_R | PF_X, 4096};
+        std::array<std::uint32_t, 8> code{
+            0xe3a00000, 0xe3a01004, 0xe28f200c, // The arguments: 0, 4, and the last word's address.
+            0xe3a070f1, 0xef000000,             // sched_setaffinity
+            0xe3a0701d, 0xef000000,             // pause
+            coreBit};
+    } const program;
+    const int file = memfd_create("32-bit", 0);
+    const pid_t child = write(file, &program, sizeof(program)) > 0 ? fork() : -1;
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        _exit(execl(procFile(static_cast<Pid>(getpid()), fmt::format("fd/{}", file)).c_str(),
+                    "32-bit", nullptr));
+    }
+    while (!readValue(procFile(static_cast<Pid>(child), "syscall")).starts_with("29 ")) {
+        if (waitpid(child, nullptr, WNOHANG) != 0) {
+            throw Error(ErrorKind::Unsupported, "This machine runs no 32-bit program.");
+        }
+        std::this_thread::sleep_for(2ms);
+    }
+    return static_cast<Pid>(child);
+}
+#endif
 
 Pid askForAnother() {
     const pid_t child = fork();

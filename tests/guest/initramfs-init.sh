@@ -27,11 +27,16 @@ rm -rf .dockerenv etc/fstab etc/systemd/system \
     usr/lib/systemd/system/*.wants usr/lib/systemd/system-generators \
     etc/passwd etc/group etc/shadow etc/gshadow etc/nsswitch.conf etc/machine-id
 # These are covered instead, since a QEMU that is not root's may not look into them.
+mkdir -p etc/polkit-1/rules.d
 mount -t tmpfs -o mode=755 rules etc/polkit-1/rules.d
 mount -t tmpfs -o mode=755 rules usr/share/polkit-1/rules.d
 cp -R /payload/* .
+if [ "$(uname -m)" = aarch64 ]; then # That root was only unpacked, and perhaps not by root.
+    chown 0:0 usr/lib/polkit-1/polkit-agent-helper-1
+    chmod u+s usr/lib/polkit-1/polkit-agent-helper-1
+fi
 if [ -d /libraries ]; then
-    cp -n /libraries/* usr/lib/x86_64-linux-gnu/
+    cp -Rn /libraries/* usr/lib/x86_64-linux-gnu/
     ln -s /usr/lib/systemd/system/dbus-broker.service etc/systemd/system/dbus.service
 fi
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -15,6 +16,11 @@ def output(*command: str | Path) -> str:
     return subprocess.run(
         command, check=True, stdout=subprocess.PIPE, text=True, env={**os.environ, "LC_ALL": "C"}
     ).stdout
+
+
+def digest(packages: list[str]) -> str:
+    """Names what is built from them, so that another list is built anew."""
+    return hashlib.sha256(str(packages).encode()).hexdigest()[:8]
 
 
 def mirror() -> str:
@@ -39,13 +45,16 @@ def locked(name: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def other_suite(suite: str) -> Iterator[list[str]]:
-    """Options that make apt see only `suite`. This machine's own lists stay as they are."""
+def other_suite(suite: str, architecture: str) -> Iterator[list[str]]:
+    """Options that make apt see only `suite`, with nothing installed. This machine's own lists stay."""
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "sources.list").write_text(f"deb {mirror()} {suite} main\n")
         Path(scratch, "lists").mkdir()
+        Path(scratch, "status").touch()
         options = [f"--option={setting}" for setting in (
             f"Dir::Etc::SourceList={scratch}/sources.list", f"Dir::Etc::SourceParts={os.devnull}",
-            f"Dir::State::Lists={scratch}/lists", f"Dir::Cache={scratch}", "APT::Sandbox::User=root")]
+            f"Dir::State::Lists={scratch}/lists", f"Dir::State::Status={scratch}/status",
+            f"Dir::Cache={scratch}", "APT::Sandbox::User=root", f"APT::Architecture={architecture}",
+            f"APT::Architectures={architecture}")]
         output("apt-get", *options, "-qq", "update")
         yield options

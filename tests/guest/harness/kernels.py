@@ -10,7 +10,9 @@ from pathlib import Path
 
 from . import debian
 
-SERIES = ("6.1", "6.12", "7.3")
+# A name is a series, and perhaps a flavour of it.
+BACKPORTED = {"7.2": "amd64", "7.3": "amd64", "7.3-rt": "rt-amd64", "7.3-arm64": "arm64"}
+NAMES = ("6.1", "6.12", *BACKPORTED)
 BACKPORTS = "trixie-backports"
 
 
@@ -18,6 +20,10 @@ BACKPORTS = "trixie-backports"
 class Kernel:
     root: Path
     release: str
+
+    @property
+    def is_arm64(self) -> bool:
+        return self.release.endswith("arm64")
 
     @property
     def image(self) -> Path:
@@ -33,10 +39,10 @@ class Kernel:
         return list(dict.fromkeys(files))
 
 
-def fetch(series: str) -> Kernel:
-    """The newest kernel of a series that apt knows."""
-    with debian.locked(series):
-        return _fetch_backport(series) if series == "7.3" else _fetch_own(series)
+def fetch(name: str) -> Kernel:
+    """The newest kernel of that name that apt knows."""
+    with debian.locked(name):
+        return _fetch_backport(name.split("-")[0], BACKPORTED[name]) if name in BACKPORTED else _fetch_own(name)
 
 
 def _fetch_own(series: str) -> Kernel:
@@ -47,14 +53,14 @@ def _fetch_own(series: str) -> Kernel:
     return _unpacked(found[1], ["image"], ["--option=APT::Sandbox::User=root"])
 
 
-def _fetch_backport(series: str) -> Kernel:
-    for cached in debian.CACHE.glob(f"{series}.*-amd64"):
+def _fetch_backport(series: str, flavour: str) -> Kernel:
+    for cached in debian.CACHE.glob(f"{series}.*+deb??-{flavour}"):
         return Kernel(cached, cached.name)
-    with debian.other_suite(BACKPORTS) as options:
+    with debian.other_suite(BACKPORTS, flavour.split("-")[-1]) as options:
         names = debian.output("apt-cache", *options, "pkgnames", f"linux-binary-{series}.")
-        found = re.findall(r"^linux-binary-(([\d.]+)\+deb\d+-amd64)$", names, re.MULTILINE)
+        found = re.findall(rf"^linux-binary-(([\d.]+)\+deb\d+-{flavour})$", names, re.MULTILINE)
         if not found:
-            raise SystemExit(f"Debian's {BACKPORTS} has no Linux {series}.")
+            raise SystemExit(f"Debian's {BACKPORTS} has no Linux {series} for {flavour}.")
         newest = max(found, key=lambda entry: [int(part) for part in entry[1].split(".")])
         return _unpacked(newest[0], ["base", "binary", "modules"], options)
 

@@ -1,6 +1,5 @@
 """A disk image of Debian testing, with the programs that people protect. It is built once, into the cache."""
 
-import hashlib
 import subprocess
 from pathlib import Path
 
@@ -11,11 +10,12 @@ PACKAGES = """
     python3 python3-jeepney procps util-linux stress strace busybox-static libbpf1 libaudit1
     podman crun docker.io docker-cli libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients
     qemu-system-x86 rtkit pipewire pipewire-pulse flatpak
+    binutils tuned irqbalance iproute2 rt-tests fontconfig-config fonts-dejavu-core
 """.split()
 
 
 def fetch() -> Path:
-    image = debian.CACHE / f"testing-{hashlib.sha256(str(PACKAGES).encode()).hexdigest()[:8]}.squashfs"
+    image = debian.CACHE / f"testing-{debian.digest(PACKAGES)}.squashfs"
     with debian.locked("testing"):
         if not image.exists():
             _build(image)

@@ -17,7 +17,7 @@ LARGEST = {"pid_namespace_inode": 1, "cgroup_v1": 1, "mask_words": 128}
 class Budgets(GuestCase):
     def test_every_program_verifies_within_its_budget(self):
         budgets = tomllib.loads(Path(__file__).with_name("verifier_budgets.toml").read_text())
-        absent = budgets.pop("absent")[kernel.SERIES]
+        absent = budgets.pop("absent").get(kernel.SERIES, [])
         for module in sorted(Path("/opt/guest/kvm").iterdir())[:-1]:  # For its tracepoints; not the driver.
             run(f"insmod {module}", status=None)
         found = {}
