@@ -7,9 +7,9 @@ source packaging/packages.sh
 usage() {
     cat <<TEXT
 Usage: tests/run.sh [--full | --sanitize | --debian13] [CTEST_OPTION...]
-       tests/run.sh --demo | --shell [--kernel 6.1|6.12] [--profile NAME]
+       tests/run.sh --demo | --shell [--kernel NAME] [--profile NAME]
        tests/run.sh --fuzz [SECONDS [PARSER...]]
-       tests/run.sh --quick | --soak | --screenshots
+       tests/run.sh --quick | --debian-testing | --soak | --screenshots
        tests/run.sh --benchmark [--rounds N] [PART...]
 
 Installs what is missing, builds in build-dev/ with warnings as errors, and runs the linters, the
@@ -19,6 +19,8 @@ unit tests and the main job in a QEMU guest. This machine's kernel is never chan
   --full         also run every other guest test, on every kernel, and the window on X11 and Wayland
   --sanitize     run the unit tests and the main job under ASan and UBSan
   --debian13     build and test in a Debian 13 root, with its kernel; it needs root
+  --debian-testing
+                 build, run the native tests, and build the RPM and Arch packages, in Debian testing; it needs root
   --demo         show protection at work in the guest
   --shell        open a root shell in the guest
   --fuzz         fuzz each parser, for ten minutes unless told otherwise
@@ -71,7 +73,19 @@ case ${1-} in
     ;;
 --debian13)
     install_packages mmdebstrap
-    as_root tests/debian13.sh "${@:2}"
+    (($# > 1)) || set -- "$1" --label-exclude lint --tests-regex '^[^ag]|6\.12-(plain-(main|service|package)|hardware|kvm)'
+    as_root tests/builds/in-debian.sh trixie tests/run.sh --full "${@:2}"
+    ;;
+--debian-testing)
+    install_packages mmdebstrap
+    as_root tests/builds/in-debian.sh testing tests/run.sh --native
+    as_root tests/builds/in-debian.sh testing tests/builds/other-packages.sh
+    ;;
+--native) # For --debian-testing.
+    install_packages "${product_packages[@]}" "${check_packages[@]}" python3
+    cmake --preset dev --log-level=WARNING >/dev/null
+    cmake --build --preset dev --parallel "$(nproc)"
+    run_tests dev --label-regex unit
     ;;
 --demo | --shell)
     build dev

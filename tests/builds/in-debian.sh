@@ -1,11 +1,12 @@
 #!/bin/bash
-# Usage: debian13.sh [CTEST_OPTION...]
+# Usage: in-debian.sh SUITE COMMAND...
 #
-# Builds and tests the source in a Debian 13 root, whose guests boot that release's kernel. It needs root and
-# mmdebstrap: tests/run.sh --debian13 sees to both. The root stays in the cache, with its build.
+# Runs a command at the top of the source, in a root of another Debian release. It needs root and mmdebstrap:
+# tests/run.sh sees to both. The root stays in the cache, and has a build-dev of its own.
 set -euo pipefail
-source=$(realpath "$(dirname "$0")/..")
-root=${XDG_CACHE_HOME:-$HOME/.cache}/core-shield/debian13
+source=$(realpath "$(dirname "$0")/../..")
+suite=$1
+root=${XDG_CACHE_HOME:-$HOME/.cache}/core-shield/root-$suite
 
 bootstrap() {
     local mirror settings
@@ -16,10 +17,10 @@ bootstrap() {
         exit 1
     fi
     settings=$(apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Valid-Until Acquire::Check-Date)
-    echo "Bootstrapping Debian 13 in $root"
+    echo "Bootstrapping Debian $suite in $root"
     rm -rf "$root.partial"
     mkdir -p "$(dirname "$root")"
-    mmdebstrap --quiet --variant=apt --aptopt=<(echo "$settings") trixie "$root.partial" "$mirror"
+    mmdebstrap --quiet --variant=apt --aptopt=<(echo "$settings") "$suite" "$root.partial" "$mirror"
     # No package may start its service: the kernel is this machine's.
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root.partial/usr/sbin/policy-rc.d"
     mv "$root.partial" "$root"
@@ -36,16 +37,13 @@ enter() {
     mount --rbind /dev "$root/dev"
     cp /etc/resolv.conf /etc/hosts "$root/etc/"
     exec env -u XDG_CACHE_HOME HOME=/root LC_ALL=C.UTF-8 PATH=/usr/sbin:/usr/bin \
-        chroot "$root" /source/tests/run.sh --full "$@"
+        chroot "$root" env --chdir=/source "$@"
 }
 
-if [[ ${1-} == --enter ]]; then
-    enter "${@:2}"
+if [[ $2 == --enter ]]; then
+    enter "${@:3}"
 fi
 if [[ ! -d $root ]]; then
     bootstrap
 fi
-if (($# == 0)); then
-    set -- --label-exclude lint --tests-regex '^[^g]|6\.12-(plain-(main|service|package)|hardware|kvm)'
-fi
-exec unshare --mount "$source/tests/debian13.sh" --enter "$@"
+exec unshare --mount "$0" "$suite" --enter "${@:2}"
