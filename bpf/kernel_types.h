@@ -14,6 +14,7 @@
 #define TASK_RUNNING 0x0
 #define TASK_DEAD 0x80
 #define PF_KTHREAD 0x00200000
+#define SOFTIRQ_OFFSET 0x100
 
 #define READ_ONCE(place) (*(const volatile __typeof__(place)*)&(place))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place)*)&(place) = (value))
@@ -123,6 +124,7 @@ struct task_struct {
     char comm[16];
     struct css_set* cgroups;
     __u64 self_exec_id;
+    int softirq_disable_cnt; // Only on PREEMPT_RT.
 };
 
 // A system call's registers, on x86-64 and on arm64.

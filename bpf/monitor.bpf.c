@@ -2,6 +2,7 @@
 // Counts and times all that runs on the watched CPUs. It changes nothing in the kernel.
 #include "bpf/monitor_hyperv.h"
 #include "bpf/monitor_interrupts.h"
+#include "bpf/monitor_softirqs.h"
 #include "bpf/monitor_workloads.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -48,7 +49,7 @@ static __noinline void trace_switch(struct cs_cpu* cpu, const struct handover* h
 static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task_struct* prev,
                                  struct task_struct* next) {
     const __u32 number = bpf_get_smp_processor_id();
-    leave_softirq(cpu); // PREEMPT_RT switches inside one; the rest of it counts as its task.
+    suspend_softirq(cpu, prev);
 
     step_sequence(&cpu->task.sequence);
     if (cpu->task.generation != cpu->settings.generation) {
@@ -87,6 +88,9 @@ static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task
     step_sequence(&cpu->task.sequence);
     if (cpu->settings.traced) {
         trace_switch(cpu, &handover, prev, next);
+    }
+    if (is_inside_softirq(next)) {
+        resume_softirq(next->pid);
     }
 }
 

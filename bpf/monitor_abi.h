@@ -129,6 +129,7 @@ struct cs_cpu {
     struct cs_counter softirqs[CS_SOFTIRQ_KINDS];
     struct cs_workload workloads[CS_MAX_WORKLOADS];
     struct cs_hypercall hypercalls[CS_HYPERCALL_KINDS];
+    __u32 preempted_softirqs[CS_SOFTIRQ_KINDS]; // The kernel TID that was switched out inside each.
 };
 
 // Key of the `tasks` map (id: a TID) and of the `lines` map (id: an IRQ number).

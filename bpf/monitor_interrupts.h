@@ -1,50 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Soft IRQs, device IRQs, vectors and NMIs.
+// Device IRQs, vectors and NMIs.
 #pragma once
 
 #include "bpf/monitor_entries.h"
 #include "bpf/trace_ring.h"
 
 #define NMI_GAP_NS 1000000
-
-static __always_inline void leave_softirq(struct cs_cpu* cpu) {
-    if (!cpu->soft.running) {
-        return;
-    }
-    step_sequence(&cpu->soft.sequence);
-    const struct instant now = read_clock(cpu, LEVEL_SOFT);
-    const __u64 ns = elapsed(cpu->soft.start, now.level);
-    cpu->softirqs[(cpu->soft.running - 1) % CS_SOFTIRQ_KINDS].ns += ns;
-    cpu->soft.total.ns += ns;
-    cpu->soft.running = 0;
-    step_sequence(&cpu->soft.sequence);
-    trace(cpu, CS_EVENT_SOFT_LEAVE, now.monotonic, 0, 0);
-}
-
-SEC("tp_btf/softirq_entry")
-int BPF_PROG(on_softirq_entry, unsigned int kind) {
-    struct cs_cpu* cpu = this_watched_cpu();
-    if (cpu) {
-        step_sequence(&cpu->soft.sequence);
-        const struct instant now = read_clock(cpu, LEVEL_SOFT);
-        cpu->soft.start = now.level;
-        cpu->soft.running = kind + 1;
-        cpu->soft.total.count++;
-        cpu->softirqs[kind % CS_SOFTIRQ_KINDS].count++;
-        step_sequence(&cpu->soft.sequence);
-        trace(cpu, CS_EVENT_SOFT_ENTER, now.monotonic, kind, 0);
-    }
-    return 0;
-}
-
-SEC("tp_btf/softirq_exit")
-int BPF_PROG(on_softirq_exit) {
-    struct cs_cpu* cpu = this_watched_cpu();
-    if (cpu) {
-        leave_softirq(cpu);
-    }
-    return 0;
-}
 
 // Charges the innermost hard interrupt up to `now`.
 static __always_inline void charge_hard(struct cs_cpu* cpu, __u64 now, __u64 count) {

@@ -16,7 +16,7 @@ enum {
 enum cs_event_kind {
     CS_EVENT_SWITCH,     // id: the next task's workloads; detail: those that wait. Two actors.
     CS_EVENT_WAITING,    // id: the workloads that this is about; detail: those of them that wait.
-    CS_EVENT_SOFT_ENTER, // id: the kind.
+    CS_EVENT_SOFT_ENTER, // id: the kind; detail: 1 if it goes on after a switch.
     CS_EVENT_SOFT_LEAVE,
     CS_EVENT_HARD_ENTER, // id: the source; detail: tick_dependency.
     CS_EVENT_HARD_LEAVE,

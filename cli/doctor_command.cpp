@@ -14,6 +14,13 @@ namespace {
 
 using doctor::Diagnosis;
 
+/// The doctor does without the helper, rather than ask for a password.
+template <class T>
+std::optional<T> askIfEasy(auto method) {
+    const auto answer = attempt([&] { return Client().await<T>(method, Prompt::Never); });
+    return answer.ok() ? std::optional(answer.value()) : std::nullopt;
+}
+
 void printFinding(const doctor::Finding& finding) {
     console::print("\n{:<7} {}\n", nameOf(finding.severity), finding.summary);
     for (const auto& [label, text] :
@@ -61,7 +68,13 @@ int doctorCommand(const Options& options) {
         Client client;
         audit = ask<AuditRules>(client, &Client::auditRules);
     }
-    const Diagnosis diagnosis = Diagnosis::of(root, options.cpus, audit);
+    const bool isLive = SystemFiles(root).isLive();
+    Diagnosis diagnosis =
+        Diagnosis::of(root, options.cpus, audit,
+                      isLive ? askIfEasy<FeatureTrial>(&Client::tryFeatures) : std::nullopt);
+    if (const auto smis = isLive ? askIfEasy<SmiCount>(&Client::smis) : std::nullopt) {
+        diagnosis.addSmis(*smis);
+    }
     options.json ? printJson(toJson(diagnosis)) : printDiagnosis(diagnosis);
     if (!diagnosis.missing.empty()) {
         warn(fmt::format("Missing, so that some checks were left out: {}.",

@@ -37,7 +37,7 @@ WorkloadName workloadOf(const Options& options) {
 } // namespace
 
 int protectCommand(const Options& options) {
-    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
+    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""), options.protection);
     Machine::read().requireHousekeeping(cpus, {});
     const auto preview =
         attempt([&] { return Preview::of(cpus, options.protection, options.keep); });

@@ -20,7 +20,8 @@ int show(const RuleReport& report, const Options& options) {
 int add(Rule rule, const Options& options) {
     const std::string list = options.cpus.value_or("");
     const bool protects = rule.kind == Rule::Kind::Protect || rule.whileRunning;
-    rule.cpus = protects ? parseCpusToProtect(list) : Machine::read().parseCpus(list);
+    rule.cpus =
+        protects ? parseCpusToProtect(list, options.protection) : Machine::read().parseCpus(list);
     Client client;
     return show(ask<RuleReport>(client, &Client::addRule, rule), options);
 }

@@ -81,7 +81,7 @@ void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
 
 /// The protection is leased to this process, so it ends however this process does.
 int runCommand(const Options& options) {
-    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""));
+    const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""), options.protection);
     Machine::read().requireHousekeeping(cpus, {});
     if (!findCommand(options.command.at(0))) { // Before a password is asked for.
         warn(fmt::format("{}: command not found.", printable(options.command[0])));

@@ -124,7 +124,7 @@ std::string_view kindOfTenant(std::string_view unitPath, std::string_view proces
 }
 
 AffectedPrograms AffectedPrograms::find(const CpuSet& cpus, bool keepsPinned) {
-    const CpuSet usual = Machine::read().housekeeping(protectedCpus() | foreignCpus());
+    const CpuSet usual = Machine::read().shared(protectedCpus() | foreignCpus());
     AffectedPrograms found;
     Warnings warnings;
     warnOfServices(warnings, cpus);

@@ -172,6 +172,14 @@ void Client::overhead(std::uint32_t milliseconds, Prompt prompt, Done<Overhead> 
     call("Overhead", std::move(done), milliseconds, interactive(prompt));
 }
 
+void Client::tryFeatures(Prompt prompt, Done<FeatureTrial> done) {
+    call("TryFeatures", std::move(done), interactive(prompt));
+}
+
+void Client::smis(Prompt prompt, Done<SmiCount> done) {
+    call("Smis", std::move(done), interactive(prompt));
+}
+
 void Client::pump(std::chrono::milliseconds limit, int wakeFd) {
     try {
         bus_->pump(limit, wakeFd);

@@ -4,6 +4,7 @@
 #include "model/audit_rules.h"
 #include "model/intruder.h"
 #include "model/overhead.h"
+#include "model/platform_facts.h"
 #include "model/protect_options.h"
 #include "model/rule.h"
 #include "model/sample.h"
@@ -64,6 +65,8 @@ public:
     void removeRule(std::uint32_t number, Prompt prompt, Done<RuleReport> done);
     void auditRules(Prompt prompt, Done<AuditRules> done);
     void overhead(std::uint32_t milliseconds, Prompt prompt, Done<Overhead> done);
+    void tryFeatures(Prompt prompt, Done<FeatureTrial> done);
+    void smis(Prompt prompt, Done<SmiCount> done);
 
     /// Waits up to `limit`, or until `wakeFd` is readable. Throws if the bus is gone.
     void pump(std::chrono::milliseconds limit, int wakeFd = -1);

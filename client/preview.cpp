@@ -5,6 +5,7 @@
 #include "base/translation.h"
 #include "system/cgroups.h"
 #include "system/kernel_status.h"
+#include "system/knob_search.h"
 
 namespace coreshield {
 namespace {
@@ -27,6 +28,11 @@ std::string costOf(Knob::Kind kind) {
         return costOf(ProtectOption::ShallowIdle);
     case Knob::Kind::Vmstat:
         return costOf(ProtectOption::SlowVmstat);
+    case Knob::Kind::Boost:
+    case Knob::Kind::NoTurbo:
+        return costOf(ProtectOption::NoTurbo);
+    case Knob::Kind::Online:
+        return costOf(ProtectOption::OfflineSibling);
     default:
         return "";
     }
@@ -46,18 +52,23 @@ Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machin
         return {"partition",
                 filled(translate("preview", "Reserve %1 as a cpuset partition."), cpus.label())};
     }
-    const bool isBalanced = Partition::isBalanced(cpus, options, machine);
+    const bool isBalanced =
+        !has(options, ProtectOption::Pinned) && !cpus.intersects(machine.isolated);
     const std::string pattern =
         isBalanced
-            ? translate("preview",
-                        "Reserve %1 as a cpuset partition, with load balanced among them.")
+            ? translate("preview", "Reserve %1 as a cpuset partition. Load is balanced among them "
+                                   "for a workload that does not pin its threads.")
             : translate("preview", "Reserve %1 as a cpuset partition, with no load balancing.");
     return {"partition", filled(pattern, cpus.label()),
             isBalanced ? "" : costOf(ProtectOption::Pinned)};
 }
 
-void addSettings(Preview& preview, const KnobTargets& targets, const Machine& machine) {
-    for (const Knob& knob : findKnobs(targets)) {
+void addSettings(Preview& preview, KnobTargets targets, const Machine& machine) {
+    const std::vector<Knob> knobs = findKnobs(targets);
+    for (const Knob& knob : knobs) {
+        targets.offlined = targets.offlined | knob.offlines(targets);
+    }
+    for (const Knob& knob : knobs) {
         const auto now = knob.read();
         if (!now) {
             continue;
@@ -67,9 +78,11 @@ void addSettings(Preview& preview, const KnobTargets& targets, const Machine& ma
             const auto pattern = knob.kind == Knob::Kind::Irq
                                      ? translate("preview", "Move %1 from %2 to %3.")
                                      : translate("preview", "Change %1 from %2 to %3.");
-            preview.changes.push_back({std::string(nameOf(knob.kind)),
-                                       filled(pattern, knob.label, *now, wanted),
-                                       costOf(knob.kind)});
+            preview.changes.push_back(
+                {std::string(nameOf(knob.kind)),
+                 filled(pattern, knob.label, *now,
+                        wanted.empty() ? translate("preview", "none") : wanted),
+                 costOf(knob.kind)});
         }
     }
 }
@@ -98,6 +111,9 @@ Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool kee
     requireUnclaimed(cpus);
     machine.requireHousekeeping(cpus, status.cpus | foreignCpus());
     requireOptions(options, cpus);
+    if (has(options, ProtectOption::OfflineSibling)) {
+        std::erase_if(preview.remaining, [](const Note& note) { return note.id == "smt-sibling"; });
+    }
 
     const AffectedPrograms affected = AffectedPrograms::find(cpus, keepsPinned);
     preview.pinnedTasks = affected.pinned;

@@ -130,7 +130,7 @@ bool isAutomatic(std::string_view cpuList) {
     return lowerCase(trimmed(cut(cpuList, ':').first)) == "auto";
 }
 
-CpuSet parseCpusToProtect(std::string_view text) {
+CpuSet parseCpusToProtect(std::string_view text, const ProtectOptions& options) {
     if (!isAutomatic(text)) {
         return Machine::read().parseCpus(text);
     }
@@ -145,8 +145,10 @@ CpuSet parseCpusToProtect(std::string_view text) {
     const Topology topology = Topology::read();
     NoiseMeter meter;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    return Recommendation::findCores(count, topology, meter.read(topology.machine.online),
-                                     protectedCpus() | foreignCpus());
+    const CpuSet cores = Recommendation::findCores(
+        count, topology, meter.read(topology.machine.online), protectedCpus() | foreignCpus());
+    return has(options, ProtectOption::OfflineSibling) ? topology.machine.oneThreadPerCore(cores)
+                                                       : cores;
 }
 
 std::string Recommendation::reason() const {

@@ -1,6 +1,7 @@
 // Which core to protect.
 #pragma once
 
+#include "model/protect_options.h"
 #include "system/noise.h"
 #include "system/topology.h"
 
@@ -33,7 +34,8 @@ struct Recommendation {
 };
 
 /// For a list that is to be protected: also reads "auto" and "auto:N", which take half a second.
-CpuSet parseCpusToProtect(std::string_view text);
+/// With the option offline-sibling, those give one thread of each core.
+CpuSet parseCpusToProtect(std::string_view text, const ProtectOptions& options = {});
 bool isAutomatic(std::string_view cpuList);
 
 } // namespace coreshield

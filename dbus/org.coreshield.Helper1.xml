@@ -159,6 +159,18 @@
       <arg name="report" type="a{sv}" direction="out"/>
     </method>
 
+    <!-- Says which eBPF programs the kernel refuses. It may attach them for a moment. -->
+    <method name="TryFeatures">
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="trial" type="a{sv}" direction="out"/>
+    </method>
+
+    <!-- The system management interrupts since the helper started. -->
+    <method name="Smis">
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="count" type="a{sv}" direction="out"/>
+    </method>
+
     <!-- Signals go to each subscriber singly, never as broadcasts. -->
     <signal name="Sample">
       <arg name="sample" type="a{sv}"/>

@@ -81,6 +81,7 @@ int flushed(int status) {
 }
 
 int recover() {
+    const StarvationWatch starvation(runtimeFolder); // A real-time workload must not hold it up.
     const Recovery recovery = Recovery::run(Path(runtimeFolder) / "journal.json");
     if (!recovery.warning.empty()) {
         spdlog::warn("{}", recovery.warning);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/translation.h"
+#include "model/irq_role.h"
 
 #include <fmt/ranges.h>
 
@@ -44,16 +45,42 @@ std::string adviceFor(Reason reason) {
     case Reason::TickRcu:
         return translate("causes", "The tick runs because RCU waits for this CPU: keep the "
                                    "workload out of long system calls.");
+    case Reason::Ksm:
+        return translate("causes", "KSM merges equal pages of memory: write 0 to "
+                                   "/sys/kernel/mm/ksm/run, or give a VM libvirt's nosharepages.");
+    case Reason::Khugepaged:
+        return translate("causes", "khugepaged joins pages into huge ones: write never to "
+                                   "/sys/kernel/mm/transparent_hugepage/enabled, or have the "
+                                   "workload call prctl(PR_SET_THP_DISABLE).");
+    case Reason::CoreShield:
+        return translate("causes",
+                         "This is Core Shield's own noise: begin to count VM exits before you "
+                         "protect, and run no overhead or change of protection during the work.");
     }
     return {};
 }
 
+bool isDevice(const Cause& cause) {
+    return isDecimal(cause.name) && roleOfIrq(cause.description) == IrqRole::Device;
+}
+
+std::optional<std::string> senderOf(const std::optional<Reason>& reason) {
+    if (reason == Reason::CoreShield) {
+        return "Core Shield";
+    }
+    if (reason == Reason::Ksm || reason == Reason::Khugepaged) {
+        return reason == Reason::Ksm ? "KSM" : "khugepaged";
+    }
+    return std::nullopt;
+}
+
 std::string adviceForHardIrq(const Cause& cause) {
-    if (isDecimal(cause.name)) {
+    if (isDevice(cause)) {
         return translate("causes", "Protect the core to move this IRQ; if it stays, do the "
                                    "device's I/O from another CPU.");
     }
-    if (cause.name == "LOC" || cause.name == "HVS") {
+    if (cause.name == "LOC" || cause.name == "HVS" ||
+        roleOfIrq(cause.description) == IrqRole::Timer) {
         return translate(
             "causes",
             "A timer fires on the CPU that set it: keep sleeps and time-outs off this one.");
@@ -77,6 +104,10 @@ std::string Cause::label() const {
         text = filled(translate("causes", "Soft IRQ %1"), name);
         break;
     case CauseKind::HardIrq:
+        if (const auto sender = senderOf(reason)) {
+            text = filled(translate("causes", "IPI from %1"), *sender);
+            break;
+        }
         if (reason == Reason::TlbShootdown) {
             return translate("causes", "TLB shootdown");
         }
@@ -99,7 +130,7 @@ std::optional<Remedy> Cause::remedy() const {
         return std::nullopt;
     case CauseKind::HardIrq:
         if (reason ? reason != Reason::Reschedule && reason != Reason::TickSeveralTasks
-                   : !isDecimal(name)) {
+                   : !isDevice(*this)) {
             return std::nullopt;
         }
         [[fallthrough]];

@@ -37,20 +37,17 @@ enum class Reason {
     TickPerf,
     TickUnstableClock,
     TickRcu,
+    // These three are IPIs, by who sent them.
+    Ksm,
+    Khugepaged,
+    CoreShield,
 };
 
 constexpr auto namesOf(Reason /*tag*/) {
-    return std::array{"reschedule",
-                      "function-call",
-                      "tlb-shootdown",
-                      "irq-work",
-                      "tick",
-                      "tick-not-nohz-full",
-                      "tick-several-tasks",
-                      "tick-posix-timer",
-                      "tick-perf",
-                      "tick-unstable-clock",
-                      "tick-rcu"};
+    return std::array{"reschedule", "function-call",       "tlb-shootdown",      "irq-work",
+                      "tick",       "tick-not-nohz-full",  "tick-several-tasks", "tick-posix-timer",
+                      "tick-perf",  "tick-unstable-clock", "tick-rcu",           "ksm",
+                      "khugepaged", "core-shield"};
 }
 
 /// The part of a cause's advice that Core Shield can carry out.

@@ -4,14 +4,24 @@
 #include "base/translation.h"
 
 #include <array>
+#include <vector>
 
 namespace coreshield {
 
-enum class ProtectOption { Redirect, Pinned, Performance, ShallowIdle, SlowVmstat };
+enum class ProtectOption {
+    Redirect,
+    Pinned,
+    Performance,
+    ShallowIdle,
+    SlowVmstat,
+    NoTurbo,
+    OfflineSibling
+};
 
 /// These are also the command line's flags, and the words in the rules file and on the bus.
 constexpr auto namesOf(ProtectOption /*tag*/) {
-    return std::array{"redirect", "pinned", "performance", "shallow-idle", "slow-vmstat"};
+    return std::array{"redirect",    "pinned",   "performance",    "shallow-idle",
+                      "slow-vmstat", "no-turbo", "offline-sibling"};
 }
 
 /// In rising order, each once.
@@ -42,7 +52,14 @@ inline constexpr std::array optionTexts{
         CORE_SHIELD_TEXT("options", "More power while idle, and less turbo for the other cores.")},
     OptionText{ProtectOption::SlowVmstat,
                CORE_SHIELD_TEXT("options", "Gather memory statistics every 2 minutes"),
-               CORE_SHIELD_TEXT("options", "The whole machine's memory counters lag by as much.")}};
+               CORE_SHIELD_TEXT("options", "The whole machine's memory counters lag by as much.")},
+    OptionText{ProtectOption::NoTurbo,
+               CORE_SHIELD_TEXT("options", "Turn turbo off, for a steady speed"),
+               CORE_SHIELD_TEXT("options", "A lower top speed, on most machines for every CPU.")},
+    OptionText{ProtectOption::OfflineSibling,
+               CORE_SHIELD_TEXT("options", "Take the other thread of each core offline"),
+               CORE_SHIELD_TEXT(
+                   "options", "The machine loses those CPUs, and what is pinned there is moved.")}};
 
 bool has(const ProtectOptions& options, ProtectOption option);
 std::vector<std::string> optionNames(const ProtectOptions& options);

@@ -53,6 +53,20 @@ bool Kernel::setAffinity(Pid tid, const CpuSet& cpus) {
     return syscall(SYS_sched_setaffinity, tid, words.size() * sizeof(words[0]), words.data()) == 0;
 }
 
+std::optional<Scheduling> Kernel::schedulingOf(Pid tid) const {
+    Scheduling scheduling;
+    if (syscall(SYS_sched_getattr, tid, &scheduling, sizeof(scheduling), 0) != 0) {
+        return std::nullopt;
+    }
+    // From Linux 6.12 this shows a fair task's time slice, which would be fixed if it were set.
+    scheduling.runtimeNs = scheduling.policy == Scheduling::deadline ? scheduling.runtimeNs : 0;
+    return scheduling;
+}
+
+bool Kernel::setScheduling(Pid tid, const Scheduling& scheduling) {
+    return syscall(SYS_sched_setattr, tid, &scheduling, 0) == 0;
+}
+
 Kernel& kernel() {
     return *kernelInUse();
 }

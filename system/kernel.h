@@ -3,6 +3,7 @@
 #include "base/cpu_set.h"
 #include "base/files.h"
 #include "base/ids.h"
+#include "system/scheduling.h"
 
 namespace coreshield {
 
@@ -19,6 +20,8 @@ public:
     /// Empty if the thread is gone. Thread 0 is the caller.
     virtual std::optional<CpuSet> affinityOf(Pid tid) const;
     virtual bool setAffinity(Pid tid, const CpuSet& cpus);
+    virtual std::optional<Scheduling> schedulingOf(Pid tid) const;
+    virtual bool setScheduling(Pid tid, const Scheduling& scheduling);
 
     Path root = "/";
 };

@@ -2,7 +2,7 @@
 
 #include "base/rows.h"
 #include "base/translation.h"
-#include "system/knob.h"
+#include "system/knob_search.h"
 
 #include <fmt/ranges.h>
 
@@ -92,7 +92,9 @@ std::optional<Note> splitCore(const CpuSet& cpus) {
         "smt-sibling",
         filled(translate("status", "Programs on %1 share a physical core with %2, and slow it."),
                (whole - cpus).label(), cpus.label()),
-        filled(translate("status", "Protect %1 to have whole cores."), whole.toString())};
+        filled(translate("status",
+                         "Protect %1 to have whole cores, or use the option offline-sibling."),
+               whole.toString())};
 }
 
 std::vector<Note> fixedNoise(const CpuSet& cpus) {

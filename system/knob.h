@@ -11,8 +11,12 @@ namespace coreshield {
 /// What all protections together ask of the settings.
 struct KnobTargets {
     void add(const CpuSet& cpus, const ProtectOptions& options);
+    /// The CPUs that no mask may have.
+    CpuSet avoided() const { return reserved | offlined; }
 
     CpuSet reserved;
+    CpuSet offlined;      // The cores that lose threads to the option offline-sibling. See
+                          // Knob::offlines().
     CpuSet unpartitioned; // Those of them that the kernel does not keep from other cpusets.
     /// Whether workloads rely on a cgroup's having these CPUs. Its cpuset then stays as it is.
     std::function<bool(const std::string& cgroup, const CpuSet& cpus)> spares = [](auto&&...) {
@@ -20,6 +24,8 @@ struct KnobTargets {
     };
     CpuSet performance;
     CpuSet shallowIdle;
+    CpuSet noTurbo;
+    CpuSet offlineSibling;
     bool slowVmstat = false;
 };
 
@@ -28,12 +34,20 @@ struct Knob {
     enum class Kind {
         IrqDefault,
         Irq,
+        Rps,
+        Xps,
         Workqueues,
+        Writeback,
         Watchdog,
         Cpuset, // One that has nothing but unpartitioned CPUs, so that its tasks cannot leave.
         Governor,
         IdleLatency,
         Vmstat,
+        TimerMigration,
+        Boost,
+        NoTurbo,
+        Online,
+        RealTimeLimit, // Lifted for a moment, to set the mask of a SCHED_DEADLINE task.
     };
 
     static void fields(auto& self, auto&& visit) {
@@ -49,26 +63,21 @@ struct Knob {
     /// The value to have, given the one that it would have without Core Shield.
     std::string wanted(const std::string& own, const KnobTargets& targets,
                        const Machine& machine) const;
+    /// The core of which this takes a thread offline, if it does.
+    CpuSet offlines(const KnobTargets& targets) const;
     bool holdsMask() const { return kind <= Kind::Cpuset; }
 
     Kind kind = Kind::Irq;
     std::string path;
     std::string label; // "IRQ 24 (eth0)"
-    CpuSet cpus;       // Those that a governor or a latency limit is for.
+    CpuSet cpus;       // Those that it is for, unless it is for all. Of Online, the whole core.
 };
 
 constexpr auto namesOf(Knob::Kind /*tag*/) {
-    return std::array{"irq-default", "irq",      "workqueues",   "watchdog",
-                      "cpuset",      "governor", "idle-latency", "vmstat"};
+    return std::array{"irq-default", "irq",          "rps",      "xps",
+                      "workqueues",  "writeback",    "watchdog", "cpuset",
+                      "governor",    "idle-latency", "vmstat",   "timer-migration",
+                      "boost",       "no-turbo",     "online",   "real-time-limit"};
 }
-
-/// The knobs that `targets` may concern, the default IRQ mask first.
-std::vector<Knob> findKnobs(const KnobTargets& targets);
-/// The IRQs that have a handler. Any other takes the default mask when it gets one.
-std::vector<Knob> findIrqs();
-
-/// Why this machine cannot give `cpus` the option, if it cannot.
-std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus);
-void requireOptions(const ProtectOptions& options, const CpuSet& cpus);
 
 } // namespace coreshield

@@ -71,6 +71,16 @@ CpuSet Machine::wholeCores(const CpuSet& cpus) const {
     return whole;
 }
 
+CpuSet Machine::oneThreadPerCore(const CpuSet& cpus, const CpuSet& preferred) const {
+    CpuSet chosen;
+    for (const Cpu cpu : cpus.list()) {
+        const CpuSet threads = wholeCores({cpu}) & cpus;
+        chosen.insert(
+            (threads.intersects(preferred) ? threads & preferred : threads).list().back());
+    }
+    return chosen;
+}
+
 CpuSet Machine::protectable(const CpuSet& cpus, const CpuSet& taken) const {
     const CpuSet whole = cpus | ((wholeCores(cpus) & online) - taken);
     return housekeeping(whole | taken).empty() ? cpus : whole;

@@ -16,13 +16,16 @@ struct Machine {
     /// Throws unless `cpus` can be taken, besides those already `taken`, and leave the rest of the
     /// system somewhere to run.
     void requireHousekeeping(const CpuSet& cpus, const CpuSet& taken) const;
-    /// Where the rest of the system runs while `reserved` is protected. The scheduler puts nothing
-    /// on an isolcpus core by itself, so such a core does not count.
-    CpuSet housekeeping(const CpuSet& reserved) const { return online - isolated - reserved; }
+    /// Where the scheduler puts a task that has asked for nothing, while `reserved` is protected.
+    CpuSet shared(const CpuSet& reserved) const { return online - isolated - reserved; }
+    /// Where to send what must leave `reserved`. A nohz_full core is meant for a workload too.
+    CpuSet housekeeping(const CpuSet& reserved) const { return shared(reserved) - tickless; }
     /// It keeps the time, and gets the work that cannot move. Not every machine has a CPU 0.
     Cpu bootCpu() const { return online.list().front(); }
     /// `cpus` and their SMT siblings.
     CpuSet wholeCores(const CpuSet& cpus) const;
+    /// One of `cpus` for each of their cores: a `preferred` one, or else the last.
+    CpuSet oneThreadPerCore(const CpuSet& cpus, const CpuSet& preferred = {}) const;
     /// The whole cores, unless those and the `taken` would leave the system no CPU: a small VM can
     /// be the two threads of one core.
     CpuSet protectable(const CpuSet& cpus, const CpuSet& taken) const;

@@ -1,14 +1,6 @@
 #include "system/noise.h"
 
 namespace coreshield {
-namespace {
-
-/// Idle time in /proc/stat can go backwards.
-double gained(std::uint64_t before, std::uint64_t after) {
-    return after > before ? static_cast<double>(after - before) : 0;
-}
-
-} // namespace
 
 NoiseMeter::NoiseMeter(const Path& root)
     : stat_(root / "proc/stat"), sampler_(root), ticks_(parseCpuTicks(readValue(stat_))) {}
@@ -24,9 +16,7 @@ NoiseByCpu NoiseMeter::read(const CpuSet& cpus) {
             noise.switches = sample.perSecond(*sample.contextSwitches);
         }
         if (before.contains(sample.cpu) && ticks_.contains(sample.cpu)) {
-            const double busy = gained(before.at(sample.cpu).busy, ticks_.at(sample.cpu).busy);
-            const double idle = gained(before.at(sample.cpu).idle, ticks_.at(sample.cpu).idle);
-            noise.busy = busy > 0 ? busy / (busy + idle) : 0;
+            noise.busy = ticks_.at(sample.cpu).busyShareSince(before.at(sample.cpu));
         }
     }
     return all;

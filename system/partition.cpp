@@ -19,12 +19,6 @@ bool isSharedWithSibling(const Partition& partition) {
 
 } // namespace
 
-bool Partition::isBalanced(const CpuSet& cpus, const ProtectOptions& options,
-                           const Machine& machine) {
-    return cpus.size() > 1 && !has(options, ProtectOption::Pinned) &&
-           !cpus.intersects(machine.isolated);
-}
-
 Partition Partition::read(const std::string& cgroup) {
     const Path folder = cgroupFolder(cgroup);
     const char* effective = usesCgroupV1() ? "cpuset.effective_cpus" : "cpuset.cpus.effective";

@@ -142,6 +142,15 @@ std::map<Cpu, CpuTicks> parseCpuTicks(std::string_view stat) {
     return ticks;
 }
 
+double CpuTicks::busyShareSince(const CpuTicks& earlier) const {
+    const auto gained = [](std::uint64_t before,
+                           std::uint64_t after) { // Idle time can go backwards.
+        return after > before ? static_cast<double>(after - before) : 0;
+    };
+    const double worked = gained(earlier.busy, busy);
+    return worked > 0 ? worked / (worked + gained(earlier.idle, idle)) : 0;
+}
+
 std::uint64_t CpuTicks::stealNsSince(const CpuTicks& earlier) const {
     constexpr std::uint64_t nsPerTick = 10'000'000; // USER_HZ is 100.
     return steal > earlier.steal ? (steal - earlier.steal) * nsPerTick : 0;

@@ -42,6 +42,8 @@ std::map<Cpu, std::uint64_t> parseTaskSwitches(std::string_view schedstat);
 
 struct CpuTicks {
     std::uint64_t stealNsSince(const CpuTicks& earlier) const;
+    /// From 0 to 1.
+    double busyShareSince(const CpuTicks& earlier) const;
 
     std::uint64_t busy = 0;
     std::uint64_t idle = 0; // With I/O wait, and steal time.

@@ -25,7 +25,8 @@ QStringList ProtectionSummary::readBack(const Preview& plan) {
         if (now && now != from && knob.kind == Knob::Kind::Irq) {
             ++irqs;
         } else if (now && now != from) {
-            settings << tr("Changed %1 from %2 to %3.").arg(qt(knob.label), qt(from), qt(*now));
+            settings << tr("Changed %1 from %2 to %3.")
+                            .arg(qt(knob.label), qt(from), now->empty() ? tr("none") : qt(*now));
         }
     }
     if (irqs > 0) {

@@ -2,6 +2,7 @@
 
 #include "gui/models/offender_model.h"
 #include "gui/pages/chart_stack.h"
+#include "gui/pages/slowdown_banner.h"
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/style/theme.h"
@@ -27,7 +28,10 @@ CorePage::CorePage(Observation& seen)
     workload_->setVisible(seen.isLive());
 
     QWidget* splitter = rememberedSplitter("core-split", charts_, table_, 64);
-    theme::fill(this, theme::column({figures_, {splitter, 1}}));
+    QBoxLayout* column = theme::fill(this, theme::column({figures_, {splitter, 1}}));
+    if (isLive()) {
+        column->insertWidget(1, new SlowdownBanner(session(), *this));
+    }
 
     connect(charts_, &ChartStack::rangeSettled, this, &CorePage::refreshIfShown);
     connect(clearRange_, &QPushButton::clicked, charts_, &ChartStack::resume);

@@ -83,10 +83,36 @@ void DoctorPage::examine() {
     isExamining_ = true;
     examined_ = {session().selection(), session().status().cpus};
     table_->setPlaceholder(tr("Examining…"));
-    thread_ =
-        std::jthread([this, root = session().root(), cpus = session().selection(), audit = audit_] {
-            const auto outcome =
-                attempt([&] { return doctor::Diagnosis::of(root, cpus.toString(), audit); });
+    const auto known = []<class T>(const Result<T>& answer) {
+        return answer.ok() ? std::optional(answer.value()) : std::nullopt;
+    };
+    const auto onTrial = [known, page = QPointer(this)](const Result<FeatureTrial>& trial) {
+        const auto onSmis = [=](const Result<SmiCount>& smis) {
+            if (page) {
+                page->diagnose(known(trial), known(smis));
+            }
+        };
+        if (page) {
+            page->session().link().call<SmiCount>(onSmis, &Client::smis, Prompt::Never);
+        }
+    };
+    if (session().whyNoEbpf() && session().whyNoEbpf()->kind() != ErrorKind::Unsupported) {
+        diagnose({}, {}); // A helper that is silent would hold it up.
+    } else {
+        session().link().call<FeatureTrial>(onTrial, &Client::tryFeatures, Prompt::Never);
+    }
+    refresh();
+}
+
+void DoctorPage::diagnose(const std::optional<FeatureTrial>& trial,
+                          const std::optional<SmiCount>& smis) {
+    thread_ = std::jthread(
+        [=, this, root = session().root(), cpus = session().selection(), audit = audit_] {
+            const auto outcome = attempt([&] {
+                auto diagnosis = doctor::Diagnosis::of(root, cpus.toString(), audit, trial);
+                diagnosis.addSmis(smis.value_or(SmiCount{}));
+                return diagnosis;
+            });
             const auto deliver = [this, outcome, cpus] {
                 isExamining_ = false;
                 if (cpus == session().selection()) {
@@ -98,7 +124,6 @@ void DoctorPage::examine() {
             };
             QMetaObject::invokeMethod(this, deliver, Qt::QueuedConnection);
         });
-    refresh();
 }
 
 void DoctorPage::onDiagnosis(const Result<doctor::Diagnosis>& outcome) {

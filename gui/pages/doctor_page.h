@@ -29,6 +29,7 @@ private:
     void refresh() override;
     void readAudit();
     void examine();
+    void diagnose(const std::optional<FeatureTrial>& trial, const std::optional<SmiCount>& smis);
     void onDiagnosis(const Result<doctor::Diagnosis>& outcome);
     void showFinding();
 

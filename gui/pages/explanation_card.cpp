@@ -3,6 +3,7 @@
 #include "gui/session/actions.h"
 #include "gui/style/format.h"
 #include "gui/widgets/segment_strip.h"
+#include "system/knob_search.h"
 
 #include <QLabel>
 #include <QPushButton>

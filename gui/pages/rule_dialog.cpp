@@ -140,7 +140,7 @@ std::string RuleDialog::readProgram() const {
 }
 
 Rule RuleDialog::read() const {
-    Rule rule{.cpus = parseCpusToProtect(cpus_->text().toStdString())};
+    Rule rule{.cpus = parseCpusToProtect(cpus_->text().toStdString(), options_->chosen())};
     if (choice() == Choice::Protect) {
         rule.options = optionNames(options_->chosen());
         return rule;

@@ -194,7 +194,10 @@ void Actions::decide(Ask ask, Preview plan) {
 }
 
 void Actions::openDialog() {
-    const QPointer dialog = new ProtectDialog(job_.plan.cpus, session_.obstacle(), window_);
+    const CpuSet threads =
+        session_.machine().oneThreadPerCore(job_.plan.cpus, session_.selection());
+    const QPointer dialog =
+        new ProtectDialog(job_.plan.cpus, threads, session_.obstacle(), window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setPreview(job_.plan);
     connect(&dialog->options(), &OptionBoxes::changed, this, [=, this] {
@@ -203,15 +206,22 @@ void Actions::openDialog() {
                 if (dialog && dialog->isVisible() && preview.ok()) {
                     job_.plan.changes = preview.value().changes;
                     job_.plan.settings = preview.value().settings;
+                    job_.plan.remaining = preview.value().remaining;
                     dialog->setPreview(job_.plan);
                 }
             },
-            [cpus = job_.plan.cpus, options = dialog->options().chosen()] {
+            [cpus = dialog->cpus(), options = dialog->options().chosen()] {
                 return Preview::of(cpus, options);
             });
     });
     connect(dialog, &QDialog::accepted, this, [=, this] {
         append(job_.workloads, dialog->kept());
+        job_.plan.cpus = dialog->cpus();
+        for (PinnedTask& workload : job_.workloads) { // It may have been meant for a sibling too.
+            if (!job_.plan.cpus.includes(workload.cpus)) {
+                workload.cpus = session_.machine().wholeCores(workload.cpus) & job_.plan.cpus;
+            }
+        }
         request({.cpus = job_.plan.cpus, .options = dialog->options().chosen()});
     });
     connect(dialog, &QDialog::rejected, this, [this] {

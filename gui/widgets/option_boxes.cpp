@@ -4,7 +4,7 @@
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/style/theme.h"
-#include "system/knob.h"
+#include "system/knob_search.h"
 
 #include <QCheckBox>
 #include <QLabel>
@@ -28,11 +28,15 @@ OptionBoxes::OptionBoxes() {
     }
 }
 
-void OptionBoxes::offerFor(const CpuSet& cpus) {
+void OptionBoxes::offerFor(const CpuSet& cpus, const std::optional<CpuSet>& threads) {
+    const Machine machine = Machine::read();
+    const bool hasSiblings = machine.wholeCores(cpus) != machine.oneThreadPerCore(cpus);
     for (const auto& [text, box, cost] : choices_) {
-        const auto why = whyNot(text.option, cpus);
+        const bool offlines = text.option == ProtectOption::OfflineSibling;
+        const auto why = whyNot(text.option, offlines ? threads.value_or(cpus) : cpus);
         const bool applies =
-            box->isChecked() || text.option != ProtectOption::Pinned || cpus.size() > 1;
+            box->isChecked() ||
+            (offlines ? hasSiblings : text.option != ProtectOption::Pinned || cpus.size() > 1);
         box->setEnabled(!why || box->isChecked()); // What is on can always be turned off.
         cost->setText(why ? tr("Not available: %1.").arg(qt(*why))
                           : qt(translate("options", text.cost)));

@@ -16,8 +16,9 @@ class OptionBoxes : public QWidget {
 public:
     OptionBoxes();
 
-    /// Turns off, with the reason, those that this machine cannot give `cpus`.
-    void offerFor(const CpuSet& cpus);
+    /// Turns off, with the reason, those that this machine cannot give `cpus`. `threads` are what
+    /// offline-sibling would leave of them, if not all.
+    void offerFor(const CpuSet& cpus, const std::optional<CpuSet>& threads = {});
     void choose(const ProtectOptions& options);
     ProtectOptions chosen() const;
 

@@ -41,16 +41,16 @@ void showNotes(QVBoxLayout& list, const std::vector<Note>& notes) {
 
 } // namespace
 
-ProtectDialog::ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent)
+ProtectDialog::ProtectDialog(const CpuSet& cpus, const CpuSet& threads, const QString& obstacle,
+                             QWidget* parent)
     : QDialog(parent), warnings_(new Banner("warnings", theme::caution)),
       pinnedCard_(new Card(tr("Pinned here now"))), options_(new OptionBoxes),
       changes_(new QVBoxLayout), remaining_(new QVBoxLayout) {
-    setWindowTitle(tr("Protect %1").arg(cpusText(cpus)));
     pinnedCard_->body().addWidget(
         paragraph(theme::Text::Secondary,
                   tr("Tick what is to stay, as the workload. The rest is moved off.")));
     pinnedCard_->hide();
-    options_->offerFor(cpus);
+    options_->offerFor(cpus, threads);
     changes_->setSpacing(0);
     remaining_->setSpacing(0);
     QBoxLayout* effects = theme::column({new Card(tr("What changes until you release"), {changes_}),
@@ -68,8 +68,14 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidge
     scroller->setWidget(page);
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    QPushButton* protect =
-        buttons->addButton(tr("&Protect %1").arg(cpusText(cpus)), QDialogButtonBox::AcceptRole);
+    QPushButton* protect = buttons->addButton(QString(), QDialogButtonBox::AcceptRole);
+    const auto showCpus = [=, this] {
+        cpus_ = has(options_->chosen(), ProtectOption::OfflineSibling) ? threads : cpus;
+        setWindowTitle(tr("Protect %1").arg(cpusText(cpus_)));
+        protect->setText(tr("&Protect %1").arg(cpusText(cpus_)));
+    };
+    showCpus();
+    connect(options_, &OptionBoxes::changed, this, showCpus);
     protect->setObjectName("confirm");
     protect->setDefault(true);
     protect->setEnabled(obstacle.isEmpty());

@@ -18,15 +18,19 @@ class ProtectDialog : public QDialog {
     Q_OBJECT
 
 public:
-    /// With an `obstacle`, it shows that, and cannot be confirmed.
-    ProtectDialog(const CpuSet& cpus, const QString& obstacle, QWidget* parent);
+    /// `threads` take the place of `cpus` if their siblings are to go offline. With an `obstacle`,
+    /// it shows that, and cannot be confirmed.
+    ProtectDialog(const CpuSet& cpus, const CpuSet& threads, const QString& obstacle,
+                  QWidget* parent);
 
+    const CpuSet& cpus() const { return cpus_; }
     void setPreview(const Preview& preview);
     OptionBoxes& options() const { return *options_; }
     /// The pinned tasks that are to be admitted.
     std::vector<PinnedTask> kept() const;
 
 private:
+    CpuSet cpus_;
     Banner* warnings_;
     Card* pinnedCard_;
     OptionBoxes* options_;

@@ -97,13 +97,14 @@ CpuReading CpuLedger::advance(const CpuSnapshot& snapshot,
                               const std::map<std::uint32_t, cs_counter>& lines,
                               std::uint64_t untilNs) {
     const cs_cpu& state = snapshot.state;
+    auto grownTasks = advanceTasks(snapshot, tasks);
     const TimeSplit time = advanceTime(snapshot, untilNs);
     CpuReading reading{
         .sample = {.intervalNs = time.totalNs(),
                    .contextSwitches = growth(counts_.task.switches, state.task.switches),
                    .time = time,
                    .offlineNs = time.offlineNs},
-        .tasks = advanceTasks(snapshot, tasks),
+        .tasks = std::move(grownTasks),
         .lostEvents = growth(counts_.lost_events, state.lost_events)};
     advanceInterrupts(state, lines, reading.sample);
     for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
@@ -121,7 +122,12 @@ CpuReading CpuLedger::advance(const CpuSnapshot& snapshot,
 /// No more is handed out than has passed. So the intervals add up to the clock's time, even where a
 /// part was overstated before, as after a switch that the kernel did not report.
 TimeSplit CpuLedger::advanceTime(const CpuSnapshot& snapshot, std::uint64_t untilNs) {
-    const TimeSplit total = ClosedTotals(snapshot).time;
+    TimeSplit total = ClosedTotals(snapshot).time;
+    for (const auto& [irq, threadNs] : threadedNs_) {
+        const std::uint64_t ns = std::min(threadNs, total.taskNs);
+        total.taskNs -= ns;
+        total.hardIrqNs += ns;
+    }
     std::uint64_t left =
         elapsed(time_.totalNs() + elapsed(untilNs, snapshot.monotonicNs), total.totalNs());
     TimeSplit step;
@@ -133,9 +139,11 @@ TimeSplit CpuLedger::advanceTime(const CpuSnapshot& snapshot, std::uint64_t unti
     return step;
 }
 
-void CpuLedger::advanceInterrupts(const cs_cpu& state,
-                                  const std::map<std::uint32_t, cs_counter>& lines,
+void CpuLedger::advanceInterrupts(const cs_cpu& state, std::map<std::uint32_t, cs_counter> lines,
                                   CpuSample& sample) {
+    for (const auto& [irq, ns] : threadedNs_) {
+        lines[irq].ns += ns;
+    }
     sample.hardIrqs = growth(counts_.hard.total.count, state.hard.total.count);
     sample.softIrqs = growth(counts_.soft.total.count, state.soft.total.count);
     sample.nmis = growth(counts_.nmi.total.count, state.nmi.total.count);
@@ -171,7 +179,9 @@ std::vector<TaskReading> CpuLedger::advanceTasks(const CpuSnapshot& snapshot,
         usage.switches = growth(reported.total.switches, usage.switches);
         usage.runNs = growth(reported.total.runNs, usage.runNs);
         usage.interruptedNs = growth(reported.total.interruptedNs, usage.interruptedNs);
-        if (usage.switches + usage.runNs + usage.interruptedNs > 0) {
+        if (const auto irq = usage.kernel ? irqOfThread(usage.name) : std::nullopt) {
+            threadedNs_[*irq] += usage.runNs;
+        } else if (usage.switches + usage.runNs + usage.interruptedNs > 0) {
             grown.push_back(std::move(task));
         }
     };

@@ -52,10 +52,13 @@ private:
     };
 
     TimeSplit advanceTime(const CpuSnapshot& snapshot, std::uint64_t untilNs);
-    void advanceInterrupts(const cs_cpu& state, const std::map<std::uint32_t, cs_counter>& lines,
+    void advanceInterrupts(const cs_cpu& state, std::map<std::uint32_t, cs_counter> lines,
                            CpuSample& sample);
     std::vector<TaskReading> advanceTasks(const CpuSnapshot& snapshot,
                                           const std::map<std::uint32_t, cs_task>& tasks);
+
+    // An IRQ's thread counts as that IRQ. These are the threads' totals.
+    std::map<std::uint32_t, std::uint64_t> threadedNs_;
 
     // What has been reported so far.
     cs_cpu counts_{};

@@ -1,11 +1,49 @@
 #include "helper/ebpf/interrupt_names.h"
 
-#include "base/files.h"
 #include "base/text.h"
+#include "model/irq_role.h"
+#include "system/kernel.h"
 
 #include <fmt/format.h>
 
 namespace coreshield {
+namespace {
+
+struct ArmIpi {
+    const char* description;
+    IrqRole role = IrqRole::OtherIpi;
+};
+
+/// By the number that /proc/interrupts gives them, which is the interrupt controller's.
+constexpr std::array armIpis{ArmIpi{"Rescheduling interrupts", IrqRole::Reschedule},
+                             ArmIpi{"Function call interrupts", IrqRole::FunctionCall},
+                             ArmIpi{"CPU stop interrupts"},
+                             ArmIpi{"CPU stop NMIs"},
+                             ArmIpi{"Timer broadcast interrupts"},
+                             ArmIpi{"IRQ work interrupts", IrqRole::IrqWork},
+                             ArmIpi{"CPU backtrace interrupts"},
+                             ArmIpi{"KGDB roundup interrupts"}};
+
+struct Line {
+    explicit Line(std::uint32_t irq) {
+        const Path folder = kernel().root / fmt::format("sys/kernel/irq/{}", irq);
+        const std::string handlers = printable(readValue(folder / "actions"), 80);
+        row = {std::to_string(irq), handlers};
+        role = roleOfIrq(handlers);
+        if (const auto number = handlers == "IPI"
+                                    ? toNumber<std::size_t>(readValue(folder / "hwirq"))
+                                    : std::nullopt;
+            number && *number < armIpis.size()) {
+            row = {fmt::format("IPI{}", *number), armIpis.at(*number).description};
+            role = armIpis.at(*number).role;
+        }
+    }
+
+    InterruptUsage row;
+    IrqRole role;
+};
+
+} // namespace
 
 const std::array<VectorName, CS_VECTORS> vectorNames{{
     {"LOC", "Local timer interrupts", "local_timer"},
@@ -41,9 +79,31 @@ InterruptUsage nameHypercall(std::size_t kind) {
 }
 
 InterruptUsage nameLine(std::uint32_t irq) {
-    return {.name = std::to_string(irq),
-            .description =
-                printable(readValue(fmt::format("/sys/kernel/irq/{}/actions", irq)), 80)};
+    return Line(irq).row;
+}
+
+std::optional<std::uint32_t> irqOfThread(std::string_view name) {
+    return name.starts_with("irq/") ? toNumber<std::uint32_t>(cut(name.substr(4), '-').first)
+                                    : std::nullopt;
+}
+
+IpiLines IpiLines::find() {
+    const std::map<IrqRole, cs_vector> vectors{{IrqRole::Reschedule, CS_VECTOR_RESCHEDULE},
+                                               {IrqRole::FunctionCall, CS_VECTOR_CALL_FUNCTION},
+                                               {IrqRole::IrqWork, CS_VECTOR_IRQ_WORK}};
+    IpiLines lines;
+    for (const std::string& name : listFolder(kernel().root / "sys/kernel/irq")) {
+        const auto irq = toNumber<std::uint32_t>(name).value_or(0);
+        if (const auto vector = vectors.find(Line(irq).role); vector != vectors.end()) {
+            lines.vectors_[CS_VECTORS + irq] = vector->second;
+        }
+    }
+    return lines;
+}
+
+std::uint32_t IpiLines::vectorOf(std::uint32_t source) const {
+    const auto found = vectors_.find(source);
+    return found != vectors_.end() ? found->second : source;
 }
 
 } // namespace coreshield

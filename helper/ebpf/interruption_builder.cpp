@@ -1,5 +1,8 @@
 #include "helper/ebpf/interruption_builder.h"
 
+#include "helper/ebpf/record_text.h"
+
+#include <unistd.h>
 #include <utility>
 
 namespace coreshield {
@@ -26,6 +29,28 @@ RawSegment frameOf(const cs_actor& task, std::uint64_t now) {
     RawSegment frame{.startNs = now};
     identify(frame, task);
     return frame;
+}
+
+/// Some senders have a remedy of their own.
+std::optional<Reason> reasonFor(std::uint32_t vector, const std::optional<cs_actor>& sender) {
+    if (sender && (sender->flags & CS_ACTOR_KERNEL) != 0) {
+        if (const std::string name = textOf(sender->name); name == "ksmd" || name == "khugepaged") {
+            return name == "ksmd" ? Reason::Ksm : Reason::Khugepaged;
+        }
+    }
+    if (static const auto self = static_cast<Pid>(getpid()); sender && sender->pid == self) {
+        return Reason::CoreShield;
+    }
+    switch (vector) {
+    case CS_VECTOR_RESCHEDULE:
+        return Reason::Reschedule;
+    case CS_VECTOR_CALL_FUNCTION:
+        return Reason::FunctionCall;
+    case CS_VECTOR_IRQ_WORK:
+        return Reason::IrqWork;
+    default:
+        return std::nullopt;
+    }
 }
 
 /// A segment is at least as long as those inside it, so what is kept is still a tree.
@@ -179,11 +204,13 @@ void InterruptionBuilder::enter(CauseKind kind, const cs_event& event) {
     RawSegment& frame =
         frames_.emplace_back(RawSegment{.cause = {kind, event.id}, .startNs = now_});
     if (kind == CauseKind::HardIrq) {
-        frame.cause.tickDependency = event.detail;
-        if (const auto ipi = ipis_.extract(event.id)) {
+        frame.cause.tickDependency = tickDependency_ = event.detail;
+        const std::uint32_t vector = ipiLines_.vectorOf(event.id);
+        if (const auto ipi = ipis_.extract(vector)) {
             frame.actor = ipi.mapped().actors[0];
             frame.cause.functions[1] = ipi.mapped().event.detail;
         }
+        frame.cause.reason = reasonFor(vector, frame.actor);
     }
 }
 
@@ -214,6 +241,9 @@ void InterruptionBuilder::switchTasks(const cs_record& record) {
 }
 
 bool InterruptionBuilder::goesOnWith(const cs_event& event, std::uint64_t gapNs) const {
+    if (event.kind == CS_EVENT_SOFT_ENTER && event.detail != 0) { // The workload has not run since.
+        return open_.record.lengthNs > 0 && gapNs <= slowestExitNs;
+    }
     if (!open_.lastHandlerNs || event.kind == CS_EVENT_WAITING) {
         return false;
     }
@@ -264,12 +294,18 @@ void InterruptionBuilder::endSegment(std::size_t frame) {
     segment.ownNs = 0;
 }
 
-void InterruptionBuilder::note(const RawSegment& segment) {
+void InterruptionBuilder::note(RawSegment segment) {
     if (segment.lengthNs == 0) {
         return;
     }
     const CauseKind kind = segment.cause.kind;
     batch_.foreignSwitches += kind == CauseKind::Task || kind == CauseKind::KernelThread ? 1U : 0U;
+    if (const auto irq = kind == CauseKind::KernelThread ? irqOfThread(textOf(segment.cause.name))
+                                                         : std::nullopt) {
+        segment.cause = {
+            .kind = CauseKind::HardIrq, .id = CS_VECTORS + *irq, .tickDependency = tickDependency_};
+        segment.actor.reset();
+    }
 
     auto& shares = open_.ownNs;
     const auto shareOf = [&](const RawCause& cause) {

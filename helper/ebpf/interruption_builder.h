@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bpf/trace_abi.h"
+#include "helper/ebpf/interrupt_names.h"
 #include "model/interruptions.h"
 
 #include <map>
@@ -17,6 +18,7 @@ struct RawCause {
     std::array<std::uint64_t, 2> functions{}; // The latest last.
     std::uint64_t tickDependency = 0;
     bool flushedTlb = false;
+    std::optional<Reason> reason; // Of an IPI.
 };
 
 struct RawSegment {
@@ -67,8 +69,8 @@ public:
     static constexpr std::uint64_t reentryNs = 1'000;
 
     /// Events before `fromNs` are ignored.
-    InterruptionBuilder(std::size_t workloadIndex, std::uint64_t fromNs)
-        : bit_(1U << workloadIndex), restartNs_(fromNs) {}
+    InterruptionBuilder(std::size_t workloadIndex, std::uint64_t fromNs, IpiLines ipiLines = {})
+        : bit_(1U << workloadIndex), ipiLines_(std::move(ipiLines)), restartNs_(fromNs) {}
 
     void keepRecords(std::uint64_t thresholdNs, std::size_t most);
     /// At first, and after events were lost: until the next switch, or a restart.
@@ -98,19 +100,21 @@ private:
     bool goesOnWith(const cs_event& event, std::uint64_t gapNs) const;
     void end(const cs_event& event);
     void endSegment(std::size_t frame);
-    void note(const RawSegment& segment);
+    void note(RawSegment segment);
     void finish();
     void noteLosses(std::uint64_t lostEvents);
     bool wasRunning(const cs_actor& task) const;
     void goBlind();
 
     std::uint32_t bit_;
+    IpiLines ipiLines_;
     std::uint64_t thresholdNs_ = 0;
     std::size_t mostRecords_ = Interruptions::maxRecords;
 
     std::uint64_t restartNs_;
     std::uint64_t now_ = 0;
-    std::uint64_t handlerNs_ = 0; // The length of the latest.
+    std::uint64_t handlerNs_ = 0;      // The length of the latest.
+    std::uint64_t tickDependency_ = 0; // At the latest hard IRQ.
     std::uint16_t lost_ = 0;
     std::vector<RawSegment> frames_; // The task, and what is nested in it.
     bool sawItCome_ = false;         // The task is known from a switch, and not from /proc.

@@ -67,6 +67,11 @@ void chooseHooks(bpf_object& object, bool withFentry, const char* module) {
     }
 }
 
+bool kernelHasFunction(const char* name) {
+    const Owned<btf, btf__free> types(checked(btf__load_vmlinux_btf()));
+    return btf__find_by_name_kind(types.get(), name, BTF_KIND_FUNC) > 0;
+}
+
 Error refusal(int code) {
     const auto reason = std::generic_category().message(code);
     return Error(ErrorKind::Unsupported,

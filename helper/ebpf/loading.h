@@ -30,6 +30,8 @@ bool isFtraceOff();
 /// a `module`, its hooks count too.
 void chooseHooks(bpf_object& object, bool withFentry, const char* module = nullptr);
 
+bool kernelHasFunction(const char* name);
+
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 

@@ -1,6 +1,7 @@
 #include "helper/ebpf/monitor.h"
 
 #include "base/clock.h"
+#include "base/rows.h"
 
 #include <atomic>
 #include <fmt/format.h>
@@ -143,7 +144,13 @@ std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
 }
 
 std::vector<Note> Monitor::shortcomings() const {
-    std::vector<Note> notes = tracer_.shortcomings();
+    std::vector<Note> notes = shortcomingsOfCounts();
+    append(notes, tracer_.shortcomings());
+    return notes;
+}
+
+std::vector<Note> Monitor::shortcomingsOfCounts() const {
+    std::vector<Note> notes = present({unhooked_.note()});
     if (programs_.missesWaits()) {
         notes.push_back(
             {feature::interruptSource,
@@ -151,9 +158,12 @@ std::vector<Note> Monitor::shortcomings() const {
              "not counted as stolen.",
              "Stop other tracers. Then release every core, close all watchers, and watch again."});
     }
-    if (const auto missing = unhooked_.note()) {
-        notes.insert(notes.begin(), *missing);
-    }
+    return notes;
+}
+
+std::vector<Note> Monitor::refusals() const {
+    std::vector<Note> notes = shortcomingsOfCounts();
+    append(notes, present({tracer_.whyNoCauses()}));
     return notes;
 }
 
@@ -238,11 +248,12 @@ void Monitor::findFirstRunning() {
         })) {
         return;
     }
-    // Several can be runnable and never switch only if one of them outranks the rest.
-    std::map<Cpu, std::map<int, ThreadId>> runnable;
+    // Several can be runnable and never switch only if one of them outranks the rest, or came first
+    // under SCHED_FIFO. That one has had the most time.
+    std::map<Cpu, std::map<std::pair<int, std::uint64_t>, ThreadId>> runnable;
     for (const ThreadId thread : allThreads()) {
         if (const auto stat = TaskStat::read(thread); stat && stat->state == 'R') {
-            runnable[stat->lastCpu].try_emplace(stat->priority, thread);
+            runnable[stat->lastCpu].try_emplace({stat->priority, ~stat->cpuTicks}, thread);
         }
     }
     for (auto& [cpu, watched] : watched_) {

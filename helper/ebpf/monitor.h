@@ -51,7 +51,10 @@ public:
     /// One subscriber's part of the latest reading. Its rows are not tidied.
     Sample view(const Reading& reading, const Subscription& subscription);
 
+    /// What the present subscribers have to do without.
     std::vector<Note> shortcomings() const;
+    /// What the kernel has refused, whether or not anyone needs it now.
+    std::vector<Note> refusals() const;
 
 private:
     struct Watched {
@@ -62,6 +65,7 @@ private:
 
     /// Empty if that workload is not in use on the CPU.
     std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
+    std::vector<Note> shortcomingsOfCounts() const;
     Tracer::Thresholds thresholdsOf(const std::vector<Subscription>& subscriptions);
     void start(const CpuSet& cpus);
     void setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId);

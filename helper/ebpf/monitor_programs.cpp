@@ -33,6 +33,7 @@ std::vector<bpf_program*> hypercallPrograms(const bpf_object& object) {
 Skeleton load(std::uint32_t cpuCount, bool withFentry) {
     Skeleton skeleton(checked(monitor_bpf__open()));
     setIdentity(*skeleton->rodata);
+    skeleton->rodata->can_disable_preemption = kernelHasFunction("bpf_preempt_disable") ? 1 : 0;
     bpf_map__set_max_entries(skeleton->maps.cpus, cpuCount);
     bpf_map__set_max_entries(skeleton->maps.rings, cpuCount);
     chooseHooks(*skeleton->obj, withFentry);

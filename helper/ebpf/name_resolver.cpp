@@ -124,6 +124,9 @@ std::vector<std::string> NameResolver::functionsOf(const RawCause& raw) {
 
 std::optional<Reason> NameResolver::reasonOf(const RawCause& raw, const Cause& cause,
                                              Cpu cpu) const {
+    if (raw.reason >= Reason::Ksm) {
+        return raw.reason;
+    }
     if (raw.flushedTlb) {
         return Reason::TlbShootdown;
     }
@@ -136,16 +139,7 @@ std::optional<Reason> NameResolver::reasonOf(const RawCause& raw, const Cause& c
     if (cause.functions == std::vector<std::string>{"sched_ttwu_pending"}) {
         return Reason::Reschedule; // A wake-up that came as a function call.
     }
-    switch (raw.id) {
-    case CS_VECTOR_RESCHEDULE:
-        return Reason::Reschedule;
-    case CS_VECTOR_CALL_FUNCTION:
-        return Reason::FunctionCall;
-    case CS_VECTOR_IRQ_WORK:
-        return Reason::IrqWork;
-    default:
-        return std::nullopt;
-    }
+    return raw.reason;
 }
 
 Actor NameResolver::name(const cs_actor& actor) {

@@ -52,6 +52,9 @@ void Tracer::equip(const CpuSet& cpus) {
                  {feature::trace, "Functions, senders and program starts cannot be named", ""},
                  programs_.sharedMaps());
     whyNoRing_.reset();
+    if (rings_.empty() && !cpus.empty()) {
+        ipiLines_ = IpiLines::find();
+    }
     for (const Cpu cpu : cpus.list()) {
         if (!rings_.contains(cpu)) {
             addRing(cpu);
@@ -111,8 +114,8 @@ void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresho
     });
     for (const auto& [index, thresholdNs] : thresholds) {
         workloads
-            .try_emplace(index,
-                         Followed{identityOf(index), InterruptionBuilder(index, monotonicNs())})
+            .try_emplace(index, Followed{identityOf(index),
+                                         InterruptionBuilder(index, monotonicNs(), ipiLines_)})
             .first->second.builder.keepRecords(thresholdNs, records);
     }
     restartTheBlind(cpu);

@@ -44,6 +44,7 @@ public:
     Reading read();
     /// What a tracer has to do without. Empty while nobody traces.
     std::vector<Note> shortcomings() const;
+    const std::optional<Note>& whyNoCauses() const { return causes_.whyNot; }
 
 private:
     struct CpuRing;
@@ -68,6 +69,7 @@ private:
     Snapshots snapshots_;
     Loaded<CausePrograms> causes_;
     NameResolver resolver_;
+    IpiLines ipiLines_;
     std::map<Cpu, std::unique_ptr<CpuRing>> rings_;
     std::map<Cpu, TracedCpu> traced_;
     bool anyTracer_ = false;

@@ -4,15 +4,19 @@
 
 namespace coreshield {
 
-Worker::Worker(EventLoop& loop) {
-    loop.onReadable(finished_.fd(), [this] { complete(); });
-    // The thread inherits this mask, so signals stay with the loop.
+std::jthread startWithoutSignals(std::function<void(const std::stop_token&)> body) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+    pthread_sigmask(SIG_SETMASK, &all, &before); // The thread inherits it.
+    std::jthread thread(std::move(body));
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return thread;
+}
+
+Worker::Worker(EventLoop& loop) {
+    loop.onReadable(finished_.fd(), [this] { complete(); });
+    thread_ = startWithoutSignals([this](const std::stop_token& stop) { work(stop); });
 }
 
 void Worker::post(Job job, Completion completion) {

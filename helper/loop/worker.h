@@ -11,6 +11,9 @@
 
 namespace coreshield {
 
+/// A thread that leaves all signals to the loop.
+std::jthread startWithoutSignals(std::function<void(const std::stop_token&)> body);
+
 /// Runs blocking jobs one after another on a thread of its own, so that the loop keeps answering.
 class Worker {
 public:

@@ -7,6 +7,19 @@ namespace {
 
 constexpr std::size_t maxRememberedEvents = 4096;
 
+void keepShield(Loaded<Shield>& shield, bool needed) {
+    shield.keep(needed, {feature::shield, "Intruders cannot be listed",
+                         "Where a partition holds a CPU, the kernel protects it all the same."});
+}
+
+std::optional<Note> whatIsLost(const Loaded<Shield>& shield) {
+    if (const auto why = shield.programs ? shield.programs->whyNoGuard() : std::nullopt) {
+        return Note{feature::guard, fmt::format("There is no guard, because {}.", *why),
+                    "Where no partition holds a CPU, intruders are evicted instead of refused."};
+    }
+    return shield.whyNot;
+}
+
 } // namespace
 
 IntruderMonitor::IntruderMonitor(EventLoop& loop, ProtectionQueue& queue, Path intruderFile)
@@ -24,8 +37,7 @@ void IntruderMonitor::reconfigure() {
         eventSource_.reset();
         redirect_.drop();
     }
-    shield_.keep(isNeeded, {feature::shield, "Intruders cannot be listed",
-                            "Where a partition holds a CPU, the kernel protects it all the same."});
+    keepShield(shield_, isNeeded);
     if (!shield_.programs) {
         return;
     }
@@ -169,13 +181,13 @@ GuardReport IntruderMonitor::takeGuardReport() {
 }
 
 std::vector<Note> IntruderMonitor::unavailable() const {
-    std::vector<Note> notes = present({shield_.whyNot, redirect_.whyNot});
-    if (const auto why = whyNoGuard(); why && shield_.programs) {
-        notes.push_back(
-            {feature::guard, fmt::format("There is no guard, because {}.", *why),
-             "Where no partition holds a CPU, intruders are evicted instead of refused."});
-    }
-    return notes;
+    return present({whatIsLost(shield_), redirect_.whyNot});
+}
+
+std::vector<Note> IntruderMonitor::tryPrograms() {
+    Loaded<Shield> shield;
+    keepShield(shield, true);
+    return present({whatIsLost(shield)});
 }
 
 IntruderReport IntruderMonitor::report() const {

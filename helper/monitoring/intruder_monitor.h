@@ -27,6 +27,9 @@ public:
     /// Whether every way in is either refused or noticed at once.
     bool seesAll() const { return !whyNoGuard(); }
     std::vector<Note> unavailable() const;
+    /// What the kernel refuses of a shield that is loaded only for this, and guards no CPU. It
+    /// blocks, and any thread may call it.
+    static std::vector<Note> tryPrograms();
 
     IntruderLog& log() { return log_; }
     IntruderReport report() const;

@@ -4,9 +4,10 @@
 
 namespace coreshield {
 
-Monitoring::Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, Path intruderFile,
-                       std::uint32_t ringKib, StatusPublisher::Notes ruleProblems)
-    : queue_(queue), timer_(loop.addTimer([this] { tick(); })),
+Monitoring::Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue,
+                       StarvationWatch& starvation, Path intruderFile, std::uint32_t ringKib,
+                       StatusPublisher::Notes ruleProblems)
+    : queue_(queue), starvation_(starvation), timer_(loop.addTimer([this] { tick(); })),
       subscribers_(
           bus, [this] { return status(); }, [this] { return intruders_.report(); }),
       sampler_(subscribers_, queue, timer_, ringKib),
@@ -19,6 +20,11 @@ Monitoring::Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, Path i
       }) {}
 
 void Monitoring::reconfigure() {
+    CpuSet cpus = cpusOf(queue_.journal().protections);
+    for (const ProtectRequest& request : queue_.protectsUnderWay()) {
+        cpus = cpus | request.cpus;
+    }
+    starvation_.watch(cpus);
     intruders_.reconfigure();
     sampler_.reconfigure();
 }
@@ -57,6 +63,10 @@ void Monitoring::tick() {
     constexpr auto ticksPerSecond = std::chrono::seconds(1) / samplePeriod;
     timer_.start(samplePeriod);
     sampler_.tick();
+    if (sampler_.hasDisturbed()) {
+        tellOfOwnNoise("Beginning to count VM exits");
+    }
+    publisher_.addEvents(starvation_.takeEvents());
     collectIntruders();
     const bool isFifthSecond = ++ticks_ % (5 * ticksPerSecond) == 0;
     if (ticks_ % ticksPerSecond == 0 && !queue_.isOutOfDate()) {
@@ -74,6 +84,43 @@ void Monitoring::collectIntruders() {
     if (const auto news = intruders_.collect()) {
         subscribers_.sendIntruders(*news);
     }
+}
+
+void Monitoring::tellOfOwnNoise(std::string_view what) {
+    if (const CpuSet cpus = cpusOf(queue_.journal().protections); !cpus.empty()) {
+        News news;
+        news.tell("own-noise",
+                  fmt::format("{} interrupts {} a few times. That noise is Core Shield's own.",
+                              what, cpus.label()));
+        publisher_.addEvents(std::move(news.events));
+    }
+}
+
+void Monitoring::tryFeatures(std::function<void(const FeatureTrial&)> done) {
+    const auto trial = std::make_shared<FeatureTrial>();
+    if (queue_.needsPrograms()) {
+        trial->unavailable = sampler_.refusals();
+        append(trial->unavailable, intruders_.unavailable());
+        done(*trial);
+        return;
+    }
+    awaitingTrial_.push_back(std::move(done));
+    if (awaitingTrial_.size() > 1) { // Anyone may ask, so all share one place in the queue.
+        return;
+    }
+    queue_.runAside(
+        [trial] {
+            trial->unavailable = Sampler::tryPrograms();
+            append(trial->unavailable, IntruderMonitor::tryPrograms());
+        },
+        [this, trial](const Result<>& outcome) {
+            if (!outcome.ok()) {
+                trial->unavailable.push_back({feature::monitor, outcome.message()});
+            }
+            for (const auto& reply : std::exchange(awaitingTrial_, {})) {
+                reply(*trial);
+            }
+        });
 }
 
 IntruderReport Monitoring::intruders() {

@@ -2,6 +2,8 @@
 
 #include "helper/monitoring/sampler.h"
 #include "helper/monitoring/status_publisher.h"
+#include "helper/protection/starvation_watch.h"
+#include "model/platform_facts.h"
 
 namespace coreshield {
 
@@ -9,15 +11,19 @@ namespace coreshield {
 /// each job of the queue.
 class Monitoring final : public ProtectionQueue::Listener {
 public:
-    Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, Path intruderFile,
-               std::uint32_t ringKib, StatusPublisher::Notes ruleProblems);
+    Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue, StarvationWatch& starvation,
+               Path intruderFile, std::uint32_t ringKib, StatusPublisher::Notes ruleProblems);
 
     Sampler& sampler() { return sampler_; }
     const Subscribers& subscribers() const { return subscribers_; }
     Status status() { return publisher_.status(); }
     IntruderReport intruders();
     void saveIntruders() { intruders_.save(); }
-    bool isIdle() const { return sampler_.isIdle() && queue_.isIdle(); }
+    /// Attaches the programs for a moment, unless protection has them attached already.
+    void tryFeatures(std::function<void(const FeatureTrial&)> done);
+    /// For what has interrupted every CPU. It is news only if one is protected.
+    void tellOfOwnNoise(std::string_view what);
+    bool isIdle() const { return sampler_.isIdle() && queue_.isIdle() && awaitingTrial_.empty(); }
 
 private:
     void reconfigure() override;
@@ -29,11 +35,13 @@ private:
     void collectIntruders();
 
     ProtectionQueue& queue_;
+    StarvationWatch& starvation_;
     EventLoop::Source& timer_;
     Subscribers subscribers_;
     Sampler sampler_;
     IntruderMonitor intruders_;
     StatusPublisher publisher_;
+    std::vector<std::function<void(const FeatureTrial&)>> awaitingTrial_;
     std::uint64_t ticks_ = 0;
 };
 

@@ -23,6 +23,17 @@ Admitted admittedIn(const Journal& journal) {
     return admitted;
 }
 
+void keepMonitor(Loaded<Monitor>& monitor, bool needed, std::uint32_t ringKib) {
+    monitor.keep(needed,
+                 {feature::monitor, "Time cannot be measured",
+                  "Use a distribution's kernel, 6.1 or later, outside any container."},
+                 ringKib);
+}
+
+std::vector<Note> refusalsOf(const Loaded<Monitor>& monitor) {
+    return monitor.programs ? monitor.programs->refusals() : present({monitor.whyNot});
+}
+
 } // namespace
 
 void Sampler::check(const Caller& caller, const Subscription& subscription) const {
@@ -89,11 +100,10 @@ void Sampler::reconfigure() {
     placement_.keepOff(watched);
 
     const bool protecting = queue_.needsPrograms();
-    monitor_.keep(protecting || !watched.empty(),
-                  {feature::monitor, "Time cannot be measured",
-                   "Use a distribution's kernel, 6.1 or later, outside any container."},
-                  ringKib_);
-    vms_.configure(subscriptions);
+    keepMonitor(monitor_, protecting || !watched.empty(), ringKib_);
+    if (vms_.configure(subscriptions, protecting) && !queue_.journal().protections.empty()) {
+        hasDisturbed_ = true;
+    }
     if (monitor_.programs) {
         monitor_.programs->configure(subscriptions, admittedIn(queue_.journal()), protecting);
     }
@@ -121,6 +131,19 @@ void Sampler::sendSamples() {
             return sample;
         });
     }
+}
+
+std::vector<Note> Sampler::refusals() const {
+    return refusalsOf(monitor_);
+}
+
+std::vector<Note> Sampler::tryPrograms() {
+    Loaded<Monitor> monitor;
+    keepMonitor(monitor, true, Tracer::usualRingKib);
+    if (monitor.programs) {
+        monitor.programs->prepareToTrace({});
+    }
+    return refusalsOf(monitor);
 }
 
 std::vector<Note> Sampler::unavailable() const {

@@ -28,6 +28,12 @@ public:
     void reconfigure();
     void tick();
     std::vector<Note> unavailable() const;
+    /// What the kernel has refused of the programs that are loaded now.
+    std::vector<Note> refusals() const;
+    /// The same of programs that are loaded only for this. It blocks, and any thread may call it.
+    static std::vector<Note> tryPrograms();
+    /// Whether counting VM exits has interrupted a protected CPU since the last call.
+    bool hasDisturbed() { return std::exchange(hasDisturbed_, false); }
     bool isIdle() const { return subscribers_.empty() && afterNextSample_.empty(); }
 
 private:
@@ -42,6 +48,7 @@ private:
     Loaded<Monitor> monitor_;
     VmSampler vms_;
     SelfPlacement placement_;
+    bool hasDisturbed_ = false;
 };
 
 } // namespace coreshield

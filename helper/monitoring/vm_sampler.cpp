@@ -4,14 +4,16 @@
 
 namespace coreshield {
 
-void VmSampler::configure(const std::vector<Subscription>& subscriptions) {
+bool VmSampler::configure(const std::vector<Subscription>& subscriptions, bool protecting) {
     const CpuSet cpus = cpusOf(subscriptions, std::mem_fn(&Subscription::vms));
-    watcher_.keep(!cpus.empty(),
+    const bool wasAttached = watcher_.programs.has_value();
+    watcher_.keep(!cpus.empty() || (protecting && wasAttached),
                   {feature::vms, "The exits of VMs cannot be counted",
                    "On x86, load kvm_intel or kvm_amd with modprobe, and count again."});
     if (watcher_.programs) {
         watcher_.programs->configure(cpus);
     }
+    return watcher_.programs && !wasAttached;
 }
 
 void VmSampler::read() {

@@ -9,7 +9,9 @@ namespace coreshield {
 /// Names the vCPU threads in samples with their VM, and counts their exits while anyone wants that.
 class VmSampler {
 public:
-    void configure(const std::vector<Subscription>& subscriptions);
+    /// Returns whether it has attached the programs, which interrupts every CPU. So would
+    /// detaching, and they stay while `protecting`.
+    bool configure(const std::vector<Subscription>& subscriptions, bool protecting);
     /// Once for each round of samples.
     void read();
     void addTo(Sample& sample, const Subscription& subscription);

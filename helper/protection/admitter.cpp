@@ -50,6 +50,40 @@ bool hasBecomeItsUser(const Workload& workload) {
     });
 }
 
+/// Whether each workload that is to leave a cgroup of ours takes along CPUs that nobody keeps.
+bool areOnlyReleased(const Journal& journal) {
+    const CpuSet kept = cpusOf(journal.protections,
+                               [](const Protection& each) { return each.stage != Stage::Ending; });
+    const auto leaves = [](const Workload& each) {
+        return each.stage == Stage::Ending && !each.home.empty();
+    };
+    const auto wouldIntrude = [&](const Workload& leaver) {
+        return leaves(leaver) && std::ranges::any_of(journal.workloads, [&](const Workload& each) {
+                   return each.holder() == leaver.holder() && each.cpus.intersects(kept);
+               });
+    };
+    return std::ranges::any_of(journal.workloads, leaves) &&
+           std::ranges::none_of(journal.workloads, wouldIntrude);
+}
+
+Balancing balancingOf(const Workload& workload) {
+    bool spreads = false;
+    for (const Pid tid : threadsIn(workload.cgroup)) {
+        // The kernel keeps a reservation's books by scheduling domain.
+        if (kernel().schedulingOf(tid).value_or(Scheduling{}).policy == Scheduling::deadline) {
+            return Balancing::Needed;
+        }
+        if ((kernel().affinityOf(tid).value_or(CpuSet{}) & workload.cpus).size() > 1) {
+            spreads = true;
+            break;
+        }
+    }
+    if (!spreads) {
+        return Balancing::Unneeded;
+    }
+    return workload.balancing == Balancing::Assumed ? Balancing::Assumed : Balancing::Needed;
+}
+
 } // namespace
 
 void Admitter::admit(const std::vector<Admission>& admissions,
@@ -132,6 +166,7 @@ void Admitter::enrol(const Admission& admission) {
     if (admission.way == Way::Regranted) {
         workloadOf(admission).cpus = workload.cpus;
         workloadOf(admission).guardOnly = false;
+        workloadOf(admission).balancing = Balancing::Assumed;
     } else if (admission.way == Way::New) {
         journal_.workloads.push_back(workload);
         journal_.workloads.back().cgroupId = cgroupId(workload.cgroup);
@@ -181,7 +216,7 @@ void Admitter::place(const Admission& admission, const std::map<Pid, CpuSet>& pi
     }
     for (const Pid tid : tids) {
         const auto pinned = pinning.find(tid);
-        if (!kernel().setAffinity(tid, pinned != pinning.end() ? pinned->second : workload.cpus) &&
+        if (!journal_.setAffinity(tid, pinned != pinning.end() ? pinned->second : workload.cpus) &&
             errno == EINVAL &&
             !TaskStat::read({tid, tid}).value_or(TaskStat{}).hasFixedAffinity()) {
             throw Error(ErrorKind::Conflict,
@@ -193,6 +228,10 @@ void Admitter::place(const Admission& admission, const std::map<Pid, CpuSet>& pi
 }
 
 void Admitter::settle() {
+    // They then stay on their CPUs. A real-time spinner could starve the only other one.
+    if (areOnlyReleased(journal_)) {
+        (void)attempt([this] { partitions_.apply(); });
+    }
     std::map<std::string, Error> stuck; // One such must not keep CPUs, or hold up the others.
     for (const Workload& workload : journal_.workloads) {
         if (workload.stage == Stage::Ending && !workload.home.empty()) {
@@ -231,6 +270,18 @@ bool Admitter::endSpent() {
     return contains(journal_.workloads, Stage::Ending, &Workload::stage);
 }
 
+void Admitter::reviewBalancing() {
+    for (Workload& workload : journal_.workloads) {
+        if (workload.stage != Stage::InForce || workload.balancing == Balancing::Needed) {
+            continue;
+        }
+        if (const Balancing now = balancingOf(workload);
+            std::exchange(workload.balancing, now) != now) {
+            journal_.tryCommit();
+        }
+    }
+}
+
 void Admitter::keepInPlace(bool all) const {
     if (journal_.workloads.empty() ||
         (!all && !contains(journal_.holders, Holder::By::Guard, &Holder::by))) {
@@ -243,7 +294,9 @@ void Admitter::keepInPlace(bool all) const {
         });
     }
     const CpuSet reserved = cpusOf(journal_.protections);
-    const CpuSet usual = Machine::read().housekeeping(reserved);
+    // systemd gives what it starts its own mask, which tuned narrows.
+    const CpuSet shared = Machine::read().shared(reserved);
+    const CpuSet usual = shared & kernel().affinityOf(1).value_or(shared);
     for (const auto& [tid, workload] : admittedThreads(journal_)) {
         const CpuSet mask = kernel().affinityOf(tid).value_or(CpuSet{});
         if (workload->cpus.includes(mask)) {
@@ -251,10 +304,10 @@ void Admitter::keepInPlace(bool all) const {
         }
         // One that has picked some of the other CPUs for itself disturbs nobody.
         if (mask.intersects(workload->cpus)) {
-            kernel().setAffinity(tid, mask & workload->cpus);
+            journal_.setAffinity(tid, mask & workload->cpus);
         } else if (mask.includes(usual) || mask.intersects(reserved) ||
                    journal_.affinities.disturbed) {
-            kernel().setAffinity(tid, workload->cpus);
+            journal_.setAffinity(tid, workload->cpus);
         }
     }
 }

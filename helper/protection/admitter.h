@@ -22,6 +22,8 @@ public:
     /// Ends the workloads that have no task left or have failed their trial, and says whether there
     /// were any.
     bool endSpent();
+    /// Notes which workloads can do with an isolated partition, the quieter kind.
+    void reviewBalancing();
     /// Puts admitted threads on their CPUs. A partition does that by itself, so unless `all` is
     /// set, this looks only where the guard holds.
     void keepInPlace(bool all) const;

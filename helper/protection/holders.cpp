@@ -1,7 +1,5 @@
 #include "helper/protection/holders.h"
 
-#include "system/partition.h"
-
 #include <map>
 
 namespace coreshield {
@@ -9,10 +7,14 @@ namespace {
 
 using By = Holder::By;
 
-bool wantsBalancing(const Journal& journal, const CpuSet& cpus, const Machine& machine) {
-    return std::ranges::any_of(journal.protections, [&](const Protection& each) {
-        return each.cpus.includes(cpus) && Partition::isBalanced(cpus, each.options, machine);
-    });
+bool wantsBalancing(const Journal& journal, const Workload& workload) {
+    const bool needsIt = workload.balancing == Balancing::Assumed
+                             ? workload.cpus.size() > 1
+                             : workload.balancing == Balancing::Needed;
+    return needsIt && std::ranges::any_of(journal.protections, [&](const Protection& each) {
+               return each.cpus.includes(workload.cpus) &&
+                      !has(each.options, ProtectOption::Pinned);
+           });
 }
 
 Holders holdersOfWorkloads(const Journal& journal, const Machine& machine,
@@ -23,7 +25,7 @@ Holders holdersOfWorkloads(const Journal& journal, const Machine& machine,
             Holder& holder = byCgroup[workload.holder()];
             holder.cgroup = workload.holder();
             holder.cpus = holder.cpus | workload.cpus;
-            holder.balanced = holder.balanced || wantsBalancing(journal, workload.cpus, machine);
+            holder.balanced = holder.balanced || wantsBalancing(journal, workload);
             holder.by = workload.guardOnly || !features.remotePartitions ? By::Guard : holder.by;
         }
     }
@@ -66,8 +68,7 @@ Holders planHolders(const Journal& journal, const Machine& machine,
             protection.stage != Stage::Ending ? protection.cpus - granted : CpuSet{};
         const CpuSet held = slicesHold ? free - kept : CpuSet{};
         if (!held.empty()) {
-            holders.push_back({held, By::Partition, protection.slice,
-                               Partition::isBalanced(held, protection.options, machine)});
+            holders.push_back({held, By::Partition, protection.slice});
         }
         if (held != free) {
             holders.push_back({free - held, By::Guard, protection.slice});

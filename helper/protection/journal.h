@@ -45,6 +45,17 @@ struct Protection {
 
 using Protections = std::vector<Protection>;
 
+/// Whether a workload needs a scheduling domain, which an isolated partition lacks.
+enum class Balancing {
+    Assumed,  // It does if it has several CPUs.
+    Unneeded, // Each of its threads keeps to one CPU.
+    Needed,   // For good, since each change of a partition's type disturbs.
+};
+
+constexpr auto namesOf(Balancing /*tag*/) {
+    return std::array{"assumed", "unneeded", "needed"};
+}
+
 /// The tasks of one cgroup, and the CPUs that they were granted. A VM is one of these per vCPU.
 struct Workload {
     static void fields(auto& self, auto&& visit) {
@@ -60,6 +71,7 @@ struct Workload {
         visit("stage", self.stage);
         visit("guard_only", self.guardOnly);
         visit("trial_ends_ns", self.trialEndsNs);
+        visit("balancing", self.balancing);
     }
 
     /// The cgroup that is to be its partition.
@@ -77,6 +89,7 @@ struct Workload {
     Stage stage = Stage::Starting;
     bool guardOnly = false;        // The kernel has refused it a partition.
     std::uint64_t trialEndsNs = 0; // If set, it runs as root, and must have become `uid` by then.
+    Balancing balancing = Balancing::Assumed;
 };
 
 /// A unit or VM that a rule names. It may pin itself to the CPUs before it is admitted.

@@ -15,6 +15,9 @@ public:
     /// For before an undo, which a full disk must not stand in the way of.
     void tryCommit() const;
 
+    /// As the kernel's call, but it also works on a SCHED_DEADLINE thread.
+    bool setAffinity(Pid tid, const CpuSet& cpus);
+
     std::vector<TaskMask> captureMasks();
     /// These two bracket whatever may make the kernel reset masks.
     void expectDisturbance();

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "helper/protection/admission_planner.h"
 #include "helper/protection/slices.h"
+#include "system/knob_search.h"
 #include "system/reservation.h"
 #include "system/units.h"
 

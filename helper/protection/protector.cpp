@@ -166,6 +166,7 @@ void Protector::follow(const Workload& origin, Pid pid) {
 void Protector::endSpent() {
     followLeavers(); // The cgroup that one has left may be empty.
     bool isDue = admitter_.endSpent();
+    admitter_.reviewBalancing();
     for (Protection& protection : journal_.protections) {
         if (std::erase_if(protection.leases,
                           [](const ProcessId& each) { return !Pidfd::reopen(each); }) > 0) {
@@ -319,6 +320,10 @@ void Protector::releaseCpus(const CpuSet& cpus) {
             each.cpus = cpus.includes(each.cpus) ? each.cpus : each.cpus - cpus;
         }
     };
+    for (Workload& workload : journal_.workloads) {
+        workload.balancing =
+            workload.cpus.intersects(cpus) ? Balancing::Assumed : workload.balancing;
+    }
     cut(journal_.protections);
     cut(journal_.workloads);
     throwIf(converge());

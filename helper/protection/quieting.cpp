@@ -1,5 +1,7 @@
 #include "helper/protection/quieting.h"
 
+#include "system/knob_search.h"
+
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -34,6 +36,14 @@ bool isUndone(const Setting& setting) {
            (setting.written == setting.own && setting.refusal == 0 && !setting.pending);
 }
 
+/// A CPU goes offline when no mask has it, or the kernel would rewrite those. It returns first.
+int turnOf(const Setting* setting) {
+    if (setting->knob.kind != Knob::Kind::Online) {
+        return 0;
+    }
+    return setting->written == "0" ? 1 : -1;
+}
+
 void write(Setting& setting) {
     const auto outcome = attempt([&] { setting.knob.write(setting.written); });
     setting.refusal = !outcome.ok() ? outcome.error()->systemCode() : 0;
@@ -43,10 +53,13 @@ void write(Setting& setting) {
 
 } // namespace
 
-void Quieting::apply(const KnobTargets& targets, News& news) {
+void Quieting::apply(KnobTargets targets, News& news) {
     const Machine machine = Machine::read();
     const bool wasQuieting = !std::exchange(reserved_, targets.reserved).empty();
     const auto newcomers = takeInKnobs(targets);
+    for (const Setting& setting : ledger_) {
+        targets.offlined = targets.offlined | setting.knob.offlines(targets);
+    }
     std::vector<Setting*> due;
     for (Setting& setting : ledger_) {
         if (needsWrite(setting, targets, machine)) {
@@ -59,6 +72,7 @@ void Quieting::apply(const KnobTargets& targets, News& news) {
             saved.value();
         }
     }
+    std::ranges::stable_sort(due, {}, turnOf);
     std::vector<std::string> moved;
     std::vector<std::string> repaired;
     for (Setting* setting : due) {
@@ -101,17 +115,18 @@ std::set<std::string> Quieting::takeInKnobs(const KnobTargets& targets) {
         }
         return gone;
     });
-    const auto usual = std::ranges::find(ledger_, Knob::Kind::IrqDefault,
-                                         [](const Setting& each) { return each.knob.kind; });
-    const Setting irqDefault = usual != ledger_.end() ? *usual : Setting{};
     std::set<std::string> newcomers;
     for (const Knob& knob : findKnobs(targets)) {
         const auto now = known.contains(knob.path) ? std::nullopt : knob.read();
         if (!now) {
             continue;
         }
-        const bool inherited = knob.kind == Knob::Kind::Irq && *now == irqDefault.seen;
-        ledger_.push_back({.knob = knob, .own = inherited ? irqDefault.own : *now, .seen = *now});
+        const auto source = std::ranges::find_if(ledger_, [&](const Setting& each) {
+            return knob.kind == Knob::Kind::Irq && each.knob.kind == Knob::Kind::IrqDefault &&
+                   each.seen == *now;
+        });
+        ledger_.push_back(
+            {.knob = knob, .own = source != ledger_.end() ? source->own : *now, .seen = *now});
         newcomers.insert(knob.path);
     }
     return newcomers;
@@ -138,7 +153,8 @@ bool Quieting::needsWrite(Setting& setting, const KnobTargets& targets, const Ma
     }
     const bool mayWorkNow = setting.pending || reserved_.empty() || setting.refusal == ENOSPC ||
                             setting.refusal == EBUSY;
-    if ((wanted == setting.written && !mayWorkNow) ||
+    // An empty mask is a value too, but before the first write nothing has been written.
+    if ((wanted == setting.written && !wanted.empty() && !mayWorkNow) ||
         (contested_.contains(path) && !isUsersOwn(setting.knob) && !backoff_.allows(path))) {
         return false;
     }

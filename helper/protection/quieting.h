@@ -19,7 +19,7 @@ public:
 
     /// Writes what differs. With no CPU reserved, that undoes everything; the ledger then keeps,
     /// and report() names, only what could not be put back.
-    void apply(const KnobTargets& targets, News& news);
+    void apply(KnobTargets targets, News& news);
     void report(Health& health) const;
 
 private:

@@ -133,7 +133,11 @@ void Reconciler::quiet() {
                std::ranges::any_of(journal_.expected, willNeedIt);
     };
     irqbalance_.apply(targets.reserved, news_);
+    const CpuSet before = Machine::read().online;
     quieting_.apply(targets, news_);
+    if (CpuSet after = Machine::read().online; after != before) { // A sibling, which is no news.
+        online_ = std::move(after);
+    }
     if (targets.reserved.empty()) {
         failures_.clear();
         backoff_.forget();

@@ -52,7 +52,7 @@ std::vector<TaskMask> readTaskMasks(const Journal& journal,
     }
     const auto admitted = admittedThreads(journal); // Afterwards, to include the newborn.
     const CpuSet reserved = cpusOf(journal.protections);
-    const CpuSet usual = Machine::read().housekeeping(reserved | foreignCpus());
+    const CpuSet usual = Machine::read().shared(reserved | foreignCpus());
     for (TaskMask& task : tasks) {
         task.admitted = admitted.contains(task.id.tid);
         task.expected = !task.admitted && journal.isExpected(task.id.tid, task.mask);
@@ -72,7 +72,7 @@ Machine machineForLedger(const CpuSet& reserved) {
     return machine;
 }
 
-void restoreMasks(Journal& journal) {
+void restoreMasks(JournalFile& journal) {
     AffinityLedger& ledger = journal.affinities;
     const CpuSet reserved = cpusOf(journal.protections);
     const Machine machine = machineForLedger(reserved);
@@ -85,7 +85,7 @@ void restoreMasks(Journal& journal) {
         for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {
             if (corrected.insert(tid).second) {
                 // It may have ended, or its own cpuset may not allow this.
-                kernel().setAffinity(tid, mask);
+                journal.setAffinity(tid, mask);
             }
         }
         if (corrected.size() == before) {

@@ -1,7 +1,7 @@
 // Reads and sets the masks of all threads, on behalf of the journal's ledger.
 #pragma once
 
-#include "helper/protection/journal.h"
+#include "helper/protection/journal_file.h"
 
 #include <functional>
 
@@ -21,6 +21,6 @@ readTaskMasks(const Journal& journal,
 Machine machineForLedger(const CpuSet& reserved);
 
 /// Makes the ledger's corrections, and notes the masks that result.
-void restoreMasks(Journal& journal);
+void restoreMasks(JournalFile& journal);
 
 } // namespace coreshield

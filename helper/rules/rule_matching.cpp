@@ -1,6 +1,7 @@
 #include "helper/rules/rule_matching.h"
 
 #include "base/rows.h"
+#include "system/knob_search.h"
 #include "system/units.h"
 #include "system/virtual_machine.h"
 

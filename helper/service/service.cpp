@@ -38,8 +38,8 @@ Subscription tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
 } // namespace
 
 Service::Service(const Path& runtimeFolder, std::uint32_t ringKib)
-    : queue_(loop_, runtimeFolder / "journal.json"),
-      monitoring_(loop_, bus_, queue_, runtimeFolder / "intruders.json", ringKib,
+    : starvation_(runtimeFolder), queue_(loop_, runtimeFolder / "journal.json"),
+      monitoring_(loop_, bus_, queue_, starvation_, runtimeFolder / "intruders.json", ringKib,
                   [this] { return rules_.problems(); }),
       idleTimer_(loop_.addTimer([this] { exitIfIdle(); })) {}
 
@@ -89,7 +89,9 @@ bool Service::run() {
                 {"AddAdmitRuleWith", method(&Service::addAdmitRuleWith)},
                 {"RemoveRule", method(&Service::removeRule)},
                 {"AuditRules", method(&Service::auditRules)},
-                {"Overhead", method(&Service::overhead)}});
+                {"Overhead", method(&Service::overhead)},
+                {"TryFeatures", method(&Service::tryFeatures)},
+                {"Smis", method(&Service::smis)}});
     sd_notify(0, "READY=1");
     idleTimer_.start(idleLimit);
     loop_.run(bus_);
@@ -347,8 +349,23 @@ void Service::overhead(Call& call) {
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
         meter_.measure(caller.busName, milliseconds,
                        [call](const Overhead& report) { Bus::reply(call, report); });
+        monitoring_.tellOfOwnNoise("Measuring the overhead");
     };
     authorizer_.authorize(call, {action::trace, proceed, plan});
+}
+
+void Service::tryFeatures(Call& call) {
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        monitoring_.tryFeatures([call](const FeatureTrial& trial) { Bus::reply(call, trial); });
+    };
+    authorizer_.authorize(call, {action::watch, proceed});
+}
+
+void Service::smis(Call& call) {
+    const auto proceed = [=, this](const Caller&, const Permission&) {
+        Bus::reply(call, smis_.read());
+    };
+    authorizer_.authorize(call, {action::watch, proceed});
 }
 
 void Service::endLeases(Call& call) {

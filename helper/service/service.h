@@ -2,6 +2,7 @@
 
 #include "helper/monitoring/monitoring.h"
 #include "helper/monitoring/overhead_meter.h"
+#include "helper/monitoring/smi_counter.h"
 #include "helper/rules/rule_engine.h"
 #include "helper/service/polkit_authorizer.h"
 
@@ -40,6 +41,8 @@ private:
     void removeRule(Call& call);
     void auditRules(Call& call);
     void overhead(Call& call);
+    void tryFeatures(Call& call);
+    void smis(Call& call);
 
     /// These take a request whose arguments have been read, but for the last: "interactive".
     void submitSubscribe(Call& call, const char* action, const Result<Subscription>& subscription);
@@ -57,6 +60,7 @@ private:
     void stop();
     void leaveBus();
 
+    StarvationWatch starvation_; // It outlasts the eBPF programs, whose detaching can need it.
     EventLoop loop_;
     Bus bus_;
     PolkitAuthorizer authorizer_{bus_};
@@ -64,6 +68,7 @@ private:
     Monitoring monitoring_;
     RuleEngine rules_{loop_, queue_};
     OverheadMeter meter_{loop_};
+    SmiCounter smis_;
     EventLoop::Source& idleTimer_;
     std::set<std::string> changers_; // Connections that have asked for a change.
     bool stopping_ = false;

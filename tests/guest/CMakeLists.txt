@@ -5,6 +5,8 @@ add_executable(guest-routes guest_routes.cpp)
 target_link_libraries(guest-routes PRIVATE coreshield_system)
 add_qt_test_program(tst_main_job coreshield_gui util)
 add_qt_test_program(screenshots coreshield_gui util)
+add_custom_target(guest-programs DEPENDS guest-load guest-routes screenshots tst_main_job
+                  core-shield-helper core-shieldctl-page core-shield)
 install(TARGETS guest-load guest-routes screenshots tst_main_job
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 install(DIRECTORY suites DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
@@ -25,7 +27,7 @@ function(add_boot kernel profile part label)
 endfunction()
 
 set(window test_window.Window)
-# CI runs the first of these on both kernels, and each of the next two on one.
+# CI runs the first of these on the oldest and the newest kernel, and each of the next two on one.
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_programs.Budgets
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off
@@ -36,15 +38,18 @@ set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_sc
 set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer test_walkthroughs.Benchmark
-    test_repair.Repair.test_slice_that_was_stopped_is_made_anew)
+    test_repair.Repair.test_slice_that_was_stopped_is_made_anew
+    test_real_time.Spinner.test_machine_does_not_hang)
 set(services test_services.Services test_services.Run test_services.Bus)
 set(tracing test_interruptions.Interruptions test_interruptions.Budget test_interruptions.Probe test_buckets
     test_recordings test_timekeeping.Hotplug test_timekeeping.Clock)
 set(service test_authorization test_commands test_conflicts test_lifecycle test_degraded)
 set(features test_routes test_intruders test_admission test_rules test_quieting test_repair)
+set(quiet test_real_time test_partition_kinds test_senders.Senders)
 
 add_boot(6.1 isolcpus main guest ${protecting} ${main_job})
-add_boot(6.12 plain main guest ${watching} ${main_job})
+add_boot(7.3 plain main guest ${watching} ${main_job})
+add_boot(6.12 plain main full ${watching} ${main_job})
 add_boot(6.1 plain main full ${protecting} ${watching} ${main_job})
 add_boot(6.12 isolcpus main full ${protecting} ${watching} ${main_job})
 add_boot(6.1 isolcpus window full test_window test_doctor)
@@ -57,6 +62,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain lab full test_lab test_programs.Overhead)
     add_boot(${kernel} isolcpus lightness full test_lightness)
     add_boot(${kernel} plain features full ${features})
+    add_boot(${kernel} plain quiet full ${quiet})
     add_boot(${kernel} plain kills full test_crashes.Kills)
     add_boot(${kernel} plain cycles full test_crashes.Cycles test_crashes.Recovery test_crashes.Takeovers)
     add_boot(${kernel} isolcpus kills full test_crashes.Kills.test_protect test_crashes.Kills.test_release
@@ -73,9 +79,22 @@ foreach(kernel IN ITEMS 6.1 6.12)
     # It is among the longest, so it starts first.
     set_tests_properties(guest-${kernel}-kvm-main PROPERTIES COST 2000)
 endforeach()
+add_boot(7.2 testing-isolcpus main full ${main_job} test_routes test_undo test_real_time)
+add_boot(7.3 testing main full ${main_job} test_routes test_quieting.Network test_tuned.Beside)
+add_boot(7.3 kvm quiet full ${quiet} test_senders.VmExits test_doctor)
+add_boot(7.3 hardware main full test_quieting.Hardware)
+add_boot(7.3-rt testing main full ${main_job} test_routes test_accounting test_preempt_rt test_real_time)
+add_boot(7.3-arm64 arm64 main full ${main_job} test_routes test_accounting.Accounting.test_counts_agree_with_proc
+         test_senders.Senders.test_ipi_is_no_device test_senders.Senders.test_ksm)
+set_tests_properties(guest-7.3-arm64-arm64-main PROPERTIES FIXTURES_REQUIRED arm64)
+add_boot(7.3 busy tuned full test_tuned.Against.test_no_more_interruptions_than_tuned
+         test_tuned.Against.test_both_kinds_of_partition)
+add_boot(7.3 busy-tuned tuned full test_tuned.Against.test_no_more_interruptions_than_tuned
+         test_tuned.Against.test_both_kinds_of_partition)
+add_boot(7.3 busy-isolcpus tuned full test_tuned.Against.test_with_isolcpus)
 add_boot(7.3 testing tenants full test_libvirt test_containers test_audio
          test_walkthroughs.ServiceOrVm test_walkthroughs.Audio)
-add_boot(7.3 testing workloads full test_routes test_rules test_changes ${services})
+add_boot(7.3 testing workloads full test_rules test_changes ${services})
 add_boot(7.3 testing suspend full test_timekeeping.Suspend)
 add_boot(6.12 plain write-faults full test_write_faults)
 add_boot(6.12 plain bad-day full test_bad_day)

@@ -52,6 +52,24 @@ int sleepInThreads(const Arguments& arguments) {
     return pause();
 }
 
+/// spread [pinned]: two threads spin. With the word, they pin themselves to CPUs 2 and 3.
+int spread(const Arguments& arguments) {
+    std::vector<std::jthread> threads;
+    for (const Cpu cpu : {2U, 3U}) {
+        threads.emplace_back([&arguments, cpu] {
+            if (!arguments.empty()) {
+                kernel().setAffinity(0, {cpu});
+            }
+            prctl(PR_SET_NAME, cpu == 2 ? "first" : "second");
+            spinFor(1h);
+        });
+    }
+    if (!arguments.empty()) {
+        kernel().setAffinity(0, {2});
+    }
+    return pause();
+}
+
 /// Each datagram that it sends itself takes a soft IRQ on its own CPU.
 int sendDatagrams(const Arguments& /*none*/) {
     const FileDescriptor self(socket(AF_INET, SOCK_DGRAM, 0));
@@ -193,6 +211,7 @@ int main(int argc, char** argv) {
     const std::map<std::string, int (*)(const Arguments&)> loads{{"pin", pin},
                                                                  {"wake", wakeAndWork},
                                                                  {"threads", sleepInThreads},
+                                                                 {"spread", spread},
                                                                  {"datagrams", sendDatagrams},
                                                                  {"pair", startPair},
                                                                  {"burst", burst},

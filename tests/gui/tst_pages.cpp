@@ -137,10 +137,26 @@ private Q_SLOTS:
         QCOMPARE(findings.rows(), 0);
         EVENTUALLY(app.can("copy-boot-line") && findings.rows() == 2);
         App::press(Qt::Key_C, Qt::AltModifier);
-        EVENTUALLY(
-            QGuiApplication::clipboard()->text().startsWith("isolcpus=managed_irq,domain,2-3 "));
+        EVENTUALLY(QGuiApplication::clipboard()->text().startsWith("isolcpus=managed_irq,2-3 "));
         app.session.select(CpuSet::fromKernel("0-19"));
         EVENTUALLY(findings.placeholder().contains("housekeeping"));
+    }
+
+    void corePageExplainsACoreThatIsOwnedButSlow() {
+        FakeMachine machine;
+        machine.addServer(1, 1, 2, 1);
+        const Path cpu = "sys/devices/system/cpu/cpu1";
+        machine.write(cpu / "thermal_throttle/core_throttle_count", "40");
+        machine.write(cpu / "cpufreq/cpuinfo_max_freq", "4000000");
+        machine.write(cpu / "cpufreq/scaling_max_freq", "1200000");
+        App app({1}, machine.path());
+        app.click("go-core");
+        EVENTUALLY(app.banner("slowdowns").contains("limited to 1.20 GHz"));
+        QVERIFY(!app.banner("slowdowns").contains("heat")); // That was long ago.
+        machine.write(cpu / "thermal_throttle/core_throttle_count", "41");
+        EVENTUALLY(app.banner("slowdowns").contains("slowed by heat in the last minute"));
+        app.session.select({0});
+        QCOMPARE(app.banner("slowdowns"), "");
     }
 
     void hypervisorPageChartsStealAndListsExits() {

@@ -8,6 +8,7 @@ add_unit_test(tst_quieting coreshield_helper)
 add_unit_test(tst_refusal_budget coreshield_helper)
 add_unit_test(tst_rule_engine coreshield_simulation)
 add_unit_test(tst_rules coreshield_helper)
+add_unit_test(tst_starvation coreshield_helper)
 add_unit_test(tst_trace coreshield_helper coreshield_tools)
 add_unit_test(tst_vms coreshield_helper)
 

@@ -51,6 +51,20 @@ private Q_SLOTS:
         QCOMPARE(reading.workloads[picked].stolenNs, 60U);
     }
 
+    void threadOfAnIrqCountsAsThatIrq() {
+        CpuSnapshot snapshot = running(1100);
+        snapshot.state.task = {.start = 1060, .start_monotonic = 1065, .task_ns = 60};
+        snapshot.state.hard.total = {2, 5};
+        const std::map<std::uint32_t, cs_task> tasks{
+            {90, {.switches = 2, .run_ns = 50, .name = "irq/24-eth0", .kernel = 1}},
+            {91, {.switches = 1, .run_ns = 10, .name = "irq/25-mine"}}};
+        const CpuReading reading = CpuLedger().advance(snapshot, tasks, {{24, {2, 5}}});
+        QCOMPARE(split(reading), (Split{45, 0, 55, 0, 0}));
+        const InterruptUsage& row = reading.sample.hardSources.at(0);
+        QVERIFY(row.name == "24" && row.count == 2 && row.ns == 55);
+        QCOMPARE(reading.tasks.size(), 2U); // A program can call itself anything.
+    }
+
     void waitIsChargedWhileItLasts() {
         CpuSnapshot snapshot = running(1100);
         snapshot.running = TaskReading{{.pid = 9, .tid = 9}};

@@ -154,7 +154,7 @@ class HandoverTest : public QObject {
 
 private Q_SLOTS:
     void theSliceHoldsWhatNoWorkloadHas() {
-        QCOMPARE(holdersOf(journalWith({})), "2-3 root coreshield_2.slice");
+        QCOMPARE(holdersOf(journalWith({})), "2-3 isolated coreshield_2.slice");
         QCOMPARE(holdersOf(journalWith({unit(desk, {3})})),
                  "3 isolated desk.service; 2 isolated coreshield_2.slice");
         QCOMPARE(holdersOf(journalWith({unit(desk, {2}), unit(audio, {3})})),
@@ -193,8 +193,9 @@ private Q_SLOTS:
     void aUnitGetsItsCpuAndGivesItBack() {
         Tree tree;
         Journal journal = journalWith({});
-        QCOMPARE(tree.apply(journal), (QStringList{"coreshield_2.slice cpuset.cpus.partition=root",
-                                                   "coreshield_2.slice cpuset.cpus=2-3"}));
+        QCOMPARE(tree.apply(journal),
+                 (QStringList{"coreshield_2.slice cpuset.cpus.partition=isolated",
+                              "coreshield_2.slice cpuset.cpus=2-3"}));
         const QStringList empty = Tree::state();
         journal.workloads = {unit(desk, {3})};
         QCOMPARE(
@@ -203,8 +204,7 @@ private Q_SLOTS:
                          "coreshield-anchor =", "coreshield-anchor cgroup.subtree_control=+cpuset",
                          "coreshield_2.slice cpuset.cpus=2", "system.slice cpuset.cpus.exclusive=3",
                          "desk.service cpuset.cpus.exclusive=3",
-                         "desk.service cpuset.cpus.partition=isolated",
-                         "coreshield_2.slice cpuset.cpus.partition=isolated"}));
+                         "desk.service cpuset.cpus.partition=isolated"}));
         QCOMPARE(tree.apply(journal), QStringList{});
         journal.workloads.clear();
         tree.apply(journal);

@@ -4,7 +4,8 @@
 #include "helper/protection/protector.h"
 #include "helper/protection/read_back.h"
 #include "helper/protection/recovery.h"
-#include "system/cgroups.h"
+#include "system/knob_search.h"
+#include "system/partition.h"
 #include "tests/support/simulated_kernel.h"
 #include "tests/support/support.h"
 
@@ -103,6 +104,48 @@ private Q_SLOTS:
         QCOMPARE(desktop.machine.maskOf(desktop.desk), "3");
         desktop.protector->withdraw({}, deskService(), {});
         QCOMPARE(desktop.machine.state(), empty);
+    }
+
+    void partitionIsIsolatedUnlessThreadsNeedSpreading() {
+        Desktop desktop;
+        const auto typeAfter = [&](const CpuSet& mask) {
+            desktop.machine.setAffinity(desktop.desk, mask);
+            desktop.protector->reconcile(Depth::Quick);
+            return Partition::read(serviceCgroup).type;
+        };
+        desktop.protect({.cpus = {2, 3}});
+        QCOMPARE(Partition::read("/coreshield_2.slice").type, "isolated");
+        desktop.admit({2, 3}, deskService());
+        QCOMPARE(typeAfter({2, 3}), "root");
+        QCOMPARE(typeAfter({2}), "isolated");
+        QCOMPARE(typeAfter({2, 3}), "root");
+        QCOMPARE(typeAfter({2}), "root"); // It might let go again at any moment.
+        desktop.release({3});
+        QCOMPARE(typeAfter({2}), "isolated");
+    }
+
+    void deadlineTaskIsMovedAndTheLimitIsPutBackEvenAfterACrash() {
+        for (const bool crashes : {false, true}) {
+            Desktop desktop;
+            const Pid reserved =
+                desktop.machine.start({.name = "reserved", .hasReservation = true});
+            const Path limit = realTimeLimit().path;
+            desktop.machine.beforeChange = [&] {
+                if (crashes && readValue(limit) == "-1") {
+                    desktop.machine.beforeChange = [] {};
+                    throw SimulatedKernel::Kill();
+                }
+            };
+            try {
+                desktop.protect({.cpus = {3}});
+                QVERIFY(!crashes);
+            } catch (const SimulatedKernel::Kill&) {
+                desktop.restart();
+                desktop.protect({.cpus = {3}});
+            }
+            desktop.protector->expect({{deskService(), {}, {3}}}); // Only the guard holds it then.
+            QCOMPARE(desktop.machine.maskOf(reserved) + " " + readValue(limit), "0-2 950000");
+        }
     }
 
     void ruleKeepsNoUnitOnItsCpuAfterAWithdrawalOrRelease() {

@@ -1,6 +1,7 @@
 // Quieting on a folder that stands in for /proc and /sys. Only here is there a cpufreq to test.
 #include "helper/protection/irqbalance_socket.h"
 #include "helper/protection/quieting.h"
+#include "system/knob_search.h"
 #include "tests/support/support.h"
 
 using namespace coreshield;
@@ -128,6 +129,60 @@ private Q_SLOTS:
         bench.apply({});
         QCOMPARE(bench.read("proc/irq/11/smp_affinity_list"), "0-3");
         QCOMPARE(bench.read("proc/irq/12/smp_affinity_list"), "3");
+    }
+
+    void turboIsTurnedOffByTheNarrowestSwitch() {
+        Bench bench;
+        const std::string cpu = "sys/devices/system/cpu/";
+        QVERIFY(whyNot(ProtectOption::NoTurbo, {3}));
+        std::string earlier;
+        for (const auto& [name, on, off] : {std::tuple("cpufreq/boost", "1", "0"),
+                                            {"intel_pstate/no_turbo", "0", "1"},
+                                            {"cpufreq/policy2/boost", "1", "0"}}) {
+            const std::string file = cpu + name;
+            bench.root.write(file, on);
+            QVERIFY(!whyNot(ProtectOption::NoTurbo, {3}));
+            const std::string untouched = bench.read(earlier.empty() ? irq : earlier.c_str());
+            bench.apply({3}, {ProtectOption::NoTurbo});
+            QCOMPARE(bench.read(file.c_str()), off);
+            QVERIFY(earlier.empty() || bench.read(earlier.c_str()) == untouched);
+            bench.ledger = bench.commits.at(bench.commits.size() - 2); // As a crash would leave it.
+            bench.apply({});
+            QCOMPARE(bench.read(file.c_str()), on);
+            earlier = file;
+        }
+    }
+
+    void siblingLeavesTheMasksBeforeItGoesOffline() {
+        Bench bench;
+        const char* online = "sys/devices/system/cpu/cpu2/online";
+        for (const char* cpu : {"cpu2", "cpu3"}) {
+            bench.root.write(Path("sys/devices/system/cpu") / cpu / "topology/thread_siblings_list",
+                             "2-3");
+        }
+        QCOMPARE(whyNot(ProtectOption::OfflineSibling, {3}), "CPU 2 cannot go offline");
+        bench.root.write(online, "1");
+        QVERIFY(whyNot(ProtectOption::OfflineSibling, {2, 3}) &&
+                !whyNot(ProtectOption::OfflineSibling, {3}));
+        bench.apply({3}, {ProtectOption::OfflineSibling});
+        bench.root.write("sys/devices/system/cpu/cpu3/topology/thread_siblings_list", "3");
+        bench.apply({3}, {ProtectOption::OfflineSibling});
+        QCOMPARE(bench.read(online) + " " + bench.read(irq), "0 0-1");
+        bench.apply({});
+        QCOMPARE(bench.read(online), "1");
+        QCOMPARE(bench.changed(), Files{});
+    }
+
+    void nothingIsSentToATicklessCpuOrSteeredOnAnIpi() {
+        Bench bench;
+        bench.root.write("sys/devices/system/cpu/nohz_full", "2-3");
+        bench.root.write("proc/irq/2/smp_affinity_list", "0-3");
+        bench.root.write("sys/kernel/irq/2/actions", "IPI");
+        bench.apply({3});
+        QCOMPARE(bench.read(irq) + " " + bench.read("proc/irq/2/smp_affinity_list"), "0-1 0-3");
+        QVERIFY(errorOf([] {
+                    Machine::read().requireHousekeeping({0, 1}, {});
+                }).contains("no housekeeping CPU"));
     }
 
     void fightOverTheGovernorIsGivenUp() {

@@ -2,6 +2,7 @@
 #include "helper/ebpf/name_resolver.h"
 #include "helper/monitoring/redactor.h"
 #include "model/trace_formatter.h"
+#include "system/kernel.h"
 #include "tests/support/support.h"
 #include "tools/probe/gap_matcher.h"
 #include "tools/probe/probe_loop.h"
@@ -78,6 +79,53 @@ private Q_SLOTS:
             timelineOf(found.records.at(0)),
             "Local timer 5, Leaving the interrupt 1, Soft IRQ TIMER 4, Leaving the interrupt 2, "
             "rival 65, >Rescheduling 3");
+    }
+
+    void softIrqThatIsPreemptedByAnIrqThreadIsOneInterruption() {
+        const FakeRoot machine;
+        kernel().root = machine.path();
+        machine.write("sys/kernel/irq/24/actions", "eth0");
+        constexpr cs_actor handler{
+            .pid = 90, .tid = 90, .flags = CS_ACTOR_KERNEL, .name = "irq/24-eth0"};
+        Script cpu;
+        cpu.at(100 * us, CS_EVENT_SOFT_ENTER, 3);
+        cpu.at(110 * us, CS_EVENT_SOFT_LEAVE);
+        cpu.hand(110 * us, workload, handler, true);
+        cpu.hand(130 * us, handler, workload, false);
+        cpu.at(130 * us, CS_EVENT_SOFT_ENTER, 3, 1);
+        cpu.at(135 * us, CS_EVENT_SOFT_LEAVE);
+        QCOMPARE(timelineOf(cpu.until(1000 * us).records.at(0)),
+                 "Soft IRQ NET_RX 10, IRQ 24 (eth0) 20, Soft IRQ NET_RX 5");
+    }
+
+    void ipiOnAnIrqLineHasItsSenderAndNoDeviceAdvice() {
+        const FakeRoot machine;
+        kernel().root = machine.path();
+        machine.write("sys/kernel/irq/2/actions", "IPI");
+        machine.write("sys/kernel/irq/2/hwirq", "1");
+        machine.write("sys/kernel/irq/11/actions", "arch_timer");
+        machine.write("sys/kernel/irq/55/actions", "resched3");
+        Script cpu;
+        cpu.builder = InterruptionBuilder(0, 0, IpiLines::find());
+        cpu.builder.restart({.running = workload, .isWorkload = true});
+        cpu.at(10 * us, CS_EVENT_IPI, CS_VECTOR_CALL_FUNCTION, 0, rival);
+        cpu.irq(20 * us, 60 * us, CS_VECTORS + 2);
+        cpu.at(110 * us, CS_EVENT_IPI, CS_VECTOR_CALL_FUNCTION, 0,
+               {.pid = 50, .flags = CS_ACTOR_KERNEL, .name = "ksmd"});
+        cpu.irq(120 * us, 150 * us, CS_VECTORS + 2);
+        cpu.at(210 * us, CS_EVENT_IPI, CS_VECTOR_RESCHEDULE, 0, {.pid = 51, .name = "ksmd"});
+        cpu.irq(220 * us, 240 * us, CS_VECTORS + 55);
+        cpu.irq(320 * us, 330 * us, CS_VECTORS + 11);
+        QStringList seen;
+        for (const Interruption& record : cpu.until(1000 * us).records) {
+            const Segment& ipi = record.timeline.at(0);
+            seen << QString::fromStdString(ipi.cause.name + " " + ipi.actor.value_or(Actor{}).name +
+                                           ": " + ipi.cause.advice().substr(0, 16));
+        }
+        seen.sort();
+        QCOMPARE(seen,
+                 (QStringList{"11 : A timer fires on", "55 ksmd: Another CPU woke",
+                              "IPI1 ksmd: KSM merges equal", "IPI1 rival: Another CPU made"}));
     }
 
     void workloadThatRanInBetweenHadTwo() {

@@ -15,7 +15,9 @@
 namespace coreshield {
 namespace {
 
-constexpr std::array settings{std::pair("proc/irq/9/smp_affinity_list", "0-3"),
+constexpr const char* realTimeLimit = "proc/sys/kernel/sched_rt_runtime_us";
+constexpr std::array settings{std::pair(realTimeLimit, "950000"),
+                              std::pair("proc/irq/9/smp_affinity_list", "0-3"),
                               std::pair("proc/irq/10/smp_affinity_list", "3"),
                               std::pair("proc/sys/kernel/watchdog_cpumask", "0-3")};
 
@@ -214,6 +216,11 @@ bool SimulatedKernel::setAffinity(Pid tid, const CpuSet& cpus) {
     const auto task = tasks_.find(tid);
     if (task == tasks_.end() || !effective(task->second.cgroup).intersects(cpus)) {
         errno = task == tasks_.end() ? ESRCH : EINVAL;
+        return false;
+    }
+    if (task->second.hasReservation && !cpus.includes(allCpus()) &&
+        readValue(root / realTimeLimit) != "-1") {
+        errno = EBUSY;
         return false;
     }
     task->second.asked = cpus;

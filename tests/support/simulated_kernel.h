@@ -26,6 +26,7 @@ public:
         Uid uid = getuid();
         CpuSet asked{0, 1, 2, 3};
         bool isSetuid = false;
+        bool hasReservation = false; // As under SCHED_DEADLINE, it may not give up CPUs.
     };
 
     SimulatedKernel();

@@ -114,16 +114,21 @@ private Q_SLOTS:
                             const char* id, const char* pattern) {
             QTest::addRow("%s", line) << line << isolated << tickless << id << pattern;
         };
-        row("isolcpus=managed_irq,2-3", "", "", "isolcpus",
-            "^medium.*any flag cancels.*isolcpus=managed_irq,domain,2");
-        row("isolcpus=managed_irq,domain,2-3", "2-3", "", "isolcpus", "^info.*In effect: CPUs 2-3");
+        row("isolcpus=managed_irq,2-3", "", "", "isolcpus", "^info.*managed_irq for CPUs 2-3");
+        row("isolcpus=2", "2", "", "isolcpus",
+            "^low.*managed_irq for no CPU.*with isolcpus=managed_irq,2,");
+        row("isolcpus=2-3", "2-3", "", "isolcpus-domain",
+            "^low.*with isolcpus=domain,3 isolcpus=managed_irq,2-3,");
+        row("isolcpus=managed_irq,domain,2-3", "2-3", "", "isolcpus",
+            "^info.*managed_irq for CPUs 2-3");
         row("isolcpus=2-16", "", "", "isolcpus",
             "^medium.*isolcpus=2-16 is no list.*0 to 15.*ignores all");
         row("isolcpus=2-10:2", "", "", "isolcpus", "^medium.*ignores all");
         row("isolcpus=2-7,^3", "", "", "isolcpus", "^medium.*ignores all");
         row("isolcpus=0x0c", "", "", "isolcpus", "^medium.*ignores all");
         row("isolcpus=all", "", "", "isolcpus", "^medium.*ignores all");
-        row("isolcpus=2 isolcpus=3", "2", "", "isolcpus", "^low.*isolcpus=2 wins over isolcpus=3");
+        row("isolcpus=2 isolcpus=3", "2", "", "isolcpus",
+            "^medium.*isolcpus=2 wins over isolcpus=3");
         row("nohz_full=3 nohz_full=2", "", "3", "nohz-full",
             "^high.*nohz_full=3 wins over nohz_full=2");
         row("rcu_nocbs=2 rcu_nocbs=3", "", "", "rcu-nocbs",
@@ -133,7 +138,7 @@ private Q_SLOTS:
         row("nohz_full=2-3", "", "2-3", "rcu-nocbs", "^info.*In effect: CPUs 2-3");
         row("nohz-full=2", "", "2", "nohz-full",
             "^info.*Requested: nohz-full=2. In effect: CPU 2. ");
-        row("isolcpus=\"2 3\" quiet", "2-3", "", "isolcpus", "^info");
+        row("isolcpus=\"2 3\" quiet", "2-3", "", "isolcpus-domain", "domain, for CPUs 2-3");
         row("isolcpus=nohz,domain,2", "2", "2", "nohz-full", "^info.*Requested: isolcpus=nohz");
         row("isolcpus=managed_irq,2 isolcpus=domain,2", "2", "", "isolcpus", "^info");
         row("-- isolcpus=2", "", "", "isolcpus", "^medium.*goes to init");
@@ -196,15 +201,13 @@ private Q_SLOTS:
         TELLS(slow, "governor", "powersave.*--performance");
         TELLS(slow, "idle-states", "220 µs.*C6");
         TELLS(slow, "thermal", "1,200 of the package");
-        TELLS(slow, "turbo", "echo 1 . sudo tee /sys/devices/system/cpu/intel_pstate/no_turbo");
+        TELLS(slow, "turbo", "intel_pstate/no_turbo is 0.*--no-turbo");
         TELLS(slow, "battery", "^high.*BAT0");
         TELLS(slow, "lockdown", "^info");
         QVERIFY(std::ranges::is_sorted(slow.findings, {}, &Finding::severity) &&
                 slow.missing.empty());
         TELLS(laptop.of("3"), "smt-sibling", "shared with CPU 2.*protect 2-3");
-        QCOMPARE(
-            laptop.of("3").bootParameters,
-            "isolcpus=managed_irq,domain,2-3 nohz_full=2-3 rcu_nocbs=2-3 irqaffinity=0-1,4-19");
+        QCOMPARE(laptop.of("3").bootParameters, "isolcpus=managed_irq,2-3 nohz_full=2-3");
 
         laptop.writeAll({{cpu + "power/pm_qos_resume_latency_us", "2"},
                          {"sys/class/power_supply/BAT0/scope", "Device"}});
@@ -213,6 +216,52 @@ private Q_SLOTS:
         QCOMPARE(best.cpus, CpuSet({10, 11}));
         QCOMPARE(told(best, "slow-core") + told(best, "smt-sibling") + told(best, "hypervisor"),
                  "");
+    }
+
+    void ownedButSlow() {
+        Examined machine;
+        machine.addServer(1, 1, 2, 2); // CPUs 1 and 3 share a core.
+        const std::string clock = "sys/devices/system/cpu/cpu3/cpufreq/";
+        const char* counts = " CPU0 CPU1 CPU2 CPU3\nLOC: 1 1 1 1";
+        machine.writeAll(
+            {{"earlier/proc/uptime", "99.00 1"},
+             {"earlier/proc/interrupts", counts},
+             {"proc/interrupts", counts},
+             {"earlier/proc/stat", "cpu1 0 0 0 0 0 0 0 0 0 0\ncpu3 0 0 0 0 0 0 0 0 0 0"},
+             {"proc/stat", "cpu1 5 0 0 95 0 0 0 0 0 0\ncpu3 5 0 0 95 0 0 0 0 0 0"},
+             {clock + "base_frequency", "3000000"},
+             {clock + "cpuinfo_max_freq", "5000000"},
+             {clock + "scaling_max_freq", "3000000"},
+             {clock + "scaling_cur_freq", "800000"}});
+        QCOMPARE(told(machine.of("3"), "frequency") + told(machine.of("3"), "busy-sibling"),
+                 ""); // It idles.
+
+        machine.write("proc/stat", "cpu1 70 0 0 30 0 0 0 0 0 0\ncpu3 100 0 0 0 0 0 0 0 0 0");
+        TELLS(machine.of("3"), "frequency", "running at only 0.80 GHz.*made for 3.00 GHz");
+        TELLS(machine.of("3"), "busy-sibling",
+              "^high: CPU 3: slowed by CPU 1.*70%.*offline-sibling");
+        QCOMPARE(told(machine.of("1,3"), "busy-sibling"), "");
+        machine.setList("nohz_full", "3");
+        QCOMPARE(told(machine.of("3"), "frequency"), "");
+        machine.write(clock + "scaling_max_freq", "1200000");
+        TELLS(machine.of("3"), "frequency", "limited to 1.20 GHz");
+
+        for (const auto& [count, pattern] :
+             {std::pair(0U, "^$"), {2, "^medium.*: 2\\."}, {60, "^high.*: 60\\."}}) {
+            Diagnosis found = machine.of("3");
+            found.addSmis({count, 60'000'000'000});
+            TELLS(found, "smi", pattern);
+        }
+    }
+
+    void featuresAreOnlyClaimedIfTheyWereTried() {
+        Examined machine;
+        machine.addServer(1, 1, 2, 1);
+        TELLS(machine.of(), "features", "^info.*was not tried");
+        TELLS(Diagnosis::of(machine.path(), {}, {}, FeatureTrial{}), "features", "^info.*all work");
+        const FeatureTrial refused{{{feature::shield, "It needs fentry.", "Do without."}}};
+        TELLS(Diagnosis::of(machine.path(), {}, {}, refused), "features",
+              "^medium.*It needs fentry.*Do without");
     }
 
     void serverWithOfflineCpus() {
@@ -241,7 +290,7 @@ private Q_SLOTS:
         TELLS(loud, "clocksource", "^high.*tsc=reliable");
         TELLS(loud, "rt-throttling", "50.0 ms in every 1.00 s");
         TELLS(loud, "cgroup", "^medium.*v1");
-        QVERIFY(loud.bootParameters.ends_with("irqaffinity=0-36,40-76"));
+        QCOMPARE(told(loud, "irqaffinity"), ""); // It adds nothing to protection.
         QVERIFY(errorOf([&] { server.of("38"); }).contains("CPU 38 is offline"));
         QVERIFY(errorOf([&] { server.of("0-37,40-77"); }).contains("housekeeping"));
     }
@@ -315,9 +364,7 @@ private Q_SLOTS:
         machine.setList("nohz_full", "3,7");
         machine.writeAll({{"proc/cmdline", "nohz_full=3,7"}, {"proc/15/comm", "rcuos/0"}});
         TELLS(machine.of("2"), "rcu-nocbs", "^medium.*In effect: CPUs 3,7");
-        QCOMPARE(machine.of("2").bootParameters,
-                 "isolcpus=managed_irq,domain,2-3,6-7 nohz_full=2-3,6-7 rcu_nocbs=2-3,6-7 "
-                 "irqaffinity=0-1,4-5");
+        QCOMPARE(machine.of("2").bootParameters, "isolcpus=managed_irq,2-3,6-7 nohz_full=2-3,6-7");
         TELLS(machine.of("4"), "boot-cpu", "shares a core");
         machine.write("proc/cmdline", "rcu_nocbs=2-8");
         TELLS(machine.of("1"), "rcu-nocbs", "^low.*In effect: CPUs 0-7.*for all CPUs");

@@ -1,26 +1,19 @@
 #include "tools/doctor/activity.h"
 
-#include "base/rows.h"
 #include "base/text.h"
 #include "base/translation.h"
+#include "model/irq_role.h"
 
 #include <thread>
 
 namespace coreshield::doctor {
 
 bool Activity::Source::isTick() const {
-    const auto words = split(description);
-    const std::string_view last = words.empty() ? "" : words.back();
-    return name == "HVS" || last == "arch_timer" ||
-           (last.starts_with("timer") && isDecimal(last.substr(5)));
+    return name == "HVS" || roleOfIrq(description) == IrqRole::Timer;
 }
 
 bool Activity::Source::isDevice() const {
-    const auto words = split(description);
-    const std::string_view last = words.empty() ? "" : words.back();
-    const std::string_view stem = last.substr(0, last.find_last_not_of("0123456789") + 1);
-    return isDecimal(name) && !isTick() &&
-           !contains(split("IPI resched callfunc callfuncsingle irqwork spinlock debug"), stem);
+    return isDecimal(name) && roleOfIrq(description) == IrqRole::Device;
 }
 
 Activity::Reading Activity::read(const SystemFiles& files, const Path& folder) {
@@ -92,6 +85,9 @@ NoiseByCpu Activity::noise() const {
     for (const Cpu cpu : isKnown() ? later_.interrupts.columns : std::vector<Cpu>{}) {
         for (const InterruptUsage& row : growth.on(cpu)) {
             noise[cpu].hardIrqs += static_cast<double>(row.count) / seconds_;
+        }
+        if (earlier_.ticks.contains(cpu) && later_.ticks.contains(cpu)) {
+            noise[cpu].busy = later_.ticks.at(cpu).busyShareSince(earlier_.ticks.at(cpu));
         }
     }
     return noise;

@@ -14,7 +14,6 @@ public:
     static constexpr std::chrono::seconds span{1};
 
     struct Source {
-        /// Under Xen and on Arm, the tick and the IPIs have numbers, as devices do.
         bool isTick() const;
         bool isDevice() const;
 

@@ -136,10 +136,14 @@ BootParameters BootParameters::parse(std::string_view commandLine, Cpu last) {
     }
     if (!isolation.isolates()) {
         found.isolcpus.cpus = {};
-        found.isolcpus.mistakes.push_back(
-            filled(translate("doctor", "%1 isolates nothing from the scheduler: any flag cancels "
-                                       "the default one, \"domain\"."),
-                   isolation.shown));
+    }
+    for (const BootWord& word : words) {
+        if (word.name != "isolcpus" || word.isForInit || !found.managedIrqs.empty()) {
+            continue;
+        }
+        if (const Mention mention = mentionOf(word, last); mention.has("managed_irq")) {
+            found.managedIrqs = mention.cpus.value_or(CpuSet{});
+        }
     }
     return found;
 }

@@ -26,6 +26,7 @@ struct BootParameters {
     static BootParameters parse(std::string_view commandLine, Cpu last);
 
     CpuRequest isolcpus; // Its CPUs are those that the scheduler is to leave alone.
+    CpuSet managedIrqs;  // Those that isolcpus=managed_irq keeps the queues of devices off.
     CpuRequest nohzFull;
     CpuRequest rcuNocbs;
     CpuRequest irqAffinity;

@@ -13,7 +13,7 @@
 namespace coreshield::doctor {
 namespace {
 
-/// None of them makes the kernel interrupt a CPU, as a frequency or a temperature would.
+/// None of them makes the kernel interrupt a CPU, as cpuinfo_cur_freq or a temperature would.
 constexpr auto filesByFolder = std::to_array<std::pair<const char*, const char*>>({
     {"proc/irq", "default_smp_affinity"},
     {"proc/irq/*", "effective_affinity_list smp_affinity_list"},
@@ -28,11 +28,14 @@ constexpr auto filesByFolder = std::to_array<std::pair<const char*, const char*>
     {"sys/devices/system/cpu/cpu*",
      "cpu_capacity cpufreq/scaling_governor power/pm_qos_resume_latency_us "
      "topology/thread_siblings_list topology/physical_package_id"},
+    {"sys/devices/system/cpu/cpu*/cpufreq",
+     "boost base_frequency cpuinfo_max_freq scaling_max_freq scaling_cur_freq"},
     {"sys/devices/system/cpu/cpu*/cpuidle/state*", "name latency disable"},
     {"sys/devices/system/cpu/cpu*/thermal_throttle", "core_throttle_count package_throttle_count"},
     {"sys/fs/cgroup", "cgroup.controllers cpuset.cpus.effective cpuset/cpuset.cpus"},
     {"sys/hypervisor", "type"},
     {"sys/kernel/irq/*", "actions"},
+    {"sys/kernel/mm", "ksm/run transparent_hugepage/enabled"},
     {"sys/kernel/security", "lockdown"},
 });
 

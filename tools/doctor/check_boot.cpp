@@ -31,7 +31,11 @@ std::string bootWith(const CheckContext& context, const std::string& parameter) 
 }
 
 std::string isolcpusWord(const CheckContext& context) {
-    return "isolcpus=managed_irq,domain," + coresOf(context).toString();
+    // The domain flag stays only for the sake of other CPUs that have it now.
+    const Machine& machine = context.machine();
+    const CpuSet others = machine.isolated - machine.protectable(context.cpus, {});
+    return (others.empty() ? "" : "isolcpus=domain," + others.toString() + " ") +
+           "isolcpus=managed_irq," + coresOf(context).toString();
 }
 
 std::string irqAffinityWord(const CheckContext& context) {
@@ -62,24 +66,36 @@ Finding compared(Finding finding, const CpuRequest& request, const std::string& 
     return finding;
 }
 
-Finding onIsolcpus(const CheckContext& context, const CpuRequest& request) {
-    const CpuSet& isolated = context.machine().isolated;
-    const bool holds = isolated.includes(context.cpus);
+Finding onIsolcpus(const CheckContext& context, const BootParameters& asked) {
+    const CpuSet reached = context.cpus - asked.managedIrqs;
     return compared(
         {"isolcpus",
          Severity::Low,
-         holds ? filled(translate(
-                            "doctor",
-                            "%1: isolated at boot, though any program may still ask to run there."),
-                        context.cpus.label())
-               : filled(translate("doctor", "%1: not isolated at boot."),
-                        (context.cpus - isolated).label()),
+         reached.empty() ? filled(translate("doctor", "%1: the queues of devices keep off."),
+                                  context.cpus.label())
+                         : filled(translate("doctor", "%1: the queues of devices can fire there."),
+                                  reached.label()),
          {},
-         translate("doctor", "The queues of disks and network cards can then fire there. isolcpus "
-                             "has a price: until the next boot the core runs only what is pinned "
-                             "to it, with no load balancing."),
+         translate("doctor", "The kernel manages the IRQs of NVMe and virtio queues itself, so "
+                             "protection cannot move them."),
          bootWith(context, isolcpusWord(context))},
-        request, listOrNone(isolated), holds);
+        asked.isolcpus,
+        filled(translate("doctor", "managed_irq for %1"), listOrNone(asked.managedIrqs)),
+        reached.empty());
+}
+
+Finding onDomainIsolation(const CheckContext& context) {
+    return {
+        "isolcpus-domain",
+        Severity::Low,
+        filled(translate("doctor",
+                         "%1: taken from the scheduler at boot, which protection does not need."),
+               (context.cpus & context.machine().isolated).label()),
+        filled(translate("doctor", "isolcpus has its default flag, domain, for %1."),
+               context.machine().isolated.label()),
+        translate("doctor", "Any program may still ask to run there. Threads that do not pin "
+                            "themselves pile up on one CPU, and no sched_ext scheduler can load."),
+        bootWith(context, isolcpusWord(context))};
 }
 
 Finding onTick(const CheckContext& context, const CpuRequest& request) {
@@ -154,9 +170,10 @@ Finding onIrqAffinity(const CheckContext& context, const CpuRequest& request, co
 
 std::string bootLineFor(const CheckContext& context) {
     const bool stopsTick = context.canStopTick() && !wantedTickless(context).empty();
-    return fmt::format("{}{} rcu_nocbs={} {}", isolcpusWord(context),
-                       stopsTick ? " nohz_full=" + wantedTickless(context).toString() : "",
-                       coresOf(context).toString(), irqAffinityWord(context));
+    // nohz_full moves RCU's callbacks too, and protection moves all other IRQs.
+    return fmt::format("{} {}", isolcpusWord(context),
+                       stopsTick ? "nohz_full=" + wantedTickless(context).toString()
+                                 : "rcu_nocbs=" + coresOf(context).toString());
 }
 
 Findings checkBoot(const CheckContext& context) {
@@ -167,11 +184,14 @@ Findings checkBoot(const CheckContext& context) {
     constexpr std::size_t longest = 8192; // Twice what any architecture takes.
     const auto asked = BootParameters::parse(commandLine->substr(0, longest),
                                              context.machine().possible.list().back());
-    Findings findings{onTick(context, asked.nohzFull), onIsolcpus(context, asked.isolcpus),
+    Findings findings{onTick(context, asked.nohzFull), onIsolcpus(context, asked),
                       onRcu(context, asked.rcuNocbs)};
+    if (context.machine().isolated.intersects(context.cpus)) {
+        findings.push_back(onDomainIsolation(context));
+    }
     const auto mask = attempt(
         [&] { return CpuSet::fromHex(context.files.value("proc/irq/default_smp_affinity")); });
-    if (mask.ok() && !mask.value().empty()) {
+    if (!asked.irqAffinity.written.empty() && !mask.valueOr({}).empty()) {
         findings.push_back(onIrqAffinity(context, asked.irqAffinity, mask.value()));
     }
     return findings;

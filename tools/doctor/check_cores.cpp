@@ -70,7 +70,7 @@ void addDeviceIrqs(Findings& findings, const CheckContext& context) {
              ? filled(
                    translate("doctor",
                              "What stays is a queue that the kernel manages: do that device's I/O "
-                             "from another CPU, or boot with isolcpus=managed_irq,domain,%1."),
+                             "from another CPU, or boot with isolcpus=managed_irq,%1."),
                    context.cpus.toString())
              : filled(translate("doctor", "Run \"%1\", which moves every IRQ that can move."),
                       protectCommand(context))});

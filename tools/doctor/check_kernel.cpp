@@ -6,10 +6,6 @@
 namespace coreshield::doctor {
 namespace {
 
-bool hasWord(const std::string& text, std::string_view word) {
-    return contains(split(text), word);
-}
-
 void addClock(Findings& findings, const SystemFiles& files) {
     const Path folder = "sys/devices/system/clocksource/clocksource0";
     const std::string clock = files.value(folder / "current_clocksource");
@@ -28,15 +24,6 @@ void addClock(Findings& findings, const SystemFiles& files) {
                              "See why the kernel gave up the TSC, with \"sudo dmesg | grep -i "
                              "tsc\". If the TSC is sound, boot with tsc=reliable.")});
     }
-}
-
-/// 0.0 if it cannot be read.
-std::pair<unsigned, unsigned> versionOf(const SystemFiles& files) {
-    const std::string release = files.value("proc/sys/kernel/osrelease");
-    const auto parts = split(release, ".-+");
-    return parts.size() < 2 ? std::pair(0U, 0U)
-                            : std::pair(toNumber<unsigned>(parts[0]).value_or(0),
-                                        toNumber<unsigned>(parts[1]).value_or(0));
 }
 
 void addRealTimeLimit(Findings& findings, const SystemFiles& files) {
@@ -65,9 +52,11 @@ void addRealTimeLimit(Findings& findings, const SystemFiles& files) {
              filled(translate("doctor", "kernel.sched_rt_runtime_us is %1, of %2."), *runtime,
                     *period),
              translate("doctor", "It matters only under SCHED_FIFO or SCHED_RR."),
-             translate("doctor", "On a protected core, run the loop without real-time priority. "
-                                 "\"sudo sysctl kernel.sched_rt_runtime_us=-1\" lifts the limit, "
-                                 "and lets such a task starve the kernel's threads.")});
+             translate(
+                 "doctor",
+                 "On a protected core, run the loop without real-time priority. "
+                 "\"sudo sysctl kernel.sched_rt_runtime_us=-1\" lifts the limit, "
+                 "and lets such a task starve the kernel's threads, except on a protected core.")});
     }
 }
 
@@ -96,79 +85,48 @@ void addCgroups(Findings& findings, const SystemFiles& files) {
     }
 }
 
-void addFeatures(Findings& findings, const SystemFiles& files) {
-    const std::string release = files.value("proc/sys/kernel/osrelease");
-    const auto version = versionOf(files);
-    const std::string lockdown = files.value("sys/kernel/security/lockdown");
-    const std::string kernel = filled(translate("doctor", "The kernel is %1."), release);
-    const std::size_t before = findings.size();
-    if (version.first == 0) {
-        return;
-    }
-    if (version < std::pair(6U, 1U)) {
-        findings.push_back({"kernel-version", Severity::High,
-                            translate("doctor", "This kernel is older than Core Shield needs."),
-                            kernel,
-                            translate("doctor", "Measuring and protection may both be refused."),
-                            translate("doctor", "Use Linux 6.1 or later.")});
-    } else if (version < std::pair(6U, 4U)) {
-        findings.push_back({"ipi-senders", Severity::Info,
-                            translate("doctor", "This kernel does not tell who sent an IPI."),
-                            kernel, translate("doctor", "A trace names the kind of IPI only."),
-                            translate("doctor", "Use Linux 6.4 or later.")});
-    }
-    if (!files.has("sys/kernel/btf/vmlinux")) {
+void addMemoryScanners(Findings& findings, const SystemFiles& files) {
+    if (files.value("sys/kernel/mm/ksm/run") == "1") {
         findings.push_back(
-            {"btf", Severity::High, translate("doctor", "This kernel has no BTF type information."),
-             translate("doctor", "There is no /sys/kernel/btf/vmlinux."),
-             translate("doctor",
-                       "Core Shield can count, but cannot time, trace or name intruders."),
+            {"ksm", Severity::Medium, translate("doctor", "KSM is merging pages."),
+             translate("doctor", "/sys/kernel/mm/ksm/run is 1."),
              translate(
                  "doctor",
-                 "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as the distributions' are.")});
-    } else if (const std::string ftrace = files.value("proc/sys/kernel/ftrace_enabled");
-               ftrace != "1") {
+                 "It sends IPIs to a workload whose memory it may merge, as that of a QEMU guest."),
+             "echo 0 | sudo tee /sys/kernel/mm/ksm/run"});
+    }
+    if (hasWord(files.value("sys/kernel/mm/transparent_hugepage/enabled"), "[always]")) {
         findings.push_back(
-            {"fentry", Severity::Medium,
-             translate("doctor", "eBPF cannot hook kernel functions here."),
-             ftrace.empty() ? translate("doctor", "There is no kernel.ftrace_enabled.")
-                            : translate("doctor", "kernel.ftrace_enabled is 0."),
+            {"khugepaged", Severity::Low,
+             translate("doctor", "khugepaged rearranges every program's memory."),
+             translate("doctor", "Transparent huge pages are set to \"always\"."),
              translate("doctor",
-                       "Intruders are not listed, and a hypervisor's interrupts are not timed."),
-             ftrace.empty()
-                 ? translate("doctor", "Use a kernel built with CONFIG_FUNCTION_TRACER=y.")
-                 : "sudo sysctl kernel.ftrace_enabled=1"});
-    }
-    if (!lockdown.empty() && !hasWord(lockdown, "[none]")) {
-        const bool isStrict = hasWord(lockdown, "[confidentiality]");
-        findings.push_back(
-            {"lockdown", isStrict ? Severity::High : Severity::Info,
-             translate("doctor", "The kernel is locked down, as under Secure Boot."),
-             filled(translate("doctor", "Lockdown: %1."), lockdown),
-             isStrict ? translate("doctor", "eBPF may not read kernel memory, so Core Shield "
-                                            "cannot time, trace or name intruders.")
-                      : translate("doctor", "Only the option --redirect is lost."),
-             isStrict ? translate("doctor", "Boot with lockdown=integrity.") : ""});
-    }
-    if (findings.size() == before) {
-        findings.push_back(
-            {"features", Severity::Info,
-             translate("doctor", "This kernel has what each of Core Shield's features needs."),
-             filled(translate("doctor", "It is %1, with BTF and ftrace, and shows no lockdown."),
-                    release),
-             translate("doctor", "A security policy can still refuse one. \"core-shieldctl "
-                                 "status\" then says so.")});
+                       "It sends IPIs to a workload as it joins its pages. Huge pages also make "
+                       "many programs faster, so change this only if a trace names khugepaged."),
+             "echo madvise | sudo tee /sys/kernel/mm/transparent_hugepage/enabled"});
     }
 }
 
 } // namespace
+
+bool hasWord(const std::string& text, std::string_view word) {
+    return contains(split(text), word);
+}
+
+std::pair<unsigned, unsigned> versionOf(const SystemFiles& files) {
+    const std::string release = files.value("proc/sys/kernel/osrelease");
+    const auto parts = split(release, ".-+");
+    return parts.size() < 2 ? std::pair(0U, 0U)
+                            : std::pair(toNumber<unsigned>(parts[0]).value_or(0),
+                                        toNumber<unsigned>(parts[1]).value_or(0));
+}
 
 Findings checkKernel(const CheckContext& context) {
     Findings findings;
     addClock(findings, context.files);
     addRealTimeLimit(findings, context.files);
     addCgroups(findings, context.files);
-    addFeatures(findings, context.files);
+    addMemoryScanners(findings, context.files);
     return findings;
 }
 

@@ -1,6 +1,8 @@
+#include "base/rows.h"
 #include "base/text.h"
 #include "base/translation.h"
 #include "tools/doctor/checks.h"
+#include "tools/doctor/slowdown.h"
 
 #include <fmt/format.h>
 
@@ -38,17 +40,23 @@ void addGovernor(Findings& findings, const SystemFiles& files, const CpuSet& cpu
     }
 }
 
-void addTurbo(Findings& findings, const SystemFiles& files) {
-    for (const auto& [name, on, off] :
-         {std::tuple("intel_pstate/no_turbo", "0", "1"), std::tuple("cpufreq/boost", "1", "0")}) {
+void addTurbo(Findings& findings, const SystemFiles& files, const CpuSet& cpus) {
+    if (std::ranges::all_of(cpus.list(), [&](Cpu cpu) {
+            return files.value(folderOf(cpu) / "cpufreq/boost") == "0";
+        })) {
+        return;
+    }
+    for (const auto& [name, on] :
+         {std::pair("intel_pstate/no_turbo", "0"), {"cpufreq/boost", "1"}}) {
         if (const Path file = Path(cpuFolder) / name; files.value(file) == on) {
             findings.push_back(
                 {"turbo", Severity::Low, translate("doctor", "Turbo is on."),
                  filled(translate("doctor", "/%1 is %2."), file.native(), on),
                  translate("doctor", "The core is faster, and its speed varies with heat and with "
                                      "the other cores' load."),
-                 filled(translate("doctor", "For runs that repeat exactly: echo %1 | sudo tee /%2"),
-                        off, file.native())});
+                 translate(
+                     "doctor",
+                     "For runs that repeat exactly, add --no-turbo to \"protect\" or \"run\".")});
             return;
         }
     }
@@ -86,27 +94,6 @@ void addIdleStates(Findings& findings, const SystemFiles& files, const CpuSet& c
     }
 }
 
-void addThrottling(Findings& findings, const SystemFiles& files, const CpuSet& cpus) {
-    std::uint64_t core = 0;
-    std::uint64_t package = 0;
-    for (const Cpu cpu : cpus.list()) {
-        core =
-            std::max(core, numberIn(files, folderOf(cpu) / "thermal_throttle/core_throttle_count"));
-        package = std::max(
-            package, numberIn(files, folderOf(cpu) / "thermal_throttle/package_throttle_count"));
-    }
-    if (core + package > 0) {
-        findings.push_back(
-            {"thermal", Severity::Medium,
-             filled(translate("doctor", "%1: slowed by heat since boot."), cpus.label()),
-             filled(translate("doctor", "Throttling events: %1 of the core, %2 of the package."),
-                    formatCount(core), formatCount(package)),
-             translate("doctor", "The workload owns the core, and still runs slower."),
-             translate("doctor",
-                       "Cool the machine better, turn turbo off, or load the other cores less.")});
-    }
-}
-
 void addBattery(Findings& findings, const SystemFiles& files) {
     for (const Path& supply : files.matching("sys/class/power_supply/*")) {
         // A mouse has a battery too.
@@ -130,10 +117,11 @@ void addBattery(Findings& findings, const SystemFiles& files) {
 Findings checkSpeed(const SystemFiles& files, const CpuSet& cpus) {
     Findings findings;
     addBattery(findings, files);
-    addThrottling(findings, files, cpus);
+    append(findings,
+           checkHeat(Throttles::read(files, cpus), cpus, translate("doctor", "since boot")));
     addGovernor(findings, files, cpus);
     addIdleStates(findings, files, cpus);
-    addTurbo(findings, files);
+    addTurbo(findings, files, cpus);
     return findings;
 }
 

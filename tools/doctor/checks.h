@@ -1,6 +1,7 @@
 // The doctor's checks. One whose files are missing finds nothing.
 #pragma once
 
+#include "model/platform_facts.h"
 #include "system/hypervisor.h"
 #include "system/topology.h"
 #include "tools/doctor/activity.h"
@@ -35,11 +36,15 @@ Findings checkBoot(const CheckContext& context);
 Findings checkInterrupts(const CheckContext& context);
 Findings checkCores(const CheckContext& context);
 Findings checkKernel(const CheckContext& context);
+Findings checkFeatures(const SystemFiles& files, const std::optional<FeatureTrial>& trial);
 Findings checkHypervisor(const CheckContext& context);
 Findings checkAudit(const CheckContext& context, const std::optional<AuditCost>& audit);
 /// What makes a core that is owned slower, or its speed unsteady. It is quick.
 Findings checkSpeed(const SystemFiles& files, const CpuSet& cpus);
 
+bool hasWord(const std::string& text, std::string_view word);
+/// The kernel's; 0.0 if it cannot be read.
+std::pair<unsigned, unsigned> versionOf(const SystemFiles& files);
 /// "a; b; and 4 more"
 std::string namesText(std::vector<std::string> names);
 

@@ -6,6 +6,7 @@
 #include "client/recommendation.h"
 #include "system/reservation.h"
 #include "tools/doctor/checks.h"
+#include "tools/doctor/slowdown.h"
 
 #include <algorithm>
 
@@ -64,7 +65,8 @@ Diagnosis::Choice choose(CheckContext& context, const std::optional<std::string>
 } // namespace
 
 Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuList,
-                        const std::optional<AuditRules>& audit) {
+                        const std::optional<AuditRules>& audit,
+                        const std::optional<FeatureTrial>& trial) {
     const SystemFiles files(root);
     const Topology topology = Topology::read(root);
     if (cpuList) {
@@ -85,13 +87,21 @@ Diagnosis Diagnosis::of(const Path& root, const std::optional<std::string>& cpuL
                         {},
                         missingFrom(files),
                         audit ? std::optional(AuditCost::of(*audit)) : std::nullopt};
-    for (const Findings& more : {checkCores(context), checkInterrupts(context), checkBoot(context),
-                                 checkHypervisor(context), checkSpeed(files, context.cpus),
-                                 checkKernel(context), checkAudit(context, diagnosis.audit)}) {
+    for (const Findings& more :
+         {checkCores(context), checkInterrupts(context), checkBoot(context),
+          checkHypervisor(context), checkSpeed(files, context.cpus),
+          checkPace(files, context.machine(), context.cpus, context.activity.noise()),
+          checkKernel(context), checkFeatures(files, trial),
+          checkAudit(context, diagnosis.audit)}) {
         append(diagnosis.findings, more);
     }
     std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);
     return diagnosis;
+}
+
+void Diagnosis::addSmis(const SmiCount& smis) {
+    append(findings, checkSmis(smis));
+    std::ranges::stable_sort(findings, {}, &Finding::severity);
 }
 
 std::string Diagnosis::bootAdvice() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cpu_set.h"
+#include "model/platform_facts.h"
 #include "system/hypervisor.h"
 #include "tools/doctor/audit.h"
 #include "tools/doctor/finding.h"
@@ -22,9 +23,13 @@ struct Diagnosis {
     }
 
     /// Without `cpuList` it is about what is protected, or else the core that it recommends. On
-    /// this machine, whose `root` is "/", it takes a second. Only the helper can give `audit`.
+    /// this machine, whose `root` is "/", it takes a second. Only the helper can give the rest.
     static Diagnosis of(const Path& root, const std::optional<std::string>& cpuList,
-                        const std::optional<AuditRules>& audit = {});
+                        const std::optional<AuditRules>& audit = {},
+                        const std::optional<FeatureTrial>& trial = {});
+
+    /// They are best asked for afterwards, when the helper has counted for that second.
+    void addSmis(const SmiCount& smis);
 
     /// Where the boot parameters go on this machine.
     std::string bootAdvice() const;

@@ -16,10 +16,15 @@ ISOLATED = "isolcpus=3" in Path("/proc/cmdline").read_text()
 LOCKDOWN = "lockdown=integrity" in Path("/proc/cmdline").read_text()
 ON_DISK = Path("/sys/module/squashfs").exists()  # The root is Debian testing.
 SMT = Path("/sys/devices/system/cpu/smt/active").read_text() == "1\n"
+ARM64 = os.uname().machine == "aarch64"
+TICK = re.search(r"(\w+):.*(arch_timer|Local timer)", Path("/proc/interrupts").read_text())[1]  # Its row there.
+PREEMPT_RT = "PREEMPT_RT" in os.uname().version
 SERIES = re.match(r"\d+\.\d+", os.uname().release)[0]
 FIXED_SETTINGS = ["/proc/irq/default_smp_affinity", "/sys/devices/virtual/workqueue/cpumask",
                   "/proc/sys/kernel/watchdog_cpumask", "/proc/sys/vm/stat_interval",
-                  "/sys/devices/system/cpu/cpu3/power/pm_qos_resume_latency_us"]
+                  "/sys/devices/system/cpu/cpu3/power/pm_qos_resume_latency_us",
+                  "/sys/devices/virtual/workqueue/writeback/cpumask", "/proc/sys/kernel/timer_migration",
+                  "/proc/sys/kernel/sched_rt_runtime_us", "/sys/devices/system/cpu/online"]
 PF_KTHREAD, PF_NO_SETAFFINITY = 0x00200000, 0x04000000
 
 
@@ -126,7 +131,11 @@ def cpus_in(text):
 
 def setting_files():
     handled = re.findall(r"^ *(\d+):", Path("/proc/interrupts").read_text(), re.MULTILINE)
-    return FIXED_SETTINGS + [f"/proc/irq/{irq}/smp_affinity_list" for irq in handled]
+    queues = [*Path("/sys/class/net").glob("*/queues/rx-*/rps_cpus"),
+              *(file for file in Path("/sys/class/net").glob("*/queues/tx-*/xps_cpus")
+                if (file.parent.parent / "tx-1").exists())]  # With one queue it cannot be read.
+    return [*FIXED_SETTINGS, *map(str, queues),
+            *(f"/proc/irq/{irq}/smp_affinity_list" for irq in handled)]
 
 
 def settings():

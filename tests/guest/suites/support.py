@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -41,10 +42,14 @@ def call(method, arguments, user=None, status=0):
     return run(["busctl", "--timeout=100", "call", *HELPER, method, *arguments.split()], user, status)
 
 
+def load_modules(group):
+    for module in sorted(Path("/opt/guest", group).iterdir()):
+        run(f"insmod {module}", status=None)  # An earlier test may have loaded it.
+
+
 def load_kvm():
     """It needs the kvm or the testing profile."""
-    for module in sorted(Path("/opt/guest/kvm").iterdir()):
-        run(f"insmod {module}", status=None)  # An earlier test may have loaded it.
+    load_modules("kvm")
     wait_for(Path("/dev/kvm").exists, "KVM")
 
 
@@ -202,10 +207,14 @@ class GuestCase(unittest.TestCase):
 
     def let_real_time_tasks_hog(self):
         """Left alone, the kernel throttles them at a moment that a test cannot foresee."""
-        Monitor(self, "--cpus 0")  # Attaching and detaching would have to wait for the hog's CPU.
-        limit = Path("/proc/sys/kernel/sched_rt_runtime_us")
-        self.addCleanup(limit.write_text, limit.read_text())
-        limit.write_text("-1")
+        self.set("/proc/sys/kernel/sched_rt_runtime_us", "-1")
+
+    def set(self, file, value):
+        """Changes a setting of the kernel, for this test."""
+        before = Path(file).read_text()
+        chosen = re.search(r"\[(\w+)\]", before)
+        self.addCleanup(Path(file).write_text, chosen[1] if chosen else before)
+        Path(file).write_text(value)
 
     def open_bus(self):
         """The quickstart's private bus, for a guest without one. It lasts until its input is closed."""
@@ -267,4 +276,4 @@ class GuestCase(unittest.TestCase):
         for step in ("systemctl daemon-reload", f"systemctl stop {UNIT}*"):
             run(step)
             self.addCleanup(run, step)
-        self.addCleanup(drop_in.unlink)
+        self.addCleanup(drop_in.unlink, missing_ok=True)

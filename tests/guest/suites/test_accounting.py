@@ -15,7 +15,9 @@ NOT_INTERRUPTS = {"TLB", "PMI", "MCP", "RTR", "NMI"}
 def freeze(*processes):
     for process in processes:
         os.killpg(process.pid, signal.SIGSTOP)
-        wait_for(lambda: kernel.state_of(process.pid) == "T", "a process to stop")
+        # PREEMPT_RT can preempt one that shows as stopped already. Only a sleeper has a wchan.
+        wait_for(lambda: kernel.state_of(process.pid) == "T" and Path(f"/proc/{process.pid}/wchan").read_text() != "0",
+                 "a process to stop")
 
 
 def thaw(*processes):
@@ -46,7 +48,7 @@ class Accounting(GuestCase):
         for _ in range(300):  # Device IRQs: this share is not cached.
             Path(f"/proc/irq/{irq}/smp_affinity_list").write_text("3")  # The helper takes it off.
             os.stat("/mnt/out/kernel.log")
-        for _ in range(2):  # A backtrace of every CPU takes an NMI each.
+        for _ in range(2):  # A backtrace of every CPU takes an NMI each, or on arm64 an IPI.
             Path("/proc/sysrq-trigger").write_text("l")
         time.sleep(0.5)
         after = [kernel.counts(f"/proc/{name}", 3) for name in ("interrupts", "softirqs")]
@@ -58,10 +60,10 @@ class Accounting(GuestCase):
             first = growth(earliest[index], before[index])
             edges.update({row: first[row] + last[row] for row in last})
         hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
-        self.assertGreater(min(hard[irq], hard["LOC"]), 250)
+        self.assertGreater(min(hard[irq], hard[kernel.TICK]), 250)
         self.assertGreater(sum(soft.values()), 100)
-        self.assertGreater(hard["NMI"], 0)
-        self.assertEqual(cpu["nmis"], hard["NMI"])
+        self.assertGreater(hard["IPI6" if kernel.ARM64 else "NMI"], 0)
+        self.assertEqual(cpu["nmis"], hard.get("NMI", 0))
         hard = {name: count for name, count in hard.items() if name not in NOT_INTERRUPTS}
         for kind, theirs in (("hard", hard), ("soft", soft)):
             ours = {row["name"]: row["count"] for row in cpu[f"{kind}_irq_sources"]}

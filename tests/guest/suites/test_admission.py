@@ -98,17 +98,6 @@ class Admission(GuestCase):
                          {resident: {3}, pair.pid: {0, 1, 2}, pair.hot: {3}})
         self.assertEqual(report("intruders")["intruders"], [])
 
-    @unittest.skipIf(not kernel.REMOTE or kernel.ISOLATED, "such CPUs cannot be given the choice")
-    def test_several_cores_are_balanced_unless_pinned(self):
-        for options, wanted in (("", "root"), ("--pinned", "isolated")):
-            ctl(f"protect 2-3 {options}")
-            self.assertEqual((kernel.CGROUPS / "coreshield_2.slice/cpuset.cpus.partition").read_text(),
-                             wanted + "\n")
-            if not options:
-                _, parent = self.start_run("2-3", "sh -c 'core-shieldctl spin | core-shieldctl spin'", "sh")
-                wait_for(lambda: set(map(kernel.last_cpu, kernel.children_of(parent))) == {2, 3}, "a spread")
-            ctl("release")
-
     @unittest.skipIf(kernel.HYBRID, "sessions are set up for cgroup v2")
     def test_users_hold_their_own_cores_only(self):
         alice, bob = users.remote("alice"), users.remote("bob")

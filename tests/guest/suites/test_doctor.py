@@ -16,19 +16,37 @@ class Doctor(GuestCase):
         mallory = users.remote("mallory")
         before = severities("--cpus 3", mallory)
         self.assertEqual([before[key] for key in ("isolcpus", "nohz-full", "rcu-nocbs")],
-                         ["info"] * 3 if kernel.ISOLATED else ["low", "high", "medium"])
-        self.assertEqual([before[key] for key in ("unprotected", "irqaffinity", "cgroup", "hypervisor")],
-                         ["high", "low", "info", "medium"])
+                         ["low", "info", "info"] if kernel.ISOLATED else ["low", "high", "medium"])
+        self.assertEqual([before[key] for key in ("unprotected", "cgroup", "hypervisor")], ["high", "info", "medium"])
+        self.assertEqual("isolcpus-domain" in before, kernel.ISOLATED)
         self.assertEqual("ipi-senders" in before, kernel.SERIES == "6.1")
         ctl("protect 3")
         after = severities("", mallory)
-        self.assertEqual((after.get("unprotected"), after["irqaffinity"]), (None, "info"))
+        self.assertNotIn("unprotected", after)
 
         ctl("doctor --capture /tmp/copy", mallory)
         copy = report("doctor --root /tmp/copy")
         self.assertEqual((copy["cpus"], copy["chosen_as"], copy["missing"]), ([3], "protected", []))
         self.assertEqual({each["id"] for each in copy["findings"]}, after.keys())
         self.assertNotIn("console", Path("/tmp/copy/proc/cmdline").read_text())
+
+    def test_says_what_really_loads(self):
+        def features(user=None):
+            found, = [each for each in report("doctor --cpus 3", user)["findings"] if each["id"] == "features"]
+            return f"{found['severity']}: {found['summary']} {found['evidence']}"
+
+        self.assertRegex(features(), "^info: .* all work here")
+        ctl("protect 3")
+        self.assertRegex(features(), "^info: .* all work here")
+        ctl("release")
+        if kernel.SERIES != "6.1":  # There the files alone show something.
+            self.assertIn("was not tried", features(users.remote("mallory")))
+        # No file shows either of these.
+        self.configure_helper("SystemCallFilter=~bpf")
+        self.assertRegex(features(), "^high: .*Time cannot be measured, because eBPF is denied")
+        self.configure_helper("BindReadOnlyPaths=/sys/devices/system/cpu/cpu0/topology/core_id"
+                              ":/proc/sys/kernel/ftrace_enabled")
+        self.assertRegex(features(), "^medium: .*Intruders cannot be listed, because it needs fentry")
 
     def test_a_device_that_fires_on_the_core(self):
         irq = kernel.steer_irq("virtio1-requests", "3")

@@ -1,5 +1,6 @@
 """IRQs, workqueues, kernel threads and the watchdog leave a protected core, and come back."""
 
+import json
 import os
 import signal
 import socket
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import kernel
 import users
-from support import JOURNAL, UNIT, GuestCase, ctl, events, report, run, wait_for
+from support import JOURNAL, UNIT, GuestCase, ctl, events, helper_pid, load_modules, report, run, wait_for
 
 
 def irqs_on_core():
@@ -20,6 +21,48 @@ def irqs_on_core():
 
 def kernel_threads_on_core():
     return [tid for tid in kernel.movable_kernel_threads() if 3 in kernel.masks(tid)[tid]]
+
+
+def crash_and_recover():
+    run(f"systemctl mask --runtime {UNIT}")
+    os.kill(helper_pid(), signal.SIGKILL)
+    run(f"systemctl stop {UNIT}")
+    run("/usr/local/libexec/core-shield-helper --recover")
+    run(f"systemctl unmask --runtime {UNIT}")
+
+
+class Network(GuestCase):
+    def add_device(self, name):
+        load_modules("network")
+        run(f"ip link add {name} numtxqueues 2 numrxqueues 2 type veth peer {name}-peer numtxqueues 2 numrxqueues 2")
+        self.addCleanup(run, f"ip link delete {name}")
+        return f"/sys/class/net/{name}/queues"
+
+    def test_each_mask_is_journalled_and_undone(self):
+        queues = self.add_device("near")
+        own_and_quiet = {f"{queues}/rx-0/rps_cpus": ("a", "2"), f"{queues}/rx-1/rps_cpus": ("8", "7"),
+                         f"{queues}/tx-0/xps_cpus": ("c", "4"), f"{queues}/tx-1/xps_cpus": ("8", "0"),
+                         "/sys/devices/virtual/workqueue/writeback/cpumask": ("e", "6"),
+                         "/proc/sys/kernel/timer_migration": ("0", "1")}
+        for file, (own, _) in own_and_quiet.items():
+            self.set(file, own)
+        before = kernel.snapshot()
+        for end in (lambda: ctl("release"), crash_and_recover):
+            self.assertEqual(report("protect 3")["state"], "protected")
+            now = kernel.settings()
+            self.assertEqual({file: (before["settings"][file], now[file]) for file in own_and_quiet}, own_and_quiet)
+            journalled = {each["knob"]["path"] for each in json.loads(JOURNAL.read_text())["settings"]}
+            self.assertLessEqual(own_and_quiet.keys(), journalled)
+            end()
+            self.assertRestored(before)
+
+    def test_device_that_comes_later_is_moved_off_and_given_back(self):
+        ctl("protect 3")
+        mask = Path(self.add_device("late"), "rx-0/rps_cpus")
+        mask.write_text("c")
+        wait_for(lambda: mask.read_text() == "4\n" and events() == ["newcomer"], "the next round")
+        ctl("release")
+        self.assertEqual(mask.read_text(), "c\n")
 
 
 class Quieting(GuestCase):
@@ -40,7 +83,8 @@ class Quieting(GuestCase):
         stuck = [path for path in now if path.endswith("_list") and 3 in kernel.cpus_in(now[path])]
         self.assertEqual(len(changed) + len(stuck), len(listed), (changed, stuck, listed))
         self.assertEqual(irqs_on_core(), [])
-        self.assertEqual([now[path] for path in kernel.FIXED_SETTINGS], ["7", "7", "0-2", "120", "2"])
+        self.assertEqual([now[path] for path in kernel.FIXED_SETTINGS],
+                         ["7", "7", "0-2", "120", "2", "7", "1", before["settings"][kernel.FIXED_SETTINGS[7]], "0-3"])
         self.assertEqual(kernel_threads_on_core(), [])
         ctl("release")
         self.assertRestored(before)
@@ -147,3 +191,19 @@ class Hardware(GuestCase):
         ctl("release")
         new = {path: value for path, value in kernel.settings().items() if path not in before}
         self.assertEqual([value for path, value in new.items() if not kernel.is_fixed(path)], ["0-3"])
+
+    def test_sibling_goes_offline_and_comes_back_as_it_was(self):
+        pinned = self.start_named("taskset -c 2 sleep 600", "sleep")
+        kernel.steer_irq("virtio1-requests", "2")
+        self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
+        before = kernel.snapshot()
+        self.assertIn("several threads of one core; 3 has one", ctl("protect 2-3 --offline-sibling", status=1).stderr)
+        self.assertIn("CPU 0 cannot go offline", ctl("protect 1 --offline-sibling", status=1).stderr)
+        for end in (lambda: ctl("release"), crash_and_recover):
+            self.assertEqual(ctl("protect auto --offline-sibling").stderr, "")
+            time.sleep(6)  # A thorough round.
+            self.assertEqual(kernel.settings()["/sys/devices/system/cpu/online"], "0-1,3")
+            self.assertEqual((report("status")["state"], events(), kernel.masks(pinned.pid)),
+                             ("protected", [], {pinned.pid: {0, 1}}))
+            end()
+            self.assertRestored(before)
