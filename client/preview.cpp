@@ -63,6 +63,19 @@ Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machin
             isBalanced ? "" : costOf(ProtectOption::Pinned)};
 }
 
+void warnOfSiblings(Preview& preview, const CpuSet& siblings) {
+    const AffectedPrograms affected =
+        siblings.empty() ? AffectedPrograms{} : AffectedPrograms::find(siblings, false);
+    append(preview.warnings, affected.warnings);
+    for (const PinnedTask& task : affected.pinned) {
+        preview.warnings.push_back(
+            {"sibling",
+             filled(translate("preview", "%1 is pinned to %2, which goes offline."), task.label(),
+                    task.cpus.label()),
+             translate("preview", "It runs on the other CPUs until the release.")});
+    }
+}
+
 void addSettings(Preview& preview, KnobTargets targets, const Machine& machine) {
     const std::vector<Knob> knobs = findKnobs(targets);
     for (const Knob& knob : knobs) {
@@ -118,6 +131,9 @@ Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool kee
     const AffectedPrograms affected = AffectedPrograms::find(cpus, keepsPinned);
     preview.pinnedTasks = affected.pinned;
     append(preview.warnings, affected.warnings);
+    if (has(options, ProtectOption::OfflineSibling)) {
+        warnOfSiblings(preview, machine.wholeCores(cpus) - cpus);
+    }
     auto& changes = preview.changes;
     changes.push_back(reservation(cpus, options, machine));
     changes.push_back(

@@ -55,6 +55,7 @@ struct Knob {
         visit("path", self.path);
         visit("label", self.label);
         visit("cpus", self.cpus);
+        visit("inode", self.inode);
     }
 
     /// Empty if it is gone, or its CPU is offline.
@@ -71,6 +72,8 @@ struct Knob {
     std::string path;
     std::string label; // "IRQ 24 (eth0)"
     CpuSet cpus;       // Those that it is for, unless it is for all. Of Online, the whole core.
+    std::uint64_t inode =
+        0; // Of a network queue's file, whose path changes with its device's name.
 };
 
 constexpr auto namesOf(Knob::Kind /*tag*/) {

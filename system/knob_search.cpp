@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 #include <set>
+#include <sys/stat.h>
 
 namespace coreshield {
 namespace {
@@ -67,21 +68,29 @@ void addSiblings(std::vector<Knob>& knobs, const KnobTargets& targets) {
     }
 }
 
-/// An empty mask steers nothing, and most are empty.
-void addNetworkQueues(std::vector<Knob>& knobs) {
+std::uint64_t inodeOf(const Path& file) {
+    struct stat facts{};
+    return stat(file.c_str(), &facts) == 0 ? facts.st_ino : 0;
+}
+
+std::vector<Knob> networkQueues() {
+    std::vector<Knob> knobs;
     const Path devices = kernel().root / "sys/class/net";
     for (const std::string& device : listFolder(devices)) {
-        for (const std::string& queue : listFolder(devices / device / "queues")) {
+        const Path queues = devices / device / "queues";
+        for (const std::string& queue :
+             printable(device) == device ? listFolder(queues) : std::vector<std::string>{}) {
             const bool receives = queue.starts_with("rx-");
-            Knob knob{receives ? Kind::Rps : Kind::Xps,
-                      devices / device / "queues" / queue / (receives ? "rps_cpus" : "xps_cpus"),
-                      filled(translate("settings", "the %1 mask of %2 %3"),
-                             receives ? "RPS" : "XPS", printable(device), queue)};
-            if (printable(device) == device && !knob.read().value_or("").empty()) {
-                knobs.push_back(std::move(knob));
-            }
+            const Path file = queues / queue / (receives ? "rps_cpus" : "xps_cpus");
+            knobs.push_back({receives ? Kind::Rps : Kind::Xps,
+                             file,
+                             filled(translate("settings", "the %1 mask of %2 %3"),
+                                    receives ? "RPS" : "XPS", device, queue),
+                             {},
+                             inodeOf(file)});
         }
     }
+    return knobs;
 }
 
 void addConfinedCpusets(std::vector<Knob>& knobs, const CpuSet& reserved) {
@@ -106,6 +115,9 @@ std::optional<std::string> whyNoOfflining(const CpuSet& cpus) {
             single.toString());
     }
     const CpuSet siblings = (machine.wholeCores(cpus) & machine.online) - cpus;
+    if (!siblings.empty() && usesCgroupV1()) {
+        return translate("options", "on cgroup v1, other cpusets would lose those CPUs for good");
+    }
     const CpuSet taken = protectedCpus() | foreignCpus();
     for (const Cpu cpu : siblings.list()) {
         if (taken.contains(cpu)) {
@@ -158,7 +170,11 @@ std::vector<Knob> findKnobs(const KnobTargets& targets) {
         {Kind::Watchdog, root / "proc/sys/kernel/watchdog_cpumask",
          translate("settings", "the lockup watchdog's mask")}};
     append(knobs, findIrqs());
-    addNetworkQueues(knobs);
+    // An empty mask steers nothing, and most are empty. A driver may fill one when a CPU goes
+    // offline.
+    std::ranges::copy_if(networkQueues(), std::back_inserter(knobs), [&](const Knob& knob) {
+        return !targets.offlineSibling.empty() || !knob.read().value_or("").empty();
+    });
     if (!targets.unpartitioned.empty()) {
         addConfinedCpusets(knobs, targets.unpartitioned);
     }
@@ -179,6 +195,15 @@ std::vector<Knob> findKnobs(const KnobTargets& targets) {
         knobs.push_back({Kind::Vmstat, root / "proc/sys/vm/stat_interval", "vm.stat_interval"});
     }
     return knobs;
+}
+
+std::optional<Knob> findAgain(const Knob& knob) {
+    if (knob.inode == 0 ? std::filesystem::exists(knob.path) : inodeOf(knob.path) == knob.inode) {
+        return knob;
+    }
+    const auto queues = knob.inode != 0 ? networkQueues() : std::vector<Knob>{};
+    const auto renamed = std::ranges::find(queues, knob.inode, &Knob::inode);
+    return renamed != queues.end() ? std::optional(*renamed) : std::nullopt;
 }
 
 Knob realTimeLimit() {

@@ -11,14 +11,10 @@ struct Scheduling {
 
     static void fields(auto& self, auto&& visit) {
         visit("policy", self.policy);
+        visit("flags", self.flags);
         visit("nice", self.nice);
         visit("priority", self.priority);
-        visit("runtime_ns", self.runtimeNs);
-        visit("deadline_ns", self.deadlineNs);
-        visit("period_ns", self.periodNs);
     }
-
-    bool operator==(const Scheduling&) const = default;
 
     std::uint32_t size = sizeof(Scheduling);
     std::uint32_t policy = 0;

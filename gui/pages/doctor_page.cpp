@@ -19,8 +19,8 @@ DoctorPage::DoctorPage(Session& session)
     : Page(session), model_(new FindingModel),
       table_(new TableCard(tr("Findings, the worst first"), "diagnosis", model_,
                            FindingModel::Severity)),
-      again_(
-          theme::button("examine", tr("E&xamine again"), tr("It only reads, and takes a second."))),
+      again_(theme::button("examine", tr("E&xamine again"),
+                           tr("It changes no setting, and takes a few seconds."))),
       readAudit_(theme::button(
           "read-audit", tr("Read &audit rules"),
           tr("Ranks them, and times a system call. It needs a password, and changes no rule."))),

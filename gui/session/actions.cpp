@@ -207,6 +207,7 @@ void Actions::openDialog() {
                     job_.plan.changes = preview.value().changes;
                     job_.plan.settings = preview.value().settings;
                     job_.plan.remaining = preview.value().remaining;
+                    job_.plan.warnings = preview.value().warnings;
                     dialog->setPreview(job_.plan);
                 }
             },

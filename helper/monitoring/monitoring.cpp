@@ -104,6 +104,10 @@ void Monitoring::tryFeatures(std::function<void(const FeatureTrial&)> done) {
         done(*trial);
         return;
     }
+    if (hasPassedTrial_) {
+        done(*trial);
+        return;
+    }
     awaitingTrial_.push_back(std::move(done));
     if (awaitingTrial_.size() > 1) { // Anyone may ask, so all share one place in the queue.
         return;
@@ -117,6 +121,7 @@ void Monitoring::tryFeatures(std::function<void(const FeatureTrial&)> done) {
             if (!outcome.ok()) {
                 trial->unavailable.push_back({feature::monitor, outcome.message()});
             }
+            hasPassedTrial_ = trial->unavailable.empty();
             for (const auto& reply : std::exchange(awaitingTrial_, {})) {
                 reply(*trial);
             }

@@ -19,7 +19,8 @@ public:
     Status status() { return publisher_.status(); }
     IntruderReport intruders();
     void saveIntruders() { intruders_.save(); }
-    /// Attaches the programs for a moment, unless protection has them attached already.
+    /// Attaches the programs for a moment, unless protection has them attached already or
+    /// they have all loaded before.
     void tryFeatures(std::function<void(const FeatureTrial&)> done);
     /// For what has interrupted every CPU. It is news only if one is protected.
     void tellOfOwnNoise(std::string_view what);
@@ -42,6 +43,7 @@ private:
     IntruderMonitor intruders_;
     StatusPublisher publisher_;
     std::vector<std::function<void(const FeatureTrial&)>> awaitingTrial_;
+    bool hasPassedTrial_ = false; // A refusal is tried again, as its cause may have been removed.
     std::uint64_t ticks_ = 0;
 };
 

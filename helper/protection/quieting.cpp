@@ -53,7 +53,27 @@ void write(Setting& setting) {
 
 } // namespace
 
-void Quieting::apply(KnobTargets targets, News& news) {
+void Quieting::apply(const KnobTargets& targets, News& news) {
+    const CpuSet online = Machine::read().online;
+    writeWhatIsDue(targets, news);
+    // A driver may lay its XPS masks out anew when a CPU comes or goes. That is nobody's choice.
+    if (Machine::read().online != online) {
+        for (Setting& setting : ledger_) {
+            if (setting.knob.kind == Knob::Kind::Xps) {
+                setting.seen = setting.knob.read().value_or(setting.seen);
+                setting.written.clear();
+            }
+        }
+        writeWhatIsDue(targets, news);
+    }
+    if (reserved_.empty()) {
+        std::erase_if(ledger_, isUndone);
+        contested_.clear();
+        backoff_.forget();
+    }
+}
+
+void Quieting::writeWhatIsDue(KnobTargets targets, News& news) {
     const Machine machine = Machine::read();
     const bool wasQuieting = !std::exchange(reserved_, targets.reserved).empty();
     const auto newcomers = takeInKnobs(targets);
@@ -92,11 +112,7 @@ void Quieting::apply(KnobTargets targets, News& news) {
         news.tell("setting", fmt::format("Another program changed {}. That has been corrected.",
                                          some(repaired)));
     }
-    if (reserved_.empty()) {
-        std::erase_if(ledger_, isUndone);
-        contested_.clear();
-        backoff_.forget();
-    } else if (!due.empty()) {
+    if (!reserved_.empty() && !due.empty()) {
         commit_();
     }
 }
@@ -106,15 +122,12 @@ std::set<std::string> Quieting::takeInKnobs(const KnobTargets& targets) {
         return {};
     }
     std::set<std::string> known;
-    std::erase_if(ledger_, [&](const Setting& setting) {
-        const bool gone = !std::filesystem::exists(setting.knob.path);
-        if (gone) {
-            contested_.erase(setting.knob.path);
-        } else {
-            known.insert(setting.knob.path);
-        }
-        return gone;
-    });
+    for (Setting& setting : ledger_) {
+        setting.knob = findAgain(setting.knob).value_or(Knob{});
+        known.insert(setting.knob.path);
+    }
+    std::erase_if(ledger_, [](const Setting& setting) { return setting.knob.path.empty(); });
+    std::erase_if(contested_, [&](const std::string& path) { return !known.contains(path); });
     std::set<std::string> newcomers;
     for (const Knob& knob : findKnobs(targets)) {
         const auto now = known.contains(knob.path) ? std::nullopt : knob.read();

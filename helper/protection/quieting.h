@@ -19,10 +19,11 @@ public:
 
     /// Writes what differs. With no CPU reserved, that undoes everything; the ledger then keeps,
     /// and report() names, only what could not be put back.
-    void apply(KnobTargets targets, News& news);
+    void apply(const KnobTargets& targets, News& news);
     void report(Health& health) const;
 
 private:
+    void writeWhatIsDue(KnobTargets targets, News& news);
     /// Returns the paths of the knobs that are new to the ledger.
     std::set<std::string> takeInKnobs(const KnobTargets& targets);
     bool needsWrite(Setting& setting, const KnobTargets& targets, const Machine& machine);

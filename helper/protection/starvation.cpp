@@ -9,19 +9,57 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Turn {
-    static constexpr unsigned formatVersion = 1;
-
+struct Change {
     static void fields(auto& self, auto&& visit) {
         visit("tid", self.tid);
         visit("start_ticks", self.startTicks);
         visit("own", self.own);
+        visit("given", self.given);
     }
 
     Pid tid = 0;
     std::uint64_t startTicks = 0;
     Scheduling own;
+    Scheduling given;
 };
+
+struct Turn {
+    static constexpr unsigned formatVersion = 1;
+
+    static void fields(auto& self, auto&& visit) { visit("changes", self.changes); }
+
+    std::vector<Change> changes;
+};
+
+/// A SCHED_DEADLINE reservation would outrank any hog. But the kernel may deny one to a per-CPU
+/// thread, and makes it under the lock of the cpusets, whose holder may be waiting for that thread.
+Turn planTurn(const StarvedThread& thread) {
+    constexpr std::uint32_t highest = 99;
+    Turn turn;
+    if (const auto own = kernel().schedulingOf(thread.tid)) {
+        turn.changes.push_back({thread.tid,
+                                thread.stat.startTicks,
+                                *own,
+                                {.policy = Scheduling::fifo, .priority = highest}});
+    }
+    if (const auto own = kernel().schedulingOf(thread.hog.tid); own && own->priority == highest) {
+        turn.changes.push_back({thread.hog.tid, thread.hogStat.startTicks, *own, *own});
+        --turn.changes.back().given.priority;
+    }
+    return turn;
+}
+
+/// What someone else has set meanwhile stays.
+void undo(const Turn& turn) {
+    for (const Change& change : turn.changes) {
+        const auto stat = TaskStat::read({change.tid, change.tid});
+        const Scheduling now = kernel().schedulingOf(change.tid).value_or(Scheduling{});
+        if (stat && stat->startTicks == change.startTicks && now.policy == change.given.policy &&
+            now.priority == change.given.priority) {
+            kernel().setScheduling(change.tid, change.own);
+        }
+    }
+}
 
 std::string switchesOf(Pid tid) {
     const std::string status = readValue(procFile(tid, "status"));
@@ -89,34 +127,23 @@ std::vector<StarvedThread> StarvationDetector::look(const CpuSet& cpus, Clock::d
 }
 
 bool giveTurn(const StarvedThread& thread, const Path& journal) {
-    const auto own = kernel().schedulingOf(thread.tid);
-    if (!own) {
-        return false;
-    }
-    saveVersioned(journal, Turn::formatVersion, Turn{thread.tid, thread.stat.startTicks, *own});
-    // A reservation outranks every priority. It is the last resort, as the kernel makes one under
-    // the lock of the cpusets, whose holder may be waiting for this very thread.
-    constexpr int highestPriority = -100; // As /proc shows SCHED_FIFO 99.
-    const bool isRaised = kernel().setScheduling(
-        thread.tid, thread.hogStat.priority > highestPriority
-                        ? Scheduling{.policy = Scheduling::fifo, .priority = 99}
-                        : Scheduling{.policy = Scheduling::deadline,
-                                     .runtimeNs = 10'000'000,
-                                     .deadlineNs = 100'000'000,
-                                     .periodNs = 100'000'000});
+    const Turn turn = planTurn(thread);
+    (void)attempt([&] {
+        saveVersioned(journal, Turn::formatVersion, turn);
+    }); // A full disk must not hang the machine.
+    const bool isRaised = std::ranges::all_of(turn.changes, [](const Change& change) {
+        return kernel().setScheduling(change.tid, change.given);
+    });
     if (isRaised) {
         waitForTurnToEnd(thread);
     }
-    endTurn(journal);
+    undo(turn);
+    std::filesystem::remove(journal);
     return isRaised;
 }
 
 void endTurn(const Path& journal) {
-    const auto turn = loadVersioned<Turn>(journal, Turn::formatVersion);
-    if (const auto stat = TaskStat::read({turn.tid, turn.tid});
-        stat && stat->startTicks == turn.startTicks) {
-        kernel().setScheduling(turn.tid, turn.own);
-    }
+    undo(loadVersioned<Turn>(journal, Turn::formatVersion));
     std::filesystem::remove(journal);
 }
 

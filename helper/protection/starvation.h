@@ -36,7 +36,7 @@ private:
 };
 
 /// Raises the thread above the hog until it sleeps, or has had about 10 ms. Meanwhile `journal` has
-/// its own policy. Returns whether the kernel allowed that.
+/// the policies that were changed. Returns whether the kernel allowed that.
 bool giveTurn(const StarvedThread& thread, const Path& journal);
 /// Ends a turn that a crash has left, if there is one.
 void endTurn(const Path& journal);

@@ -153,7 +153,7 @@ private Q_SLOTS:
         }
     }
 
-    void siblingLeavesTheMasksBeforeItGoesOffline() {
+    void siblingStaysOutOfTheMasksWhileItIsOffline() {
         Bench bench;
         const char* online = "sys/devices/system/cpu/cpu2/online";
         for (const char* cpu : {"cpu2", "cpu3"}) {

@@ -36,14 +36,11 @@ struct Scheduler : Kernel {
     }
 
     std::optional<CpuSet> affinityOf(Pid tid) const override { return CpuSet{cpus.at(tid)}; }
-    std::optional<Scheduling> schedulingOf(Pid /*tid*/) const override {
-        return Scheduling{.nice = -20};
-    }
-    bool setScheduling(Pid /*tid*/, const Scheduling& scheduling) override {
-        calls << QString("%1/%2%3")
-                     .arg(scheduling.policy)
-                     .arg(scheduling.nice)
-                     .arg(exists(journal) ? " journalled" : "");
+    std::optional<Scheduling> schedulingOf(Pid tid) const override { return policies.at(tid); }
+    bool setScheduling(Pid tid, const Scheduling& scheduling) override {
+        policies[tid] = scheduling;
+        calls += fmt::format("{}={}/{}{} ", tid, scheduling.priority, scheduling.nice,
+                             exists(journal) ? "" : "!");
         return true;
     }
 
@@ -59,7 +56,8 @@ struct Scheduler : Kernel {
     FakeRoot folder;
     Path journal = folder.path() / "turn.json";
     std::map<Pid, Cpu> cpus;
-    QStringList calls;
+    std::map<Pid, Scheduling> policies;
+    std::string calls; // "!" marks one that is not journalled.
     StarvationDetector detector;
 };
 
@@ -90,14 +88,18 @@ private Q_SLOTS:
     void turnOutranksTheHogAndIsJournalled() {
         Scheduler machine;
         machine.put(30, {"kworker/3:1H"});
-        for (const auto& [priority, raised] :
-             {std::pair(-99, "1/0 journalled"), {-100, "6/0 journalled"}}) {
-            QVERIFY(
-                giveTurn({.tid = 30, .stat = {.startTicks = 7}, .hogStat = {.priority = priority}},
-                         machine.journal));
-            QCOMPARE(std::exchange(machine.calls, {}), (QStringList{raised, "0/-20 journalled"}));
-            QVERIFY(!exists(machine.journal));
-        }
+        machine.put(41, {"loop", 3, -100, false});
+        const auto turnAgainst = [&](std::uint32_t priority) {
+            machine.policies = {{30, {.nice = -20}},
+                                {41, {.policy = Scheduling::fifo, .priority = priority}}};
+            giveTurn({30, {.startTicks = 7}, {41, 41}, {.startTicks = 7}}, machine.journal);
+            return std::exchange(machine.calls, {});
+        };
+        QCOMPARE(turnAgainst(98), "30=99/0 30=0/-20 ");
+        QCOMPARE(turnAgainst(99), "30=99/0 41=98/0 30=0/-20 41=99/0 ");
+        QVERIFY(!exists(machine.journal));
+        machine.journal = machine.folder.path() / "missing/turn.json";
+        QCOMPARE(turnAgainst(98), "30=99/0! 30=0/-20! ");
     }
 };
 

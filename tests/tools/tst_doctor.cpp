@@ -115,10 +115,15 @@ private Q_SLOTS:
             QTest::addRow("%s", line) << line << isolated << tickless << id << pattern;
         };
         row("isolcpus=managed_irq,2-3", "", "", "isolcpus", "^info.*managed_irq for CPUs 2-3");
+        row("isolcpus=2 isolcpus=managed_irq,domain,2-3", "2", "", "isolcpus",
+            "^medium.*managed_irq for no CPU");
+        row("isolcpus=managed_irq,5", "", "", "isolcpus", "^low.*with isolcpus=managed_irq,2,5 ");
+        row("isolcpus=nohz,domain,2-3", "2-3", "2-3", "isolcpus-domain",
+            "managed_irq,2-3 nohz_full=2-3,");
         row("isolcpus=2", "2", "", "isolcpus",
-            "^low.*managed_irq for no CPU.*with isolcpus=managed_irq,2,");
+            "^low.*managed_irq for no CPU.*with isolcpus=managed_irq,2 ");
         row("isolcpus=2-3", "2-3", "", "isolcpus-domain",
-            "^low.*with isolcpus=domain,3 isolcpus=managed_irq,2-3,");
+            "^low.*with isolcpus=domain,3 isolcpus=managed_irq,2-3 ");
         row("isolcpus=managed_irq,domain,2-3", "2-3", "", "isolcpus",
             "^info.*managed_irq for CPUs 2-3");
         row("isolcpus=2-16", "", "", "isolcpus",
@@ -229,15 +234,14 @@ private Q_SLOTS:
              {"proc/interrupts", counts},
              {"earlier/proc/stat", "cpu1 0 0 0 0 0 0 0 0 0 0\ncpu3 0 0 0 0 0 0 0 0 0 0"},
              {"proc/stat", "cpu1 5 0 0 95 0 0 0 0 0 0\ncpu3 5 0 0 95 0 0 0 0 0 0"},
-             {clock + "base_frequency", "3000000"},
              {clock + "cpuinfo_max_freq", "5000000"},
-             {clock + "scaling_max_freq", "3000000"},
+             {clock + "scaling_max_freq", "5000000"},
              {clock + "scaling_cur_freq", "800000"}});
         QCOMPARE(told(machine.of("3"), "frequency") + told(machine.of("3"), "busy-sibling"),
                  ""); // It idles.
 
         machine.write("proc/stat", "cpu1 70 0 0 30 0 0 0 0 0 0\ncpu3 100 0 0 0 0 0 0 0 0 0");
-        TELLS(machine.of("3"), "frequency", "running at only 0.80 GHz.*made for 3.00 GHz");
+        TELLS(machine.of("3"), "frequency", "running at only 0.80 GHz.*can reach 5.00 GHz");
         TELLS(machine.of("3"), "busy-sibling",
               "^high: CPU 3: slowed by CPU 1.*70%.*offline-sibling");
         QCOMPARE(told(machine.of("1,3"), "busy-sibling"), "");
@@ -245,6 +249,9 @@ private Q_SLOTS:
         QCOMPARE(told(machine.of("3"), "frequency"), "");
         machine.write(clock + "scaling_max_freq", "1200000");
         TELLS(machine.of("3"), "frequency", "limited to 1.20 GHz");
+        machine.write("sys/devices/system/cpu/intel_pstate/no_turbo",
+                      "1"); // That is then its limit.
+        QCOMPARE(told(machine.of("3"), "frequency"), "");
 
         for (const auto& [count, pattern] :
              {std::pair(0U, "^$"), {2, "^medium.*: 2\\."}, {60, "^high.*: 60\\."}}) {

@@ -6,6 +6,7 @@
 #include "base/translation.h"
 
 #include <algorithm>
+#include <map>
 
 namespace coreshield::doctor {
 namespace {
@@ -97,6 +98,28 @@ Mention settle(CpuRequest& request, const std::vector<BootWord>& words, std::str
     return chosen;
 }
 
+/// The kernel drops a whole word if an earlier one has given any of its flags other CPUs.
+CpuSet managedIrqsOf(const std::vector<BootWord>& words, Cpu last) {
+    std::map<std::string_view, CpuSet> accepted;
+    for (const BootWord& word : words) {
+        if (word.isForInit || (word.name != "isolcpus" && word.name != "nohz_full")) {
+            continue;
+        }
+        Mention mention = mentionOf(word, last);
+        if (word.name == "nohz_full" || mention.isolates()) {
+            mention.flags.emplace_back(word.name == "nohz_full" ? "nohz" : "domain");
+        }
+        const CpuSet cpus = mention.cpus.value_or(CpuSet{});
+        if (!cpus.empty() && std::ranges::all_of(mention.flags, [&](std::string_view flag) {
+                return !accepted.contains(flag) || accepted[flag] == cpus;
+            })) {
+            std::ranges::for_each(mention.flags,
+                                  [&](std::string_view flag) { accepted[flag] = cpus; });
+        }
+    }
+    return accepted["managed_irq"];
+}
+
 } // namespace
 
 std::vector<BootWord> splitCommandLine(std::string_view text) {
@@ -137,14 +160,7 @@ BootParameters BootParameters::parse(std::string_view commandLine, Cpu last) {
     if (!isolation.isolates()) {
         found.isolcpus.cpus = {};
     }
-    for (const BootWord& word : words) {
-        if (word.name != "isolcpus" || word.isForInit || !found.managedIrqs.empty()) {
-            continue;
-        }
-        if (const Mention mention = mentionOf(word, last); mention.has("managed_irq")) {
-            found.managedIrqs = mention.cpus.value_or(CpuSet{});
-        }
-    }
+    found.managedIrqs = managedIrqsOf(words, last);
     return found;
 }
 

@@ -29,7 +29,7 @@ constexpr auto filesByFolder = std::to_array<std::pair<const char*, const char*>
      "cpu_capacity cpufreq/scaling_governor power/pm_qos_resume_latency_us "
      "topology/thread_siblings_list topology/physical_package_id"},
     {"sys/devices/system/cpu/cpu*/cpufreq",
-     "boost base_frequency cpuinfo_max_freq scaling_max_freq scaling_cur_freq"},
+     "boost cpuinfo_max_freq scaling_max_freq scaling_cur_freq"},
     {"sys/devices/system/cpu/cpu*/cpuidle/state*", "name latency disable"},
     {"sys/devices/system/cpu/cpu*/thermal_throttle", "core_throttle_count package_throttle_count"},
     {"sys/fs/cgroup", "cgroup.controllers cpuset.cpus.effective cpuset/cpuset.cpus"},

@@ -7,11 +7,18 @@
 namespace coreshield::doctor {
 namespace {
 
+BootParameters askedOf(const CheckContext& context) {
+    constexpr std::size_t longest = 8192; // Twice what any architecture takes.
+    return BootParameters::parse(
+        context.files.whole("proc/cmdline").value_or("").substr(0, longest),
+        context.machine().possible.list().back());
+}
+
 /// Whole cores, and with them what is set apart already, so that the advice takes nothing away.
 CpuSet coresOf(const CheckContext& context) {
     const Machine& machine = context.machine();
     const CpuSet own = machine.protectable(context.cpus, {});
-    const CpuSet all = own | machine.isolated | machine.tickless;
+    const CpuSet all = own | machine.isolated | machine.tickless | askedOf(context).managedIrqs;
     return machine.housekeeping(all).empty() ? own : all;
 }
 
@@ -78,7 +85,7 @@ Finding onIsolcpus(const CheckContext& context, const BootParameters& asked) {
          {},
          translate("doctor", "The kernel manages the IRQs of NVMe and virtio queues itself, so "
                              "protection cannot move them."),
-         bootWith(context, isolcpusWord(context))},
+         bootWith(context, bootLineFor(context))},
         asked.isolcpus,
         filled(translate("doctor", "managed_irq for %1"), listOrNone(asked.managedIrqs)),
         reached.empty());
@@ -95,7 +102,7 @@ Finding onDomainIsolation(const CheckContext& context) {
                context.machine().isolated.label()),
         translate("doctor", "Any program may still ask to run there. Threads that do not pin "
                             "themselves pile up on one CPU, and no sched_ext scheduler can load."),
-        bootWith(context, isolcpusWord(context))};
+        bootWith(context, bootLineFor(context))};
 }
 
 Finding onTick(const CheckContext& context, const CpuRequest& request) {
@@ -177,13 +184,10 @@ std::string bootLineFor(const CheckContext& context) {
 }
 
 Findings checkBoot(const CheckContext& context) {
-    const auto commandLine = context.files.whole("proc/cmdline");
-    if (!commandLine) {
+    if (!context.files.whole("proc/cmdline")) {
         return {};
     }
-    constexpr std::size_t longest = 8192; // Twice what any architecture takes.
-    const auto asked = BootParameters::parse(commandLine->substr(0, longest),
-                                             context.machine().possible.list().back());
+    const BootParameters asked = askedOf(context);
     Findings findings{onTick(context, asked.nohzFull), onIsolcpus(context, asked),
                       onRcu(context, asked.rcuNocbs)};
     if (context.machine().isolated.intersects(context.cpus)) {

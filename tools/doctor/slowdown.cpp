@@ -25,11 +25,12 @@ double busyShare(const NoiseByCpu& noise, Cpu cpu) {
 
 std::optional<Finding> onFrequency(const SystemFiles& files, const Machine& machine, Cpu cpu,
                                    double busy) {
-    // Without a base frequency, the yardstick is turbo on a single core, which a busy machine does
-    // not reach.
-    const double base = cpuNumber(files, cpu, "cpufreq/base_frequency");
-    const double nominal = base > 0 ? base : cpuNumber(files, cpu, "cpufreq/cpuinfo_max_freq");
-    const double slow = nominal * (base > 0 ? 0.9 : 0.6);
+    // The highest is turbo on a single core, which a busy machine does not reach. base_frequency
+    // would be a better yardstick, but reading it sends the CPU an IPI.
+    const bool lacksTurbo = files.value("sys/devices/system/cpu/intel_pstate/no_turbo") == "1";
+    const double nominal =
+        cpuNumber(files, cpu, lacksTurbo ? "cpufreq/scaling_max_freq" : "cpufreq/cpuinfo_max_freq");
+    const double slow = 0.6 * nominal;
     const std::string effect =
         translate("doctor", "The same work takes longer, and that shows in no stolen time.");
     if (const double limit = cpuNumber(files, cpu, "cpufreq/scaling_max_freq");
@@ -39,7 +40,7 @@ std::optional<Finding> onFrequency(const SystemFiles& files, const Machine& mach
             Severity::Medium,
             filled(translate("doctor", "CPU %1: its frequency is limited to %2."), cpu,
                    gigahertz(limit)),
-            filled(translate("doctor", "That is its scaling_max_freq, and it is made for %1."),
+            filled(translate("doctor", "That is its scaling_max_freq, and it can reach %1."),
                    gigahertz(nominal)),
             effect,
             translate("doctor", "Choose the performance power profile, or raise the limit with "
@@ -53,7 +54,7 @@ std::optional<Finding> onFrequency(const SystemFiles& files, const Machine& mach
             Severity::Medium,
             filled(translate("doctor", "CPU %1: busy, and running at only %2."), cpu,
                    gigahertz(now)),
-            filled(translate("doctor", "That is its scaling_cur_freq, and it is made for %1."),
+            filled(translate("doctor", "That is its scaling_cur_freq, and it can reach %1."),
                    gigahertz(nominal)),
             effect,
             translate("doctor", "Protect it with the option performance. If it stays slow, heat or "

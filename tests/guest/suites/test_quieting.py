@@ -61,8 +61,10 @@ class Network(GuestCase):
         mask = Path(self.add_device("late"), "rx-0/rps_cpus")
         mask.write_text("c")
         wait_for(lambda: mask.read_text() == "4\n" and events() == ["newcomer"], "the next round")
+        run("ip link set late name renamed")
+        self.addCleanup(run, "ip link set renamed name late")
         ctl("release")
-        self.assertEqual(mask.read_text(), "c\n")
+        self.assertEqual(Path("/sys/class/net/renamed/queues/rx-0/rps_cpus").read_text(), "c\n")
 
 
 class Quieting(GuestCase):
@@ -200,7 +202,8 @@ class Hardware(GuestCase):
         self.assertIn("several threads of one core; 3 has one", ctl("protect 2-3 --offline-sibling", status=1).stderr)
         self.assertIn("CPU 0 cannot go offline", ctl("protect 1 --offline-sibling", status=1).stderr)
         for end in (lambda: ctl("release"), crash_and_recover):
-            self.assertEqual(ctl("protect auto --offline-sibling").stderr, "")
+            self.assertRegex(ctl("protect auto --offline-sibling").stderr,
+                             rf"^[^\n]*sleep \(PID {pinned.pid}\) is pinned to CPU 2, which goes offline[^\n]*\n$")
             time.sleep(6)  # A thorough round.
             self.assertEqual(kernel.settings()["/sys/devices/system/cpu/online"], "0-1,3")
             self.assertEqual((report("status")["state"], events(), kernel.masks(pinned.pid)),

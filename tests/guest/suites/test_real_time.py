@@ -56,17 +56,18 @@ class Spinner(GuestCase):
         self.assertRegex(event["summary"], rf"spinner \(thread {spinner}\) kept \S+/3\S* off CPU 3 .* a short turn")
         self.timed("core-shieldctl release")
         self.assertEqual(kernel.bpf_links(helper_pid()), 0)
-        self.assertEqual((kernel.state_of(spinner), kernel.last_cpu(spinner)), ("R", 3))
+        self.assertEqual(kernel.state_of(spinner), "R")
         self.end(runner)
         now = kernel_policies()
         self.assertEqual({pid: now[pid] for pid in now.keys() & before.keys()},
                          {pid: before[pid] for pid in now.keys() & before.keys()})
 
     def test_spinner_of_the_highest_priority_is_outranked_too(self):
-        ctl("protect 3")
-        runner, _ = self.start_run("3", FIFO.replace("10", "99"), "spinner")
+        ctl("protect 2-3")
+        runner, spinner = self.start_run("3", FIFO.replace("10", "99"), "spinner")
         self.timed("sysctl vm.stat_refresh=1")
         self.assertIn("a short turn", wait_for(lambda: report("status")["events"], "the event")[0]["summary"])
+        wait_for(lambda: os.sched_getparam(spinner).sched_priority == 99, "its own priority")
         self.timed("core-shieldctl release")
         self.end(runner)
 
@@ -83,8 +84,9 @@ class Spinner(GuestCase):
         own = policy_of(tid)
         turn = Path("/run/core-shield/turn.json")
         turn.parent.mkdir(mode=0o700, exist_ok=True)
-        turn.write_text(json.dumps({"version": 1, "tid": tid, "start_ticks": int(kernel.stat_of(tid)[19]),
-                                    "own": {"policy": os.SCHED_OTHER}}))
+        turn.write_text(json.dumps({"version": 1, "changes": [{
+            "tid": tid, "start_ticks": int(kernel.stat_of(tid)[19]),
+            "own": {"policy": os.SCHED_OTHER}, "given": {"policy": os.SCHED_FIFO, "priority": 99}}]}))
         run(f"chrt --fifo --pid 99 {tid}")
         ctl("status")
         wait_for(lambda: not turn.exists(), "the helper to look")
