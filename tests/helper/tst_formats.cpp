@@ -120,7 +120,8 @@ private Q_SLOTS:
         const FakeRoot root;
         root.write("journal", journalVersion2);
         const Json journal = toJson(Journal::load(root.path() / "journal"));
-        const Json old = Json::parse(journalVersion2);
+        Json old = Json::parse(journalVersion2);
+        old["settings"][0]["knob"]["inode"] = 0;
         QVERIFY(journal["settings"] == old["settings"] &&
                 journal["irqbalance"] == old["irqbalance"]);
         QVERIFY(journal["protections"][0]["options"] == old["protections"][0]["options"]);

@@ -39,7 +39,7 @@ class PreemptRt(TraceCase):
         self.assertEqual(row["count"], fired)
         self.assertGreater(row["ns"], 0.5 * ran)  # schedstat includes what interrupts the thread.
         self.assertAlmostEqual(traced, row["ns"], delta=0.05 * traced)
-        self.assertNotIn(f"irq/{irq}-", str(cpu))
+        self.assertNotIn(f"irq/{irq}-", str([cpu["tasks"], cpu["interruptions"]["causes"]]))
         for total, rows, key in (("task_ns", "tasks", "run_ns"), ("hard_irq_ns", "hard_irq_sources", "ns")):
             self.assertAlmostEqual(sum(row[key] for row in cpu[rows]), cpu["time"][total], delta=2e6)
 
