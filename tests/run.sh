@@ -84,7 +84,7 @@ case ${1-} in
 --native) # For --debian-testing.
     install_packages "${product_packages[@]}" "${check_packages[@]}" python3
     cmake --preset dev --log-level=WARNING >/dev/null
-    cmake --build --preset dev --parallel "$(nproc)"
+    cmake --build --preset dev --parallel "$(nproc)" -- -k 0
     run_tests dev --label-regex unit
     ;;
 --demo | --shell)

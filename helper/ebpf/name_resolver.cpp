@@ -136,7 +136,7 @@ std::optional<Reason> NameResolver::reasonOf(const RawCause& raw, const Cause& c
                                            : Reason::TickNotNohzFull;
         }
     }
-    if (cause.functions == std::vector<std::string>{"sched_ttwu_pending"}) {
+    if (cause.functions.size() == 1 && cause.functions[0] == "sched_ttwu_pending") {
         return Reason::Reschedule; // A wake-up that came as a function call.
     }
     return raw.reason;

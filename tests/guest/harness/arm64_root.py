@@ -51,6 +51,7 @@ def _configure(root: Path) -> None:
     for name in ("auth", "account", "password", "session", "session-noninteractive"):
         (root / f"etc/pam.d/common-{name}").write_text(f"{name.split('-')[0]} required pam_unix.so\n")
     (root / "usr/bin/awk").symlink_to("mawk")
+    (root / "var/run").rmdir()
     (root / "var/run").symlink_to("/run")
     for link in (root / "usr/lib").rglob("*.so"):  # The linker would follow these out of the root.
         if link.is_symlink() and (target := link.readlink()).is_absolute():

@@ -20,9 +20,19 @@ class Budgets(GuestCase):
         absent = budgets.pop("absent").get(kernel.SERIES, [])
         for module in sorted(Path("/opt/guest/kvm").iterdir())[:-1]:  # For its tracepoints; not the driver.
             run(f"insmod {module}", status=None)
+        types = Path("/sys/kernel/btf/vmlinux").read_bytes()
+
+        def is_wanted(name, section):
+            """Many optional hooks, and all those of KVM's exits, are x86's own."""
+            if kernel.ARM64 and section.startswith("?"):
+                return f"\0{section[1:].replace('tp_btf/', 'btf_trace_').rpartition('/')[2]}\0".encode() in types
+            return name not in absent
+
+        if kernel.ARM64:
+            del budgets["vms"]
         found = {}
-        for file in sorted(Path("/opt/guest/bpf").glob("*.bpf.o")):
-            with libbpf.Object(file, lambda name, _: name not in absent, LARGEST) as loaded:
+        for file in sorted(Path("/opt/guest/bpf").glob("[!v]*.bpf.o" if kernel.ARM64 else "*.bpf.o")):
+            with libbpf.Object(file, is_wanted, LARGEST) as loaded:
                 found[file.name.split(".")[0]] = {name: int(loaded.facts(name)["verified_insns"])
                                                   for name in loaded.programs}
         Path("/mnt/out/verified.json").write_text(json.dumps(found))
