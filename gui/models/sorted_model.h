@@ -18,7 +18,7 @@ public:
     /// Keeps the rows that have each of the words somewhere, in any letter case.
     void search(const QString& text) {
         words_ = text.simplified().split(u' ', Qt::SkipEmptyParts);
-        invalidateRowsFilter();
+        setFilterFixedString(text); // Only so that the rows are filtered anew.
     }
 
     bool isSearching() const { return !words_.isEmpty(); }

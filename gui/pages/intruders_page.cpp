@@ -155,8 +155,8 @@ void IntrudersPage::showDetails() {
     theme::setAvailable(*allow_, group != nullptr && isLive() && session().isIdle());
     const QString hint = isLive() ? tr("Select a row to see who it was, and to let it in.")
                                   : tr("Select a row to see who it was.");
-    details_->setParagraphs(group != nullptr ? detailsOf(*group)
-                                             : QList<TextPane::Paragraph>{{Text::Secondary, hint}});
+    const QList<TextPane::Paragraph> placeholder{{Text::Secondary, hint}};
+    details_->setParagraphs(group != nullptr ? detailsOf(*group) : placeholder);
 }
 
 void IntrudersPage::exportRows() {

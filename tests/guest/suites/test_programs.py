@@ -24,8 +24,9 @@ class Budgets(GuestCase):
 
         def is_wanted(name, section):
             """Many optional hooks, and all those of KVM's exits, are x86's own."""
-            if kernel.ARM64 and section.startswith("?"):
-                return f"\0{section[1:].replace('tp_btf/', 'btf_trace_').rpartition('/')[2]}\0".encode() in types
+            kind, _, hook = section.partition("/")
+            if kernel.ARM64 and kind in ("tp_btf", "fentry", "fexit"):
+                return f"\0{'btf_trace_' * (kind == 'tp_btf')}{hook}\0".encode() in types
             return name not in absent
 
         if kernel.ARM64:

@@ -1,8 +1,9 @@
 """IPIs are traced to who sent them, on any architecture, and some senders have a remedy."""
 
+import os
+import subprocess
 import time
 import unittest
-from pathlib import Path
 
 import kernel
 from support import Monitor, ctl, events, load_kvm, report, wait_for
@@ -55,8 +56,11 @@ class Senders(TraceCase):
         self.assertEqual(events(), ["own-noise"])
 
     def test_ipi_is_no_device(self):
+        reader = self.start("taskset -c 3 chrt --fifo 1 cat", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         monitor = self.trace(self.start_spinner())
-        Path("/proc/sys/vm/stat_refresh").write_text("1")  # It wakes a kworker on every CPU.
+        for _ in range(5):
+            time.sleep(0.2)
+            os.write(reader.stdin.fileno(), b"wake up")
         rows = ("IPI0", "IPI1") if kernel.ARM64 else ("RES", "CAL")
         cpu = self.finish(monitor)
         self.assertIn("python3", [turn["actor"] and turn["actor"]["name"] for row in rows for turn in turns(cpu, name=row)])
