@@ -82,7 +82,7 @@ case ${1-} in
     as_root tests/builds/in-debian.sh testing tests/builds/other-packages.sh
     ;;
 --native) # For --debian-testing.
-    install_packages "${product_packages[@]}" "${check_packages[@]}" python3
+    install_packages "${product_packages[@]}" "${check_packages[@]}" python3 strace
     cmake --preset dev --log-level=WARNING >/dev/null
     cmake --build --preset dev --parallel "$(nproc)" -- -k 0
     run_tests dev --label-regex unit

@@ -51,6 +51,12 @@ void makeChildCgroup(const std::string& cgroup) {
     const std::string home = parentOf(parentOf(cgroup));
     makeThreaded(parentOf(cgroup));
     makeThreaded(cgroup);
+    // Each cgroup's pressure is averaged every two seconds, by a kworker on a CPU that it uses.
+    for (const Path& folder : {cgroupFolder(parentOf(cgroup)), cgroupFolder(cgroup)}) {
+        if (exists(folder / "cgroup.pressure")) {
+            kernel().write(folder / "cgroup.pressure", "0");
+        }
+    }
     if (home.ends_with(".service") && isDelegated(home)) {
         makeThreaded(controlGroupIn(home));
     }

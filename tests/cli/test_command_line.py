@@ -46,7 +46,7 @@ class CommandLine(unittest.TestCase):
     def test_bad_usage_names_its_cause(self):
         watch = ["core-shieldctl", "monitor", "--cpus", self.cpu]
         for command, words in (
-            (["core-shieldctl"], "Subcommands"),
+            (["core-shieldctl"], "doctor"),
             (["core-shieldctl", "shield"], "shield"),
             (["core-shieldctl", "monitor"], "--cpus"),
             (["core-shieldctl", "protect", "-1"], '"-1"'),

@@ -77,14 +77,16 @@ class Against(GuestCase):
         super().setUp()
         load_modules("network")
         near, far = sorted(set(os.listdir("/sys/class/net")) - {"lo"})
+        self.addCleanup(run, f"ip address flush dev {near}")
         self.addCleanup(run, "ip netns delete far")
+        self.addCleanup(run, f"ip -n far link set {far} netns 1")
         for step in ("netns add far", f"link set {far} netns far", f"address add 10.9.0.1/24 dev {near}",
                      f"link set {near} up", f"-n far address add 10.9.0.2/24 dev {far}", f"-n far link set {far} up"):
             run(f"ip {step}")
         self.card = Path("/sys/class/net", near)
 
     def measure(self, name, spinner):
-        """Interruptions a second that are not the tick alone. The loads start anew, as new work does."""
+        """Interrupts and turns of other tasks a second, but for the tick. A soft IRQ follows one of those."""
         received = int((self.card / "statistics/rx_packets").read_text())
         loads = [self.start(load, lambda: os.sched_setaffinity(0, os.sched_getaffinity(1)), stderr=subprocess.DEVNULL)
                  for load in LOADS]
@@ -96,19 +98,21 @@ class Against(GuestCase):
             self.end(load)
         Path(f"/mnt/out/{name}.json").write_text(json.dumps(cpu))
 
-        seconds, traced, sources = cpu["interval_ns"] / 1e9, cpu["interruptions"], Counter()
+        seconds, traced = cpu["interval_ns"] / 1e9, cpu["interruptions"]
+        ticks, sources, soft = 0, Counter(), Counter()
         for tally in traced["causes"]:
-            cause = tally["cause"]
+            cause, rate = tally["cause"], tally["lengths"]["count"] / seconds
             if (cause["reason"] or "").startswith("tick"):
-                sources["tick"] += tally["lengths"]["count"]
+                ticks += rate
             elif cause["kind"] != "kernel-exit":
-                sources[" ".join([cause["description"] or cause["name"], *cause["functions"]])] += tally["lengths"]["count"]
-        every = traced["lengths"]["count"] / seconds
-        others = every - sources["tick"] / seconds
-        figure(f"{name}: {every:.2f} a second, {others:.2f} without the tick; ownership {cpu['ownership']:.2%}; "
-               + ", ".join(f"{source} {count / seconds:.2f}" for source, count in sources.most_common(12)))
+                label = " ".join([cause["description"] or cause["name"], *cause["functions"]])
+                (soft if cause["kind"] == "soft-irq" else sources)[label] += rate
+        figure(f"{name}: ownership {cpu['ownership']:.2%}; {traced['lengths']['count'] / seconds:.2f} interruptions, "
+               f"{ticks:.2f} ticks and {sources.total():.2f} others a second")
+        for group in (sources, soft):
+            figure("    " + ", ".join(f"{source} {rate:.2f}" for source, rate in group.most_common(10)))
         self.assertEqual(traced["lost_events"], 0)
-        return others
+        return sources.total()
 
     def measure_pinned(self, name):
         spinner = self.start_named("taskset -c 3 core-shieldctl spin", "spinner")
