@@ -124,7 +124,10 @@ std::string_view kindOfTenant(std::string_view unitPath, std::string_view proces
 }
 
 AffectedPrograms AffectedPrograms::find(const CpuSet& cpus, bool keepsPinned) {
-    const CpuSet usual = Machine::read().shared(protectedCpus() | foreignCpus());
+    // systemd gives what it starts its own mask, which tuned narrows. That is no pinning.
+    const CpuSet shared = Machine::read().shared(protectedCpus() | foreignCpus());
+    const CpuSet ofInit = shared & kernel().affinityOf(1).value_or(shared);
+    const CpuSet usual = cpus.includes(ofInit) ? shared : ofInit;
     AffectedPrograms found;
     Warnings warnings;
     warnOfServices(warnings, cpus);

@@ -66,14 +66,21 @@ Note reservation(const CpuSet& cpus, const ProtectOptions& options, const Machin
 void warnOfSiblings(Preview& preview, const CpuSet& siblings) {
     const AffectedPrograms affected =
         siblings.empty() ? AffectedPrograms{} : AffectedPrograms::find(siblings, false);
-    append(preview.warnings, affected.warnings);
+    std::vector<Note> warnings = affected.warnings;
     for (const PinnedTask& task : affected.pinned) {
-        preview.warnings.push_back(
-            {"sibling",
-             filled(translate("preview", "%1 is pinned to %2, which goes offline."), task.label(),
-                    task.cpus.label()),
-             translate("preview", "It runs on the other CPUs until the release.")});
+        if (std::ranges::none_of(warnings, [&](const Note& each) {
+                return each.summary.starts_with(task.label());
+            })) {
+            warnings.push_back({"sibling", filled(translate("preview", "%1 is pinned to %2."),
+                                                  task.label(), task.cpus.label())});
+        }
     }
+    for (Note& warning : warnings) {
+        warning.fix = filled(
+            translate("preview", "The option offline-sibling takes %1 away until the release."),
+            siblings.label());
+    }
+    append(preview.warnings, warnings);
 }
 
 void addSettings(Preview& preview, KnobTargets targets, const Machine& machine) {

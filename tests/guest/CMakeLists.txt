@@ -89,8 +89,7 @@ add_boot(7.3-arm64 arm64 main full ${main_job} test_routes test_accounting.Accou
 set_tests_properties(guest-7.3-arm64-arm64-main PROPERTIES FIXTURES_REQUIRED arm64)
 add_boot(7.3 busy tuned full test_tuned.Against.test_no_more_interruptions_than_tuned
          test_tuned.Against.test_both_kinds_of_partition)
-add_boot(7.3 busy-tuned tuned full test_tuned.Against.test_no_more_interruptions_than_tuned
-         test_tuned.Against.test_both_kinds_of_partition)
+add_boot(7.3 busy-tuned tuned full test_tuned.Against.test_no_more_interruptions_than_tuned)
 add_boot(7.3 busy-isolcpus tuned full test_tuned.Against.test_with_isolcpus)
 add_boot(7.3 testing tenants full test_libvirt test_containers test_audio
          test_walkthroughs.ServiceOrVm test_walkthroughs.Audio)

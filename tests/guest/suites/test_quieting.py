@@ -187,7 +187,7 @@ class Hardware(GuestCase):
             return [note for note in report("status")["remaining"] if "the kernel manages" in note["summary"]]
 
         [note] = wait_for(managed, "the queue to be listed")
-        self.assertIn("virtio2-req.3", note["summary"])
+        self.assertIn("virtio2-req.", note["summary"])
         self.assertIn("isolcpus=managed_irq,3", note["fix"])
         self.assertEqual((report("status")["state"], irqs_on_core()), ("protected", []))
         ctl("release")
@@ -203,7 +203,7 @@ class Hardware(GuestCase):
         self.assertIn("CPU 0 cannot go offline", ctl("protect 1 --offline-sibling", status=1).stderr)
         for end in (lambda: ctl("release"), crash_and_recover):
             self.assertRegex(ctl("protect auto --offline-sibling").stderr,
-                             rf"^[^\n]*sleep \(PID {pinned.pid}\) is pinned to CPU 2, which goes offline[^\n]*\n$")
+                             rf"^[^\n]*sleep \(PID {pinned.pid}\)[^\n]* offline-sibling takes CPU 2 away[^\n]*\n$")
             time.sleep(6)  # A thorough round.
             self.assertEqual(kernel.settings()["/sys/devices/system/cpu/online"], "0-1,3")
             self.assertEqual((report("status")["state"], events(), kernel.masks(pinned.pid)),

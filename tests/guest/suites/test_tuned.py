@@ -50,6 +50,7 @@ class Beside(GuestCase):
         with tuned("2-3"):
             self.assertEqual(os.sched_getaffinity(1), {0, 1})
             before = kernel.snapshot()
+            self.assertEqual(report("protect 1 --dry-run")["warnings"], [])  # tuned's mask is no pinning.
             _, workload = self.start_run("3", "sleep 600", "sleep")
             ctl("protect 3")
             time.sleep(12)  # Two thorough rounds.
@@ -126,6 +127,8 @@ class Against(GuestCase):
         self.measure_pinned("isolcpus")
 
     def test_both_kinds_of_partition(self):
+        # On the two emulated CPUs that are left, khugepaged can wait long enough to stall RCU.
+        self.set("/sys/kernel/mm/transparent_hugepage/enabled", "never")
         for kind, how in (("root", ""), ("isolated", "pinned")):
             runner, threads = self.start_run("2-3", f"guest-load spread {how}", "guest-load")
             self.measure(kind, threads)
