@@ -83,6 +83,17 @@ void warnOfSiblings(Preview& preview, const CpuSet& siblings) {
     append(preview.warnings, warnings);
 }
 
+std::string sentenceFor(const auto& setting, const KnobTargets& targets) {
+    const auto& [knob, from, to] = setting;
+    if (knob.kind == Knob::Kind::Online) {
+        return filled(translate("preview", "Take %1 offline."),
+                      (knob.cpus - targets.reserved).label());
+    }
+    return filled(knob.kind == Knob::Kind::Irq ? translate("preview", "Move %1 from %2 to %3.")
+                                               : translate("preview", "Change %1 from %2 to %3."),
+                  knob.label, from, to.empty() ? translate("preview", "none") : to);
+}
+
 void addSettings(Preview& preview, KnobTargets targets, const Machine& machine) {
     const std::vector<Knob> knobs = findKnobs(targets);
     for (const Knob& knob : knobs) {
@@ -95,14 +106,9 @@ void addSettings(Preview& preview, KnobTargets targets, const Machine& machine) 
         }
         if (const std::string wanted = knob.wanted(*now, targets, machine); wanted != *now) {
             preview.settings.push_back({knob, *now, wanted});
-            const auto pattern = knob.kind == Knob::Kind::Irq
-                                     ? translate("preview", "Move %1 from %2 to %3.")
-                                     : translate("preview", "Change %1 from %2 to %3.");
-            preview.changes.push_back(
-                {std::string(nameOf(knob.kind)),
-                 filled(pattern, knob.label, *now,
-                        wanted.empty() ? translate("preview", "none") : wanted),
-                 costOf(knob.kind)});
+            preview.changes.push_back({std::string(nameOf(knob.kind)),
+                                       sentenceFor(preview.settings.back(), targets),
+                                       costOf(knob.kind)});
         }
     }
 }

@@ -223,7 +223,7 @@ std::optional<std::string> whyNot(ProtectOption option, const CpuSet& cpus) {
         return translate("options", "cgroup v1 balances load across the whole machine");
     }
     if (option == ProtectOption::NoTurbo && turboSwitches(cpus).empty()) {
-        return translate("options", "this machine has no switch for turbo, as is usual in a VM");
+        return translate("options", "this machine has no switch for turbo");
     }
     if (option == ProtectOption::OfflineSibling) {
         return whyNoOfflining(cpus);

@@ -24,6 +24,8 @@ QStringList ProtectionSummary::readBack(const Preview& plan) {
         const auto now = knob.read();
         if (now && now != from && knob.kind == Knob::Kind::Irq) {
             ++irqs;
+        } else if (now && now != from && knob.kind == Knob::Kind::Online) {
+            settings << tr("Took %1 offline.").arg(cpusText(knob.cpus - plan.cpus));
         } else if (now && now != from) {
             settings << tr("Changed %1 from %2 to %3.")
                             .arg(qt(knob.label), qt(from), now->empty() ? tr("none") : qt(*now));

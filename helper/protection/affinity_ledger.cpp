@@ -79,7 +79,10 @@ private:
     /// kernel then knows better: it has a request or a cpuset that the ledger saw only trimmed.
     bool wasGivenBack(const Entry& known, const TaskMask& task) const {
         const CpuSet released = before_.lastReserved - reserved_;
-        return !released.empty() && !isWide(task) && task.mask - released == known.seen;
+        // A mask also shrinks while one of its CPUs is offline.
+        const bool wasWhole =
+            known.seen.includes((known.own - before_.lastReserved) & machine_.online);
+        return !released.empty() && wasWhole && !isWide(task) && task.mask - released == known.seen;
     }
 
     const AffinityLedger& before_;

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=packaging/packages.sh
 source packaging/packages.sh
-install_packages "${product_packages[@]}" rpm makepkg pacman-package-manager fakeroot file git zstd build-essential
+install_packages "${product_packages[@]}" build-essential git file rpm \
+    makepkg pacman-package-manager libarchive-tools fakeroot zstd
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -82,7 +82,8 @@ endforeach()
 add_boot(7.2 testing-isolcpus main full ${main_job} test_routes test_undo test_real_time)
 add_boot(7.3 testing main full ${main_job} test_routes test_quieting.Network test_tuned.Beside)
 add_boot(7.3 kvm quiet full ${quiet} test_senders.VmExits test_doctor)
-add_boot(7.3 hardware main full test_quieting.Hardware)
+add_boot(7.3 hardware main full test_quieting.Hardware
+         ${window}.test_explains_a_busy_sibling_and_takes_it_offline)
 add_boot(7.3-rt testing main full ${main_job} test_routes test_accounting test_preempt_rt test_real_time)
 add_boot(7.3-arm64 arm64 main full ${main_job} test_routes test_accounting.Accounting.test_counts_agree_with_proc
          test_senders.Senders.test_ipi_is_no_device test_senders.Senders.test_ksm)

@@ -515,6 +515,39 @@ private Q_SLOTS:
         EVENTUALLY(app.banner("failure").contains("released elsewhere"));
     }
 
+    void explainsABusySiblingAndTakesItOffline() {
+        const Load spinner("core-shieldctl spin --cpus 3");
+        const Load sibling("guest-load pin 2 sibling");
+        App app({3});
+        app.click("go-core");
+        EVENTUALLY(app.banner("slowdowns").contains("slowed by CPU 2") &&
+                   app.table("offenders").has("spinner"));
+        app.table("offenders").click("spinner");
+        app.click("workload");
+        QVERIFY(pictureOf(app.window).save("/tmp/window-slow.png"));
+        app.click("go-doctor");
+        EVENTUALLY(app.table("diagnosis")
+                       .has("The eBPF programs that measure, trace and guard all work here."));
+        QVERIFY(pictureOf(app.window).save("/tmp/window-findings.png"));
+
+        app.click("go-core");
+        app.click("preview");
+        EVENTUALLY(app.dialog());
+        app.click("offline-sibling");
+        EVENTUALLY(showsText(*app.dialog(), "Take CPU 2 offline."));
+        QCOMPARE(app.dialog()->windowTitle(), "Protect CPU 3");
+        QVERIFY(pictureOf(*app.dialog()).save("/tmp/window-sibling.png"));
+        app.click("confirm");
+        EVENTUALLY(app.label("state") == "Protected" && app.can("protect") &&
+                   app.banner("slowdowns").isEmpty());
+        QCOMPARE(app.banner("failure"), "");
+        QCOMPARE(Machine::read().online, (CpuSet{0, 1, 3}));
+        QCOMPARE(kernel().affinityOf(spinner.pid()), CpuSet{3});
+        app.click("protect");
+        EVENTUALLY(app.label("state") == "Not protected" &&
+                   app.session.machine().online.size() == 4);
+    }
+
     void stopsCountingExitsWithoutAPassword() {
         Agent agent;
         App app({3});

@@ -58,6 +58,17 @@ class AffinityLedgerTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void pinningOutlastsASiblingThatWasOffline() {
+        AffinityLedger ledger;
+        ledger.capture({task(1, "0-3", 0), task(10, "2"), task(11, "1-2")}, machine(), {});
+        ledger.disturbed = true;
+        ledger.capture({task(1, "0-1", 0), task(10, "0-1"), task(11, "1")}, machine({0, 1, 3}),
+                       {3});
+        const std::vector released{task(1, "0-3", 0), task(10, "0-1,3"), task(11, "1")};
+        ledger.capture(released, machine(), {});
+        QCOMPARE(ledger.correct(released, machine(), {}), (Masks{{10, {2}}, {11, {1, 2}}}));
+    }
+
     void protectKeepsPinningAndIsolation() {
         AffinityLedger ledger;
         QCOMPARE(change(ledger, {task(1, "0-1", 0), task(10, "1,3"), task(11, "3")}, {},

@@ -196,6 +196,7 @@ class Hardware(GuestCase):
 
     def test_sibling_goes_offline_and_comes_back_as_it_was(self):
         pinned = self.start_named("taskset -c 2 sleep 600", "sleep")
+        self.start_named("taskset -c 1-2 sleep 600", "sleep")
         kernel.steer_irq("virtio1-requests", "2")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
         before = kernel.snapshot()

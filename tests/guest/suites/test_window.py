@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import unittest
 from pathlib import Path
 
 import kernel
@@ -93,6 +94,11 @@ class Window(WindowCase):
         self.add_pinned_service()
         self.allow("alice", "protect")
         self.qt_test("asksWhomToKeepAndAllowsAnIntruder", users.local("alice"))
+
+    @unittest.skipUnless(kernel.SMT, "needs the hardware profile")
+    def test_explains_a_busy_sibling_and_takes_it_offline(self):
+        self.allow("alice", "protect")
+        self.qt_test("explainsABusySiblingAndTakesItOffline", users.local("alice"))
 
     def test_survives_a_helper_restart_and_a_cpu_going_offline(self):
         self.qt_test("reconnectsWhenTheHelperRestarts", users.local("alice"))
