@@ -12,8 +12,8 @@ from . import debian
 
 PACKAGES = """
     ?essential mawk systemd libpam-systemd dbus polkitd python3 python3-jeepney procps stress strace kmod
-    binutils iproute2 libstdc++-12-dev libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev nlohmann-json3-dev
-    libcli11-dev libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev busybox-static
+    binutils iproute2 libstdc++-12-dev libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev
+    nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev busybox-static
     qt6-base-dev qt6-charts-dev libgl-dev libqt6opengl6-dev libqt6svg6 qt6-qpa-plugins fonts-dejavu-core
 """.split()
 
@@ -45,9 +45,11 @@ def _unpack(scratch: Path) -> None:
 
 
 def _configure(root: Path) -> None:
-    for name, accounts in (("passwd", "messagebus:x:100:100::/:/bin/false\npolkitd:x:101:101::/:/bin/false\n"),
-                           ("group", "messagebus:x:100:\npolkitd:x:101:\n")):
-        (root / "etc" / name).write_text((root / f"usr/share/base-passwd/{name}.master").read_text() + accounts)
+    daemons = {"passwd": "messagebus:x:100:100::/:/bin/false\npolkitd:x:101:101::/:/bin/false\n",
+               "group": "messagebus:x:100:\npolkitd:x:101:\n"}
+    for name, accounts in daemons.items():
+        usual = (root / f"usr/share/base-passwd/{name}.master").read_text()
+        (root / "etc" / name).write_text(usual + accounts)
     for name in ("auth", "account", "password", "session", "session-noninteractive"):
         (root / f"etc/pam.d/common-{name}").write_text(f"{name.split('-')[0]} required pam_unix.so\n")
     (root / "usr/bin/awk").symlink_to("mawk")

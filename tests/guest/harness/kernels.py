@@ -42,7 +42,9 @@ class Kernel:
 def fetch(name: str) -> Kernel:
     """The newest kernel of that name that apt knows."""
     with debian.locked(name):
-        return _fetch_backport(name.split("-")[0], BACKPORTED[name]) if name in BACKPORTED else _fetch_own(name)
+        if name in BACKPORTED:
+            return _fetch_backport(name.split("-")[0], BACKPORTED[name])
+        return _fetch_own(name)
 
 
 def _fetch_own(series: str) -> Kernel:

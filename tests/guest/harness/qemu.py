@@ -25,9 +25,11 @@ BARE = "guest_init=/opt/guest/bare-init"
 # With more CPUs than one, the nested guest hangs as it boots.
 HOST = Profile("the host of a nested guest", cpus=1, parameters=f"{BARE} mitigations=off", model="max")
 HYPER_V = "hv-time,hv-vpindex,hv-synic,hv-stimer,hv-stimer-direct,hv-ipi,hv-tlbflush,hv-frequencies"
-TUNED = ("skew_tick=1 rcupdate.rcu_normal_after_boot=1 rcutree.nohz_full_patience_delay=1000 nohz=on nohz_full=3 "
-         "rcu_nocbs=3 tuned.non_isolcpus=00000007 systemd.cpu_affinity=0-2 intel_pstate=disable nosoftlockup")
-DISK = ("-blockdev", "null-co,node-name=disk,read-zeroes=on", "-device", "virtio-blk-pci,drive=disk,num-queues=4")
+TUNED = ("skew_tick=1 rcupdate.rcu_normal_after_boot=1 rcutree.nohz_full_patience_delay=1000 nohz=on "
+         "nohz_full=3 rcu_nocbs=3 tuned.non_isolcpus=00000007 systemd.cpu_affinity=0-2 "
+         "intel_pstate=disable nosoftlockup")
+DISK = ("-blockdev", "null-co,node-name=disk,read-zeroes=on",
+        "-device", "virtio-blk-pci,drive=disk,num-queues=4")
 ISOLCPUS = "isolcpus=3 nohz_full=3 rcu_nocbs=3"
 TESTING = Profile(
     "as kvm, in a Debian testing root with containers, libvirt and tuned", model="max,la57=off",

@@ -17,7 +17,7 @@ LOCKDOWN = "lockdown=integrity" in Path("/proc/cmdline").read_text()
 ON_DISK = Path("/sys/module/squashfs").exists()  # The root is Debian testing.
 SMT = Path("/sys/devices/system/cpu/smt/active").read_text() == "1\n"
 ARM64 = os.uname().machine == "aarch64"
-TICK = re.search(r"(\w+):.*(arch_timer|Local timer)", Path("/proc/interrupts").read_text())[1]  # Its row there.
+TICK_ROW = re.search(r"(\w+):.*(arch_timer|Local timer)", Path("/proc/interrupts").read_text())[1]
 PREEMPT_RT = "PREEMPT_RT" in os.uname().version
 SERIES = re.match(r"\d+\.\d+", os.uname().release)[0]
 FIXED_SETTINGS = ["/proc/irq/default_smp_affinity", "/sys/devices/virtual/workqueue/cpumask",

@@ -48,7 +48,7 @@ def main():
     if not Path("/opt/guest/job").exists():
         sys.exit("These tests change the kernel's state. They run only in the guest: see boot.py.")
     os.sched_setaffinity(0, os.sched_getaffinity(1))
-    named = [test for name in sys.argv[1:] for test in each_test(unittest.defaultTestLoader.loadTestsFromName(name))]
+    named = each_test(unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:]))
     suite = unittest.TestSuite(dict.fromkeys(named))  # One may be named by itself and by its module.
     result = unittest.TextTestRunner(sys.stdout, verbosity=2, resultclass=Result).run(suite)
     failed = [test.id() for test, _ in result.failures + result.errors]

@@ -16,8 +16,8 @@ def freeze(*processes):
     for process in processes:
         os.killpg(process.pid, signal.SIGSTOP)
         # PREEMPT_RT can preempt one that shows as stopped already. Only a sleeper has a wchan.
-        wait_for(lambda: kernel.state_of(process.pid) == "T" and Path(f"/proc/{process.pid}/wchan").read_text() != "0",
-                 "a process to stop")
+        wait_for(lambda: kernel.state_of(process.pid) == "T"
+                 and Path(f"/proc/{process.pid}/wchan").read_text() != "0", "a process to stop")
 
 
 def thaw(*processes):
@@ -60,7 +60,7 @@ class Accounting(GuestCase):
             first = growth(earliest[index], before[index])
             edges.update({row: first[row] + last[row] for row in last})
         hard, soft = growth(before[0], after[0]), growth(before[1], after[1])
-        self.assertGreater(min(hard[irq], hard[kernel.TICK]), 250)
+        self.assertGreater(min(hard[irq], hard[kernel.TICK_ROW]), 250)
         self.assertGreater(sum(soft.values()), 100)
         self.assertGreater(hard["IPI6" if kernel.ARM64 else "NMI"], 0)
         self.assertEqual(cpu["nmis"], hard.get("NMI", 0))

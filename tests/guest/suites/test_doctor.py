@@ -17,7 +17,8 @@ class Doctor(GuestCase):
         before = severities("--cpus 3", mallory)
         self.assertEqual([before[key] for key in ("isolcpus", "nohz-full", "rcu-nocbs")],
                          ["low", "info", "info"] if kernel.ISOLATED else ["low", "high", "medium"])
-        self.assertEqual([before[key] for key in ("unprotected", "cgroup", "hypervisor")], ["high", "info", "medium"])
+        self.assertEqual([before[key] for key in ("unprotected", "cgroup", "hypervisor")],
+                         ["high", "info", "medium"])
         self.assertEqual("isolcpus-domain" in before, kernel.ISOLATED)
         self.assertEqual("ipi-senders" in before, kernel.SERIES == "6.1")
         ctl("protect 3")
@@ -32,7 +33,8 @@ class Doctor(GuestCase):
 
     def test_says_what_really_loads(self):
         def features(user=None):
-            found, = [each for each in report("doctor --cpus 3", user)["findings"] if each["id"] == "features"]
+            findings = report("doctor --cpus 3", user)["findings"]
+            found, = [each for each in findings if each["id"] == "features"]
             return f"{found['severity']}: {found['summary']} {found['evidence']}"
 
         self.assertRegex(features(), "^info: .* all work here")

@@ -29,7 +29,8 @@ class PreemptRt(TraceCase):
         before = kernel.schedstat(thread)[0], kernel.counts("/proc/interrupts", 3)[irq]
         for _ in range(100):
             os.stat("/mnt/out/kernel.log")
-        ran, fired = kernel.schedstat(thread)[0] - before[0], kernel.counts("/proc/interrupts", 3)[irq] - before[1]
+        ran = kernel.schedstat(thread)[0] - before[0]
+        fired = kernel.counts("/proc/interrupts", 3)[irq] - before[1]
         time.sleep(0.3)
         cpu = self.finish(monitor)
 
@@ -59,7 +60,8 @@ class PreemptRt(TraceCase):
         preempted = [steps(record) for record in cpu["interruptions"]["records"]
                      if steps(record)[0] == "NET_RX" and "cyclictest" in steps(record)]
         resumed = [each for each in preempted if "NET_RX" in each[each.index("cyclictest"):]]
-        figure(f"{len(resumed)} of {len(preempted)} preempted soft IRQs went on; {result['lost_events']} events lost")
+        figure(f"{len(resumed)} of {len(preempted)} preempted soft IRQs went on; "
+               f"{result['lost_events']} events lost")
         self.assertGreater(len(preempted), 10)
         self.assertGreater(len(resumed), 0.8 * len(preempted))
         self.assertGreater(task(cpu, sender.pid)["run_ns"], 0)

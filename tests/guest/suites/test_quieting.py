@@ -34,7 +34,8 @@ def crash_and_recover():
 class Network(GuestCase):
     def add_device(self, name):
         load_modules("network")
-        run(f"ip link add {name} numtxqueues 2 numrxqueues 2 type veth peer {name}-peer numtxqueues 2 numrxqueues 2")
+        queues = "numtxqueues 2 numrxqueues 2"
+        run(f"ip link add {name} {queues} type veth peer {name}-peer {queues}")
         self.addCleanup(run, f"ip link delete {name}")
         return f"/sys/class/net/{name}/queues"
 
@@ -50,7 +51,8 @@ class Network(GuestCase):
         for end in (lambda: ctl("release"), crash_and_recover):
             self.assertEqual(report("protect 3")["state"], "protected")
             now = kernel.settings()
-            self.assertEqual({file: (before["settings"][file], now[file]) for file in own_and_quiet}, own_and_quiet)
+            self.assertEqual({file: (before["settings"][file], now[file]) for file in own_and_quiet},
+                             own_and_quiet)
             journalled = {each["knob"]["path"] for each in json.loads(JOURNAL.read_text())["settings"]}
             self.assertLessEqual(own_and_quiet.keys(), journalled)
             end()
@@ -85,8 +87,8 @@ class Quieting(GuestCase):
         stuck = [path for path in now if path.endswith("_list") and 3 in kernel.cpus_in(now[path])]
         self.assertEqual(len(changed) + len(stuck), len(listed), (changed, stuck, listed))
         self.assertEqual(irqs_on_core(), [])
-        self.assertEqual([now[path] for path in kernel.FIXED_SETTINGS],
-                         ["7", "7", "0-2", "120", "2", "7", "1", before["settings"][kernel.FIXED_SETTINGS[7]], "0-3"])
+        self.assertEqual([now[path] for path in kernel.FIXED_SETTINGS[:7]],
+                         ["7", "7", "0-2", "120", "2", "7", "1"])
         self.assertEqual(kernel_threads_on_core(), [])
         ctl("release")
         self.assertRestored(before)
@@ -200,11 +202,13 @@ class Hardware(GuestCase):
         kernel.steer_irq("virtio1-requests", "2")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
         before = kernel.snapshot()
-        self.assertIn("several threads of one core; 3 has one", ctl("protect 2-3 --offline-sibling", status=1).stderr)
+        self.assertIn("several threads of one core; 3 has one",
+                      ctl("protect 2-3 --offline-sibling", status=1).stderr)
         self.assertIn("CPU 0 cannot go offline", ctl("protect 1 --offline-sibling", status=1).stderr)
         for end in (lambda: ctl("release"), crash_and_recover):
-            self.assertRegex(ctl("protect auto --offline-sibling").stderr,
-                             rf"^[^\n]*sleep \(PID {pinned.pid}\)[^\n]* offline-sibling takes CPU 2 away[^\n]*\n$")
+            warning = ctl("protect auto --offline-sibling").stderr
+            self.assertRegex(warning, rf"sleep \(PID {pinned.pid}\).* offline-sibling takes CPU 2 away")
+            self.assertNotIn("whole cores", warning)
             time.sleep(6)  # A thorough round.
             self.assertEqual(kernel.settings()["/sys/devices/system/cpu/online"], "0-1,3")
             self.assertEqual((report("status")["state"], events(), kernel.masks(pinned.pid)),

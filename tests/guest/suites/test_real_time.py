@@ -53,7 +53,8 @@ class Spinner(GuestCase):
         status = json.loads(self.timed("core-shieldctl status --json").stdout)
         self.assertEqual(status["state"], "protected")
         [event] = wait_for(lambda: report("status")["events"], "the event")
-        self.assertRegex(event["summary"], rf"spinner \(thread {spinner}\) kept \S+/3\S* off CPU 3 .* a short turn")
+        self.assertRegex(event["summary"],
+                         rf"spinner \(thread {spinner}\) kept \S+/3\S* off CPU 3 .* a short turn")
         self.timed("core-shieldctl release")
         self.assertEqual(kernel.bpf_links(helper_pid()), 0)
         self.assertEqual(kernel.state_of(spinner), "R")

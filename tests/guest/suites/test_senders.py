@@ -56,14 +56,16 @@ class Senders(TraceCase):
         self.assertEqual(events(), ["own-noise"])
 
     def test_ipi_is_no_device(self):
-        reader = self.start("taskset -c 3 chrt --fifo 1 cat", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+        reader = self.start("taskset -c 3 chrt --fifo 1 cat", stdin=subprocess.PIPE,
+                            stdout=subprocess.DEVNULL)
         monitor = self.trace(self.start_spinner())
         for _ in range(5):
             time.sleep(0.2)
             os.write(reader.stdin.fileno(), b"wake up")
         rows = ("IPI0", "IPI1") if kernel.ARM64 else ("RES", "CAL")
         cpu = self.finish(monitor)
-        self.assertIn("python3", [turn["actor"] and turn["actor"]["name"] for row in rows for turn in turns(cpu, name=row)])
+        senders = [turn["actor"] for row in rows for turn in turns(cpu, name=row)]
+        self.assertIn("python3", [each and each["name"] for each in senders])
         self.assertEqual([each for each in causes(cpu) if "move this IRQ" in each["advice"]], [])
         ctl("protect 3")
         self.assertNotRegex(str(report("status")["remaining"]), "IPI|arch_timer")

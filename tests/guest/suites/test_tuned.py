@@ -68,7 +68,8 @@ class Beside(GuestCase):
             for step in (lambda: None, lambda: run("systemctl stop tuned")):
                 step()
                 time.sleep(7)
-                self.assertEqual((report("status")["state"], os.sched_getaffinity(workload)), ("protected", {3}))
+                self.assertEqual((report("status")["state"], os.sched_getaffinity(workload)),
+                                 ("protected", {3}))
 
 
 class Against(GuestCase):
@@ -82,15 +83,16 @@ class Against(GuestCase):
         self.addCleanup(run, "ip netns delete far")
         self.addCleanup(run, f"ip -n far link set {far} netns 1")
         for step in ("netns add far", f"link set {far} netns far", f"address add 10.9.0.1/24 dev {near}",
-                     f"link set {near} up", f"-n far address add 10.9.0.2/24 dev {far}", f"-n far link set {far} up"):
+                     f"link set {near} up", f"-n far address add 10.9.0.2/24 dev {far}",
+                     f"-n far link set {far} up"):
             run(f"ip {step}")
         self.card = Path("/sys/class/net", near)
 
     def measure(self, name, spinner):
         """Interrupts and turns of other tasks a second, but for the tick. A soft IRQ follows one of those."""
         received = int((self.card / "statistics/rx_packets").read_text())
-        loads = [self.start(load, lambda: os.sched_setaffinity(0, os.sched_getaffinity(1)), stderr=subprocess.DEVNULL)
-                 for load in LOADS]
+        loads = [self.start(load, lambda: os.sched_setaffinity(0, os.sched_getaffinity(1)),
+                            stderr=subprocess.DEVNULL) for load in LOADS]
         time.sleep(8)
         cpu = report(f"monitor --cpus 3 --workload {spinner} --interruptions --duration {SECONDS}")["cpus"][0]
         self.assertEqual([load.poll() for load in loads], [None] * len(loads))
@@ -108,7 +110,7 @@ class Against(GuestCase):
             elif cause["kind"] != "kernel-exit":
                 label = " ".join([cause["description"] or cause["name"], *cause["functions"]])
                 (soft if cause["kind"] == "soft-irq" else sources)[label] += rate
-        figure(f"{name}: ownership {cpu['ownership']:.2%}; {traced['lengths']['count'] / seconds:.2f} interruptions, "
+        figure(f"{name}: ownership {cpu['ownership']:.2%}; "
                f"{ticks:.2f} ticks and {sources.total():.2f} others a second")
         for group in (sources, soft):
             figure("    " + ", ".join(f"{source} {rate:.2f}" for source, rate in group.most_common(10)))
