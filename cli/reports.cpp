@@ -36,9 +36,9 @@ void printProtection(const ProtectionStatus& protection, const Holders& holders)
     }
     for (const Holder& holder : holders) {
         if (holder.cpus.intersects(protection.cpus)) {
-            console::print("  {}: held by {} {}\n", (holder.cpus & protection.cpus).label(),
+            console::print("  {}: held by {} {}{}\n", (holder.cpus & protection.cpus).label(),
                            holder.by == Holder::By::Guard ? "the guard, for" : "the partition",
-                           holder.cgroup);
+                           holder.cgroup, holder.balanced ? ", with load balancing" : "");
         }
     }
     for (const WorkloadStatus& workload : protection.workloads) {

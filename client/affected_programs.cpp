@@ -99,6 +99,13 @@ void warnOfTenant(Warnings& warnings, Pid pid, const CpuSet& mask, const CpuSet&
              translate("preview", "Admit it as the workload, or choose other CPUs.")});
 }
 
+/// systemd gives what it starts its own mask, which tuned narrows. That is no pinning.
+CpuSet unpinnedMask(const CpuSet& cpus) {
+    const CpuSet shared = Machine::read().shared(protectedCpus() | foreignCpus());
+    const CpuSet ofInit = shared & kernel().affinityOf(1).value_or(shared);
+    return cpus.includes(ofInit) ? shared : ofInit;
+}
+
 } // namespace
 
 std::string PinnedTask::admitLine() const {
@@ -124,10 +131,7 @@ std::string_view kindOfTenant(std::string_view unitPath, std::string_view proces
 }
 
 AffectedPrograms AffectedPrograms::find(const CpuSet& cpus, bool keepsPinned) {
-    // systemd gives what it starts its own mask, which tuned narrows. That is no pinning.
-    const CpuSet shared = Machine::read().shared(protectedCpus() | foreignCpus());
-    const CpuSet ofInit = shared & kernel().affinityOf(1).value_or(shared);
-    const CpuSet usual = cpus.includes(ofInit) ? shared : ofInit;
+    const CpuSet usual = unpinnedMask(cpus);
     AffectedPrograms found;
     Warnings warnings;
     warnOfServices(warnings, cpus);

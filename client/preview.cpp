@@ -137,7 +137,8 @@ Preview Preview::of(const CpuSet& asked, const ProtectOptions& options, bool kee
     requireUnclaimed(cpus);
     machine.requireHousekeeping(cpus, status.cpus | foreignCpus());
     requireOptions(options, cpus);
-    if (has(options, ProtectOption::OfflineSibling)) {
+    if (has(options, ProtectOption::OfflineSibling) ||
+        (asked | status.cpus).includes(machine.wholeCores(asked))) {
         std::erase_if(preview.remaining, [](const Note& note) { return note.id == "smt-sibling"; });
     }
 

@@ -92,9 +92,7 @@ std::optional<Note> splitCore(const CpuSet& cpus) {
         "smt-sibling",
         filled(translate("status", "Programs on %1 share a physical core with %2, and slow it."),
                (whole - cpus).label(), cpus.label()),
-        filled(translate("status",
-                         "Protect %1 to have whole cores, or use the option offline-sibling."),
-               whole.toString())};
+        filled(translate("status", "Protect %1 to have whole cores."), whole.toString())};
 }
 
 std::vector<Note> fixedNoise(const CpuSet& cpus) {

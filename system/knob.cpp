@@ -13,6 +13,20 @@ bool isHex(Knob::Kind kind) {
     return kind <= Knob::Kind::Writeback && kind != Knob::Kind::Irq;
 }
 
+std::string narrowed(Knob::Kind kind, const std::string& own, const CpuSet& avoided,
+                     const Machine& machine) {
+    const CpuSet mask = CpuSet::fromKernel(own);
+    if (!mask.intersects(avoided)) {
+        return own;
+    }
+    // An XPS mask says who sends through the queue, and nobody need.
+    const CpuSet rest = mask - avoided;
+    return (rest.intersects(machine.online) || kind == Knob::Kind::Xps
+                ? rest
+                : machine.housekeeping(avoided))
+        .toString();
+}
+
 } // namespace
 
 void KnobTargets::add(const CpuSet& cpus, const ProtectOptions& options) {
@@ -75,16 +89,7 @@ std::string Knob::wanted(const std::string& own, const KnobTargets& targets,
     default:
         break;
     }
-    const CpuSet mask = CpuSet::fromKernel(own);
-    const CpuSet avoided = targets.avoided();
-    if (!mask.intersects(avoided)) {
-        return own;
-    }
-    // An XPS mask says who sends through the queue, and nobody need.
-    const CpuSet rest = mask - avoided;
-    return (rest.intersects(machine.online) || kind == Kind::Xps ? rest
-                                                                 : machine.housekeeping(avoided))
-        .toString();
+    return narrowed(kind, own, targets.avoided(), machine);
 }
 
 CpuSet Knob::offlines(const KnobTargets& targets) const {

@@ -111,7 +111,7 @@ std::optional<std::string> whyNoOfflining(const CpuSet& cpus) {
     const Machine machine = Machine::read();
     if (const CpuSet single = machine.oneThreadPerCore(cpus); single != cpus) {
         return filled(
-            translate("options", "the list has several threads of one core; %1 has one of each"),
+            translate("options", "it takes a list with one thread of each core, such as %1"),
             single.toString());
     }
     const CpuSet siblings = (machine.wholeCores(cpus) & machine.online) - cpus;
@@ -121,7 +121,7 @@ std::optional<std::string> whyNoOfflining(const CpuSet& cpus) {
     const CpuSet taken = protectedCpus() | foreignCpus();
     for (const Cpu cpu : siblings.list()) {
         if (taken.contains(cpu)) {
-            return filled(translate("options", "CPU %1 is reserved itself"), cpu);
+            return filled(translate("options", "CPU %1 is protected, or in a partition"), cpu);
         }
         if (cpu == machine.bootCpu() || !exists(cpuFile(cpu, "online"))) {
             return filled(translate("options", "CPU %1 cannot go offline"), cpu);
@@ -248,9 +248,10 @@ void requireOptions(const ProtectOptions& options, const CpuSet& cpus) {
         if (const auto why = whyNot(option, cpus)) {
             throw Error(
                 ErrorKind::Unsupported,
-                filled(translate("options",
-                                 "The option \"%1\" cannot be had, because %2. Leave it out."),
-                       nameOf(option), *why));
+                filled(
+                    translate("options",
+                              "The option \"%1\" cannot be had, because %2. Leave the option out."),
+                    nameOf(option), *why));
         }
     }
 }

@@ -96,7 +96,7 @@ void DoctorPage::examine() {
             page->session().link().call<SmiCount>(onSmis, &Client::smis, Prompt::Never);
         }
     };
-    if (session().whyNoEbpf() && session().whyNoEbpf()->kind() != ErrorKind::Unsupported) {
+    if (const auto& why = session().whyNoEbpf(); why && why->kind() != ErrorKind::Unsupported) {
         diagnose({}, {}); // A helper that is silent would hold it up.
     } else {
         session().link().call<FeatureTrial>(onTrial, &Client::tryFeatures, Prompt::Never);

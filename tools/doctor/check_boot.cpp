@@ -2,8 +2,6 @@
 #include "tools/doctor/boot_parameters.h"
 #include "tools/doctor/checks.h"
 
-#include <fmt/format.h>
-
 namespace coreshield::doctor {
 namespace {
 
@@ -43,6 +41,13 @@ std::string isolcpusWord(const CheckContext& context) {
     const CpuSet others = machine.isolated - machine.protectable(context.cpus, {});
     return (others.empty() ? "" : "isolcpus=domain," + others.toString() + " ") +
            "isolcpus=managed_irq," + coresOf(context).toString();
+}
+
+/// nohz_full moves RCU's callbacks too.
+std::string tickWord(const CheckContext& context) {
+    return context.canStopTick() && !wantedTickless(context).empty()
+               ? "nohz_full=" + wantedTickless(context).toString()
+               : "rcu_nocbs=" + coresOf(context).toString();
 }
 
 std::string irqAffinityWord(const CheckContext& context) {
@@ -151,7 +156,7 @@ Finding onRcu(const CheckContext& context, const CpuRequest& request) {
          {},
          translate("doctor", "They come in bursts of soft IRQs, after files are closed or memory "
                              "is freed. nohz_full moves them too."),
-         bootWith(context, "rcu_nocbs=" + coresOf(context).toString())},
+         bootWith(context, tickWord(context))},
         request,
         isKnown ? listOrNone(offloaded)
                 : translate("doctor", "unknown, as kernel threads cannot be seen"),
@@ -176,11 +181,7 @@ Finding onIrqAffinity(const CheckContext& context, const CpuRequest& request, co
 } // namespace
 
 std::string bootLineFor(const CheckContext& context) {
-    const bool stopsTick = context.canStopTick() && !wantedTickless(context).empty();
-    // nohz_full moves RCU's callbacks too, and protection moves all other IRQs.
-    return fmt::format("{} {}", isolcpusWord(context),
-                       stopsTick ? "nohz_full=" + wantedTickless(context).toString()
-                                 : "rcu_nocbs=" + coresOf(context).toString());
+    return isolcpusWord(context) + " " + tickWord(context);
 }
 
 Findings checkBoot(const CheckContext& context) {

@@ -67,11 +67,11 @@ void addDeviceIrqs(Findings& findings, const CheckContext& context) {
              "doctor",
              "Each interrupt, and the soft IRQ after it, takes microseconds from the workload."),
          context.isProtected()
-             ? filled(
-                   translate("doctor",
-                             "What stays is a queue that the kernel manages: do that device's I/O "
-                             "from another CPU, or boot with isolcpus=managed_irq,%1."),
-                   context.cpus.toString())
+             ? filled(translate("doctor",
+                                "An IRQ that was moved leaves when it next fires. One that keeps "
+                                "firing is a queue that the kernel manages: do that device's I/O "
+                                "from another CPU, or boot with isolcpus=managed_irq,%1."),
+                      context.cpus.toString())
              : filled(translate("doctor", "Run \"%1\", which moves every IRQ that can move."),
                       protectCommand(context))});
 }

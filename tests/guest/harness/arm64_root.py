@@ -13,8 +13,9 @@ from . import debian
 PACKAGES = """
     ?essential mawk systemd libpam-systemd dbus polkitd python3 python3-jeepney procps stress strace kmod
     binutils iproute2 libstdc++-12-dev libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev
-    nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev busybox-static
-    qt6-base-dev qt6-charts-dev libgl-dev libqt6opengl6-dev libqt6svg6 qt6-qpa-plugins fonts-dejavu-core
+    nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev
+    busybox-static qt6-base-dev qt6-charts-dev libgl-dev libqt6opengl6-dev libqt6svg6 qt6-qpa-plugins
+    fonts-dejavu-core
 """.split()
 
 

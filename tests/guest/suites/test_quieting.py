@@ -202,7 +202,7 @@ class Hardware(GuestCase):
         kernel.steer_irq("virtio1-requests", "2")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
         before = kernel.snapshot()
-        self.assertIn("several threads of one core; 3 has one",
+        self.assertIn("one thread of each core, such as 3",
                       ctl("protect 2-3 --offline-sibling", status=1).stderr)
         self.assertIn("CPU 0 cannot go offline", ctl("protect 1 --offline-sibling", status=1).stderr)
         for end in (lambda: ctl("release"), crash_and_recover):
