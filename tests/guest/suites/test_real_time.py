@@ -74,6 +74,7 @@ class Spinner(GuestCase):
 
     @unittest.skipIf(kernel.PREEMPT_RT, "there the spinner hangs the machine before the helper can be asked")
     def test_core_of_a_running_spinner_can_be_watched_and_protected(self):
+        ctl("status")  # The spinner may stall RCU, and systemd could then start no service.
         spinner = self.start_named(f"taskset -c 3 {FIFO}", "spinner")
         self.timed("core-shieldctl monitor --cpus 3 --duration 0.3")
         self.timed("core-shieldctl protect 3 --keep")
