@@ -83,7 +83,6 @@ class Spinner(GuestCase):
 
     def test_turn_that_a_crash_has_left_is_ended(self):
         tid = int(run("pgrep -x ksoftirqd/3").stdout)
-        own = policy_of(tid)
         turn = Path("/run/core-shield/turn.json")
         turn.parent.mkdir(mode=0o700, exist_ok=True)
         turn.write_text(json.dumps({"version": 1, "changes": [{
@@ -92,7 +91,7 @@ class Spinner(GuestCase):
         run(f"chrt --fifo --pid 99 {tid}")
         ctl("status")
         wait_for(lambda: not turn.exists(), "the helper to look")
-        self.assertEqual(policy_of(tid), own)
+        self.assertEqual(os.sched_getscheduler(tid), os.SCHED_OTHER)
 
 
 class Deadline(GuestCase):
