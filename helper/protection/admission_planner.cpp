@@ -132,7 +132,9 @@ private:
 /// Those that a thread of another process has to itself.
 CpuSet takenFrom(const Journal& journal, Pid pid) {
     return cpusOf(journal.workloads, [&](const Workload& each) {
-        return each.tid != 0 && each.process.pid != pid && each.cpus.size() == 1;
+        // One that has just ended is in the journal for a moment longer.
+        return each.tid != 0 && each.process.pid != pid && each.cpus.size() == 1 &&
+               Pidfd::reopen(each.process);
     });
 }
 

@@ -48,7 +48,8 @@ class Vms(WindowCase):
         os.chmod("/dev/kvm", 0o666)
 
     def start_vm(self, wrapper=AS_LIBVIRT, user=None):
-        ROM.write_bytes(ticker())
+        ROM.with_suffix(".new").write_bytes(ticker())
+        ROM.with_suffix(".new").replace(ROM)  # An earlier VM may still be reading it.
         vm = self.start(f"{wrapper} {QEMU}", user, stderr=subprocess.DEVNULL)
         vm.vcpus = [kernel.wait_for_thread(vm.pid, f"CPU {index}/KVM") for index in range(2)]
         return vm
