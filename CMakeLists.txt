@@ -59,6 +59,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
 foreach(folder IN ITEMS bpf base model system recording dbus helper client tools cli polkit packaging)
     add_subdirectory(${folder})
 endforeach()
+install(FILES include/core-shield/marks.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/core-shield)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
 

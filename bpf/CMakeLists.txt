@@ -30,7 +30,7 @@ set(flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter
 list(JOIN flags "\n" flag_lines)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compile_flags.txt "${flag_lines}\n") # For clang-tidy.
 
-foreach(name IN ITEMS causes monitor redirect shield starts vms)
+foreach(name IN ITEMS causes cycles monitor redirect shield starts vms)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
     set(skeleton ${CMAKE_CURRENT_BINARY_DIR}/${name}.skel.h)
     add_custom_command(

@@ -13,6 +13,7 @@
 
 #define TASK_RUNNING 0x0
 #define TASK_DEAD 0x80
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define SOFTIRQ_OFFSET 0x100
 
@@ -45,8 +46,21 @@ typedef struct {
     unsigned int val;
 } kuid_t;
 
+typedef struct {
+    unsigned int val;
+} kgid_t;
+
+typedef struct {
+    int counter;
+} atomic_t;
+
 struct cred {
     kuid_t uid;
+    kuid_t euid;
+    kuid_t suid;
+    kgid_t gid;
+    kgid_t egid;
+    kgid_t sgid;
 };
 
 struct kernfs_node {
@@ -106,13 +120,44 @@ struct cpumask {
 };
 
 struct thread_info {
+    unsigned long flags;
+    __u32 status; // Only on x86.
     __u32 cpu;
+};
+
+struct signal_struct {
+    atomic_t live;
+};
+
+struct rt_rq {
+    int rt_throttled; // Until Linux 6.11, and later only with real-time cgroups.
+};
+
+struct rq {
+    struct task_struct* curr;
+    struct rt_rq rt;
+};
+
+struct cfs_rq {
+    struct rq* rq;
+    int throttle_count;
+};
+
+struct sched_entity {
+    struct cfs_rq* cfs_rq;
 };
 
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state;
     unsigned int flags;
+    int prio;
+    unsigned int policy;
+    struct sched_entity se;
+    struct sched_dl_entity* dl_server; // From Linux 6.8.
+    bool throttled;                    // From Linux 6.18.
+    unsigned int in_iowait : 1;
+    struct signal_struct* signal;
     struct cpumask cpus_mask;
     struct mm_struct* mm;
     int pid;
@@ -127,12 +172,19 @@ struct task_struct {
     int softirq_disable_cnt; // Only on PREEMPT_RT.
 };
 
-// A system call's registers, on x86-64 and on arm64.
+// A thread's registers as it entered the kernel, on x86-64 and on arm64.
 struct pt_regs___saved {
     unsigned long di;
     unsigned long si;
     unsigned long dx;
-    __u64 regs[3];
+    unsigned long orig_ax;
+    unsigned long ip;
+    unsigned long bp;
+    unsigned long sp;
+    __u64 regs[31];
+    __u64 pc;
+    __u64 orig_x0;
+    __s32 syscallno;
 };
 
 struct irqaction {
@@ -143,8 +195,24 @@ struct work_struct {
     void* func;
 };
 
+struct timerqueue_node {
+    __s64 expires;
+};
+
+struct hrtimer_clock_base {
+    __s64 offset;
+};
+
 struct hrtimer {
+    struct timerqueue_node node;
+    __s64 _softexpires;
+    __u8 is_hard;
     void* function;
+    struct hrtimer_clock_base* base;
+};
+
+struct hrtimer_sleeper {
+    struct task_struct* task;
 };
 
 struct timer_list {

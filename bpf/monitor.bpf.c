@@ -12,6 +12,7 @@ static __always_inline void note_running(struct cs_cpu* cpu, struct task_struct*
     cpu->task.generation = READ_ONCE(cpu->settings.generation);
     cpu->task.tid = pid_namespace_inode && !tid && task->pid ? task->pid | CS_FOREIGN_TID : tid;
     cpu->task.pid = visible_pid(task);
+    cpu->task.kernel_tid = task->pid;
     cpu->task.workloads = workloads_of(cpu, task);
 }
 
@@ -52,7 +53,10 @@ static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task
     suspend_softirq(cpu, prev);
 
     step_sequence(&cpu->task.sequence);
-    if (cpu->task.generation != cpu->settings.generation) {
+    // Some kernels withhold a switch. The task that leaves is then not the one that was seen to
+    // come.
+    if (cpu->task.generation != cpu->settings.generation ||
+        cpu->task.kernel_tid != (__u32)prev->pid) {
         note_running(cpu, prev);
     }
     const struct instant now = read_clock(cpu, LEVEL_TASK);
@@ -129,7 +133,7 @@ int BPF_PROG(on_hotplug_step, unsigned int number, int state, unsigned int step,
     }
     cpu->task.start = now.level;
     cpu->task.start_monotonic = now.monotonic;
-    cpu->task.tid = cpu->task.pid = cpu->task.workloads = 0;
+    cpu->task.tid = cpu->task.pid = cpu->task.kernel_tid = cpu->task.workloads = 0;
     cpu->task.offline = 1;
     step_sequence(&cpu->task.sequence);
     return 0;

@@ -17,9 +17,11 @@ enum {
     CS_SLOTS = 256,
     CS_MAX_TASKS = 16384,
     CS_MAX_LINES = 4096,
-    // Workload 0 is whatever was admitted to the CPU. The others are processes picked by clients.
+    // Workloads 1 to 7 are the processes that clients have picked, each with its descendants. The
+    // others are admissions. Most CPUs have only one, which is workload 0.
     CS_ADMITTED_WORKLOAD = 0,
-    CS_MAX_WORKLOADS = 8,
+    CS_PICKED_WORKLOADS = 0xfe,
+    CS_MAX_WORKLOADS = 16,
     CS_MAX_WAITERS = 4,
 };
 
@@ -73,9 +75,7 @@ struct cs_cpu_settings {
     __u32 traced;     // It has a ring, and events go there too: see trace_abi.h.
     __u32 workloads;  // One bit per workload in use on this CPU.
     __u32 generation; // Raised with each change; never 0 on a watched CPU.
-    __u32 picked_pids[CS_MAX_WORKLOADS];
-    __u64 protection_id; // That of its slice; 0 if the CPU is open.
-    __u32 number;        // The CPU's own.
+    __u32 number;     // The CPU's own.
 };
 
 // In each level, `sequence` is odd during an update, and `start` is read from the level's clock.
@@ -85,7 +85,8 @@ struct cs_task_level {
     __u32 tid;        // The running task; 0 is idle.
     __u32 pid;
     __u32 workloads; // One bit per workload that it belongs to.
-    __u32 offline;   // In place of idle, until the first switch after the CPU is back.
+    __u32 kernel_tid;
+    __u32 offline; // In place of idle, until the first switch after the CPU is back.
     __u64 start;
     __u64 start_monotonic;
     __u64 switches;
@@ -146,7 +147,7 @@ struct cs_task {
     __u32 pid;
     __u32 uid;
     char name[CS_NAME_BYTES] __attribute__((aligned(8)));
-    __u8 workloads;
+    __u16 workloads;
     __u8 kernel;
     __u8 exited;
 };

@@ -5,9 +5,10 @@
 // They call no others on the usual paths: where returns go through a thunk, a call is dear.
 #pragma once
 
+#include "bpf/members.h"
 #include "bpf/trace_ring.h"
 
-// The IDs of the cgroups of all that is admitted.
+// The number of the workload, by the ID of each admission's cgroup.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, CS_MAX_ADMITTED);
@@ -15,23 +16,27 @@ struct {
     __type(value, __u8);
 } admitted SEC(".maps");
 
+static __always_inline __u32 admission_of(struct task_struct* task) {
+    struct cgroup* cgroup = cgroup_of(task);
+    FOR_EACH_ANCESTOR(cgroup) {
+        const __u64 id = cgroup->kn->id;
+        const __u8* index = bpf_map_lookup_elem(&admitted, &id);
+        if (index) {
+            return 1U << (*index % CS_MAX_WORKLOADS);
+        }
+    }
+    return 0;
+}
+
 // One bit for each of the CPU's workloads that the task belongs to.
 static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_struct* task) {
     const __u32 in_use = cpu->settings.workloads;
-    if (!in_use) {
-        return 0;
-    }
     __u32 found = 0;
-    if ((in_use & (1U << CS_ADMITTED_WORKLOAD)) && workload_of(&admitted, task)) {
-        found = 1U << CS_ADMITTED_WORKLOAD;
+    if (in_use & CS_PICKED_WORKLOADS) {
+        found = memberships_of(visible_pid(task)) & CS_PICKED_WORKLOADS;
     }
-    const __u64 pid = visible_pid(task);
-    for (__u32 index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS && in_use >> index;
-         index++) {
-        // Compares without a branch, which would double the verifier's paths in each round.
-        __u64 difference = pid ^ cpu->settings.picked_pids[index];
-        barrier_var(difference);
-        found |= ((difference - 1) >> 63) << index;
+    if (in_use & ~CS_PICKED_WORKLOADS) {
+        found |= admission_of(task);
     }
     return found & in_use;
 }
@@ -164,7 +169,8 @@ __noinline int withdraw_waiter(__u32 cpu_number, __u32 index, __u32 kernel_tid) 
 __noinline int waiting_workloads(__u32 cpu_number) {
     const struct cs_cpu* cpu = watched_cpu(cpu_number);
     int bits = 0;
-    for (__u32 index = 0; cpu && index < CS_MAX_WORKLOADS; index++) {
+    const __u32 in_use = cpu ? cpu->settings.workloads : 0;
+    for (__u32 index = 0; cpu && index < CS_MAX_WORKLOADS && in_use >> index; index++) {
         bits |= is_waiting(&cpu->workloads[index]) << index;
     }
     return bits;
@@ -207,4 +213,20 @@ int BPF_PROG(on_migrate, struct task_struct* task, int destination) {
     }
     // If it is moved in its sleep, its wake-up will list it.
     return task->__state == TASK_RUNNING ? enqueue(destination, task) : 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+    if (child->pid == child->tgid) {
+        enter_member(visible_pid(child), memberships_of(visible_pid(parent)));
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct* task) {
+    if (!task->signal->live.counter) {
+        end_member(visible_pid(task));
+    }
+    return 0;
 }

@@ -11,6 +11,7 @@
 enum {
     CS_MAX_TRACED = 32,
     CS_FUNCTION_BYTES = 96,
+    CS_RANK_OFFSET = 2,
 };
 
 enum cs_event_kind {
@@ -46,7 +47,9 @@ struct cs_actor {
     __u32 parent;
     __u32 uid;
     __u32 cpu;
-    __u32 flags;
+    __u16 flags;
+    __u8 policy;
+    __u8 rank; // The kernel's prio plus CS_RANK_OFFSET, so the lower runs first; 0 if unknown.
     char name[CS_NAME_BYTES] __attribute__((aligned(8)));
 };
 

@@ -2,9 +2,8 @@
 // Writing to the rings that trace_abi.h describes.
 #pragma once
 
+#include "bpf/actor.h"
 #include "bpf/monitor_levels.h"
-#include "bpf/task_identity.h"
-#include "bpf/trace_abi.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
@@ -40,15 +39,4 @@ static __always_inline void trace(struct cs_cpu* cpu, enum cs_event_kind kind, _
         struct cs_event event = {.monotonic_ns = now, .detail = detail, .id = id, .kind = kind};
         submit(cpu, bpf_get_smp_processor_id(), &event, 0);
     }
-}
-
-static __always_inline void describe_actor(struct cs_actor* actor, struct task_struct* task) {
-    actor->pid = visible_pid(task);
-    actor->tid = visible_tid(task);
-    actor->parent = visible_pid(task->real_parent);
-    actor->uid = task->real_cred->uid.val;
-    actor->cpu = bpf_get_smp_processor_id();
-    actor->flags =
-        (task->flags & PF_KTHREAD ? CS_ACTOR_KERNEL : 0) | (task->pid ? 0 : CS_ACTOR_IDLE);
-    copy_name(actor->name, task);
 }

@@ -51,6 +51,12 @@ struct Options {
     bool starts = false;
     bool alone = false;
     std::optional<std::uint64_t> thresholdNs;
+    std::optional<std::uint64_t> deadlineNs;
+    std::optional<std::uint64_t> keepNs;
+    std::optional<std::uint64_t> periodNs;
+    std::uint32_t priority = 0;
+    bool stacks = false;
+    bool pipewire = false;
     std::optional<Budget> budget;
 };
 

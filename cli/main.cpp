@@ -38,20 +38,7 @@ public:
         app_.footer("Exit status: 0 done, 1 failed, 2 bad usage, 3 not authorized, 4 over budget. "
                     "\"run\" otherwise returns its command's.");
 
-        auto& monitor = addReport("monitor", monitorCommand,
-                                  "Watch CPUs live, then sum up who took their time");
-        addCpus(monitor, "--cpus")->required();
-        addDuration(monitor);
-        addId(monitor, "--workload", options_.workload,
-              "Measure this process's stolen time (default: what is admitted)");
-        monitor.add_flag("--interruptions", options_.interruptions,
-                         "Explain each of the workload's interruptions. Needs a password");
-        addThreshold(monitor, "The same, with a timeline of each from this length (default: 10us)");
-        monitor.add_flag("--starts", options_.starts,
-                         "List each program that starts, on any CPU. Needs a password");
-        monitor.add_flag("--vms", options_.vms,
-                         "Count and time the exits of KVM's guests. Needs a password");
-        addRecording(monitor);
+        addMonitor();
         addRecordingCommands();
 
         auto& probe = addReport("probe", probeCommand,
@@ -59,6 +46,13 @@ public:
         addCpus(probe, "--cpus")->description("The one CPU to spin on")->required();
         addDuration(probe);
         addThreshold(probe, "The shortest gap that counts (default: 1us)");
+        CLI::Option* period =
+            addTime(probe, "--period", options_.periodNs,
+                    "Sleep, and time a wake-up this often. The threshold is then 100us by default");
+        addId(probe, "--priority", options_.priority, "Wake as SCHED_FIFO, with this priority",
+              "a priority from 1 to 99")
+            ->type_name("N")
+            ->needs(period);
         probe.add_flag("--alone", options_.alone,
                        "Measure without the helper, and explain nothing");
 
@@ -97,8 +91,10 @@ public:
                "--budget",
                [this](const std::string& text) { options_.budget = Budget::parse(text); },
                "Exit with 4 if it meets more noise than any "
-               "of\nlongest=50us,stolen=0.1%,switches=0")
+               "of\nlongest=50us,stolen=0.1%,switches=0,late=1ms")
             ->type_name("LIMITS");
+        addMissOptions(run);
+        addRecording(run);
         run.add_option("COMMAND", options_.command, "The command and its arguments, after --")
             ->required();
         run.positionals_at_end();
@@ -191,6 +187,50 @@ private:
         app.add_option("--label", options_.label, "Say in the recording what it is of")
             ->type_name("TEXT")
             ->needs(file);
+    }
+
+    void addMonitor() {
+        auto& monitor = addReport("monitor", monitorCommand,
+                                  "Watch CPUs live, then sum up who took their time");
+        addCpus(monitor, "--cpus")
+            ->description(fmt::format("{}. Only --pipewire can do without", cpusHelp));
+        addDuration(monitor);
+        CLI::Option* workload =
+            addId(monitor, "--workload", options_.workload,
+                  "Measure this process and its children (default: what is admitted)");
+        monitor.add_flag("--interruptions", options_.interruptions,
+                         "Explain each of the workload's interruptions. Needs a password");
+        addThreshold(monitor, "The same, with a timeline of each from this length (default: 10us)");
+        CLI::Option* deadline =
+            addTime(monitor, "--deadline", options_.deadlineNs,
+                    "Explain each cycle of its loop that takes longer. Needs a password");
+        CLI::Option* pipewire =
+            monitor
+                .add_flag("--pipewire", options_.pipewire,
+                          "Count and explain the xruns of your PipeWire. Needs a password")
+                ->excludes(workload)
+                ->excludes(deadline);
+        addMissOptions(monitor);
+        monitor.add_flag("--starts", options_.starts,
+                         "List each program that starts, on any CPU. Needs a password");
+        monitor.add_flag("--vms", options_.vms,
+                         "Count and time the exits of KVM's guests. Needs a password");
+        addRecording(monitor);
+        monitor
+            .add_option("COMMAND", options_.command,
+                        "After --, a command to start on those CPUs, as the workload")
+            ->excludes(workload)
+            ->excludes(pipewire);
+        monitor.positionals_at_end();
+    }
+
+    void addMissOptions(CLI::App& app) {
+        app.add_option("--thread", options_.thread,
+                       "The threads that have the deadline (default: the fastest loops)")
+            ->type_name("NAME|TID");
+        app.add_flag("--stacks", options_.stacks, "Show where in the code each miss happened");
+        addTime(app, "--keep", options_.keepNs,
+                "Record only this much before each miss, up to 10min");
     }
 
     void addRecordingCommands() {
@@ -327,13 +367,20 @@ private:
     }
 
     void addThreshold(CLI::App& app, const char* help) {
-        const auto parse = [this](const std::string& text) {
-            options_.thresholdNs = toDurationNs(text);
-            if (!options_.thresholdNs) {
-                rejectValue("--threshold", text, "a time with its unit, such as 50us or 2ms");
+        addTime(app, "--threshold", options_.thresholdNs, help, 0);
+    }
+
+    static CLI::Option* addTime(CLI::App& app, const char* name, std::optional<std::uint64_t>& ns,
+                                const char* help, std::uint64_t leastNs = 1) {
+        const auto parse = [=, &ns](const std::string& text) {
+            ns = toDurationNs(text);
+            if (!ns) {
+                rejectValue(name, text, "a time with its unit, such as 50us or 2ms");
+            } else if (*ns < leastNs) {
+                rejectValue(name, text, "a time above 0");
             }
         };
-        app.add_option_function<std::string>("--threshold", parse, help)->type_name("TIME");
+        return app.add_option_function<std::string>(name, parse, help)->type_name("TIME");
     }
 
     static CLI::Option* addId(CLI::App& app, const char* name, std::uint32_t& id, const char* help,

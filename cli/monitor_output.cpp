@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/miss_output.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 
@@ -104,9 +105,9 @@ void printExits(const CpuSample& cpu) {
                        : "No VM exits were counted here.");
 }
 
-void printCpu(CpuSample cpu, Source source, const TraceFormatter& formatter) {
+void printCpu(CpuSample cpu, const Sample& total, const TraceFormatter& formatter) {
     console::print("\nCPU {} over {}, from {}\n", cpu.cpu, formatDuration(cpu.intervalNs),
-                   source == Source::Ebpf ? "eBPF" : "/proc");
+                   total.source == Source::Ebpf ? "eBPF" : "/proc");
     if (const auto ownership = cpu.ownership(); ownership && cpu.workload) {
         console::print("  Ownership  {}: the workload ran {}, and {} was stolen from it\n",
                        formatShare(*ownership), formatDuration(cpu.workload->runNs),
@@ -141,7 +142,7 @@ void printCpu(CpuSample cpu, Source source, const TraceFormatter& formatter) {
         printExits(cpu);
     }
     if (cpu.interruptions) {
-        printInterruptions(*cpu.interruptions, stdout, formatter);
+        printInterruptions(*cpu.interruptions, stdout, formatter, total.deadlines.has_value());
     }
 }
 
@@ -161,11 +162,23 @@ void printLiveLines(const Sample& sample, double atSeconds) {
             rate(cpu, cpu.softIrqs), ownership ? formatShare(*ownership) : "-",
             cpu.workload ? formatDuration(cpu.workload->stolenNs) : "-", busiestOther(cpu));
     }
+    if (sample.deadlines) {
+        printNewMisses(*sample.deadlines);
+    }
 }
 
 void printSummary(const Sample& total, const TraceFormatter& formatter) {
     for (const CpuSample& cpu : total.cpus) {
-        printCpu(cpu, total.source, formatter);
+        printCpu(cpu, total, formatter);
+    }
+    if (total.waits) {
+        printWaits(*total.waits, stdout);
+    }
+    if (total.deadlines) {
+        printDeadlines(*total.deadlines, stdout, formatter);
+    }
+    if (const auto flaw = total.waits ? total.waits->flaw() : std::nullopt) {
+        console::print("\n{}\n", *flaw);
     }
     if (total.lostEvents > 0) {
         console::print("\n{} events were lost, so some rows are too low.\n",

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/miss_output.h"
 #include "cli/reports.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
@@ -25,14 +26,15 @@ std::uint64_t iterationNs(const Probe::Findings& findings) {
            std::max<std::uint64_t>(findings.iterations - findings.gaps.count, 1);
 }
 
-void printAccount(const GapAccount& account, std::uint64_t lostNs) {
-    console::print("    {} explained by eBPF\n", partText(account.explainedNs, lostNs));
-    console::print("    {} {}:\n", partText(lostNs - account.explainedNs, lostNs), unexplained);
-    console::print(
-        "      {} before and after interruptions, which includes entering and leaving the kernel\n",
-        formatDuration(account.aroundNs));
-    console::print("      {} in gaps with no interruption at all, of which there were {}\n\n",
-                   formatDuration(account.silentNs), formatCount(account.silentGaps));
+void printAccount(const ProbeReport& report, const GapAccount& account) {
+    Table parts({">TIME", "WENT TO"});
+    for (const GapPart& part : partsOf(account, report.isVirtual)) {
+        parts.add({partText(part.ns, report.findings.gaps.totalNs),
+                   part.label + (part.isEstimate ? " (estimate)" : "")});
+    }
+    console::print("\n");
+    parts.print("  ");
+    console::print("\n");
     Table table({"LONGEST GAPS", ">LENGTH", ">EXPLAINED", "LARGEST PART"});
     for (const MatchedGap& gap : account.longest) {
         const bool isKnown = gap.cause && 2 * gap.explainedNs >= gap.lengthNs;
@@ -42,9 +44,27 @@ void printAccount(const GapAccount& account, std::uint64_t lostNs) {
     table.print("  ");
 }
 
+void printWakeUps(const ProbeReport& report, std::uint64_t periodNs) {
+    const Histogram& latencies = report.findings.gaps;
+    console::print("CPU {} over {}, with a wake-up each {}.\n", report.cpu,
+                   formatDuration(report.findings.intervalNs), formatDuration(periodNs));
+    console::print("  Latencies  {}, mean {}\n", spreadText(latencies),
+                   formatDuration(latencies.totalNs / std::max<std::uint64_t>(latencies.count, 1)));
+    if (report.deadlines) {
+        printDeadlines(*report.deadlines, stdout);
+    }
+    for (const std::string& caveat : report.caveats) {
+        console::print("\n  {}\n", caveat);
+    }
+}
+
 } // namespace
 
 void printProbe(const ProbeReport& report) {
+    if (report.periodNs) {
+        printWakeUps(report, *report.periodNs);
+        return;
+    }
     const Probe::Findings& findings = report.findings;
     console::print("CPU {} over {}. A turn of the loop took {}, and a gap is one of {} or more.\n",
                    report.cpu, formatDuration(findings.intervalNs),
@@ -52,14 +72,14 @@ void printProbe(const ProbeReport& report) {
     console::print("  Gaps  {}\n", spreadText(findings.gaps));
     console::print("  Lost  {}\n", partText(findings.gaps.totalNs, findings.intervalNs));
     if (report.account && findings.gaps.count > 0) {
-        printAccount(*report.account, findings.gaps.totalNs);
+        printAccount(report, *report.account);
     }
     for (const std::string& caveat : report.caveats) {
         console::print("\n  Too much may count as unexplained. {}\n", caveat);
     }
     if (report.interruptions) {
         Interruptions causes = *report.interruptions;
-        causes.records.resize(std::min<std::size_t>(causes.records.size(), 1));
+        causes.keepLongest(1);
         printInterruptions(causes, stdout);
     }
 }
@@ -67,6 +87,16 @@ void printProbe(const ProbeReport& report) {
 void printProbeJson(const ProbeReport& report) {
     const Probe::Findings& findings = report.findings;
     const auto& account = report.account;
+    if (report.periodNs) {
+        printJson({{"cpu", report.cpu},
+                   {"interval_ns", findings.intervalNs},
+                   {"period_ns", *report.periodNs},
+                   {"threshold_ns", report.thresholdNs},
+                   {"latencies", toJson(findings.gaps)},
+                   {"deadlines", toJson(report.deadlines)},
+                   {"caveats", report.caveats}});
+        return;
+    }
     printJson(
         {{"cpu", report.cpu},
          {"interval_ns", findings.intervalNs},
@@ -77,6 +107,7 @@ void printProbeJson(const ProbeReport& report) {
          {"explained_ns", account ? Json(account->explainedNs) : Json()},
          {"unexplained_ns", account ? Json(findings.gaps.totalNs - account->explainedNs) : Json()},
          {"matching", toJson(account)},
+         {"parts", account ? toJson(partsOf(*account, report.isVirtual)) : Json()},
          {"interruptions", toJson(report.interruptions)},
          {"caveats", report.caveats}});
 }

@@ -128,6 +128,7 @@ int compareCommand(const Options& options) {
         printAbout("Before  ", before);
         printAbout("After   ", after, !report::haveOneOrigin(before, after));
         printRows(comparison.figureRows());
+        printRows(comparison.missRows());
         printRows(comparison.causeRows());
     }
     std::ranges::for_each(comparison.caveats, warn);

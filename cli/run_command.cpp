@@ -1,37 +1,25 @@
 #include "base/rows.h"
 #include "base/text.h"
 #include "cli/budget_check.h"
-#include "cli/commands.h"
+#include "cli/command_status.h"
 #include "cli/password.h"
 #include "cli/reports.h"
 #include "client/recommendation.h"
-#include "client/search_path.h"
 #include "client/suspended_command.h"
 #include "system/kernel_status.h"
 #include "system/machine.h"
 #include "tools/doctor/checks.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 namespace coreshield {
 namespace {
-
-// As a shell reports them.
-constexpr int exitCannotRun = 126;
-constexpr int exitNotFound = 127;
-constexpr int exitSignalBase = 128;
 
 int startAndWait(SuspendedCommand& command, TraceSession* trace) {
     const auto pump = [trace](int wakeFd) { trace->pump(wakeFd); };
     const auto status =
         attempt([&] { return command.runToEnd(trace != nullptr ? std::function(pump) : nullptr); });
-    if (!status.ok()) {
-        warn(status.message());
-        return status.error()->systemCode() == ENOENT ? exitNotFound : exitCannotRun;
-    }
-    return WIFEXITED(status.value()) ? WEXITSTATUS(status.value())
-                                     : exitSignalBase + WTERMSIG(status.value());
+    return status.ok() ? exitStatusOf(status.value()) : reportFailureToStart(*status.error());
 }
 
 /// On a new connection, as the bus may have been restarted.
@@ -83,12 +71,13 @@ void warnOfSlowdowns(const doctor::Findings& before, const CpuSet& cpus) {
 int runCommand(const Options& options) {
     const CpuSet cpus = parseCpusToProtect(options.cpus.value_or(""), options.protection);
     Machine::read().requireHousekeeping(cpus, {});
-    if (!findCommand(options.command.at(0))) { // Before a password is asked for.
-        warn(fmt::format("{}: command not found.", printable(options.command[0])));
+    const bool isTraced = BudgetCheck::isWanted(options);
+    if (!isCommandFound(options.command.at(0))) {
         return exitNotFound;
     }
 
-    SuspendedCommand child(options.command, SuspendedCommand::Ties::Inherited);
+    SuspendedCommand child(options.command,
+                           {.deadlineNs = options.budget.value_or(Budget{}).lateNs.value_or(0)});
     Client client;
     requireProtected(client, cpus);
     ProtectJob job{.leased = true,
@@ -109,8 +98,8 @@ int runCommand(const Options& options) {
     const auto status = attempt([&] {
         outcome.admissions.front().value();
         std::optional<BudgetCheck> check;
-        if (options.budget) {
-            check.emplace(*options.budget, client, cpus, child.pid());
+        if (isTraced) {
+            check.emplace(options, client, cpus, child.pid());
         }
         const int exitStatus = startAndWait(child, check ? &check->trace() : nullptr);
         warnOfSlowdowns(slowdowns, cpus);

@@ -57,13 +57,13 @@ void printTimeline(const Interruption& record, std::FILE* stream, const TraceFor
 } // namespace
 
 void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
-                        const TraceFormatter& formatter) {
+                        const TraceFormatter& formatter, bool withDeadline) {
     console::print(stream, "\n  Interruptions  {}\n", spreadText(interruptions.lengths));
     if (interruptions.openNs > 0) {
         console::print(stream, "  One more had lasted {} at the end, and was not over.\n",
                        formatDuration(interruptions.openNs));
     }
-    if (const auto flaw = interruptions.flaw()) {
+    if (const auto flaw = interruptions.flaw(withDeadline)) {
         console::print(stream, "  {}\n", *flaw);
     }
     if (!interruptions.causes.empty()) {
@@ -71,6 +71,12 @@ void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
     }
     for (const Interruption& record : interruptions.records | std::views::take(timelinesShown)) {
         printTimeline(record, stream, formatter);
+    }
+    if (const std::uint64_t all = interruptions.records.size() + interruptions.unlisted,
+        shown = std::min(interruptions.records.size(), timelinesShown);
+        all > shown) {
+        console::print(stream, "\n  Shorter timelines that are not shown: {}.\n",
+                       formatCount(all - shown));
     }
     if (interruptions.records.empty() && interruptions.lengths.count > 0) {
         console::print(stream, "\n  None lasted {}, the threshold for a timeline.\n",

@@ -10,7 +10,7 @@ namespace coreshield {
 
 /// The spread, the causes with their advice, and the timelines of the longest.
 void printInterruptions(const Interruptions& interruptions, std::FILE* stream,
-                        const TraceFormatter& formatter = {});
+                        const TraceFormatter& formatter = {}, bool withDeadline = false);
 /// One line each.
 void printStarts(const StartLog& starts);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/translation.h"
+#include "client/stack_unwinder.h"
 #include "dbus/bus.h"
 
 namespace coreshield {
@@ -84,7 +85,15 @@ void Client::forward(const char* signal, std::function<void(const T&)> receiver)
 }
 
 void Client::listen(const Listener& listener) {
-    forward("Sample", listener.sample);
+    forward<Sample>("Sample", [this, deliver = listener.sample](const Sample& sample) {
+        if (!unwinder_ || !sample.deadlines) {
+            deliver(sample);
+            return;
+        }
+        Sample withFrames = sample;
+        unwinder_->unwind(*withFrames.deadlines);
+        deliver(withFrames);
+    });
     forward("StatusChanged", listener.status);
     forward("IntrudersChanged", listener.intruders);
     bus_->onNameLost(helperAddress().service,
@@ -97,8 +106,16 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
 
 void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
                    Done<Status> done) {
-    call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
-         interactive(prompt));
+    if (options.stacks && !unwinder_) {
+        unwinder_ = std::make_unique<StackUnwinder>();
+    }
+    if (const auto& cycles = options.cycles) {
+        call("TraceCycles", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
+             cycles->deadlineNs, printable(cycles->thread), cycles->morePids, interactive(prompt));
+    } else {
+        call("TraceWith", std::move(done), cpus, workload, options.thresholdNs, options.parts(),
+             interactive(prompt));
+    }
 }
 
 void Client::unsubscribe(Done<> done) {

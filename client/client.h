@@ -17,6 +17,7 @@
 namespace coreshield {
 
 class Bus;
+class StackUnwinder;
 
 /// Whether polkit may ask the user for a password.
 enum class Prompt { Never, IfNeeded };
@@ -98,6 +99,7 @@ private:
     void forward(const char* signal, std::function<void(const T&)> receiver);
 
     std::unique_ptr<Bus> bus_;
+    std::unique_ptr<StackUnwinder> unwinder_; // Once stacks have been asked for.
     std::string helper_; // The unique name that last answered. Only its signals are believed.
 };
 

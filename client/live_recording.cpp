@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/rows.h"
 #include "base/text.h"
+#include "base/translation.h"
 #include "system/topology.h"
 
 #include <fstream>
@@ -52,15 +53,54 @@ recording::MachineDescription describeMachine() {
 void LiveRecording::begin(const Path& file, recording::Header header, const Status& status,
                           recording::Recorder::Listener tell) {
     header.machine = describeMachine();
-    recorder_ = std::make_unique<recording::Recorder>(file, header, std::move(tell));
+    recorder_ = std::make_unique<recording::Recorder>(file, header, tell);
+    file_ = file;
+    tell_ = std::move(tell);
+    keepNs_ = header.keepNs;
     lastStatus_.clear();
     add(status);
 }
 
 void LiveRecording::add(const Sample& sample) {
-    if (recorder_) {
+    if (recorder_ && isHolding()) {
+        recorder_->pause();
+        held_.emplace_back(sample);
+    } else if (recorder_) {
         recorder_->add(sample);
     }
+    latestNs_ = sample.monotonicNs;
+    forgetOld();
+}
+
+void LiveRecording::forgetOld() {
+    const auto timeOf = [](const auto& each) { return each.monotonicNs; };
+    for (; !held_.empty() && std::visit(timeOf, held_.front()) + keepNs_ < latestNs_;
+         held_.pop_front()) {
+        if (auto* change = std::get_if<recording::Change>(&held_.front());
+            change != nullptr && change->status) {
+            statusBeforeHeld_ = std::move(change->status);
+        }
+    }
+}
+
+void LiveRecording::save() {
+    constexpr std::uint64_t afterNs = 1'000'000'000;
+    const auto first = std::ranges::find(held_, 0U, &Held::index);
+    if (recorder_ && first != held_.end()) {
+        const std::uint64_t startNs = std::get<Sample>(*first).startNs();
+        std::string mark;
+        if (saves_ == 0 || startNs > savingUntilNs_ + afterNs) { // Or it goes on from the last.
+            mark = filled(translate("recordings", "Miss %1"), ++saves_);
+            tell_(filled(translate("recordings", "Saving what led up to this, as %1."),
+                         printable(file_.native()) + "@" + mark));
+        }
+        recorder_->add(
+            {startNs, std::exchange(statusBeforeHeld_, std::nullopt), std::nullopt, mark});
+        for (const Held& each : std::exchange(held_, {})) {
+            std::visit([this](const auto& value) { recorder_->add(value); }, each);
+        }
+    }
+    savingUntilNs_ = latestNs_ + afterNs;
 }
 
 void LiveRecording::add(const Status& status) {
@@ -73,7 +113,7 @@ void LiveRecording::add(const Status& status) {
 void LiveRecording::note(recording::Change change) {
     if (recorder_) {
         change.monotonicNs = monotonicNs();
-        recorder_->add(std::move(change));
+        isHolding() ? held_.push_back(std::move(change)) : recorder_->add(std::move(change));
     }
 }
 
@@ -82,9 +122,17 @@ Result<std::string> LiveRecording::end() {
     if (!recorder) {
         return std::string();
     }
+    if (keepNs_ > 0 && saves_ == 0) {
+        recorder->discard();
+        return translate("recordings", "Nothing was missed, so nothing was saved.");
+    }
     recorder->finish();
-    const auto& failure = recorder->failure();
-    return failure ? Result<std::string>(*failure) : recorder->outcome();
+    if (const auto& failure = recorder->failure()) {
+        return *failure;
+    }
+    return keepNs_ == 0 ? recorder->outcome()
+                        : filled(translate("recordings", "Misses saved in %1: %2."),
+                                 printable(file_.native()), formatCount(saves_));
 }
 
 } // namespace coreshield

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/translation.h"
+#include "include/core-shield/marks.h"
 
 #include <algorithm>
 #include <array>
@@ -16,8 +17,12 @@ namespace coreshield {
 namespace {
 
 /// Allocates nothing: another thread may have held malloc's lock at the fork.
-[[noreturn]] void becomeCommand(char* const* arguments, SuspendedCommand::Ties ties, int line) {
-    if (ties == SuspendedCommand::Ties::Detached) {
+[[noreturn]] void becomeCommand(char* const* arguments, char* const* environment,
+                                SuspendedCommand::Setup setup, int line) {
+    if (setup.keepsOffStdout) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+    if (setup.ties == SuspendedCommand::Ties::Detached) {
         setsid();
         if (const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); nothing >= 0) {
             dup2(nothing, STDIN_FILENO);
@@ -25,7 +30,7 @@ namespace {
         (void)std::signal(SIGPIPE, SIG_DFL); // Qt ignores it, and exec would keep that.
     }
     if (char byte = 0; TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1) {
-        execvp(arguments[0], arguments);
+        execvpe(arguments[0], arguments, environment);
         const int code = errno;
         send(line, &code, sizeof(code), MSG_NOSIGNAL);
     }
@@ -34,13 +39,19 @@ namespace {
 
 } // namespace
 
-SuspendedCommand::SuspendedCommand(std::vector<std::string> command, Ties ties)
-    : name_(printable(command.at(0))), child_(spawn(std::move(command), ties)) {}
+SuspendedCommand::SuspendedCommand(std::vector<std::string> command, Setup setup)
+    : name_(printable(command.at(0))), child_(spawn(std::move(command), setup)) {}
 
-ChildProcess SuspendedCommand::spawn(std::vector<std::string> command, Ties ties) {
+ChildProcess SuspendedCommand::spawn(std::vector<std::string> command, Setup setup) {
     const std::string failure = translate("tasks", "Cannot start a process");
     std::vector<char*> arguments(command.size() + 1);
     std::ranges::transform(command, arguments.begin(), [](auto& word) { return word.data(); });
+    std::string deadline = fmt::format("{}={}", CORE_SHIELD_DEADLINE_VARIABLE, setup.deadlineNs);
+    std::vector<char*> environment(setup.deadlineNs != 0 ? 1 : 0, deadline.data());
+    for (char** variable = environ; environment.empty() || environment.back() != nullptr;
+         ++variable) {
+        environment.push_back(*variable);
+    }
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw Error::system(failure);
@@ -49,7 +60,7 @@ ChildProcess SuspendedCommand::spawn(std::vector<std::string> command, Ties ties
     const FileDescriptor far(ends[1]);
     return {failure, 0, [&] {
                 close(line_.get());
-                becomeCommand(arguments.data(), ties, far.get());
+                becomeCommand(arguments.data(), environment.data(), setup, far.get());
             }};
 }
 

@@ -14,7 +14,13 @@ public:
     /// A detached one has a session of its own and no input, and so outlives a terminal.
     enum class Ties { Inherited, Detached };
 
-    SuspendedCommand(std::vector<std::string> command, Ties ties);
+    struct Setup {
+        Ties ties = Ties::Inherited;
+        bool keepsOffStdout = false;  // Its standard output goes to standard error.
+        std::uint64_t deadlineNs = 0; // For loops that mark their cycles.
+    };
+
+    SuspendedCommand(std::vector<std::string> command, Setup setup);
 
     Pid pid() const { return child_.pid(); }
     /// Throws, with the errno of exec, if it cannot run. Otherwise the caller has to reap it.
@@ -25,7 +31,7 @@ public:
 
 private:
     /// Sets `line_`.
-    ChildProcess spawn(std::vector<std::string> command, Ties ties);
+    ChildProcess spawn(std::vector<std::string> command, Setup setup);
 
     std::string name_;
     FileDescriptor line_; // Carries the go-ahead there, and an errno back.

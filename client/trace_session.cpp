@@ -10,9 +10,10 @@ namespace coreshield {
 void TraceSession::State::add(const Sample& sample) {
     constexpr std::size_t maxTasksPerCpu = 128;
     total.add(sample, maxTasksPerCpu);
+    recording.add(sample);
     for (const CpuSample& cpu : sample.cpus) {
         if (const auto why = cpu.interruptions
-                                 ? cpu.interruptions->flaw()
+                                 ? cpu.interruptions->flaw(sample.deadlines.has_value())
                                  : fmt::format("CPU {} was not traced all the time.", cpu.cpu)) {
             noteFlaw(*why);
         }
@@ -22,6 +23,9 @@ void TraceSession::State::add(const Sample& sample) {
     }
     if (sample.lostEvents > 0) {
         noteFlaw("The kernel dropped some events.");
+    }
+    if (const auto why = sample.waits ? sample.waits->flaw() : std::nullopt) {
+        noteFlaw(*why);
     }
     if (listener) {
         listener(sample);
@@ -37,19 +41,21 @@ void TraceSession::State::endEarly(const std::string& why) {
 TraceSession::TraceSession(Client& client) : client_(client) {
     client.listen(
         {.sample = [state = state_](const Sample& sample) { state->add(sample); },
-         .status = [](const Status&) {},
-         .intruders = [](const IntruderReport&) {},
+         .status = [state = state_](const Status& status) { state->recording.add(status); },
+         .intruders = [state = state_](const IntruderReport& news) { state->recording.add(news); },
          .helperLeft = [state = state_] { state->endEarly("The helper stopped meanwhile."); }});
 }
 
 std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options) {
-    const auto status =
-        client_.await<Status>(&Client::trace, cpus, workload, options, Prompt::IfNeeded);
+    status_ = client_.await<Status>(&Client::trace, cpus, workload, options, Prompt::IfNeeded);
     state_->isLive = true;
-    requireFeature(status, feature::monitor);
+    requireFeature(status_, feature::monitor);
+    if (options.cycles && options.cycles->deadlineNs != 0) {
+        requireFeature(status_, feature::deadlines);
+    }
     std::vector<Note> warnings;
-    for (const Note& note : status.unavailable) {
-        if (note.id == feature::trace) {
+    for (const Note& note : status_.unavailable) {
+        if (note.id == feature::trace || (note.id == feature::deadlines && options.cycles)) {
             warnings.push_back(note);
         } else if (note.id == feature::interruptSource) {
             noteFlaw(note.text());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "client/live_recording.h"
 
 namespace coreshield {
 
@@ -19,6 +20,10 @@ public:
     void onSample(std::function<void(const Sample&)> listener) {
         state_->listener = std::move(listener);
     }
+    /// It gets what comes from now on, once it has begun.
+    LiveRecording& recording() { return state_->recording; }
+    /// As the trace began.
+    const Status& status() const { return status_; }
     /// The first one stays.
     void noteFlaw(const std::string& text) { state_->noteFlaw(text); }
 
@@ -34,12 +39,14 @@ private:
         void endEarly(const std::string& why);
 
         std::function<void(const Sample&)> listener;
+        LiveRecording recording;
         Sample total;
         std::optional<std::string> flaw;
         bool isLive = false;
     };
 
     Client& client_;
+    Status status_;
     std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 

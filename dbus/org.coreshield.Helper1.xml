@@ -23,12 +23,25 @@
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>
-    <!-- The same, with only the parts named, of: interruptions, starts, vms. -->
+    <!-- The same, with only the parts named, of: interruptions, starts, vms, admission. -->
     <method name="TraceWith">
       <arg name="cpus" type="au" direction="in"/>
       <arg name="workload_pid" type="u" direction="in"/>
       <arg name="threshold_ns" type="t" direction="in"/>
       <arg name="parts" type="as" direction="in"/>
+      <arg name="interactive" type="b" direction="in"/>
+      <arg name="status" type="a{sv}" direction="out"/>
+    </method>
+    <!-- The same, always with interruptions, and samples also hold the waits of the workload's threads.
+         Unless deadline_ns is 0, they hold its misses too, and with the part "stacks" their stacks. -->
+    <method name="TraceCycles">
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="workload_pid" type="u" direction="in"/>
+      <arg name="threshold_ns" type="t" direction="in"/>
+      <arg name="parts" type="as" direction="in"/>
+      <arg name="deadline_ns" type="t" direction="in"/>
+      <arg name="thread" type="s" direction="in"/>
+      <arg name="more_pids" type="au" direction="in"/>
       <arg name="interactive" type="b" direction="in"/>
       <arg name="status" type="a{sv}" direction="out"/>
     </method>

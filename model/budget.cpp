@@ -18,8 +18,8 @@ std::optional<double> numberBefore(std::string_view text, std::string_view unit,
 
 [[noreturn]] void reject(std::string_view piece, const char* problem) {
     throw Error(ErrorKind::InvalidArgument,
-                "\"{}\" {}. A budget reads longest=50us,stolen=0.1%,switches=0, with "
-                "any of the three.",
+                "\"{}\" {}. A budget reads longest=50us,stolen=0.1%,switches=0,late=1ms, with "
+                "any of the four.",
                 printable(piece, 40), problem);
 }
 
@@ -37,8 +37,13 @@ void setLimit(std::optional<Value>& limit, const std::optional<Value>& value,
 std::optional<std::uint64_t> toDurationNs(std::string_view text) {
     constexpr double hourNs = 3600e9;
     // The micro sign and the Greek letter look alike, and keyboards give either.
-    constexpr std::array<std::pair<const char*, double>, 6> units{
-        {{"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}}};
+    constexpr std::array<std::pair<const char*, double>, 7> units{{{"ns", 1},
+                                                                   {"us", 1e3},
+                                                                   {"\u00b5s", 1e3},
+                                                                   {"\u03bcs", 1e3},
+                                                                   {"ms", 1e6},
+                                                                   {"s", 1e9},
+                                                                   {"min", 60e9}}};
     const std::string lower = lowerCase(trimmed(text));
     for (const auto& [unit, ns] : units) {
         if (const auto number = numberBefore(lower, unit, hourNs / ns)) {
@@ -57,6 +62,10 @@ Budget Budget::parse(std::string_view text) {
         if (name == "longest") {
             setLimit(budget.longestNs, toDurationNs(value), piece,
                      "needs a time in ns, us, ms or s, of an hour at most");
+        } else if (name == "late") {
+            const auto ns = toDurationNs(value);
+            setLimit(budget.lateNs, ns > 0U ? ns : std::nullopt, piece,
+                     "needs a time above 0 in ns, us, ms or s, of an hour at most");
         } else if (name == "stolen") {
             const auto percent = numberBefore(value, "%", 100);
             setLimit(budget.stolenShare, percent ? std::optional(*percent / 100) : std::nullopt,
@@ -68,7 +77,7 @@ Budget Budget::parse(std::string_view text) {
             reject(piece, "is no limit");
         }
     }
-    if (!budget.longestNs && !budget.stolenShare && !budget.switches) {
+    if (!budget.longestNs && !budget.stolenShare && !budget.switches && !budget.lateNs) {
         reject(text, "has no limit");
     }
     return budget;
@@ -85,6 +94,9 @@ Budget::Spent Budget::Spent::in(const Sample& total) {
         }
     }
     spent.stolenShare = 1 - all.ownership().value_or(1);
+    if (total.deadlines) {
+        spent.lateNs = std::max(total.deadlines->worstNs, total.deadlines->openNs);
+    }
     return spent;
 }
 
@@ -98,6 +110,7 @@ std::vector<std::string> Budget::exceededBy(const Spent& spent) const {
     check("longest", spent.longestNs, longestNs);
     check("stolen", spent.stolenShare, stolenShare);
     check("switches", spent.switches, switches);
+    check("late", spent.lateNs, lateNs);
     return names;
 }
 

@@ -16,9 +16,10 @@ struct Budget {
         std::uint64_t longestNs = 0;
         double stolenShare = 0;
         std::uint64_t switches = 0;
+        std::uint64_t lateNs = 0; // The longest cycle.
     };
 
-    /// Reads "longest=50us,stolen=0.1%,switches=0", of which any one will do.
+    /// Reads "longest=50us,stolen=0.1%,switches=0,late=1ms", of which any one will do.
     static Budget parse(std::string_view text);
     /// The names of the limits that are exceeded.
     std::vector<std::string> exceededBy(const Spent& spent) const;
@@ -26,6 +27,7 @@ struct Budget {
     std::optional<std::uint64_t> longestNs;
     std::optional<double> stolenShare;
     std::optional<std::uint64_t> switches;
+    std::optional<std::uint64_t> lateNs;
 };
 
 } // namespace coreshield

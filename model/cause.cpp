@@ -1,5 +1,6 @@
 #include "model/cause.h"
 
+#include "base/fields.h"
 #include "base/text.h"
 #include "base/translation.h"
 #include "model/irq_role.h"
@@ -89,7 +90,44 @@ std::string adviceForHardIrq(const Cause& cause) {
         "causes", "This comes from the platform or the hypervisor, and no setting here moves it.");
 }
 
+/// For the causes whose usual advice is to protect the core.
+std::string adviceOnAProtectedCore(const Cause& cause) {
+    switch (cause.kind) {
+    case CauseKind::Task:
+        return translate("causes", "The core is protected, so this program was admitted too, or "
+                                   "has since been evicted: give each workload a CPU of its own.");
+    case CauseKind::KernelThread:
+        return translate("causes", "This kernel thread is bound to the core, and runs for timers, "
+                                   "I/O or memory work begun there: begin them on another CPU.");
+    case CauseKind::HardIrq:
+        if (cause.reason == Reason::Reschedule) {
+            return translate("causes", "Another CPU woke a task here: have the workload spin if it "
+                                       "is the one woken.");
+        }
+        return cause.reason ? translate("causes", "The tick runs because several threads want "
+                                                  "this CPU: run only one there.")
+                            : translate("causes", "Protection could not move this IRQ: do the "
+                                                  "device's I/O from another CPU.");
+    case CauseKind::Nmi:
+        return translate("causes", "The lockup watchdog is off here already: stop any profiler.");
+    case CauseKind::Idle:
+        return translate("causes", "Have the workload spin and not sleep, or add the option "
+                                   "shallow-idle to the protection if it lacks that.");
+    default:
+        return translate("causes", "These are many small causes: see to the named ones first.");
+    }
+}
+
 } // namespace
+
+std::string Actor::schedulingText() const {
+    if (!policy) {
+        return {};
+    }
+    const std::string kind(nameOf(*policy));
+    return priority == 0 ? kind
+                         : fmt::format("{} {}{}", kind, isRealTime() ? "" : "nice ", priority);
+}
 
 std::string Cause::label() const {
     std::string text;
@@ -139,7 +177,10 @@ std::optional<Remedy> Cause::remedy() const {
     }
 }
 
-std::string Cause::advice() const {
+std::string Cause::advice(bool isProtected) const {
+    if (isProtected && remedy()) {
+        return adviceOnAProtectedCore(*this);
+    }
     switch (kind) {
     case CauseKind::Task:
         return translate("causes", "Protect the core, which keeps other programs off it.");

@@ -70,7 +70,7 @@ struct Cause {
     /// "Local timer: hrtimer_wakeup"
     std::string label() const;
     /// One sentence.
-    std::string advice() const;
+    std::string advice(bool isProtected) const;
     std::optional<Remedy> remedy() const;
     auto operator<=>(const Cause&) const = default;
 
@@ -81,6 +81,13 @@ struct Cause {
     std::optional<Reason> reason;
     std::optional<Uid> uid; // A task's.
 };
+
+enum class Policy { Other, Fifo, RoundRobin, Batch, Idle, Deadline, Ext };
+
+constexpr auto namesOf(Policy /*tag*/) {
+    return std::array{"SCHED_OTHER", "SCHED_FIFO",     "SCHED_RR", "SCHED_BATCH",
+                      "SCHED_IDLE",  "SCHED_DEADLINE", "SCHED_EXT"};
+}
 
 /// A thread that ran, sent an IPI, or started a program. One that the caller may not see has a PID
 /// of 0, and no user.
@@ -94,7 +101,15 @@ struct Actor {
         visit("name", self.name);
         visit("executable", self.executable);
         visit("unit", self.unit);
+        visit("policy", self.policy);
+        visit("priority", self.priority);
     }
+
+    bool isRealTime() const {
+        return policy == Policy::Fifo || policy == Policy::RoundRobin || policy == Policy::Deadline;
+    }
+    /// "SCHED_FIFO 50", "SCHED_OTHER nice 5"; empty if it is not known.
+    std::string schedulingText() const;
 
     Pid pid = 0;
     Pid tid = 0;
@@ -104,6 +119,8 @@ struct Actor {
     std::string name;
     std::string executable;
     std::string unit;
+    std::optional<Policy> policy;
+    std::int32_t priority = 0; // The real-time priority, or else the nice value.
 };
 
 } // namespace coreshield

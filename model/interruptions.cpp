@@ -8,7 +8,7 @@
 namespace coreshield {
 namespace {
 
-void mergeCauses(std::vector<CauseTally>& causes) {
+void mergeCauses(std::vector<CauseTally>& causes, bool isProtected) {
     std::map<Cause, Histogram> merged;
     for (CauseTally& each : causes) {
         merged[std::move(each.cause)].add(each.lengths);
@@ -16,7 +16,9 @@ void mergeCauses(std::vector<CauseTally>& causes) {
     causes.clear();
     for (auto& [cause, lengths] : merged) {
         lengths.summarize();
-        causes.push_back({cause, cause.advice(), std::move(lengths), cause.remedy()});
+        const bool isApplied = isProtected && cause.remedy() == Remedy::Protect;
+        causes.push_back({cause, cause.advice(isProtected), std::move(lengths),
+                          isApplied ? std::nullopt : cause.remedy()});
     }
     std::ranges::stable_sort(causes, std::greater{}, [](const CauseTally& each) {
         return std::pair(each.cause.kind != CauseKind::Other, each.lengths.totalNs);
@@ -47,10 +49,11 @@ Interruptions& Interruptions::operator+=(const Interruptions& later) {
     missedSwitches += later.missedSwitches;
     throttles += later.throttles;
     intervalNs += later.intervalNs;
+    isProtected = later.isProtected;
     return *this;
 }
 
-std::optional<std::string> Interruptions::flaw() const {
+std::optional<std::string> Interruptions::flaw(bool withDeadline) const {
     if (lostEvents > 0) {
         return filled(translate("causes", "Interruptions are missing: %1 events found the buffer "
                                           "full. Give the helper a larger --trace-buffer."),
@@ -62,10 +65,11 @@ std::optional<std::string> Interruptions::flaw() const {
                       "Interruptions are missing: this kernel did not report %1 task switches."),
             formatCount(missedSwitches));
     }
-    if (throttles > 0) {
+    if (throttles > 0 && !withDeadline) {
         return filled(translate("causes",
                                 "The kernel throttled the workload %1 times, and those pauses are "
-                                "not measured. Look at kernel.sched_rt_runtime_us and cpu.max."),
+                                "no interruptions. A deadline covers them. Look at "
+                                "kernel.sched_rt_runtime_us and cpu.max."),
                       formatCount(throttles));
     }
     return std::nullopt;
@@ -73,12 +77,12 @@ std::optional<std::string> Interruptions::flaw() const {
 
 void Interruptions::tidy(std::size_t mostCauses) {
     lengths.summarize();
-    mergeCauses(causes);
+    mergeCauses(causes, isProtected);
     if (causes.size() > mostCauses) {
         for (auto index = mostCauses - 1; index < causes.size(); ++index) {
             causes[index].cause = {};
         }
-        mergeCauses(causes);
+        mergeCauses(causes, isProtected);
     }
     keepLongest(maxRecords);
 }

@@ -3,25 +3,11 @@
 
 #include "model/cause.h"
 #include "model/histogram.h"
+#include "model/trace_options.h"
 
 #include <algorithm>
 
 namespace coreshield {
-
-/// What a subscriber asks for beyond totals.
-struct TraceOptions {
-    static constexpr std::uint64_t usualThresholdNs = 10'000;
-
-    /// `parts` are any of "interruptions", "starts" and "vms". Throws on another.
-    static TraceOptions of(std::uint64_t thresholdNs, const std::vector<std::string>& parts);
-    std::vector<std::string> parts() const;
-    bool operator==(const TraceOptions&) const = default;
-
-    std::uint64_t thresholdNs = usualThresholdNs; // From this length on, each gets a record.
-    bool starts = false;
-    bool vms = false; // The exits of KVM's guests.
-    bool interruptions = true;
-};
 
 /// One cause's part within an interruption.
 struct Segment {
@@ -98,6 +84,7 @@ struct Interruptions {
         visit("missed_switches", self.missedSwitches);
         visit("throttles", self.throttles);
         visit("interval_ns", self.intervalNs);
+        visit("protected", self.isProtected);
     }
 
     /// Adds the stretch that followed. Call tidy() afterwards.
@@ -107,8 +94,8 @@ struct Interruptions {
     void tidy(std::size_t mostCauses = maxCauses);
     /// Counts the rest of the records as unlisted.
     void keepLongest(std::size_t most);
-    /// Why some are missing, if any are.
-    std::optional<std::string> flaw() const;
+    /// Why some are missing, if any are. Throttling is no flaw if misses cover it.
+    std::optional<std::string> flaw(bool withDeadline = false) const;
     std::uint64_t worstNs() const { return std::max(lengths.maxNs, openNs); }
 
     Histogram lengths;
@@ -122,6 +109,7 @@ struct Interruptions {
     std::uint64_t missedSwitches = 0; // The kernel did not tell of them.
     std::uint64_t throttles = 0;      // The CPU went idle though the workload was runnable.
     std::uint64_t intervalNs = 0;     // The time that was traced.
+    bool isProtected = false;         // At the end of that time. The advice allows for it.
 };
 
 } // namespace coreshield

@@ -196,6 +196,9 @@ void Sample::tidy(std::size_t maxTasks) {
     for (CpuSample& cpu : cpus) {
         cpu.tidy(maxTasks);
     }
+    if (deadlines) {
+        deadlines->tidy();
+    }
 }
 
 void Sample::add(const Sample& later, std::size_t maxTasks) {
@@ -208,6 +211,8 @@ void Sample::append(const Sample& later) {
     monotonicNs = later.monotonicNs;
     lostEvents += later.lostEvents;
     skippedSamples += later.skippedSamples;
+    addOptional(deadlines, later.deadlines);
+    addOptional(waits, later.waits);
     if (later.starts) {
         (starts ? *starts : starts.emplace()).add(*later.starts, StartLog::maxPerSample);
     }

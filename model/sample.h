@@ -1,6 +1,7 @@
 // What happened on the watched CPUs during a stretch of time. Samples add up to longer ones.
 #pragma once
 
+#include "model/deadlines.h"
 #include "model/interruptions.h"
 #include "model/starts.h"
 #include "model/vm_exits.h"
@@ -170,6 +171,8 @@ struct Sample {
         visit("skipped_samples", self.skippedSamples);
         visit("cpus", self.cpus);
         visit("starts", self.starts);
+        visit("deadlines", self.deadlines);
+        visit("waits", self.waits);
     }
 
     /// Extends this sample by the one that followed it.
@@ -190,6 +193,8 @@ struct Sample {
     std::uint64_t skippedSamples = 0; // Merged into this one because the client was not reading.
     std::vector<CpuSample> cpus;      // In rising order.
     std::optional<StartLog> starts;
+    std::optional<Deadlines> deadlines;
+    std::optional<Waits> waits;
 };
 
 } // namespace coreshield

@@ -38,6 +38,7 @@ namespace feature {
 inline constexpr const char* monitor = "monitor";
 inline constexpr const char* interruptSource = "interrupt-source";
 inline constexpr const char* trace = "trace";
+inline constexpr const char* deadlines = "deadlines";
 inline constexpr const char* vms = "vms";
 inline constexpr const char* shield = "shield";
 inline constexpr const char* guard = "guard";

@@ -26,8 +26,8 @@ std::string TraceFormatter::details(const Actor& actor) const {
     std::string text = actor.tid == actor.pid
                            ? filled(translate("causes", "PID %1"), actor.pid)
                            : filled(translate("causes", "PID %1, thread %2"), actor.pid, actor.tid);
-    for (const std::string& part :
-         {actor.uid ? user(*actor.uid) : "", actor.executable, unitText(actor.unit)}) {
+    for (const std::string& part : {actor.schedulingText(), actor.uid ? user(*actor.uid) : "",
+                                    actor.executable, unitText(actor.unit)}) {
         text += part.empty() ? "" : ", " + part;
     }
     return text;

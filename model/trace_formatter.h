@@ -14,7 +14,7 @@ struct TraceFormatter {
     std::string moment(std::uint64_t momentNs) const;
     /// "80.0 µs at 14:02:07.123456 on CPU 3"
     std::string heading(const Interruption& record) const;
-    /// "PID 12, alice, /usr/bin/make, build.scope"; empty for one that is hidden.
+    /// "PID 12, SCHED_FIFO 50, alice, /usr/bin/make, build.scope"; empty for one that is hidden.
     std::string details(const Actor& actor) const;
     /// The cause, and who was behind it.
     std::string segment(const Segment& segment) const;

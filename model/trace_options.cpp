@@ -1,16 +1,20 @@
+#include "model/trace_options.h"
+
+#include "base/error.h"
 #include "base/text.h"
-#include "model/interruptions.h"
 
 #include <algorithm>
+#include <array>
 
 namespace coreshield {
 namespace {
 
 using TracePart = std::pair<std::string_view, bool TraceOptions::*>;
 
-constexpr std::array traceParts{TracePart("interruptions", &TraceOptions::interruptions),
-                                TracePart("starts", &TraceOptions::starts),
-                                TracePart("vms", &TraceOptions::vms)};
+constexpr std::array traceParts{
+    TracePart("interruptions", &TraceOptions::interruptions),
+    TracePart("starts", &TraceOptions::starts), TracePart("vms", &TraceOptions::vms),
+    TracePart("stacks", &TraceOptions::stacks), TracePart("admission", &TraceOptions::admission)};
 
 } // namespace
 
@@ -20,7 +24,8 @@ TraceOptions TraceOptions::of(std::uint64_t thresholdNs, const std::vector<std::
         const auto* part = std::ranges::find(traceParts, name, &TracePart::first);
         if (part == traceParts.end()) {
             throw Error(ErrorKind::InvalidArgument,
-                        "A trace has no part \"{}\". It has interruptions, starts and vms.",
+                        "A trace has no part \"{}\". It has interruptions, starts, vms, stacks and "
+                        "admission.",
                         printable(name, 40));
         }
         options.*part->second = true;

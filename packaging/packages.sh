@@ -5,7 +5,8 @@
 core_packages=(
     g++ cmake ninja-build pkgconf clang
     libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev nlohmann-json3-dev libcli11-dev
-    libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev dbus-daemon dbus-bin polkitd
+    libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev libdw-dev libpipewire-0.3-dev
+    dbus-daemon dbus-bin polkitd
 )
 window_packages=(
     qt6-base-dev qt6-charts-dev libgl-dev qt6-l10n-tools qt6-qpa-plugins qt6-wayland fonts-dejavu-core

@@ -33,6 +33,8 @@ void encodeField(protozero::pbf_writer& writer, protozero::pbf_tag_type tag, con
         writer.add_string(tag, value.toString());
     } else if constexpr (std::is_same_v<T, std::string>) {
         writer.add_string(tag, value);
+    } else if constexpr (std::is_same_v<T, std::int32_t>) {
+        writer.add_sint32(tag, value);
     } else {
         static_assert(std::is_enum_v<T> || std::is_unsigned_v<T>);
         writer.add_uint64(tag, static_cast<std::uint64_t>(value));
@@ -143,6 +145,9 @@ private:
             const std::uint64_t number = numberOf(reader, UINT32_MAX);
             require(number < namesOf(T{}).size() || nameOf(T{}) == "other");
             value = number < namesOf(T{}).size() ? static_cast<T>(number) : T{};
+        } else if constexpr (std::is_same_v<T, std::int32_t>) {
+            value = protozero::decode_zigzag32(
+                static_cast<std::uint32_t>(numberOf(reader, UINT32_MAX)));
         } else {
             value = static_cast<T>(numberOf(reader, std::numeric_limits<T>::max()));
         }

@@ -49,6 +49,7 @@ struct Header {
         visit("source", self.source);
         visit("cpus", self.cpus);
         visit("machine", self.machine);
+        visit("keep_ns", self.keepNs);
     }
 
     std::string release = CORE_SHIELD_VERSION;
@@ -56,6 +57,7 @@ struct Header {
     Source source = Source::Ebpf;
     CpuSet cpus;
     MachineDescription machine;
+    std::uint64_t keepNs = 0; // If set, it holds only this much before each miss.
 };
 
 /// Something that happened between two samples.
@@ -86,6 +88,7 @@ struct User {
 /// About a second, summed up. A long recording is opened from these alone.
 struct Summary {
     static constexpr std::size_t recordsPerCpu = 4;
+    static constexpr std::size_t missesKept = 64;
 
     static void fields(auto& self, auto&& visit) {
         visit("total", self.total);

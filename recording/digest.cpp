@@ -275,8 +275,11 @@ double Digest::secondsAt(std::uint64_t momentNs) const {
 std::vector<std::string> Digest::caveats() const {
     std::vector<std::string> sentences =
         caveatsOf(recording, range, changeHistory, total.lostEvents);
-    for (const auto& more : {total.offlineText(), overlongText(total, range), merged.partlyTraced(),
-                             merged.interruptions ? merged.interruptions->flaw() : std::nullopt}) {
+    for (const auto& more :
+         {total.offlineText(), overlongText(total, range), merged.partlyTraced(),
+          merged.interruptions ? merged.interruptions->flaw(total.deadlines.has_value())
+                               : std::nullopt,
+          total.waits ? total.waits->flaw() : std::nullopt}) {
         if (more) {
             sentences.push_back(*more);
         }

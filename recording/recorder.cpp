@@ -86,10 +86,16 @@ void Recorder::add(Change change) {
         for (const Intruder& row : report->intruders) {
             noteUser(row.uid);
         }
-    } else if (!detail_.empty()) {
-        flush(); // No summary mixes before with after.
+    } else {
+        pause(); // No summary mixes before with after.
     }
     summary_.changes.push_back(std::move(change));
+}
+
+void Recorder::pause() {
+    if (file_ && !detail_.empty()) {
+        flush();
+    }
 }
 
 void Recorder::noteUser(std::optional<Uid> uid) {
@@ -106,6 +112,16 @@ void Recorder::noteUsers(const Sample& sample) {
         for (const Interruption& record : cpu.interruptions->records) {
             for (const Segment& segment : record.timeline) {
                 noteUser(segment.actor ? segment.actor->uid : std::nullopt);
+            }
+        }
+    }
+    if (sample.deadlines) {
+        for (const Miss& miss : sample.deadlines->misses) {
+            for (const MissPart& part : miss.parts) {
+                noteUser(part.actor ? part.actor->uid : std::nullopt);
+                for (const Delay& holders : part.holderDelays) {
+                    noteUser(holders.actor ? holders.actor->uid : std::nullopt);
+                }
             }
         }
     }
@@ -126,6 +142,9 @@ void Recorder::flush() {
         if (cpu.interruptions) {
             cpu.interruptions->keepLongest(Summary::recordsPerCpu);
         }
+    }
+    if (summary.total.deadlines) {
+        summary.total.deadlines->tidy(Summary::missesKept);
     }
     Frame frame{FrameKind::Summary, {std::exchange(writtenNs_, endNs_), endNs_}, unixNs_(endNs_)};
     tryStep([&](OutputFile& file) {

@@ -32,7 +32,11 @@ public:
     /// One of another source, or of other CPUs, is left out.
     void add(const Sample& sample);
     void add(Change change);
+    /// Writes what it has, before a pause.
+    void pause();
     void finish();
+    /// In place of finish(), if no sample has been added. It leaves no file.
+    void discard() { file_.reset(); }
 
     const std::optional<Error>& failure() const { return failure_; }
     /// Once finished: "Recorded 5.00 s in FILE.", and what became of an earlier one.

@@ -215,6 +215,13 @@ std::optional<std::string> Recording::pausesIn(TimeRange range) const {
         pausedNs += gapNs >= noticeableNs ? gapNs : 0;
         before = &chunk;
     }
+    if (header_.keepNs > 0) {
+        return filled(
+            translate("recordings",
+                      "This is a flight recording. It holds only the %1 before each miss, "
+                      "so its rates are not those of the whole run."),
+            formatDuration(header_.keepNs));
+    }
     return pausedNs > 0 ? std::optional(filled(
                               translate("recordings", "No samples came for %1, as when the helper "
                                                       "restarts. The figures leave that time out."),

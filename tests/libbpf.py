@@ -65,7 +65,7 @@ class Object:
             call("bpf_program__set_autoload", program, c_bool(wanted(name, section)))
             if wanted(name, section):
                 self.programs[name] = program
-        for name in ("cpus", "rings"):
+        for name in ("cpus", "rings", "notes"):
             if self.map(name):
                 call("bpf_map__set_max_entries", self.map(name), os.sysconf("SC_NPROCESSORS_CONF"))
         if constants:
@@ -79,8 +79,7 @@ class Object:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for link in self.links:
-            call("bpf_link__destroy", link)
+        self.detach()
         call("bpf_object__close", self.object, gives=None)
 
     def map(self, name: str) -> c_void_p:
@@ -99,12 +98,21 @@ class Object:
         call("bpf_map_update_elem", call("bpf_map__fd", self.map(name)), byref(c_uint32(key)), value,
              c_uint64(0))
 
+    def load(self, name: str, key: int) -> bytes:
+        value = ctypes.create_string_buffer(call("bpf_map__value_size", self.map(name)))
+        call("bpf_map_lookup_elem", call("bpf_map__fd", self.map(name)), byref(c_uint32(key)), value)
+        return value.raw
+
     def attach(self) -> "Object":
         for name, program in self.programs.items():
             if not (link := call("bpf_program__attach", program, gives=c_void_p)):
                 raise OSError(ctypes.get_errno(), f"Cannot attach {name}")
             self.links.append(link)
         return self
+
+    def detach(self) -> None:
+        while self.links:
+            call("bpf_link__destroy", self.links.pop())
 
     def descriptor(self, name: str) -> int:
         return call("bpf_program__fd", self.programs[name])

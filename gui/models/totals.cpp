@@ -13,10 +13,11 @@ struct Limits {
     std::size_t rows;
     std::size_t causes;
     std::size_t records;
+    std::size_t misses;
 };
 
-constexpr Limits fineLimits{200, Interruptions::maxCauses, 8};
-constexpr Limits coarseLimits{32, 12, 2};
+constexpr Limits fineLimits{200, Interruptions::maxCauses, 8, 16};
+constexpr Limits coarseLimits{32, 12, 2, 4};
 
 /// The rest go into a row without a name.
 void keepCostliest(std::vector<InterruptUsage>& rows, std::size_t most) {
@@ -30,7 +31,16 @@ void keepCostliest(std::vector<InterruptUsage>& rows, std::size_t most) {
     }
 }
 
-void shrink(CpuSample& total, Limits limits) {
+void absorb(Totals::Sum& sum, const Totals::Sum& later) {
+    sum.span.to = later.span.to;
+    sum.total.add(later.total);
+    if (later.deadlines) {
+        (sum.deadlines ? *sum.deadlines : sum.deadlines.emplace()) += *later.deadlines;
+    }
+}
+
+void shrink(Totals::Sum& sum, Limits limits) {
+    CpuSample& total = sum.total;
     total.tidy(limits.rows);
     keepCostliest(total.hardSources, limits.rows);
     if (auto& traced = total.interruptions) {
@@ -40,15 +50,18 @@ void shrink(CpuSample& total, Limits limits) {
             tally.advice.clear(); // A sum gets it back.
         }
     }
-    total = CpuSample(total); // A copy has no spare capacity.
+    if (sum.deadlines) {
+        sum.deadlines->tidy(limits.misses);
+    }
+    sum = Totals::Sum(sum); // A copy has no spare capacity.
 }
 
 } // namespace
 
 void Totals::add(const Sample& sample) {
     const double end = secondsOf(sample.monotonicNs);
-    fine_.push_back({{secondsOf(sample.startNs()), end}, sample.merged()});
-    shrink(fine_.back().total, fineLimits);
+    fine_.push_back({{secondsOf(sample.startNs()), end}, sample.merged(), sample.deadlines});
+    shrink(fine_.back(), fineLimits);
     if (retention_ == Retention::All) {
         return;
     }
@@ -65,10 +78,9 @@ void Totals::coarsen(const Sum& slice) {
         coarse_.emplace_back().span = slice.span;
     }
     Sum& second = coarse_.back();
-    second.span.to = slice.span.to;
-    second.total.add(slice.total);
+    absorb(second, slice);
     if (second.span.length() >= coarseSliceSeconds) {
-        shrink(second.total, coarseLimits);
+        shrink(second, coarseLimits);
     }
 }
 
@@ -89,8 +101,12 @@ Totals::Sum Totals::within(Span span) const {
     Sum sum;
     CpuSample& total = sum.total;
     forEachIn(span, [&](const Sum& slice) {
-        sum.span = {total.intervalNs == 0 ? slice.span.from : sum.span.from, slice.span.to};
-        total.add(slice.total);
+        sum.span.from = total.intervalNs == 0 ? slice.span.from : sum.span.from;
+        absorb(sum, slice);
+        if (sum.deadlines &&
+            sum.deadlines->misses.size() + sum.deadlines->loops.size() > causesPerTidy) {
+            sum.deadlines->tidy(Deadlines::maxMissesPerSample);
+        }
         if (total.tasks.size() + total.hardSources.size() > rowsPerTidy ||
             total.vcpus.size() > causesPerTidy ||
             (total.interruptions && total.interruptions->causes.size() > causesPerTidy)) {
@@ -98,6 +114,9 @@ Totals::Sum Totals::within(Span span) const {
         }
     });
     total.tidy(fineLimits.rows);
+    if (sum.deadlines) {
+        sum.deadlines->tidy(Deadlines::maxMissesPerSample);
+    }
     return sum;
 }
 

@@ -14,6 +14,7 @@ public:
     struct Sum {
         Span span; // That of the slices in it; empty if there are none.
         CpuSample total;
+        std::optional<Deadlines> deadlines;
     };
 
     /// The worst interruption of a slice.

@@ -72,6 +72,27 @@ Cell InterruptionModel::cell(const Interruption& record, int column) const {
     }
 }
 
+MissModel::MissModel(const TraceFormatter& formatter)
+    : RowModel({{tr("Main cause"), tr("What took most of the cycle")},
+                {tr("Thread"), tr("The thread that was late"), false, "data-loop.000"},
+                {tr("Due"), tr("When it should have woken"), true, widestMoment},
+                {tr("Length"), tr("From then until it slept again"), true, widestLength,
+                 tr("Length (ns)")}}),
+      formatter_(formatter) {}
+
+Cell MissModel::cell(const Miss& miss, int column) const {
+    switch (column) {
+    case MainCause:
+        return {qt(miss.mainPart().label())};
+    case Thread:
+        return {qt(miss.thread.name)};
+    case When:
+        return momentCell(formatter_, miss.startNs);
+    default:
+        return durationCell(miss.lengthNs);
+    }
+}
+
 StartModel::StartModel(const TraceFormatter& formatter)
     : RowModel({{tr("Program"), tr("The file that was run")},
                 {tr("User"), tr("Who runs it"), false, "www-data"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gui/models/row_model.h"
+#include "model/miss.h"
 #include "model/starts.h"
 #include "model/trace_formatter.h"
 
@@ -38,6 +39,23 @@ private:
         return {record.startNs, record.cpu};
     }
     Cell cell(const Interruption& record, int column) const override;
+
+    const TraceFormatter& formatter_;
+};
+
+class MissModel : public RowModel<Miss, std::pair<std::uint64_t, Pid>> {
+    Q_OBJECT
+
+public:
+    enum ColumnIndex { MainCause, Thread, When, Length };
+
+    explicit MissModel(const TraceFormatter& formatter);
+
+private:
+    std::pair<std::uint64_t, Pid> keyOf(const Miss& miss) const override {
+        return {miss.startNs, miss.thread.tid};
+    }
+    Cell cell(const Miss& miss, int column) const override;
 
     const TraceFormatter& formatter_;
 };

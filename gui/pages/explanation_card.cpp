@@ -3,6 +3,7 @@
 #include "gui/session/actions.h"
 #include "gui/style/format.h"
 #include "gui/widgets/segment_strip.h"
+#include "model/miss_text.h"
 #include "system/knob_search.h"
 
 #include <QLabel>
@@ -31,10 +32,11 @@ ExplanationCard::ExplanationCard(Observation& seen, Actions* actions)
     });
 }
 
-void ExplanationCard::explain(const QString& title, const Interruption& record) {
+void ExplanationCard::explain(const QString& title, const Interruption& record, bool wasProtected) {
     const Cause cause = record.mainCause();
-    QList<TextPane::Paragraph> text{{theme::Text::Heading, qt(formatter_.heading(record))},
-                                    {theme::Text::Body, qt(cause.advice()), true}};
+    QList<TextPane::Paragraph> text{
+        {theme::Text::Heading, qt(formatter_.heading(record))},
+        {theme::Text::Body, qt(cause.advice(isProtected(wasProtected))), true}};
     std::set<Pid> introduced;
     for (const Segment& segment : record.timeline) {
         const QString indent = qt(indentOf(segment) + indentOf(segment));
@@ -59,11 +61,39 @@ void ExplanationCard::explain(const QString& title, const Interruption& record) 
     present(title, text, cause.remedy(), true);
 }
 
-void ExplanationCard::explain(const Cause& cause) {
-    present(
-        tr("What to do"),
-        {{theme::Text::Heading, qt(cause.label())}, {theme::Text::Body, qt(cause.advice()), true}},
-        cause.remedy(), false);
+void ExplanationCard::explain(const QString& title, const Miss& miss, bool wasProtected) {
+    QList<TextPane::Paragraph> text{
+        {theme::Text::Heading, qt(headingOf(miss, formatter_))},
+        {theme::Text::Body, qt(miss.advice(isProtected(wasProtected))), true}};
+    bool isFirst = true;
+    for (const MissLine& line : linesOf(miss, formatter_)) {
+        const QString indent(line.isHolders ? 4 : 0, u' ');
+        text.append({theme::Text::Body,
+                     indent + tr("%2: %1").arg(durationText(line.ns), qt(line.label)),
+                     !std::exchange(isFirst, false)});
+        if (!line.details.empty()) {
+            text.append({theme::Text::Secondary, indent + qt(line.details), true});
+        }
+    }
+    for (const Stack& stack : miss.stacks) {
+        text.append({theme::Text::Heading, qt(headingOf(stack))});
+        for (const std::string& frame : stack.frames) {
+            text.append({theme::Text::Secondary, qt(frame), true});
+        }
+    }
+    strip_->setMiss(miss);
+    present(title, text, miss.remedy(), true);
+}
+
+bool ExplanationCard::isProtected(bool wasProtected) const {
+    return session_ != nullptr ? !session_->held().empty() : wasProtected;
+}
+
+void ExplanationCard::explain(const Cause& cause, bool wasProtected) {
+    present(tr("What to do"),
+            {{theme::Text::Heading, qt(cause.label())},
+             {theme::Text::Body, qt(cause.advice(isProtected(wasProtected))), true}},
+            cause.remedy(), false);
 }
 
 void ExplanationCard::setHint(const QString& text) {

@@ -12,7 +12,8 @@ class Actions;
 class Session;
 class SegmentStrip;
 
-/// One interruption's timeline, or one cause, with the advice and the button that applies it.
+/// One interruption's timeline, one miss's parts, or one cause, with the advice and the button that
+/// applies it.
 class ExplanationCard : public Card {
     Q_OBJECT
 
@@ -20,14 +21,17 @@ public:
     /// A recording has no `actions`.
     ExplanationCard(Observation& seen, Actions* actions);
 
-    void explain(const QString& title, const Interruption& record);
-    void explain(const Cause& cause);
+    /// `wasProtected` is about the end of the range shown. A live session knows better.
+    void explain(const QString& title, const Interruption& record, bool wasProtected);
+    void explain(const QString& title, const Miss& miss, bool wasProtected);
+    void explain(const Cause& cause, bool wasProtected);
     void setHint(const QString& text);
 
 private:
     void present(const QString& title, const QList<TextPane::Paragraph>& text,
                  std::optional<Remedy> remedy, bool withStrip);
     void offerRemedy();
+    bool isProtected(bool wasProtected) const;
 
     const TraceFormatter& formatter_;
     const Session* session_; // Null for a recording.

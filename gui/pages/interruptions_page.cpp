@@ -8,6 +8,7 @@
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/widgets/table_card.h"
+#include "model/miss_text.h"
 
 #include <QLabel>
 #include <QPushButton>
@@ -18,14 +19,17 @@ namespace coreshield {
 InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     : Page(seen), spikes_(new SpikeCard(seen)), histogram_(new HistogramCard),
       causeModel_(new CauseModel), recordModel_(new InterruptionModel(seen.formatter())),
-      startModel_(new StartModel(seen.formatter())),
+      missModel_(new MissModel(seen.formatter())), startModel_(new StartModel(seen.formatter())),
       causes_(new TableCard(tr("Causes"), "causes", causeModel_, CauseModel::Total)),
       records_(
           new TableCard(tr("The longest"), "longest", recordModel_, InterruptionModel::Length)),
+      misses_(new TableCard(tr("Misses"), "misses", missModel_, MissModel::Length)),
       starts_(new TableCard(tr("Program starts"), "starts", startModel_, StartModel::When)),
       tables_(new QStackedWidget), flaw_(theme::paragraph(theme::Text::Body, {}, "trace-flaw")),
+      verdict_(theme::paragraph(theme::Text::Heading, {}, "deadline-verdict")),
       unlistedStarts_(theme::label(theme::Text::Secondary)),
       explanation_(new ExplanationCard(seen, actions)) {
+    verdict_->setContentsMargins(2, 0, 0, 0);
     flaw_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* grid = new QGridLayout;
     grid->addWidget(spikes_, 0, 0);
@@ -40,7 +44,7 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     if (isLive()) {
         layout->addWidget(new TraceControls(session()));
     }
-    theme::add(layout, {flaw_, {grid, 1}});
+    theme::add(layout, {verdict_, flaw_, {grid, 1}});
 
     connect(spikes_, &SpikeCard::rangeSettled, this, &InterruptionsPage::refreshIfShown);
     connect(spikes_, &SpikeCard::rangeChanged, this, [this] {
@@ -53,6 +57,12 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
     connect(causes_, &TableCard::selectionChanged, this, [this] {
         if (causes_->selectedRow() >= 0) {
             forgetChoice();
+        }
+        showChoice();
+    });
+    connect(misses_, &TableCard::selectionChanged, this, [this] {
+        if (misses_->selectedRow() >= 0) { // Or it would leave the view, and the table.
+            spikes_->pause();
         }
         showChoice();
     });
@@ -71,6 +81,7 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
 QWidget* InterruptionsPage::makeTables() {
     const std::array tables{std::tuple(causes_, "show-causes", tr("&Causes")),
                             std::tuple(records_, "show-longest", tr("The &longest")),
+                            std::tuple(misses_, "show-misses", tr("&Misses")),
                             std::tuple(starts_, "show-starts", tr("Program &starts"))};
     for (const auto& [card, ownName, title] : tables) {
         card->hideTitle();
@@ -124,9 +135,35 @@ void InterruptionsPage::showSum(Span span) {
     const Interruptions traced = sum_.total.interruptions.value_or(Interruptions{});
     causeModel_->show(traced);
     recordModel_->show(traced.records);
-    flaw_->setText(
-        qt(traced.flaw().value_or(isLive() ? "" : sum_.total.partlyTraced().value_or(""))));
+    showMisses();
+    flaw_->setText(qt(traced.flaw(sum_.deadlines.has_value())
+                          .value_or(isLive() ? "" : sum_.total.partlyTraced().value_or(""))));
     flaw_->setVisible(!flaw_->text().isEmpty());
+}
+
+/// The first deadline brings its table to the front.
+void InterruptionsPage::showMisses() {
+    const auto& deadlines = sum_.deadlines;
+    missModel_->show(deadlines ? deadlines->misses : std::vector<Miss>{});
+    verdict_->setVisible(deadlines.has_value());
+    if (!deadlines) {
+        misses_->setPlaceholder(isLive() ? tr("Type a deadline above, such as 1 ms.")
+                                         : tr("This range was recorded without a deadline."));
+        return;
+    }
+    QStringList sentences{qt(verdictOf(*deadlines))};
+    if (deadlines->unlisted > 0) {
+        sentences << tr("The table has the longest %1.").arg(countText(deadlines->misses.size()));
+    }
+    QStringList remarks;
+    for (const std::string& remark : remarksOn(*deadlines)) {
+        remarks << qt(remark);
+    }
+    verdict_->setText((sentences + remarks).join(u' '));
+    misses_->setPlaceholder(tr("No cycle missed the deadline in this range."));
+    if (!std::exchange(hasShownMisses_, true)) {
+        tables_->setCurrentWidget(misses_);
+    }
 }
 
 void InterruptionsPage::showStarts(Span span) {
@@ -170,16 +207,24 @@ void InterruptionsPage::showChoice() {
     histogram_->setLengths(traced ? traced->lengths : Histogram{}, cause,
                            traced ? (spikes_->range() ? tr("marked: %1").arg(when) : when)
                                   : QString());
-    if (chosen_ && chosen_->timeline.empty()) {
+    const bool wasProtected = traced && traced->isProtected;
+    const auto worstMiss = sum_.deadlines && tables_->currentWidget() == misses_
+                               ? sum_.deadlines->longest(1)
+                               : std::vector<const Miss*>{};
+    if (const Miss* miss = missModel_->rowOrNull(misses_->selectedRow());
+        !worstMiss.empty() && (miss != nullptr || !chosen_)) {
+        explanation_->explain(miss != nullptr ? tr("This miss") : tr("The worst miss"),
+                              miss != nullptr ? *miss : *worstMiss[0], wasProtected);
+    } else if (chosen_ && chosen_->timeline.empty()) {
         explanation_->setHint(tr("This interruption of %1 has no timeline: it was under the "
                                  "threshold, or not yet over. Drag over it to see its causes.")
                                   .arg(durationText(chosen_->lengthNs)));
     } else if (chosen_) {
-        explanation_->explain(tr("This interruption"), *chosen_);
+        explanation_->explain(tr("This interruption"), *chosen_, wasProtected);
     } else if (cause != nullptr) {
-        explanation_->explain(cause->cause);
+        explanation_->explain(cause->cause, wasProtected);
     } else if (traced && !traced->records.empty()) {
-        explanation_->explain(tr("The worst interruption"), traced->records[0]);
+        explanation_->explain(tr("The worst interruption"), traced->records[0], wasProtected);
     } else {
         explanation_->setHint(
             tr("Click a spike, or select a cause, to see who it was and what to do."));
@@ -189,6 +234,7 @@ void InterruptionsPage::showChoice() {
 void InterruptionsPage::choose(Span column) {
     forgetChoice();
     causes_->clearSelection();
+    misses_->clearSelection();
     if (const auto spike = spikes_->spikeIn(column)) {
         const Totals::Sum sum = seen().historyOf(spikes_->view()).totals.within(spike->slice);
         const auto records = sum.total.interruptions.value_or(Interruptions{}).records;

@@ -12,12 +12,14 @@ class CauseModel;
 class ExplanationCard;
 class HistogramCard;
 class InterruptionModel;
+class MissModel;
 class SpikeCard;
 class StartModel;
 class TableCard;
 class TimeCard;
 
-/// What interrupted the workload, for how long, and what to do: in view, or in a marked range.
+/// What interrupted the workload or made it late, for how long, and what to do: in view, or in a
+/// marked range.
 class InterruptionsPage : public Page {
     Q_OBJECT
 
@@ -33,6 +35,7 @@ private:
     void refresh() override;
     void showSum(Span span);
     void showStarts(Span span);
+    void showMisses();
     void showChoice();
     void choose(Span column);
     void forgetChoice();
@@ -42,16 +45,20 @@ private:
     HistogramCard* histogram_;
     CauseModel* causeModel_;
     InterruptionModel* recordModel_;
+    MissModel* missModel_;
     StartModel* startModel_;
     TableCard* causes_;
     TableCard* records_;
+    TableCard* misses_;
     TableCard* starts_;
     QStackedWidget* tables_;
     QLabel* flaw_;
+    QLabel* verdict_;
     QLabel* unlistedStarts_;
     ExplanationCard* explanation_;
     Totals::Sum sum_;
     std::optional<Interruption> chosen_; // Without a timeline, if none was kept.
+    bool hasShownMisses_ = false;
 };
 
 } // namespace coreshield

@@ -20,6 +20,7 @@ public:
     /// What the user has dragged over.
     std::optional<Span> range() const { return range_; }
     bool isPaused() const;
+    void pause();
     /// Drops the range and, if live, goes back to now.
     void resume();
     /// Pauses with the view and the range of `other`.
@@ -44,7 +45,6 @@ protected:
     void addView(PlotView* view);
     /// After the last view.
     void addFooter();
-    void pause();
     void setReadout(const QString& text);
     /// The axis, marks, range and cursor.
     Plot emptyPlot() const;

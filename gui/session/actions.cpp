@@ -118,7 +118,8 @@ void Actions::launch(const QString& commandLine) {
     }
     try {
         const auto [name, words] = Command::parse(commandLine);
-        job_.command = std::make_unique<SuspendedCommand>(words, SuspendedCommand::Ties::Detached);
+        job_.command = std::make_unique<SuspendedCommand>(
+            words, SuspendedCommand::Setup{SuspendedCommand::Ties::Detached});
         // Release gives it this mask back, and the window's own avoids what is watched.
         SelfPlacement().sendHome(job_.command->pid());
         job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));

@@ -57,6 +57,25 @@ std::array<QColor, 4> lineColors(const QPalette& palette) {
     return {isDark(palette) ? nmis : hardIrqs, caution, workload, softIrqs};
 }
 
+QColor colorOf(const Delay& part) {
+    switch (part.cause) {
+    case MissCause::Task:
+        return otherTasks;
+    case MissCause::Irq:
+        return colorOf(part.interrupt ? part.interrupt->kind : CauseKind::HardIrq);
+    case MissCause::OwnWork:
+    case MissCause::OwnThread:
+        return workload;
+    case MissCause::Lock:
+    case MissCause::PageFault:
+    case MissCause::Io:
+    case MissCause::Throttled:
+        return caution;
+    default:
+        return colorOf(CauseKind::Other);
+    }
+}
+
 QColor colorOf(CauseKind kind) {
     switch (kind) {
     case CauseKind::Task:

@@ -2,7 +2,7 @@
 // follow a change between light and dark.
 #pragma once
 
-#include "model/cause.h"
+#include "model/miss.h"
 
 #include <QColor>
 #include <array>
@@ -40,6 +40,7 @@ QColor hairline(const QPalette& palette);
 std::array<QColor, 4> lineColors(const QPalette& palette);
 
 QColor colorOf(CauseKind kind);
+QColor colorOf(const Delay& part);
 
 enum class Text { Body, Secondary, Heading, Title, Figure };
 

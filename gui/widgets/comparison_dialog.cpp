@@ -46,9 +46,14 @@ ComparisonDialog::ComparisonDialog(const Content& content, QWidget* parent) : QD
     setAttribute(Qt::WA_DeleteOnClose);
     auto* banner = new Banner("", theme::caution);
     QBoxLayout* cards = theme::row({gridCard("compared", content.comparison.figureRows())});
-    if (!content.comparison.causes.empty()) {
-        cards->addWidget(gridCard("compared-causes", content.comparison.causeRows()));
+    auto* byCause = new QVBoxLayout;
+    if (!content.comparison.misses.empty()) {
+        byCause->addWidget(gridCard("compared-misses", content.comparison.missRows()));
     }
+    if (!content.comparison.causes.empty()) {
+        byCause->addWidget(gridCard("compared-causes", content.comparison.causeRows()));
+    }
+    cards->addLayout(byCause);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons->addButton(tr("&Export…"), QDialogButtonBox::ActionRole), &QPushButton::clicked,

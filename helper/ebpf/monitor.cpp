@@ -49,16 +49,6 @@ void publish(std::uint32_t& field, std::uint32_t value) {
     std::atomic_ref(field).store(value);
 }
 
-/// The index of `pid` among a CPU's workloads; 0 looks for a free one.
-std::optional<std::size_t> pickedIndex(const cs_cpu_settings& settings, Pid pid) {
-    for (std::size_t index = CS_ADMITTED_WORKLOAD + 1; index < CS_MAX_WORKLOADS; ++index) {
-        if (settings.picked_pids[index] == pid) {
-            return index;
-        }
-    }
-    return std::nullopt;
-}
-
 } // namespace
 
 Monitor::Monitor(std::uint32_t ringKib)
@@ -66,14 +56,8 @@ Monitor::Monitor(std::uint32_t ringKib)
 
 void Monitor::configure(const std::vector<Subscription>& subscriptions, const Admitted& admitted,
                         bool protecting) {
-    std::map<Cpu, std::set<Pid>> wanted;
     const CpuSet all = cpusOf(subscriptions);
     const CpuSet traced = cpusOf(subscriptions, [](auto& each) { return each.trace.has_value(); });
-    for (const Subscription& subscription : subscriptions) {
-        for (const Cpu cpu : subscription.cpus.list()) {
-            wanted[cpu].insert(subscription.workload);
-        }
-    }
     if (protecting || !traced.empty()) { // Once a core is protected, nothing may be attached.
         tracer_.equip(traced);
     }
@@ -86,15 +70,12 @@ void Monitor::configure(const std::vector<Subscription>& subscriptions, const Ad
         publish(programs_.cpu(cpu).settings.watched, 0);
         watched_.erase(cpu);
     }
+    const bool haveChanged = indexes_.configure(subscriptions, admitted);
+    programs_.setAdmitted(indexes_.byCgroup());
     const CpuSet started = all - watchedCpus();
     start(started);
-    const bool haveChanged = std::exchange(admitted_, admitted.cgroups) != admitted.cgroups;
-    programs_.setAdmitted(admitted_);
-    for (auto& [cpu, picked] : wanted) {
-        const auto protection = admitted.protections.find(cpu);
-        picked.erase(0);
-        setWorkloads(cpu, picked,
-                     protection != admitted.protections.end() ? protection->second : 0);
+    for (const Cpu cpu : all.list()) {
+        setWorkloads(cpu);
         // A task that is running already may have become a workload.
         if (auto& generation = programs_.cpu(cpu).settings.generation; haveChanged) {
             publish(generation, generation + 1);
@@ -127,20 +108,14 @@ Tracer::Thresholds Monitor::thresholdsOf(const std::vector<Subscription>& subscr
             continue;
         }
         for (const Cpu cpu : subscription.cpus.list()) {
-            if (const auto index = workloadIndex(cpu, subscription.workload)) {
-                auto& least = thresholds[cpu].try_emplace(*index, UINT64_MAX).first->second;
-                least = std::min(least, subscription.trace->thresholdNs);
+            for (const std::size_t index : indexes_.indexesOf(subscription, cpu)) {
+                Tracer::Wanted& wanted = thresholds[cpu][index];
+                wanted = {watched_.at(cpu).workloads.at(index),
+                          std::min(wanted.thresholdNs, subscription.trace->thresholdNs)};
             }
         }
     }
     return thresholds;
-}
-
-std::optional<std::size_t> Monitor::workloadIndex(Cpu cpu, Pid workload) {
-    const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
-    const auto index =
-        workload != 0 ? pickedIndex(settings, workload) : std::size_t{CS_ADMITTED_WORKLOAD};
-    return index && (settings.workloads & (1U << *index)) != 0 ? index : std::nullopt;
 }
 
 std::vector<Note> Monitor::shortcomings() const {
@@ -186,40 +161,30 @@ void Monitor::start(const CpuSet& cpus) {
     }
 }
 
-void Monitor::setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId) {
-    cs_cpu& shared = programs_.cpu(cpu);
-    cs_cpu_settings next = shared.settings;
-    std::uint32_t changed = next.protection_id != protectionId ? 1U << CS_ADMITTED_WORKLOAD : 0;
-    next.protection_id = protectionId;
-    next.workloads = protectionId != 0 ? 1U << CS_ADMITTED_WORKLOAD : 0;
-    for (Pid& pid : next.picked_pids) {
-        pid = picked.contains(pid) ? pid : 0;
-    }
-    for (const Pid pid : picked) {
-        const auto kept = pickedIndex(next, pid);
-        if (const auto index = kept ? kept : pickedIndex(next, 0)) {
-            next.picked_pids[*index] = pid;
-            next.workloads |= 1U << *index;
-            changed |= kept ? 0 : 1U << *index;
-        }
-    }
-    if (changed == 0 && next.workloads == shared.settings.workloads) {
+void Monitor::setWorkloads(Cpu cpu) {
+    Watched& watched = watched_.at(cpu);
+    const auto before = std::exchange(watched.workloads, indexes_.identitiesOn(cpu));
+    if (before == watched.workloads) {
         return;
+    }
+    std::uint32_t inUse = 0;
+    std::uint32_t changed = 0;
+    for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
+        inUse |= watched.workloads.at(index) != 0 ? 1U << index : 0;
+        changed |= watched.workloads.at(index) != before.at(index) ? 1U << index : 0;
     }
 
     // A workload is out of use while it is being replaced.
-    publish(shared.settings.workloads, next.workloads & ~changed);
-    shared.settings.protection_id = next.protection_id;
+    cs_cpu& shared = programs_.cpu(cpu);
+    publish(shared.settings.workloads, inUse & ~changed);
     for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
-        shared.settings.picked_pids[index] = next.picked_pids[index];
         if ((changed & (1U << index)) != 0) {
             shared.workloads[index] = {};
         }
     }
-    publish(shared.settings.workloads, next.workloads);
-    publish(shared.settings.generation, next.generation + 1);
+    publish(shared.settings.workloads, inUse);
+    publish(shared.settings.generation, shared.settings.generation + 1);
 
-    Watched& watched = watched_.at(cpu);
     if (watched.hasBeenRead) { // Otherwise the workloads start with the CPU's own figures.
         const auto now = snapshot(cpu, {});
         for (std::size_t index = 0; index < CS_MAX_WORKLOADS; ++index) {
@@ -291,12 +256,7 @@ std::optional<TaskReading> Monitor::identifyRunning(Cpu cpu, const CpuSnapshot& 
 
     task.workloads = level.workloads;
     if (level.generation != settings.generation) { // Reach the verdict that the next switch will.
-        const auto picked = thread.pid != 0 ? pickedIndex(settings, thread.pid) : std::nullopt;
-        const std::string cgroup =
-            settings.protection_id != 0 ? cgroupOf(thread.tid).value_or("") : "";
-        const bool admitted = std::ranges::any_of(
-            admitted_, [&](const auto& each) { return isWithin(cgroup, each.second); });
-        task.workloads = (picked ? 1U << *picked : 0) | (admitted ? 1U << CS_ADMITTED_WORKLOAD : 0);
+        task.workloads = indexes_.workloadsOf(thread) & settings.workloads;
     }
     return task;
 }
@@ -331,8 +291,10 @@ Monitor::Reading Monitor::read(bool isLast) {
     unhooked_.addTo(reading.cpus, isLast);
     if (readings_ % readingsPerMissCheck == 0) {
         const auto total = programs_.missedRuns();
-        reading.missedRuns = total - std::exchange(missedRuns_, total);
+        reading.lostEvents = total - std::exchange(missedRuns_, total);
     }
+    const std::uint64_t overflows = programs_.members().overflows();
+    reading.lostEvents += overflows - std::exchange(overflows_, overflows);
     return reading;
 }
 
@@ -349,7 +311,7 @@ void Monitor::removeEndedTasks(Cpu cpu, const std::map<std::uint32_t, cs_task>& 
 }
 
 Sample Monitor::view(const Reading& reading, const Subscription& subscription) {
-    Sample sample{.monotonicNs = reading.monotonicNs, .lostEvents = reading.missedRuns};
+    Sample sample{.monotonicNs = reading.monotonicNs, .lostEvents = reading.lostEvents};
     if (subscription.trace && subscription.trace->starts) {
         sample.starts = reading.trace.starts;
     }
@@ -362,22 +324,25 @@ Sample Monitor::view(const Reading& reading, const Subscription& subscription) {
         target.cpu = cpu;
         sample.lostEvents += source.lostEvents;
 
-        const auto index = workloadIndex(cpu, subscription.workload);
-        const std::uint32_t bit = index ? 1U << *index : 0;
-        if (index) {
-            target.workload = source.workloads.at(*index);
+        std::uint32_t bits = 0;
+        const auto indexes = indexes_.indexesOf(subscription, cpu);
+        for (const std::size_t index : indexes) {
+            bits |= 1U << index;
+            target.add({.workload = source.workloads.at(index)});
         }
-        if (index && subscription.trace && subscription.trace->interruptions) {
-            target.interruptions = reading.trace.view(cpu, *index, subscription.trace->thresholdNs);
+        if (subscription.trace && subscription.trace->interruptions) {
+            target.interruptions =
+                reading.trace.view(cpu, indexes, subscription.trace->thresholdNs);
         }
         if (target.interruptions) {
             target.interruptions->intervalNs = target.onlineNs();
+            target.interruptions->isProtected = indexes_.isProtected(cpu);
         }
         for (const TaskReading& task : source.tasks) {
             const bool foreign = (task.usage.tid & CS_FOREIGN_TID) != 0;
             TaskUsage& row =
                 target.tasks.emplace_back(foreign ? task.usage.anonymous() : task.usage);
-            row.workload = (task.workloads & bit) != 0;
+            row.workload = (task.workloads & bits) != 0;
         }
     }
     return sample;

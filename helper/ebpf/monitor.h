@@ -2,6 +2,7 @@
 
 #include "helper/ebpf/tracer.h"
 #include "helper/ebpf/unhooked_sources.h"
+#include "helper/ebpf/workload_indexes.h"
 #include "system/cgroups.h"
 #include "system/machine.h"
 
@@ -9,31 +10,12 @@
 
 namespace coreshield {
 
-/// What one subscriber watches.
-struct Subscription {
-    bool operator==(const Subscription&) const = default;
-
-    CpuSet cpus;
-    Pid workload = 0; // 0: whatever is admitted.
-    std::optional<TraceOptions> trace;
-    bool vms = false; // Whether it wants their exits.
-};
-
-/// What the monitor must know of the protections.
-struct Admitted {
-    std::map<Cpu, std::uint64_t> protections;     // An ID for each protected CPU's.
-    std::map<std::uint64_t, std::string> cgroups; // Of the workloads, by their ID.
-};
-
 /// Steers the monitor programs and reads them. Nothing here interrupts a watched CPU.
 class Monitor {
 public:
-    /// How many different processes can be picked as workloads at once.
-    static constexpr std::size_t maxPickedWorkloads = CS_MAX_WORKLOADS - 1;
-
     struct Reading {
         std::uint64_t monotonicNs = 0;
-        std::uint64_t missedRuns = 0;
+        std::uint64_t lostEvents = 0; // Those of no one CPU.
         std::map<Cpu, CpuReading> cpus;
         Tracer::Reading trace;
     };
@@ -51,6 +33,10 @@ public:
     /// One subscriber's part of the latest reading. Its rows are not tidied.
     Sample view(const Reading& reading, const Subscription& subscription);
 
+    /// For following cycles, which builds on the trace.
+    MonitorPrograms& programs() { return programs_; }
+    NameResolver& resolver() { return tracer_.resolver(); }
+
     /// What the present subscribers have to do without.
     std::vector<Note> shortcomings() const;
     /// What the kernel has refused, whether or not anyone needs it now.
@@ -61,14 +47,13 @@ private:
         CpuLedger ledger;
         std::optional<ThreadId> firstRunning; // Until the first switch; TID 0 is idle.
         bool hasBeenRead = false;
+        WorkloadIndexes::Identities workloads{};
     };
 
-    /// Empty if that workload is not in use on the CPU.
-    std::optional<std::size_t> workloadIndex(Cpu cpu, Pid workload);
     std::vector<Note> shortcomingsOfCounts() const;
     Tracer::Thresholds thresholdsOf(const std::vector<Subscription>& subscriptions);
     void start(const CpuSet& cpus);
-    void setWorkloads(Cpu cpu, const std::set<Pid>& picked, std::uint64_t protectionId);
+    void setWorkloads(Cpu cpu);
     std::optional<CpuSnapshot> snapshot(Cpu cpu, const std::map<std::uint32_t, cs_task>& tasks);
     std::optional<TaskReading> identifyRunning(Cpu cpu, const CpuSnapshot& snapshot,
                                                const std::map<std::uint32_t, cs_task>& tasks);
@@ -79,9 +64,10 @@ private:
     MonitorPrograms programs_;
     UnhookedSources unhooked_{programs_.unhookedRows()};
     std::map<Cpu, Watched> watched_;
-    std::map<std::uint64_t, std::string> admitted_;
+    WorkloadIndexes indexes_{programs_.members()};
     Tracer tracer_;
     std::uint64_t missedRuns_ = 0;
+    std::uint64_t overflows_ = 0;
     std::uint64_t readings_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "helper/ebpf/monitor_programs.h"
 
+#include "base/mapping.h"
 #include "base/rows.h"
 #include "base/text.h"
 #include "helper/ebpf/entry_store.h"
@@ -11,7 +12,6 @@
 #include <bpf/bpf.h>
 #include <fmt/format.h>
 #include <monitor.skel.h>
-#include <sys/mman.h>
 
 namespace coreshield {
 namespace {
@@ -55,20 +55,11 @@ Skeleton loadWhatTheKernelAllows(std::uint32_t cpuCount) {
     }
 }
 
-struct Unmap {
-    std::size_t bytes = 0;
-    void operator()(cs_cpu_memory* address) const { munmap(address, bytes); }
-};
-
-using Mapping = std::unique_ptr<cs_cpu_memory, Unmap>;
-
-Mapping mapCpus(const bpf_map* map, std::size_t count) {
-    const std::size_t bytes = count * sizeof(cs_cpu_memory);
-    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
-    if (address == MAP_FAILED) {
-        throw refusal(errno);
-    }
-    return {static_cast<cs_cpu_memory*>(address), Unmap{bytes}};
+template <class Value>
+Mapping<Value> mapValues(const bpf_map* map, std::size_t count) {
+    auto mapping = mapShared<Value>(bpf_map__fd(map), count);
+    checked(mapping.get());
+    return mapping;
 }
 
 } // namespace
@@ -115,7 +106,8 @@ struct MonitorPrograms::Objects {
 
     std::uint32_t cpuCount = Machine::read().possible.list().back() + 1;
     Skeleton skeleton = loadWhatTheKernelAllows(cpuCount);
-    Mapping mapping = mapCpus(skeleton->maps.cpus, cpuCount);
+    Mapping<cs_cpu_memory> mapping = mapValues<cs_cpu_memory>(skeleton->maps.cpus, cpuCount);
+    Mapping<cs_members> members = mapValues<cs_members>(skeleton->maps.members, 1);
     std::span<cs_cpu_memory> cpus{mapping.get(), cpuCount};
     EntryStore<cs_task> tasks{cpus, skeleton->maps.tasks};
     EntryStore<cs_counter> lines{cpus, skeleton->maps.lines};
@@ -141,18 +133,18 @@ void MonitorPrograms::clear(Cpu number) {
     objects_->lines.clear(number);
 }
 
-void MonitorPrograms::setAdmitted(const std::map<std::uint64_t, std::string>& cgroups) {
-    std::map<std::uint64_t, std::uint8_t> ids;
-    for (const auto& each : cgroups) {
-        ids[each.first] = 1;
-    }
-    storeEntries(objects_->skeleton->maps.admitted, objects_->admitted, ids);
+void MonitorPrograms::setAdmitted(const std::map<std::uint64_t, std::uint8_t>& workloads) {
+    storeEntries(objects_->skeleton->maps.admitted, objects_->admitted, workloads);
+}
+
+MemberTable MonitorPrograms::members() {
+    return MemberTable(*objects_->members);
 }
 
 void MonitorPrograms::followWaits() {
     if (!objects_->followsWaits) {
-        objects_->followsWaits =
-            objects_->attachOptional({"on_migrate", "on_wakeup", "on_first_wakeup"});
+        objects_->followsWaits = objects_->attachOptional(
+            {"on_exit", "on_fork", "on_migrate", "on_wakeup", "on_first_wakeup"});
     }
 }
 
@@ -174,7 +166,7 @@ void MonitorPrograms::removeTask(Cpu cpu, std::uint32_t tid) {
 
 MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {
     const auto& maps = objects_->skeleton->maps;
-    return {bpf_map__fd(maps.cpus), bpf_map__fd(maps.rings)};
+    return {bpf_map__fd(maps.cpus), bpf_map__fd(maps.rings), bpf_map__fd(maps.members)};
 }
 
 std::uint64_t MonitorPrograms::missedRuns() const {

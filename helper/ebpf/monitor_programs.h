@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bpf/monitor_abi.h"
+#include "helper/ebpf/member_table.h"
 #include "model/status.h"
 
 #include <map>
@@ -30,17 +31,20 @@ public:
     void followWaits();
     bool missesWaits() const;
 
-    /// The keys are the IDs of the cgroups of all that is admitted.
-    void setAdmitted(const std::map<std::uint64_t, std::string>& cgroups);
+    /// The index of each admission's workload, by the ID of its cgroup.
+    void setAdmitted(const std::map<std::uint64_t, std::uint8_t>& workloads);
+    /// Children enter it only after followWaits().
+    MemberTable members();
 
     Table<cs_task> readTasks(const CpuSet& cpus);
     Table<cs_counter> readLines(const CpuSet& cpus);
     void removeTask(Cpu cpu, std::uint32_t tid);
 
-    /// For the programs that name causes, which use these too.
+    /// For the programs that name causes and follow cycles, which use these too.
     struct SharedMaps {
         int cpus = -1;
         int rings = -1;
+        int members = -1;
     };
     SharedMaps sharedMaps() const;
 

@@ -6,6 +6,7 @@
 #include "system/cgroups.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 namespace coreshield {
 namespace {
@@ -14,13 +15,35 @@ constexpr std::size_t maxRememberedStarts = 4096;
 constexpr std::uint64_t startMemoryNs = 5'000'000'000; // Later, the PID may be another's.
 constexpr const char* foreignName = "(other tasks)";
 
+/// `prio` is the kernel's, and so includes what the thread has inherited through a lock.
+void setScheduling(Actor& actor, int policy, int prio) {
+    constexpr int lowestRealTime = 99;
+    constexpr int niceZero = 120;
+    constexpr int extPolicy = 7; // SCHED_EXT
+    if (prio < 0) {
+        actor.policy = Policy::Deadline;
+    } else if (prio <= lowestRealTime) {
+        actor.policy = policy == SCHED_RR ? Policy::RoundRobin : Policy::Fifo;
+        actor.priority = lowestRealTime - prio;
+    } else {
+        actor.policy = policy == SCHED_BATCH ? Policy::Batch : Policy::Other;
+        actor.policy = policy == SCHED_IDLE ? Policy::Idle : actor.policy;
+        actor.policy = policy == extPolicy ? Policy::Ext : actor.policy;
+        actor.priority = prio - niceZero;
+    }
+}
+
 Actor identityOf(const cs_actor& actor) {
     if (actor.pid == 0 && (actor.flags & CS_ACTOR_IDLE) == 0) {
         return {.cpu = actor.cpu, .name = foreignName};
     }
     const std::string name = textOf(actor.name);
-    return {actor.pid, actor.tid, actor.parent,
-            actor.uid, actor.cpu, name.empty() ? "(no name)" : name};
+    Actor named{actor.pid, actor.tid, actor.parent,
+                actor.uid, actor.cpu, name.empty() ? "(no name)" : name};
+    if (actor.rank != 0 && (actor.flags & CS_ACTOR_IDLE) == 0) {
+        setScheduling(named, actor.policy, actor.rank - CS_RANK_OFFSET);
+    }
+    return named;
 }
 
 /// By the kernel's enum tick_dep_bits.

@@ -18,6 +18,8 @@ public:
     ProgramStart name(const cs_exec& exec);
     /// `unlisted` and the threshold are left to the caller.
     Interruptions name(const InterruptionBuilder::Batch& batch, Cpu cpu);
+    const Cause& name(const RawCause& raw, Cpu cpu);
+    Actor name(const cs_actor& actor);
     /// Processes, IRQ numbers and modules come and go.
     void forgetLookups(std::uint64_t now);
 
@@ -27,8 +29,6 @@ private:
         std::string unit;
     };
 
-    const Cause& name(const RawCause& raw, Cpu cpu);
-    Actor name(const cs_actor& actor);
     std::vector<std::string> functionsOf(const RawCause& raw);
     std::optional<Reason> reasonOf(const RawCause& raw, const Cause& cause, Cpu cpu) const;
     Origin originOf(const cs_actor& actor) const;

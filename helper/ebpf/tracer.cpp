@@ -24,7 +24,7 @@ cs_actor actorOf(const CpuSnapshot& snapshot, Cpu cpu) {
     }
     const TaskUsage& task = snapshot.running->usage;
     cs_actor actor{task.pid, task.tid, 0,
-                   task.uid, cpu,      task.kernel ? unsigned{CS_ACTOR_KERNEL} : 0U};
+                   task.uid, cpu,      static_cast<__u16>(task.kernel ? CS_ACTOR_KERNEL : 0)};
     task.name.copy(actor.name, sizeof(actor.name) - 1);
     return actor;
 }
@@ -102,21 +102,17 @@ void Tracer::start(Cpu cpu) {
     }
 }
 
-void Tracer::follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresholds,
-                    std::size_t records) {
-    const cs_cpu_settings& settings = programs_.cpu(cpu).settings;
-    const auto identityOf = [&](std::size_t index) -> std::uint64_t {
-        return index == CS_ADMITTED_WORKLOAD ? settings.protection_id : settings.picked_pids[index];
-    };
+void Tracer::follow(Cpu cpu, const std::map<std::size_t, Wanted>& thresholds, std::size_t records) {
     auto& workloads = traced_.at(cpu).workloads;
     std::erase_if(workloads, [&](const auto& each) {
-        return !thresholds.contains(each.first) || each.second.identity != identityOf(each.first);
+        return !thresholds.contains(each.first) ||
+               each.second.identity != thresholds.at(each.first).identity;
     });
-    for (const auto& [index, thresholdNs] : thresholds) {
+    for (const auto& [index, wanted] : thresholds) {
         workloads
-            .try_emplace(index, Followed{identityOf(index),
+            .try_emplace(index, Followed{wanted.identity,
                                          InterruptionBuilder(index, monotonicNs(), ipiLines_)})
-            .first->second.builder.keepRecords(thresholdNs, records);
+            .first->second.builder.keepRecords(wanted.thresholdNs, records);
     }
     restartTheBlind(cpu);
 }
@@ -173,25 +169,34 @@ void Tracer::readCpu(Cpu cpu, Reading& reading) {
         result.interruptions.lostEvents = lost - traced.lostEvents;
     }
     traced.lostEvents = lost;
+    reading.events[cpu] = std::move(records);
     restartTheBlind(cpu);
 }
 
-std::optional<Interruptions> Tracer::Reading::view(Cpu cpu, std::size_t workload,
+std::optional<Interruptions> Tracer::Reading::view(Cpu cpu, const std::vector<std::size_t>& indexes,
                                                    std::uint64_t thresholdNs) const {
-    const auto found = workloads.find({cpu, workload});
-    if (found == workloads.end()) {
-        return std::nullopt;
+    std::optional<Interruptions> sum;
+    for (const std::size_t index : indexes) {
+        const auto found = workloads.find({cpu, index});
+        if (found == workloads.end()) {
+            continue;
+        }
+        Interruptions part = found->second.interruptions;
+        part.thresholdNs = thresholdNs;
+        for (Interruption& record : part.records) {
+            record.cpu = cpu;
+        }
+        std::erase_if(part.records,
+                      [&](const Interruption& each) { return each.lengthNs < thresholdNs; });
+        part.unlisted = static_cast<std::uint64_t>(std::ranges::count_if(
+            found->second.unlistedNs, [&](std::uint64_t ns) { return ns >= thresholdNs; }));
+        if (sum) {
+            part.openNs = std::max(part.openNs, sum->openNs);
+            part.lostEvents = 0; // They are the CPU's.
+        }
+        (sum ? *sum : sum.emplace()) += part;
     }
-    Interruptions part = found->second.interruptions;
-    part.thresholdNs = thresholdNs;
-    for (Interruption& record : part.records) {
-        record.cpu = cpu;
-    }
-    std::erase_if(part.records,
-                  [&](const Interruption& each) { return each.lengthNs < thresholdNs; });
-    part.unlisted = static_cast<std::uint64_t>(std::ranges::count_if(
-        found->second.unlistedNs, [&](std::uint64_t ns) { return ns >= thresholdNs; }));
-    return part;
+    return sum;
 }
 
 std::vector<Note> Tracer::shortcomings() const {

@@ -13,8 +13,13 @@ public:
     static constexpr std::size_t maxCpus = CS_MAX_TRACED;
     static constexpr std::uint32_t usualRingKib = 1024;
 
-    /// For each CPU and index of a workload there: the least threshold that anyone wants.
-    using Thresholds = std::map<Cpu, std::map<std::size_t, std::uint64_t>>;
+    struct Wanted {
+        std::uint64_t identity = 0;
+        std::uint64_t thresholdNs = UINT64_MAX; // The least that anyone wants.
+    };
+
+    /// By CPU, and by the index of a workload there.
+    using Thresholds = std::map<Cpu, std::map<std::size_t, Wanted>>;
 
     struct Traced {
         Interruptions interruptions;
@@ -23,11 +28,12 @@ public:
 
     struct Reading {
         /// One subscriber's part.
-        std::optional<Interruptions> view(Cpu cpu, std::size_t workload,
+        std::optional<Interruptions> view(Cpu cpu, const std::vector<std::size_t>& indexes,
                                           std::uint64_t thresholdNs) const;
 
         std::map<std::pair<Cpu, std::size_t>, Traced> workloads;
         std::optional<StartLog> starts;
+        std::map<Cpu, std::vector<cs_record>> events; // In the order of time.
     };
 
     using Snapshots = std::function<std::optional<CpuSnapshot>(Cpu)>;
@@ -45,11 +51,12 @@ public:
     /// What a tracer has to do without. Empty while nobody traces.
     std::vector<Note> shortcomings() const;
     const std::optional<Note>& whyNoCauses() const { return causes_.whyNot; }
+    NameResolver& resolver() { return resolver_; }
 
 private:
     struct CpuRing;
     struct Followed {
-        std::uint64_t identity = 0; // Its PID, or its partition's ID.
+        std::uint64_t identity = 0;
         InterruptionBuilder builder;
     };
     struct TracedCpu {
@@ -59,8 +66,7 @@ private:
 
     void addRing(Cpu cpu);
     void start(Cpu cpu);
-    void follow(Cpu cpu, const std::map<std::size_t, std::uint64_t>& thresholds,
-                std::size_t records);
+    void follow(Cpu cpu, const std::map<std::size_t, Wanted>& thresholds, std::size_t records);
     void restartTheBlind(Cpu cpu);
     void readCpu(Cpu cpu, Reading& reading);
 

@@ -63,8 +63,8 @@ void Monitoring::tick() {
     constexpr auto ticksPerSecond = std::chrono::seconds(1) / samplePeriod;
     timer_.start(samplePeriod);
     sampler_.tick();
-    if (sampler_.hasDisturbed()) {
-        tellOfOwnNoise("Beginning to count VM exits");
+    for (const char* what : sampler_.takeDisturbances()) {
+        tellOfOwnNoise(what);
     }
     publisher_.addEvents(starvation_.takeEvents());
     collectIntruders();

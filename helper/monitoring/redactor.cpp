@@ -1,5 +1,9 @@
 #include "helper/monitoring/redactor.h"
 
+#include "base/text.h"
+
+#include <sys/stat.h>
+
 namespace coreshield {
 namespace {
 
@@ -29,6 +33,9 @@ Sample Redactor::redact(Sample sample) const {
             hide(*cpu.interruptions);
         }
     }
+    if (sample.deadlines) {
+        hide(*sample.deadlines);
+    }
     if (sample.starts) {
         std::erase_if(sample.starts->programs,
                       [this](const auto& each) { return !sees(each.actor.uid.value_or(0)); });
@@ -54,9 +61,53 @@ void Redactor::hide(Interruptions& interruptions) const {
     for (Interruption& record : interruptions.records) {
         for (Segment& segment : record.timeline) {
             hideCause(segment.cause);
-            if (segment.actor && !sees(segment.actor->uid.value_or(0))) {
-                segment.actor = Actor{.cpu = segment.actor->cpu, .name = hiddenName};
+            if (segment.actor) {
+                hide(*segment.actor);
             }
+        }
+    }
+}
+
+bool Redactor::hide(Actor& actor) const {
+    if (sees(actor.uid.value_or(0))) {
+        return false;
+    }
+    actor = {.cpu = actor.cpu, .name = hiddenName};
+    return true;
+}
+
+void Redactor::hide(Delay& part) const {
+    if (part.actor && hide(*part.actor)) {
+        part.name = hiddenName;
+    }
+}
+
+/// As the kernel decides it for /proc/PID/maps. It gives root the files of a process that must not
+/// be dumped.
+bool Redactor::mayInspect(const Actor& thread) const {
+    struct stat memory{};
+    return uid_ == 0 ||
+           (thread.uid == uid_ && stat(procFile(thread.pid, "mem").c_str(), &memory) == 0 &&
+            memory.st_uid == uid_ &&
+            trimmed(lineAfter(readValue(procFile(thread.pid, "status")), "CapPrm:")) ==
+                "0000000000000000");
+}
+
+void Redactor::hide(Deadlines& deadlines) const {
+    for (Miss& miss : deadlines.misses) {
+        std::erase_if(miss.stacks, [this](const Stack& each) { return !mayInspect(each.thread); });
+        hide(miss.thread);
+        for (MissPart& part : miss.parts) {
+            hide(part);
+            std::ranges::for_each(part.holderDelays, [this](Delay& each) { hide(each); });
+        }
+    }
+    for (MissTally& tally : deadlines.causes) {
+        hide(tally.part);
+    }
+    for (LoopTally& loop : deadlines.loops) {
+        if (hide(loop.thread)) {
+            loop.mark.clear();
         }
     }
 }

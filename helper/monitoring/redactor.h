@@ -26,6 +26,11 @@ public:
 
 private:
     void hide(Interruptions& interruptions) const;
+    void hide(Deadlines& deadlines) const;
+    void hide(Delay& part) const;
+    /// Says whether it was hidden.
+    bool hide(Actor& actor) const;
+    bool mayInspect(const Actor& thread) const;
     bool owns(Uid owner) const { return uid_ == 0 || uid_ == owner; }
 
     Uid uid_;

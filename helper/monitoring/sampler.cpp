@@ -18,9 +18,20 @@ Admitted admittedIn(const Journal& journal) {
         }
     }
     for (const Workload& workload : journal.workloads) {
-        admitted.cgroups[workload.cgroupId] = workload.cgroup;
+        admitted.admissions[workload.cgroupId] = {workload.cgroup, workload.cpus,
+                                                  workload.process.pid};
     }
     return admitted;
+}
+
+/// A command under a budget has not started yet.
+bool disturbsAWorkload(const Admitted& admitted, const std::vector<Subscription>& subscriptions) {
+    return std::ranges::any_of(admitted.admissions, [&](const auto& each) {
+        return std::ranges::none_of(subscriptions, [&](const Subscription& subscription) {
+            return subscription.picked() == 0 && subscription.workload != 0 &&
+                   subscription.workload == each.second.pid;
+        });
+    });
 }
 
 void keepMonitor(Loaded<Monitor>& monitor, bool needed, std::uint32_t ringKib) {
@@ -42,6 +53,11 @@ void Sampler::check(const Caller& caller, const Subscription& subscription) cons
     if (subscription.workload != 0) {
         Redactor(caller.uid).requireVisible(subscription.workload);
         requireProcess(subscription.workload);
+    }
+    if (const CycleOptions* cycles = subscription.cycles()) {
+        for (const Pid pid : cycles->morePids) {
+            Redactor(caller.uid).requireVisible(pid);
+        }
     }
     subscribers_.requireRoom(caller, subscription);
 }
@@ -102,10 +118,16 @@ void Sampler::reconfigure() {
     const bool protecting = queue_.needsPrograms();
     keepMonitor(monitor_, protecting || !watched.empty(), ringKib_);
     if (vms_.configure(subscriptions, protecting) && !queue_.journal().protections.empty()) {
-        hasDisturbed_ = true;
+        disturbances_.push_back("Beginning to count VM exits");
     }
-    if (monitor_.programs) {
-        monitor_.programs->configure(subscriptions, admittedIn(queue_.journal()), protecting);
+    const Admitted admitted = admittedIn(queue_.journal());
+    Monitor* monitor = monitor_.programs ? &*monitor_.programs : nullptr;
+    if (monitor != nullptr) {
+        monitor->configure(subscriptions, admitted, protecting);
+    }
+    if (deadlines_.configure(monitor, subscriptions, admitted, protecting) &&
+        disturbsAWorkload(admitted, subscriptions)) {
+        disturbances_.push_back("Beginning to follow cycles");
     }
 
     if (!timer_.isRunning()) {
@@ -125,9 +147,11 @@ void Sampler::sendSamples() {
     if (auto& monitor = monitor_.programs) {
         const auto reading = monitor->read(!afterNextSample_.empty());
         vms_.read();
+        deadlines_.read(*monitor, reading, !afterNextSample_.empty());
         subscribers_.sendSamples([&](const Subscription& subscription) {
             Sample sample = monitor->view(reading, subscription);
             vms_.addTo(sample, subscription);
+            deadlines_.addTo(sample, subscription);
             return sample;
         });
     }
@@ -149,6 +173,7 @@ std::vector<Note> Sampler::tryPrograms() {
 std::vector<Note> Sampler::unavailable() const {
     auto notes = monitor_.programs ? monitor_.programs->shortcomings() : std::vector<Note>{};
     append(notes, present({monitor_.whyNot, vms_.whyNoExits()}));
+    append(notes, deadlines_.shortcomings());
     return notes;
 }
 

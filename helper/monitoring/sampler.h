@@ -1,5 +1,6 @@
 #pragma once
 
+#include "helper/deadlines/deadline_sampler.h"
 #include "helper/monitoring/subscribers.h"
 #include "helper/monitoring/vm_sampler.h"
 #include "helper/protection/protection_queue.h"
@@ -32,8 +33,8 @@ public:
     std::vector<Note> refusals() const;
     /// The same of programs that are loaded only for this. It blocks, and any thread may call it.
     static std::vector<Note> tryPrograms();
-    /// Whether counting VM exits has interrupted a protected CPU since the last call.
-    bool hasDisturbed() { return std::exchange(hasDisturbed_, false); }
+    /// What has attached programs since the last call, and so interrupted the CPUs.
+    std::vector<const char*> takeDisturbances() { return std::exchange(disturbances_, {}); }
     bool isIdle() const { return subscribers_.empty() && afterNextSample_.empty(); }
 
 private:
@@ -46,9 +47,10 @@ private:
     std::uint32_t ringKib_;
     std::multimap<std::string, std::function<void()>> afterNextSample_; // By bus name.
     Loaded<Monitor> monitor_;
+    DeadlineSampler deadlines_;
     VmSampler vms_;
     SelfPlacement placement_;
-    bool hasDisturbed_ = false;
+    std::vector<const char*> disturbances_;
 };
 
 } // namespace coreshield

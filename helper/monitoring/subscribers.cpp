@@ -1,5 +1,7 @@
 #include "helper/monitoring/subscribers.h"
 
+#include "helper/deadlines/deadline_sampler.h"
+
 namespace coreshield {
 namespace {
 
@@ -22,7 +24,8 @@ Subscribers::Subscribers(Bus& bus, std::function<Status()> status,
 void Subscribers::requireRoom(const Caller& caller, const Subscription& subscription) const {
     std::size_t others = 0;
     std::size_t own = 0;
-    std::set<Pid> picked{subscription.workload};
+    std::set<Pid> picked{subscription.picked()};
+    std::size_t followers = subscription.cycles() != nullptr ? 1 : 0;
     const auto tracedBy = [](const Subscription& each) {
         return each.trace ? each.cpus : CpuSet{};
     };
@@ -32,7 +35,8 @@ void Subscribers::requireRoom(const Caller& caller, const Subscription& subscrip
             if (busName != caller.busName) {
                 ++others;
                 own += subscriber.redactor.uid() == caller.uid ? 1U : 0U;
-                picked.insert(subscriber.subscription.workload);
+                picked.insert(subscriber.subscription.picked());
+                followers += subscriber.subscription.cycles() != nullptr ? 1U : 0U;
                 traced = traced | tracedBy(subscriber.subscription);
             }
         }
@@ -48,11 +52,16 @@ void Subscribers::requireRoom(const Caller& caller, const Subscription& subscrip
                     "At most {} CPUs can be traced at once, by all clients together. Name fewer.",
                     Tracer::maxCpus);
     }
-    if (picked.size() > Monitor::maxPickedWorkloads) {
+    if (followers > DeadlineSampler::maxFollowers) {
+        throw Error(ErrorKind::LimitExceeded,
+                    "At most {} deadlines and budgets can be checked at once. Wait for one to end.",
+                    DeadlineSampler::maxFollowers);
+    }
+    if (picked.size() > WorkloadIndexes::maxPicked) {
         throw Error(ErrorKind::LimitExceeded,
                     "At most {} different processes can be followed as workloads at "
                     "once. Close a watcher, or pick none.",
-                    Monitor::maxPickedWorkloads);
+                    WorkloadIndexes::maxPicked);
     }
 }
 
@@ -68,15 +77,20 @@ CpuSet Subscribers::cpusOf(const std::string& busName) const {
     return found != all_.end() ? found->second.subscription.cpus : CpuSet{};
 }
 
-std::optional<Caller> Subscribers::whoOnlyDropsExits(const std::string& busName,
-                                                     const Subscription& subscription) const {
+std::optional<Caller> Subscribers::whoAsksForNoMore(const std::string& busName,
+                                                    const Subscription& subscription) const {
     const auto found = all_.find(busName);
-    Subscription wider = subscription;
-    wider.vms = true;
-    if (subscription.vms || found == all_.end() || found->second.subscription != wider) {
+    if (found == all_.end() || found->second.subscription == subscription) {
         return std::nullopt;
     }
-    return Caller{busName, found->second.redactor.uid()};
+    const Subscription& present = found->second.subscription;
+    Subscription wider = subscription;
+    wider.vms = wider.vms || present.vms;
+    if (wider.trace && present.trace) {
+        wider.trace->cycles = present.trace->cycles;
+    }
+    return wider == present ? std::optional(Caller{busName, found->second.redactor.uid()})
+                            : std::nullopt;
 }
 
 void Subscribers::add(const Caller& caller, Subscription subscription) {
@@ -146,6 +160,9 @@ void Subscribers::sendSamples(const std::function<Sample(const Subscription&)>& 
             if (cpu.interruptions) {
                 cpu.interruptions->keepLongest(Interruptions::maxRecordsAmong(sample.cpus.size()));
             }
+        }
+        if (sample.deadlines) {
+            sample.deadlines->tidy(4 * Deadlines::maxMissesPerSample);
         }
         if (subscriber.isStalled()) {
             ++sample.skippedSamples;

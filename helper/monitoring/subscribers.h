@@ -26,9 +26,10 @@ public:
     bool contains(const std::string& busName) const { return all_.contains(busName); }
     /// Empty if it is no subscriber.
     CpuSet cpusOf(const std::string& busName) const;
-    /// The subscriber, if `subscription` is its present one without the exits of VMs.
-    std::optional<Caller> whoOnlyDropsExits(const std::string& busName,
-                                            const Subscription& subscription) const;
+    /// The subscriber, if `subscription` is its present one without the exits of VMs, or with
+    /// another deadline.
+    std::optional<Caller> whoAsksForNoMore(const std::string& busName,
+                                           const Subscription& subscription) const;
     void remove(const std::string& busName);
     bool empty() const { return all_.empty(); }
     std::vector<Subscription> subscriptions() const;

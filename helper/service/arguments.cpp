@@ -35,6 +35,10 @@ Result<CpuSet> takeCpus(sdbus::Message& call) {
     return attempt([&] { return CpuSet::fromList(list); });
 }
 
+std::vector<Pid> takePids(sdbus::Message& call, std::size_t most) {
+    return takeList(call, wire::take<Pid>, most, "processes");
+}
+
 std::string takeText(sdbus::Message& call) {
     char* text = nullptr; // It points into the message.
     call >> text;

@@ -30,9 +30,23 @@ Subscription tracing(const CpuSet& cpus, Pid workload, TraceOptions options) {
     if (cpus.empty()) {
         throw Error(ErrorKind::InvalidArgument, "There is no CPU to trace. Name at least one.");
     }
+    if (options.stacks && options.cycles.value_or(CycleOptions{}).deadlineNs == 0) {
+        throw Error(ErrorKind::InvalidArgument, "Only a miss has stacks. Give a deadline too.");
+    }
     const bool vms = std::exchange(options.vms, false);
     const bool needsRings = options.interruptions || options.starts;
     return {cpus, workload, needsRings ? std::optional(options) : std::nullopt, vms};
+}
+
+/// An admitted process is named as it was to Admit: by its number in the caller's container.
+Subscription asSeenHere(Subscription subscription, const Caller& caller) {
+    if (const Pid pid = subscription.workload; pid != subscription.picked() && caller.pid != 0) {
+        subscription.workload = translateFrom(caller.pid, pid).value_or(0);
+        if (subscription.workload == 0) {
+            throw noSuchProcess(pid);
+        }
+    }
+    return subscription;
 }
 
 } // namespace
@@ -70,6 +84,7 @@ bool Service::run() {
                {{"Subscribe", method(&Service::subscribe)},
                 {"Trace", method(&Service::trace)},
                 {"TraceWith", method(&Service::traceWith)},
+                {"TraceCycles", method(&Service::traceCycles)},
                 {"Unsubscribe", method(&Service::unsubscribe)},
                 {"Status", method(&Service::status)},
                 {"Intruders", method(&Service::intruders)},
@@ -126,20 +141,35 @@ void Service::traceWith(Call& call) {
                     }));
 }
 
+void Service::traceCycles(Call& call) {
+    const auto cpus = takeCpus(call);
+    const auto workload = wire::take<Pid>(call);
+    const auto thresholdNs = wire::take<std::uint64_t>(call);
+    const auto parts = takeWords(call);
+    const CycleOptions cycles{wire::take<std::uint64_t>(call), takeText(call),
+                              takePids(call, CycleOptions::maxMorePids)};
+    submitSubscribe(call, action::trace, attempt([&] {
+                        auto options = TraceOptions::of(thresholdNs, parts);
+                        options.interruptions = true;
+                        options.cycles = cycles;
+                        return tracing(cpus.value(), workload, options);
+                    }));
+}
+
 void Service::submitSubscribe(Call& call, const char* action,
                               const Result<Subscription>& subscription) {
     const auto plan = [=, this](const Caller& caller) {
-        monitoring_.sampler().check(caller, subscription.value());
+        monitoring_.sampler().check(caller, asSeenHere(subscription.value(), caller));
         return Permission{.action = action};
     };
     const auto proceed = [=, this](const Caller& caller, const Permission&) {
         monitoring_.sampler().subscribe(
-            caller, subscription.value(), [=, this](const Result<>& outcome) {
+            caller, asSeenHere(subscription.value(), caller), [=, this](const Result<>& outcome) {
                 answer(call, outcome, [&] { replyWithStatus(call, caller); });
             });
     };
     // That reveals nothing new, and must work after the password has expired.
-    if (const auto caller = subscription.ok() ? monitoring_.subscribers().whoOnlyDropsExits(
+    if (const auto caller = subscription.ok() ? monitoring_.subscribers().whoAsksForNoMore(
                                                     Bus::senderOf(call), subscription.value())
                                               : std::nullopt) {
         proceed(*caller, {});

@@ -22,6 +22,7 @@ private:
     void subscribe(Call& call);
     void trace(Call& call);
     void traceWith(Call& call);
+    void traceCycles(Call& call);
     void unsubscribe(Call& call);
     void status(Call& call);
     void intruders(Call& call);

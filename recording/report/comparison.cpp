@@ -1,5 +1,6 @@
 #include "recording/report/comparison.h"
 
+#include "base/rows.h"
 #include "base/text.h"
 #include "base/translation.h"
 
@@ -18,7 +19,29 @@ double perTracedSecond(const Interruptions& traced, std::uint64_t amount) {
     return CpuSample{.intervalNs = traced.intervalNs}.perSecond(amount);
 }
 
-std::vector<Measure> measuresOf(const CpuSample& all) {
+/// These are the workload's, whichever CPUs it has.
+double perWatchedSecond(const Digest& digest, std::uint64_t amount) {
+    return digest.merged.perSecond(amount) * static_cast<double>(digest.total.cpus.size());
+}
+
+std::vector<Measure> deadlineMeasuresOf(const Digest& digest) {
+    const Deadlines kept = digest.total.deadlines.value_or(Deadlines{});
+    const Waits waits = digest.total.waits.value_or(Waits{});
+    const auto ifCycled = [&](auto value) { return kept.cycles > 0 ? Value(value) : Value(); };
+    const auto wait = [&](std::uint64_t ns) {
+        return digest.total.waits ? Value(perWatchedSecond(digest, ns)) : Value();
+    };
+    return {{"missed_share", translate("report", "Cycles that missed the deadline"),
+             ifCycled(static_cast<double>(kept.missed) /
+                      std::max(static_cast<double>(kept.cycles), 1.0))},
+            {"worst_cycle_ns", translate("report", "Longest cycle"), ifCycled(kept.worstNs)},
+            {"blocked_a_second_ns", translate("report", "Blocked time a second"),
+             wait(waits.blockedNs())},
+            {"throttled_a_second_ns", translate("report", "Throttled time a second"),
+             wait(waits.throttledNs)}};
+}
+
+std::vector<Measure> cpuMeasuresOf(const CpuSample& all) {
     const Interruptions traced = all.interruptions.value_or(Interruptions{});
     const auto length = [&](std::uint64_t ns) {
         return traced.lengths.count > 0 ? Value(ns) : Value();
@@ -53,6 +76,12 @@ std::vector<Measure> measuresOf(const CpuSample& all) {
              all.steal ? Value(all.steal->share() * 1e9) : Value()},
             {"offline_a_second_ns", translate("report", "Offline time a second"),
              all.offlineNs ? Value(all.shareOf(*all.offlineNs) * 1e9) : Value()}};
+}
+
+std::vector<Measure> measuresOf(const Digest& digest) {
+    auto measures = cpuMeasuresOf(digest.merged);
+    append(measures, deadlineMeasuresOf(digest));
+    return measures;
 }
 
 std::string valueText(std::string_view id, Value value) {
@@ -129,27 +158,46 @@ std::map<std::string, double> sharesOf(const CpuSample& all, bool byCause) {
     return shares;
 }
 
-std::vector<Figure> causesOf(const CpuSample& before, const CpuSample& after) {
+/// The largest first.
+std::vector<Figure> sideBySide(const char* id, std::map<std::string, double> earlier,
+                               std::map<std::string, double> later) {
     constexpr std::size_t most = 15;
+    for (const auto& each : later) {
+        earlier.try_emplace(each.first, 0);
+    }
+    std::vector<Figure> figures;
+    for (const auto& [name, value] : earlier) {
+        if (value + later[name] > 0) {
+            figures.push_back({id, name, value, later[name]});
+        }
+    }
+    std::ranges::stable_sort(figures, std::greater{},
+                             [](const Figure& each) { return std::max(each.before, each.after); });
+    figures.resize(std::min(figures.size(), most));
+    return figures;
+}
+
+std::vector<Figure> causesOf(const CpuSample& before, const CpuSample& after) {
     if (!before.time || !after.time) {
         return {};
     }
     const bool byCause = before.interruptions && after.interruptions;
-    auto earlier = sharesOf(before, byCause);
-    auto later = sharesOf(after, byCause);
-    for (const auto& each : later) {
-        earlier.try_emplace(each.first, 0);
+    return sideBySide("taken_a_second_ns", sharesOf(before, byCause), sharesOf(after, byCause));
+}
+
+std::vector<Figure> missesOf(const Digest& before, const Digest& after) {
+    if (!before.total.deadlines || !after.total.deadlines) {
+        return {};
     }
-    std::vector<Figure> causes;
-    for (const auto& [name, share] : earlier) {
-        if (share + later[name] > 0) {
-            causes.push_back({"taken_a_second_ns", name, share, later[name]});
+    const auto ratesOf = [](const Digest& digest, const Deadlines& deadlines) {
+        std::map<std::string, double> rates;
+        for (const MissTally& tally : deadlines.causes) {
+            rates[tally.part.label()] += perWatchedSecond(digest, tally.misses);
         }
-    }
-    std::ranges::stable_sort(causes, std::greater{},
-                             [](const Figure& each) { return std::max(each.before, each.after); });
-    causes.resize(std::min(causes.size(), most));
-    return causes;
+        return rates;
+    };
+    return sideBySide("misses_rate", ratesOf(before, *before.total.deadlines),
+                      ratesOf(after, *after.total.deadlines));
 }
 
 std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after) {
@@ -171,6 +219,12 @@ std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after
         caveats.push_back(translate("report", "One covers over twice the CPU time of the other, "
                                               "and so had more chances of a long interruption."));
     }
+    if (const auto &earlier = before.total.deadlines, &later = after.total.deadlines;
+        earlier && later && earlier->deadlineNs != later->deadlineNs) {
+        caveats.push_back(
+            filled(translate("report", "The deadlines differ: %1 before, and %2 after."),
+                   formatDuration(earlier->deadlineNs), formatDuration(later->deadlineNs)));
+    }
     const auto often = [](const CpuSample& all) {
         return all.interruptions
                    ? perTracedSecond(*all.interruptions, all.interruptions->lengths.count)
@@ -188,9 +242,10 @@ std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after
 
 Comparison Comparison::of(const Digest& before, const Digest& after) {
     Comparison comparison{.causes = causesOf(before.merged, after.merged),
+                          .misses = missesOf(before, after),
                           .caveats = caveatsOfBoth(before, after)};
-    const auto later = measuresOf(after.merged);
-    for (const Measure& measure : measuresOf(before.merged)) {
+    const auto later = measuresOf(after);
+    for (const Measure& measure : measuresOf(before)) {
         comparison.figures.push_back(
             {measure.id, measure.label, measure.value, later.at(comparison.figures.size()).value});
     }
@@ -205,9 +260,13 @@ html::Rows Comparison::causeRows() const {
     return rowsOf(translate("report", "Time taken a second, by"), causes);
 }
 
+html::Rows Comparison::missRows() const {
+    return rowsOf(translate("report", "Misses a second, by main cause"), misses);
+}
+
 html::Rows figureRowsOf(const Digest& digest) {
     html::Rows rows{{translate("report", "For each CPU"), translate("report", "Measured")}};
-    for (const Measure& measure : measuresOf(digest.merged)) {
+    for (const Measure& measure : measuresOf(digest)) {
         if (isWorthARow(measure.id, measure.value)) {
             rows.push_back({measure.label, valueText(measure.id, measure.value)});
         }

@@ -28,15 +28,18 @@ struct Comparison {
         visit("figures", self.figures);
         visit("causes", self.causes);
         visit("caveats", self.caveats);
+        visit("misses", self.misses);
     }
 
     static Comparison of(const Digest& before, const Digest& after);
     /// With headings: the label, before, after and the change.
     html::Rows figureRows() const;
     html::Rows causeRows() const;
+    html::Rows missRows() const;
 
     std::vector<Figure> figures;
     std::vector<Figure> causes; // The time that each took, the largest first.
+    std::vector<Figure> misses; // By their main causes, if both have a deadline.
     std::vector<std::string> caveats;
 };
 

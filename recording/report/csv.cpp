@@ -18,6 +18,7 @@ Cells cellsOf(const Digest& digest, const Sample& sample, const CpuSample& cpu) 
     const auto ownership = cpu.ownership();
     const TaskUsage* other = cpu.busiestOther();
     const auto& traced = cpu.interruptions;
+    const bool isFirst = &cpu == sample.cpus.data(); // It has the figures of no one CPU.
     return {
         {"time", fmt::format("{:%FT%T}.{:03}Z",
                              fmt::gmtime(static_cast<std::time_t>(unixMs / 1000)), unixMs % 1000)},
@@ -42,9 +43,11 @@ Cells cellsOf(const Digest& digest, const Sample& sample, const CpuSample& cpu) 
                               ? tableCell(traced->records[0].mainCause().label())
                               : ""},
         {"busiest_other_task", other != nullptr ? tableCell(other->name) : ""},
-        {"lost_events", std::to_string((&cpu == sample.cpus.data() ? sample.lostEvents : 0) +
-                                       (traced ? traced->lostEvents : 0))},
-        {"offline_ns", part(cpu.offlineNs, std::identity{})}};
+        {"lost_events",
+         std::to_string((isFirst ? sample.lostEvents : 0) + (traced ? traced->lostEvents : 0))},
+        {"offline_ns", part(cpu.offlineNs, std::identity{})},
+        {"cycles", isFirst ? part(sample.deadlines, &Deadlines::cycles) : ""},
+        {"missed", isFirst ? part(sample.deadlines, &Deadlines::missed) : ""}};
 }
 
 std::string lineOf(const Cells& cells, auto part) {

@@ -1,6 +1,7 @@
 #include "base/fields.h"
 #include "base/text.h"
 #include "base/translation.h"
+#include "model/miss_text.h"
 #include "recording/report/charts.h"
 #include "recording/report/report.h"
 
@@ -96,9 +97,54 @@ std::string timelinesSection(const Interruptions& interruptions, const TraceForm
         }
         content += element("h3", formatter.heading(record)) + html::table(rows);
     }
-    return content.empty()
-               ? ""
-               : element("h2", translate("report", "The longest interruptions")) + content;
+    const std::string heading =
+        filled(translate("report", "The longest interruptions: %1 of %2 with a timeline"),
+               std::min(interruptions.records.size(), timelinesInPage),
+               formatCount(interruptions.records.size() + interruptions.unlisted));
+    return content.empty() ? "" : element("h2", heading) + content;
+}
+
+std::string missSection(const Miss& miss, const TraceFormatter& formatter) {
+    html::Rows rows{{translate("report", "Cause"), translate("report", "Time")}};
+    for (const MissLine& line : linesOf(miss, formatter)) {
+        rows.push_back({(line.isHolders ? "  " : "") + line.text(), formatDuration(line.ns)});
+    }
+    std::string content = element("h3", headingOf(miss, formatter)) + html::table(rows);
+    for (const Stack& stack : miss.stacks) {
+        html::Rows frames{{headingOf(stack)}};
+        for (const std::string& frame : stack.frames) {
+            frames.push_back({frame});
+        }
+        content += html::table(frames);
+    }
+    return content;
+}
+
+std::string deadlinesSection(const Deadlines& deadlines, const TraceFormatter& formatter) {
+    std::string content =
+        element("h2", translate("report", "Deadlines")) + element("p", verdictOf(deadlines));
+    for (const std::string& remark : remarksOn(deadlines)) {
+        content += element("p", remark);
+    }
+    html::Rows rows{{translate("report", "Main cause"), translate("report", "Misses"),
+                     translate("report", "Time")}};
+    std::string advice;
+    for (const MissTally& tally : deadlines.causes | std::views::take(rowsShown)) {
+        rows.push_back(
+            {tally.part.label(), formatCount(tally.misses), formatDuration(tally.part.ns)});
+        advice += element("dt", tally.part.label()) + element("dd", deadlines.adviceOn(tally));
+    }
+    const auto longest = deadlines.longest(timelinesInPage);
+    if (!longest.empty()) {
+        content += html::table(rows) + "<dl>" + advice + "</dl>" +
+                   element("h2", filled(translate("report", "The longest misses: %1 of %2"),
+                                        longest.size(),
+                                        formatCount(deadlines.misses.size() + deadlines.unlisted)));
+    }
+    for (const Miss* miss : longest) {
+        content += missSection(*miss, formatter);
+    }
+    return content;
 }
 
 std::string exitsSection(const CpuSample& all) {
@@ -171,10 +217,12 @@ bool haveOneOrigin(const Digest& one, const Digest& other) {
 
 void writePage(const Digest& digest, const Sink& sink) {
     const auto& traced = digest.merged.interruptions;
-    std::string content = "<dl>" + originOf(digest) + "</dl>" + asides(digest.caveats()) +
-                          html::table(figureRowsOf(digest)) +
-                          (traced ? causesSection(*traced) : "") + cpusSection(digest.total) +
-                          timeCharts(digest);
+    const auto& deadlines = digest.total.deadlines;
+    std::string content =
+        "<dl>" + originOf(digest) + "</dl>" + asides(digest.caveats()) +
+        html::table(figureRowsOf(digest)) +
+        (deadlines ? deadlinesSection(*deadlines, digest.recording.formatter()) : "") +
+        (traced ? causesSection(*traced) : "") + cpusSection(digest.total) + timeCharts(digest);
     if (traced) {
         content += histogramChart({{"", &traced->lengths}}) +
                    timelinesSection(*traced, digest.recording.formatter());
@@ -198,8 +246,8 @@ std::string pageOf(const Digest& before, const Digest& after) {
     }
     return html::page(
         translate("report", "Core Shield: before and after"),
-        content + section(translate("report", "Who took the time"), comparison.causeRows()) +
-            footer());
+        content + section(translate("report", "Why deadlines were missed"), comparison.missRows()) +
+            section(translate("report", "Who took the time"), comparison.causeRows()) + footer());
 }
 
 } // namespace coreshield::report

@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "model/miss_text.h"
 #include "recording/report/report.h"
 
 #include <fmt/format.h>
@@ -6,7 +7,7 @@
 namespace coreshield::report {
 namespace {
 
-/// Each CPU is a process with one thread. What belongs to no CPU goes to one more.
+/// Each CPU is a process with one thread. What belongs to no CPU goes to two more.
 class TraceWriter {
 public:
     TraceWriter(const Digest& digest, const Sink& sink)
@@ -38,6 +39,7 @@ public:
 
 private:
     static constexpr unsigned machine = CpuSet::capacity + 1;
+    static constexpr unsigned workload = machine + 1;
     static unsigned trackOf(Cpu cpu) { return cpu + 1; } // A viewer takes 0 for the idle task.
 
     static std::string microseconds(std::uint64_t ns) {
@@ -78,8 +80,14 @@ private:
         for (const CpuSample& cpu : sample.cpus) {
             addCounters(cpu, sample.startNs());
             if (cpu.interruptions) {
-                std::ranges::for_each(cpu.interruptions->records,
-                                      [&](const auto& record) { add(cpu.cpu, record); });
+                std::ranges::for_each(cpu.interruptions->records, [&](const auto& record) {
+                    add(cpu.cpu, record, cpu.interruptions->isProtected);
+                });
+            }
+        }
+        if (sample.deadlines) {
+            for (const Miss& miss : sample.deadlines->misses) {
+                add(miss, *sample.deadlines);
             }
         }
         if (sample.starts) {
@@ -106,13 +114,13 @@ private:
         }
     }
 
-    void add(Cpu cpu, const Interruption& record) {
+    void add(Cpu cpu, const Interruption& record, bool isProtected) {
         ++timelines_;
         slice(cpu, "Interruption", record.startNs, record.lengthNs,
               {{"at", formatter_.moment(record.startNs)},
                {"unlisted_turns", record.unlistedSegments}});
         for (const Segment& segment : record.timeline) {
-            Json details{{"own_ns", segment.ownNs}, {"advice", segment.cause.advice()}};
+            Json details{{"own_ns", segment.ownNs}, {"advice", segment.cause.advice(isProtected)}};
             if (segment.actor) {
                 details["who"] = formatter_.segment(segment);
             }
@@ -120,10 +128,34 @@ private:
         }
     }
 
+    /// Misses overlap when a loop catches up, so each is an asynchronous slice. Its parts are sums,
+    /// and lie inside it by their length and not by their time.
+    void add(const Miss& miss, const Deadlines& deadlines) {
+        if (++misses_ == 1) {
+            name(workload, "Workload", "Misses");
+        }
+        const std::string more = fmt::format(R"(,"cat":"miss","id2":{{"local":"{}"}})", misses_);
+        Json details{{"cause", nameOf(miss.cause)},
+                     {"what", headingOf(miss, formatter_)},
+                     {"deadline_ns", deadlines.deadlineNs},
+                     {"advice", miss.advice(deadlines.isProtected)}};
+        for (const Stack& stack : miss.stacks) {
+            details[headingOf(stack)] = stack.frames;
+        }
+        event('b', workload, "Miss", miss.startNs, details, more);
+        std::uint64_t ns = miss.startNs;
+        for (const MissPart& part : miss.parts) {
+            event('b', workload, part.label(), ns, toJson(part), more);
+            event('e', workload, part.label(), ns += part.ns, Json::object(), more);
+        }
+        event('e', workload, "Miss", miss.startNs + miss.lengthNs, Json::object(), more);
+    }
+
     const Digest& digest_;
     const Sink& sink_;
     TraceFormatter formatter_;
     std::uint64_t timelines_ = 0;
+    std::uint64_t misses_ = 0;
     const char* separator_ = "\n";
 };
 

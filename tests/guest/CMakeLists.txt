@@ -3,9 +3,19 @@ add_executable(guest-load guest_load.cpp)
 target_link_libraries(guest-load PRIVATE coreshield_client)
 add_executable(guest-routes guest_routes.cpp)
 target_link_libraries(guest-routes PRIVATE coreshield_system)
+add_executable(guest-loop guest_loop.cpp)
+target_link_libraries(guest-loop PRIVATE Threads::Threads)
+set(delays ${CMAKE_CURRENT_BINARY_DIR}/delays.bpf.o)
+add_custom_command(OUTPUT ${delays} DEPENDS ebpf/delays.bpf.c VERBATIM
+                   COMMAND ${BPF_CLANG} @${PROJECT_BINARY_DIR}/bpf/compile_flags.txt -Werror
+                           -c ${CMAKE_CURRENT_SOURCE_DIR}/ebpf/delays.bpf.c -o ${delays})
+add_custom_target(guest-delays ALL DEPENDS ${delays})
+install(FILES ${delays} DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
+# Installing would strip it of the symbols that a test looks for.
+install(PROGRAMS $<TARGET_FILE:guest-loop> DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 add_qt_test_program(tst_main_job coreshield_gui util)
 add_qt_test_program(screenshots coreshield_gui util)
-add_custom_target(guest-programs DEPENDS guest-load guest-routes screenshots tst_main_job
+add_custom_target(guest-programs DEPENDS guest-delays guest-load guest-loop guest-routes screenshots tst_main_job
                   core-shield-helper core-shieldctl-page core-shield)
 install(TARGETS guest-load guest-routes screenshots tst_main_job
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)

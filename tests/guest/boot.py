@@ -75,7 +75,7 @@ def main() -> int:
         return subprocess.run(command).returncode
 
     timed_out = not watchdog.finishes(command, arguments.timeout, out / "pulse" if profile.nested else None,
-                                      lambda: verdict.kernel_complained(out))
+                                      lambda: verdict.kernel_complained(out), stalls=out / "stalls")
     if arguments.demo:
         return 0 if (out / "demo-done").exists() else 1
     problems = verdict.problems(out, timed_out)

@@ -120,7 +120,7 @@ private Q_SLOTS:
         for (const Interruption& record : cpu.until(1000 * us).records) {
             const Segment& ipi = record.timeline.at(0);
             seen << QString::fromStdString(ipi.cause.name + " " + ipi.actor.value_or(Actor{}).name +
-                                           ": " + ipi.cause.advice().substr(0, 16));
+                                           ": " + ipi.cause.advice(false).substr(0, 16));
         }
         seen.sort();
         QCOMPARE(seen,

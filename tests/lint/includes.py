@@ -19,6 +19,8 @@ LIBRARIES = {
     "sdbus-c++": r"sdbus-c\+\+/",
     "libsystemd": r"systemd/",
     "libaudit": r"libaudit\.h",
+    "libpipewire": r"pipewire/|spa/",
+    "libdw": r"elfutils/",
     "CLI11": r"CLI/",
     "toml++": r"toml\+\+/",
     "Qt Charts": r"QtCharts|QChart|Q\w+(Series|Axis)$",
@@ -28,6 +30,7 @@ LIBRARIES = {
 CLIENT = {"base", "model", "system", "recording", "dbus", "spdlog"}
 ALLOWED = {
     "bpf": {"libbpf"},
+    "include": set(),
     "base": {"spdlog", "json"},
     "model": {"base", "spdlog"},
     "system": {"base", "model", "spdlog"},
@@ -35,9 +38,12 @@ ALLOWED = {
     "dbus": {"base", "model", "spdlog", "sdbus-c++"},
     "helper": {"base", "model", "system", "dbus", "bpf", "spdlog", "libsystemd"},
     "helper/ebpf": {"libbpf"},
+    "helper/deadlines": {"include"},
     "helper/rules/rule_file.cpp": {"toml++"},
     "helper/service/audit_rules.cpp": {"libaudit"},
-    "client": CLIENT,
+    "client": CLIENT | {"include"},
+    "client/pipewire_graph.cpp": {"libpipewire"},
+    "client/stack_unwinder.cpp": {"libdw"},
     "tools": CLIENT | {"client"},
     "cli": CLIENT | {"client", "tools", "CLI11"},
     "gui": CLIENT | {"client", "tools", "Qt"},
@@ -46,7 +52,7 @@ ALLOWED = {
 
 # A subfolder may include only those before it.
 LAYERS = {
-    "helper": ["loop", "ebpf", "protection", "rules", "monitoring", "service"],
+    "helper": ["loop", "ebpf", "deadlines", "protection", "rules", "monitoring", "service"],
     "gui": ["style", "models", "widgets", "session", "pages", "app"],
 }
 

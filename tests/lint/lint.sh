@@ -4,7 +4,7 @@ set -euo pipefail
 build=$(realpath "$2")
 cd "$(dirname "$0")/../.."
 
-folders=(base bpf cli client dbus gui helper model packaging recording resources system tests tools .ci)
+folders=(base bpf cli client dbus gui helper include model packaging recording resources system tests tools .ci)
 
 # Fails if there are none, so that no check passes for want of files.
 files() {

@@ -51,6 +51,8 @@ public:
             return "string";
         } else if constexpr (std::is_same_v<T, bool>) {
             return "bool";
+        } else if constexpr (std::is_signed_v<T>) {
+            return "sint32";
         } else {
             return sizeof(T) == 8 ? "uint64" : "uint32";
         }

@@ -77,17 +77,16 @@ private Q_SLOTS:
     void heldCommandRunsOnlyOnceStarted() {
         const FakeRoot root;
         const std::vector<std::string> command{"touch", root.path() / "ran"};
-        const Pid dropped = SuspendedCommand(command, SuspendedCommand::Ties::Detached).pid();
+        const Pid dropped = SuspendedCommand(command, {SuspendedCommand::Ties::Detached}).pid();
         QVERIFY(!TaskStat::read({dropped, dropped}) && !exists(root.path() / "ran"));
 
-        SuspendedCommand held(command, SuspendedCommand::Ties::Detached);
+        SuspendedCommand held(command, {SuspendedCommand::Ties::Detached});
         held.start();
         QVERIFY(waitpid(static_cast<pid_t>(held.pid()), nullptr, 0) > 0 &&
                 exists(root.path() / "ran"));
-        QVERIFY(
-            errorOf([&] {
-                SuspendedCommand({root.path() / "ran"}, SuspendedCommand::Ties::Inherited).start();
-            }).contains("Permission denied"));
+        QVERIFY(errorOf([&] {
+                    SuspendedCommand({root.path() / "ran"}, {}).start();
+                }).contains("Permission denied"));
     }
 };
 

@@ -27,7 +27,20 @@ struct MatchedGap {
     std::optional<Cause> cause; // The largest.
 };
 
-/// The three times add up to that of all gaps.
+/// Gaps without an interruption that each came one period after another such gap.
+struct PeriodicGaps {
+    static void fields(auto& self, auto&& visit) {
+        visit("period_ns", self.periodNs);
+        visit("gaps", self.gaps);
+        visit("ns", self.ns);
+    }
+
+    std::uint64_t periodNs = 0;
+    std::uint64_t gaps = 0;
+    std::uint64_t ns = 0;
+};
+
+/// The first three times add up to that of all gaps.
 struct GapAccount {
     static constexpr std::size_t maxListed = 10;
 
@@ -36,6 +49,8 @@ struct GapAccount {
         visit("silent_ns", self.silentNs);
         visit("silent_gaps", self.silentGaps);
         visit("longest", self.longest);
+        visit("leaving_ns", self.leavingNs);
+        visit("periodic", self.periodic);
     }
 
     std::uint64_t explainedNs = 0; // Covered by an interruption.
@@ -43,7 +58,27 @@ struct GapAccount {
     std::uint64_t silentNs = 0;    // In gaps that had none.
     std::uint64_t silentGaps = 0;
     std::vector<MatchedGap> longest;
+    std::uint64_t leavingNs = 0; // Of `aroundNs`, what lay behind the interruptions.
+    std::optional<PeriodicGaps> periodic;
 };
+
+/// Where some of the gaps' time went.
+struct GapPart {
+    static void fields(auto& self, auto&& visit) {
+        visit("id", self.id);
+        visit("label", self.label);
+        visit("ns", self.ns);
+        visit("estimate", self.isEstimate);
+    }
+
+    std::string id;
+    std::string label;
+    std::uint64_t ns = 0;
+    bool isEstimate = false;
+};
+
+/// They add up to the time of all gaps.
+std::vector<GapPart> partsOf(const GapAccount& account, bool isVirtual);
 
 /// Matches gaps to interruptions by the time that they share. Nothing is shared out by estimate.
 class GapMatcher {
@@ -54,7 +89,7 @@ public:
     /// Books the gaps that ended before `ns`. All interruptions up to then must have been added.
     void settle(std::uint64_t ns);
 
-    const GapAccount& account() const { return account_; }
+    GapAccount account() const;
 
 private:
     struct Known {
@@ -64,10 +99,15 @@ private:
     };
 
     void match(Gap gap);
+    void addSilent(Gap gap);
 
     std::deque<Gap> gaps_;
     std::map<std::uint64_t, Known> interruptions_; // By their ends.
     GapAccount account_;
+    std::deque<std::uint64_t> silentStartsNs_; // The latest.
+    std::uint64_t firstSilentNs_ = 0;
+    // The rates at which kernels tick: 1000, 300, 250 and 100 Hz.
+    std::array<PeriodicGaps, 4> periodic_{{{1'000'000}, {3'333'333}, {4'000'000}, {10'000'000}}};
 };
 
 } // namespace coreshield

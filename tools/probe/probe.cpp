@@ -49,7 +49,11 @@ Probe::Probe(Notes notes, std::uint64_t thresholdNs)
       child_("Cannot start the probe", SIGKILL,
              [&, tscNs = measureTscNs()] { spin(notes, thresholdNs, tscNs); }) {}
 
-void Probe::spin(Notes notes, std::uint64_t thresholdNs, std::optional<double> tscNs) {
+Probe::Probe(std::chrono::nanoseconds period)
+    : shared_(mapSharedMemory()),
+      child_("Cannot start the probe", SIGKILL, [&] { wakeEach(period); }) {}
+
+void Probe::awaitStart() {
     prctl(PR_SET_NAME, "probe");
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTSTP}) { // The parent stops it.
         (void)std::signal(signal, SIG_IGN);
@@ -61,6 +65,31 @@ void Probe::spin(Notes notes, std::uint64_t thresholdNs, std::optional<double> t
     }
     // A page fault would be a gap.
     madvise(shared_.get(), sizeof(ProbeMemory), MADV_POPULATE_WRITE);
+}
+
+/// As cyclictest does, it skips the periods that a delay has covered.
+void Probe::wakeEach(std::chrono::nanoseconds period) {
+    const auto periodNs = static_cast<std::uint64_t>(period.count());
+    prctl(PR_SET_TIMERSLACK, 1);
+    awaitStart();
+    const std::uint64_t firstNs = monotonicNs();
+    std::uint64_t nowNs = firstNs;
+    for (std::uint64_t dueNs = nowNs + periodNs; dueNs < shared_->endNs;
+         dueNs += ((nowNs - dueNs) / periodNs + 1) * periodNs) {
+        const timespec due{static_cast<time_t>(dueNs / 1'000'000'000),
+                           static_cast<long>(dueNs % 1'000'000'000)};
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, nullptr) == EINTR) {
+        }
+        nowNs = monotonicNs();
+        noteGap(*shared_, {dueNs, nowNs - dueNs}, false);
+        ++shared_->iterations;
+    }
+    shared_->intervalNs = nowNs - firstNs;
+    _exit(0);
+}
+
+void Probe::spin(Notes notes, std::uint64_t thresholdNs, std::optional<double> tscNs) {
+    awaitStart();
     const auto loop = [&](auto listsGaps) {
         tscNs ? spinOnTheClock(*shared_, thresholdNs, *tscNs, std::true_type{}, listsGaps)
               : spinOnTheClock(*shared_, thresholdNs, 1, std::false_type{}, listsGaps);

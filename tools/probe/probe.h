@@ -28,6 +28,8 @@ public:
 
     /// It holds still until start(), so that it can first be put on its CPU.
     Probe(Notes notes, std::uint64_t thresholdNs);
+    /// One that sleeps, and wakes this often. Its gaps are how late each wake-up was.
+    explicit Probe(std::chrono::nanoseconds period);
 
     Pid pid() const { return child_.pid(); }
     void start(std::optional<std::uint64_t> lengthNs);
@@ -40,6 +42,8 @@ public:
     Findings findings() const;
 
 private:
+    void awaitStart();
+    [[noreturn]] void wakeEach(std::chrono::nanoseconds period);
     [[noreturn]] void spin(Notes notes, std::uint64_t thresholdNs, std::optional<double> tscNs);
 
     std::shared_ptr<ProbeMemory> shared_;

@@ -38,9 +38,11 @@ __u32 own_cpu;
 #define TURNS 1000000
 
 struct cs_cpu_memory the_cpu;
+struct cs_members the_members;
 
 static __always_inline void* look_up(const void* map, const void* key) {
-    void* value = map == &cpus ? &the_cpu : NULL;
+    void* value = map == &cpus ? (void*)&the_cpu : NULL;
+    value = map == &members ? &the_members : value;
     barrier_var(value);
     return *(const __u32*)key == 0 ? value : NULL;
 }
@@ -90,8 +92,9 @@ int take_turns(void* context) {
     struct task_struct* task = &made_up;
     barrier_var(task);
 #endif
-    the_cpu.state.settings = (struct cs_cpu_settings){
-        .watched = 1, .workloads = 2, .generation = 1, .picked_pids = {0, task->tgid}};
+    the_cpu.state.settings =
+        (struct cs_cpu_settings){.watched = 1, .workloads = 2, .generation = 1};
+    enter_member(task->tgid, 2);
 #ifdef __bpf__
     bpf_loop(TURNS, take_turn, (void*)&task, 0);
 #else

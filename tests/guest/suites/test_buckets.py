@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import kernel
+from loops import delays
 from support import GuestCase, Monitor, figure, run
 
 TRACING = Path("/sys/kernel/tracing")
@@ -112,3 +113,27 @@ class Buckets(GuestCase):
         kernel.steer_irq("virtio1-requests", "3")
         self.addCleanup(kernel.steer_irq, "virtio1-requests", "0")
         self.assertGreater(self.compare(storm, busy=False)["hard_irqs"], 2500)
+
+
+class KnownHandler(GuestCase):
+    def test_irq_time_is_within_3_percent(self):
+        """Every tick's handler is made to spin, and times that itself. What else it does is measured first."""
+        def timer_ns(cpu):
+            [row] = [row for row in cpu["hard_irq_sources"] if row["name"] == kernel.TICK_ROW]
+            return row["count"], row["ns"]
+
+        self.start_spinner()
+        self.start_spinner()
+        monitor = Monitor(self, "--cpus 3")
+        time.sleep(2)
+        count, usual_ns = timer_ns(monitor.stop()["cpus"][0])
+        for length_ms in (2, 20):
+            monitor = Monitor(self, "--cpus 3")
+            with delays("in_handler", length_ms, 1) as stop:
+                time.sleep(3)
+                known_ns = stop()
+            ticks, ours = timer_ns(monitor.stop()["cpus"][0])
+            rest_ns = ticks * usual_ns / count
+            figure(f"{length_ms} ms each: {(ours - rest_ns) / known_ns:.2%} of the known time, "
+                   f"and {ours / known_ns:.2%} with the rest of the handler")
+            self.assertAlmostEqual(ours - rest_ns, known_ns, delta=0.03 * known_ns)

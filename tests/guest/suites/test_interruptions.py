@@ -217,10 +217,6 @@ class Budget(GuestCase):
             self.assertIn(f"Over budget: {limit.split('=')[0]}.", done.stderr)
         self.assertRegex(done.stderr, r"kworker/3:\d+: \w+")
 
-    def test_no_verdict_beside_another_workload(self):
-        self.start_run("3", "core-shieldctl spin", "spinner")
-        self.assertIn("spinner (PID", ctl("run --cpus 3 --budget longest=60s -- sleep 1", status=1).stderr)
-
     def test_no_verdict_without_the_helper(self):
         done = ctl("run --cpus 3 --budget longest=60s -- sh -c "
                    "'kill -9 $(pidof core-shield-helper); sleep 1'", status=1)

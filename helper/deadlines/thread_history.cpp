@@ -1,0 +1,126 @@
+#include "helper/deadlines/thread_history.h"
+
+namespace coreshield {
+namespace {
+
+using Doing = Activity::Kind;
+
+Doing runnableOrThrottled(const cs_wait& wait) {
+    return (wait.flags & CS_WAIT_THROTTLED) != 0 ? Doing::Throttled : Doing::Runnable;
+}
+
+} // namespace
+
+void ThreadHistory::begin(std::uint64_t ns, const Activity& activity) {
+    past_.add({sinceNs_, ns}, now_);
+    sinceNs_ = std::max(sinceNs_, ns);
+    now_ = activity;
+}
+
+std::optional<Interval> ThreadHistory::endCycle(std::uint64_t ns) {
+    const auto startNs = std::exchange(cycleStartNs_, std::nullopt);
+    return startNs ? std::optional(Interval{*startNs, std::max(*startNs, ns)}) : std::nullopt;
+}
+
+bool ThreadHistory::isOffCpu() const {
+    return now_.kind == Doing::Blocked || now_.kind == Doing::Asleep;
+}
+
+bool ThreadHistory::isSettled() const {
+    return now_.kind != Doing::Blocked || !wait_.canBeOwn();
+}
+
+void ThreadHistory::assumeRunning(Cpu cpu) {
+    if (now_.kind == Doing::Unknown && !hasEnded) {
+        now_ = {.kind = Doing::Running, .cpu = cpu};
+        actor.cpu = cpu;
+    }
+}
+
+std::optional<Interval> ThreadHistory::leaveCpu(const cs_cycle_event& event) {
+    const std::uint64_t ns = event.monotonic_ns;
+    assumeRunning(event.cpu);
+    if (event.wait.state == 0) {
+        begin(ns, {.kind = runnableOrThrottled(event.wait), .cpu = event.cpu});
+        return std::nullopt;
+    }
+    wait_ = WaitKind::of(event.wait);
+    const bool isOwn = ownWait_.is(wait_);
+    begin(ns, {isOwn ? Doing::Asleep : Doing::Blocked, wait_.what, event.cpu});
+    return isOwn ? endCycle(ns) : std::nullopt;
+}
+
+/// A thread can be woken before it has left the CPU, as when its timer is due already. It has then
+/// slept for no time.
+std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
+    const std::uint64_t ns = event.monotonic_ns;
+    const bool byTimer = event.since_ns != 0;
+    const bool wasOffCpu = isOffCpu() || now_.kind == Doing::Unknown;
+    WaitKind wait = isOffCpu() ? wait_ : WaitKind::of(event.wait);
+    if (!isOffCpu() && byTimer && event.wait.state == 0) { // It has not marked itself as asleep.
+        cs_wait asleep = event.wait;
+        asleep.state = 1;
+        wait = WaitKind::of(asleep);
+    }
+    const bool wasOwn = ownWait_.is(wait);
+    if (wait.canBeOwn()) {
+        ownWait_.learn(wait, byTimer);
+    }
+
+    std::optional<Interval> ended;
+    if (ownWait_.is(wait)) {
+        // Until now another wait was its own, and what seemed a cycle was none.
+        ended = wasOwn && !wasOffCpu ? endCycle(ns) : std::nullopt;
+        cycleStartNs_.reset();
+        if (byTimer || wait.what != WaitKind::For::Timer) { // Or a signal has cut the sleep short.
+            lastStartNs_ =
+                byTimer ? std::clamp<std::uint64_t>(event.since_ns, std::min(lastStartNs_, ns), ns)
+                        : ns;
+            cycleStartNs_ = lastStartNs_;
+            firstRunNs_ = wasOffCpu ? 0 : ns;
+        }
+    }
+    if (wasOffCpu) {
+        const bool wasIdle =
+            ownWait_.is(wait) || now_.kind != Doing::Blocked || (wait.canBeOwn() && !cycleStartNs_);
+        now_ = {wasIdle ? Doing::Asleep : Doing::Blocked, wait.what, event.cpu, event.actors[1],
+                byTimer ? Interval{event.since_ns, event.since_ns + event.amount_ns} : Interval{}};
+        begin(ns, {.kind = runnableOrThrottled(event.wait), .cpu = event.actors[0].cpu});
+    }
+    return ended;
+}
+
+/// The wake-up can have come an instant before it left the CPU, and then no other follows.
+void ThreadHistory::getCpu(const cs_cycle_event& event) {
+    if (now_.kind == Doing::Asleep && !cycleStartNs_) {
+        cycleStartNs_ = lastStartNs_ = event.monotonic_ns;
+    }
+    firstRunNs_ = firstRunNs_ == 0 ? event.monotonic_ns : firstRunNs_;
+    begin(event.monotonic_ns, {.kind = Doing::Running, .cpu = event.cpu});
+}
+
+void ThreadHistory::move(std::uint64_t ns, Cpu cpu) {
+    if (now_.kind == Doing::Runnable || now_.kind == Doing::Throttled) {
+        begin(ns, {.kind = now_.kind, .cpu = cpu});
+    }
+}
+
+/// No sleep tells the last cycle's work from the program's ending, so only its wake-up counts.
+std::optional<Interval> ThreadHistory::endProgram() {
+    ownWait_ = {};
+    return endCycle(firstRunNs_);
+}
+
+std::optional<Interval> ThreadHistory::exit(std::uint64_t ns) {
+    assumeRunning(actor.cpu);
+    begin(ns, {});
+    hasEnded = true;
+    return endProgram();
+}
+
+void ThreadHistory::forgetBefore(std::uint64_t ns) {
+    past_.forgetBefore(ns);
+    faults.forgetBefore(ns);
+}
+
+} // namespace coreshield

@@ -1,0 +1,209 @@
+"""What goes with deadlines: verdicts, workloads, marks, stacks and the flight recorder."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import kernel
+import users
+from loops import LoopCase, logged_misses, main_part
+from support import Monitor, ctl, figure, helper_pid, report, run, wait_for
+
+
+class Verdicts(LoopCase):
+    def test_lock_is_over_a_late_budget_and_shown_under_any_other(self):
+        done = ctl("run --cpus 1,3 --budget late=50ms -- taskset -c 3 guest-loop lock 2", status=4)
+        self.assertIn("Over budget: late.", done.stderr)
+        self.assertIn(f"{len(logged_misses(done.stdout))} of ", done.stderr)
+        self.assertIn("Lock, let go by holder", done.stderr)
+        done = ctl("run --cpus 1,3 --budget longest=10s -- taskset -c 3 guest-loop lock 2")
+        blocked = re.search(r"Within budget. No limit covers the time that it spent ([\d.]+) (m?)s blocked",
+                            done.stderr)
+        self.assertGreater(float(blocked[1]) * (1e6 if blocked[2] else 1e9),
+                           0.9 * sum(length for _, length in logged_misses(done.stdout)))
+
+    def test_calm_loop_is_within_it_and_a_spinner_has_no_verdict(self):
+        self.assertIn("kept the deadline", ctl("run --cpus 3 --budget late=1s -- guest-loop calm 2").stderr)
+        self.assertIn("must mark its cycles",
+                      ctl("run --cpus 3 --budget late=1s -- core-shieldctl spin --duration 1", status=1).stderr)
+
+    def test_throttled_time_is_the_kernels_own(self):
+        spinner = self.start_named("systemd-run -q --scope -u capped -p CPUWeight=50 taskset -c 3 "
+                                   "core-shieldctl spin", "spinner")
+        cgroup = kernel.CGROUPS / "system.slice/capped.scope"
+        monitor = Monitor(self, f"--cpus 3 --workload {spinner.pid} --deadline 1s")
+        (cgroup / "cpu.max").write_text("20000 100000")
+        time.sleep(3)
+        (cgroup / "cpu.max").write_text("max")
+        ours = monitor.stop()["waits"]["throttled_ns"]
+        theirs = int(re.search(r"^throttled_usec (\d+)", (cgroup / "cpu.stat").read_text(), re.M)[1]) * 1000
+        figure(f"{ours / theirs:.2%} of cpu.stat's")
+        self.assertAlmostEqual(ours, theirs, delta=0.05 * theirs)
+
+    def test_cycle_that_never_ends_is_over_budget(self):
+        self.let_real_time_tasks_hog()
+        loop = self.start_named("taskset -c 3 chrt --fifo 1 guest-loop calm", "guest-loop")
+        monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 100ms")
+        time.sleep(0.5)
+        hog = self.start_named("taskset -c 3 chrt --fifo 2 core-shieldctl spin", "spinner")
+        time.sleep(0.3)
+        deadlines = monitor.stop()["deadlines"]
+        self.end(hog)
+        self.assertGreater(deadlines["open_ns"], 0.25e9)
+
+    def test_slow_thread_is_named_and_can_be_chosen(self):
+        shown = ctl("monitor --cpus 3 --deadline 50ms -- guest-loop thread 3").stdout
+        self.assertRegex(shown, r"mixer \(thread \d+ of PID \d+\) is not held to the deadline")
+        self.assertIn("mixer runs as SCHED_FIFO 20, and guest-loop as SCHED_OTHER.", shown)
+        misses = self.watch("guest-loop thread 3", "--thread mixer")["deadlines"]["misses"]
+        self.assertEqual({(miss["thread"]["name"], miss["cause"]) for miss in misses}, {("mixer", "own-work")})
+
+
+class Workloads(LoopCase):
+    def test_wrappers_children_are_workload_whenever_they_were_born(self):
+        wrapper = self.start("taskset -c 3 sh -c 'core-shieldctl spin & read go; "
+                             "sh -c \"guest-load wake & wait\"'", stdin=subprocess.PIPE)
+        wait_for(lambda: "spinner" in map(kernel.name_of, kernel.children_of(wrapper.pid)), "its child")
+        self.start_named("taskset -c 3 guest-loop calm", "guest-loop")
+        monitor = Monitor(self, f"--cpus 3 --workload {wrapper.pid}")
+        wrapper.stdin.close()
+        time.sleep(2)
+        cpu = monitor.stop()["cpus"][0]
+        roles = {row["name"]: row["workload"] for row in cpu["tasks"]}
+        self.assertEqual([roles[name] for name in ("spinner", "guest-load", "guest-loop")], [True, True, False])
+        self.assertGreater(cpu["ownership"], 0.8)
+
+    def test_two_admitted_programs_are_each_others_intruders(self):
+        self.start_run("3", "core-shieldctl spin", "spinner")
+        done = ctl("run --cpus 3 --budget stolen=20% -- core-shieldctl spin --duration 2", status=4)
+        self.assertIn("this program was admitted too", done.stderr)
+        self.assertNotIn("Protect the core", done.stderr)
+        self.start_run("3", "core-shieldctl spin", "spinner")
+        cpu = report("monitor --cpus 3 --interruptions --duration 2")["cpus"][0]
+        self.assertAlmostEqual(cpu["ownership"], 0.5, delta=0.05)
+        top = cpu["interruptions"]["causes"][0]
+        self.assertEqual((top["cause"]["name"], top["remedy"]), ("spinner", None))
+
+    def test_admitted_thread_has_its_deadline_and_its_lock_holder(self):
+        loop = self.start_named("taskset -c 0 guest-loop lock", "guest-loop")
+        kernel.wait_for_thread(loop.pid, "holder")
+        ctl("protect 3")
+        ctl(f"admit --cpus 3 --tid {loop.pid}")
+        deadlines = report("monitor --cpus 3 --deadline 50ms --duration 3")["deadlines"]
+        self.assertEqual(main_part(deadlines["misses"][-1])["holder_delays"][0]["name"], "sleep")
+        self.assertTrue(deadlines["protected"])
+        self.assertIn("Beginning to follow cycles", ctl("status").stdout)
+
+    def test_monitor_tells_of_the_end_and_has_the_commands_status(self):
+        done = ctl("monitor --cpus 3 -- sh -c 'grep Cpus_allowed_list /proc/self/status; exit 7'", status=7)
+        self.assertRegex(done.stdout, r"Cpus_allowed_list:\s3\n")
+        self.assertRegex(done.stderr, r"The workload, sh \(PID \d+\), has ended with status 7.")
+        self.assertIn("was sent SIGTERM, and has ended", ctl("monitor --cpus 3 --duration 0.5 -- sleep 600").stderr)
+        sleeper = self.start("sleep 600")
+        monitor = Monitor(self, f"--cpus 3 --workload {sleeper.pid}")
+        sleeper.kill()
+        self.assertIn(f"The workload, sleep (PID {sleeper.pid}), has ended.", monitor.process.stderr.readline())
+
+    def test_nothing_is_attached_for_cycles_unless_they_are_asked_for(self):
+        def hooks():
+            return [row["hook"] for row in report("overhead --duration 0.1")["hooks"]]
+
+        run("systemctl stop core-shield-helper")
+        Monitor(self, "--cpus 3 --workload 1 --interruptions")
+        links = kernel.bpf_links(helper_pid())
+        self.assertNotIn("sched_waking", hooks())
+        monitor = Monitor(self, "--cpus 3 --workload 1 --deadline 1s")
+        self.assertIn("sched_waking", hooks())
+        monitor.stop()
+        self.assertEqual(kernel.bpf_links(helper_pid()), links)
+
+
+class Marks(LoopCase):
+    def test_spinning_loop_has_misses_from_its_first_cycle_to_its_last(self):
+        self.start_named("taskset -c 3 guest-loop rival", "rival")
+        summary = self.watch("guest-loop marks+calm 5")
+        self.assertAgrees(summary["deadlines"], summary["logged"], "task", "rival")
+        self.assertEqual([loop["mark"] for loop in summary["deadlines"]["loops"]], ["orders"])
+
+    def test_running_loop_is_found_and_goes_quiet_again(self):
+        def deadline_in_its_memory():
+            [file] = [each for each in Path(f"/proc/{loop.pid}/fd").iterdir() if "marks" in str(each.readlink())]
+            return int.from_bytes(file.read_bytes()[:8], "little")
+
+        loop = self.start_named("taskset -c 3 guest-loop marks+faults", "guest-loop")
+        deadlines = report(f"monitor --cpus 3 --workload {loop.pid} --deadline 50ms --duration 2")["deadlines"]
+        self.assertEqual(deadlines["causes"][0]["part"]["cause"], "page-fault")
+        self.assertEqual(deadline_in_its_memory(), 0)
+        monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 50ms")
+        wait_for(lambda: deadline_in_its_memory() == 50e6, "the deadline to arrive")
+        run("systemctl kill --signal KILL core-shield-helper")
+        monitor.process.wait(60)
+        wait_for(lambda: deadline_in_its_memory() == 0, "the lease to run out")
+
+    def test_marks_make_no_system_call(self):
+        self.watch("strace -o /tmp/calls guest-loop marks+work 2")
+        calls = Path("/tmp/calls").read_text().partition("gettid()")[2].splitlines()[1:]
+        self.assertLess(len(calls), 8, calls)
+
+
+class Stacks(LoopCase):
+    def frames(self, miss):
+        return {stack["thread"]["name"]: " ".join(stack["frames"]) for stack in miss["stacks"]}
+
+    def test_late_thread_and_whoever_held_it_up(self):
+        frames = self.frames(self.watch("guest-loop lock 2", "--stacks")["deadlines"]["misses"][3])
+        self.assertRegex(frames["guest-loop"], "pthread_mutex_lock.*readShared.*main")
+        self.assertIn("contend", frames["holder"])
+        frames = self.frames(self.watch("guest-loop work 2", "--stacks")["deadlines"]["misses"][3])
+        self.assertIn("crunch", frames["guest-loop"])
+        self.assertEqual(self.watch("guest-loop work 2")["deadlines"]["misses"][3]["stacks"], [])
+
+    def test_only_of_processes_that_the_caller_may_inspect(self):
+        self.start_named("taskset -c 3 guest-loop rival", "rival")
+        self.allow("alice", "trace")
+        summary = self.watch("guest-loop calm 2", "--stacks")
+        self.assertIn("crunch", self.frames(summary["deadlines"]["misses"][3])["rival"])
+        self.assertNotIn('"words"', json.dumps(summary))
+
+        loop = self.start_named("taskset -c 3 guest-loop calm", "guest-loop", users.local("alice"))
+        signals = self.start(["/usr/bin/python3", "-B", "/opt/guest/suites/stack_listener.py", str(loop.pid)],
+                             users.local("alice"), stdout=subprocess.PIPE, text=True)
+        self.assertEqual(json.loads(signals.communicate(timeout=90)[0]),
+                         {"causes": ["task"], "copies": ["guest-loop"]})
+
+
+class FlightRecorder(LoopCase):
+    def setUp(self):
+        super().setUp()
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.file = self.folder / "night.csrec"
+
+    def test_only_what_led_up_to_each_miss_is_saved(self):
+        loop = self.start_named("taskset -c 3 guest-loop calm", "guest-loop")
+        monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 300ms --keep 1s --record {self.file}")
+        for number in (1, 2):
+            time.sleep(4)
+            self.assertEqual(self.file.exists(), number == 2)
+            run("taskset -c 3 chrt --fifo 5 core-shieldctl spin --duration 0.5")
+            self.assertIn(f"night.csrec@Miss {number}", monitor.process.stderr.readline())
+        time.sleep(2)
+        monitor.process.send_signal(signal.SIGKILL)  # What is saved does not wait for the end.
+        whole, second = (report(f"report '{self.file}{part}'") for part in ("", "@Miss 2"))
+        self.assertEqual([(each["deadlines"]["missed"], each["deadlines"]["misses"][-1]["cause"])
+                          for each in (whole, second)], [(2, "task"), (1, "task")])
+        self.assertTrue(2e9 <= second["cpus"][0]["interval_ns"] < 4e9, second["cpus"][0]["interval_ns"])
+        self.assertLess(whole["cpus"][0]["interval_ns"], 8e9)
+        self.assertIn("flight recording", " ".join(whole["caveats"]))
+
+    def test_a_budget_saves_only_if_it_is_missed(self):
+        run_ = f"run --cpus 3 --keep 2s --record {self.file} --budget"
+        self.assertIn("nothing was saved", ctl(f"{run_} late=1s -- guest-loop calm 1").stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+        ctl(f"{run_} late=50ms -- guest-loop work 2", status=4)
+        self.assertEqual(report(f"report {self.file}")["deadlines"]["causes"][0]["part"]["cause"], "own-work")

@@ -1,0 +1,146 @@
+"""A cause goes into a loop that knows nothing of Core Shield, and must come out as that of its misses."""
+
+import json
+import re
+from pathlib import Path
+
+import kernel
+from loops import LoopCase, delays, logged_misses, main_part
+from support import ctl, figure, report, run, wait_for
+
+SECONDS = 10  # For over 50 misses, so that 2% of them is one.
+
+
+class Causes(LoopCase):
+    def test_calm_run_has_no_miss(self):
+        ctl("protect 3")
+        summary = self.watch("guest-loop calm 5")
+        deadlines = summary["deadlines"]
+        figure(f"{deadlines['cycles']} cycles, the longest {deadlines['worst_ns'] / 1e6:.1f} ms")
+        self.assertEqual((deadlines["missed"], summary["logged"]), (0, []))
+        self.assertGreater(deadlines["cycles"], 300)
+
+    def test_task(self):
+        self.start_named("taskset -c 3 guest-loop rival", "rival")
+        miss = self.assertExplains(f"guest-loop calm {SECONDS}", "task", "rival")[0]
+        rival = main_part(miss)["actor"]
+        self.assertEqual((rival["policy"], rival["priority"], miss["thread"]["policy"]),
+                         ("SCHED_FIFO", 95, "SCHED_OTHER"))
+
+    def test_own_thread(self):
+        miss = self.assertExplains(f"guest-loop thread {SECONDS}", "own-thread", "mixer")[0]
+        self.assertEqual(main_part(miss)["actor"]["priority"], 20)
+
+    def test_lock_whose_holder_sleeps(self):
+        miss = self.assertExplains(f"guest-loop lock {SECONDS}", "lock", "holder")[0]
+        self.assertEqual(main_part(miss)["holder_delays"][0]["name"], "sleep")
+
+    def test_lock_whose_holder_is_preempted_on_an_unwatched_cpu(self):
+        misses = self.assertExplains(f"guest-loop inversion {SECONDS}", "lock", "holder")
+        held_up = [main_part(miss)["holder_delays"][0] for miss in misses]
+        self.assertGreaterEqual([(each["cause"], each["name"]) for each in held_up].count(("task", "hog")),
+                                0.95 * len(misses), held_up)
+
+    def test_page_faults(self):
+        self.assertExplains(f"guest-loop faults {SECONDS}", "page-fault")
+
+    def test_io_through_a_pipe(self):
+        self.assertExplains(f"guest-loop pipe {SECONDS}", "io")
+
+    def test_own_work(self):
+        self.assertExplains(f"guest-loop work {SECONDS}", "own-work")
+
+    def test_loop_on_a_timerfd(self):
+        self.assertExplains(f"guest-loop timerfd+pipe {SECONDS}", "io")
+
+    def test_loop_that_catches_up_misses_each_deadline_meanwhile(self):
+        self.assertExplains(f"guest-loop catch-up+lock {SECONDS}", "lock", "holder", fewest=100)
+
+    def test_cpu_max(self):
+        self.assertExplains("systemd-run -q --scope -p CPUQuota=10% -p CPUQuotaPeriodSec=200ms "
+                            f"guest-loop little-work {SECONDS + 2}", "throttled", "cpu.max")
+
+    def test_real_time_limit(self):
+        """Newer kernels hold real-time threads back only for an ordinary one that is starved."""
+        self.start_spinner()
+        done = ctl("monitor --cpus 3 --json --deadline 30ms -- guest-loop real-time 20 30")
+        self.assertAgrees(json.loads(done.stdout)["deadlines"], logged_misses(done.stderr), "throttled",
+                          "real-time limit", fewest=10)
+
+    def test_irq(self):
+        with delays("in_handler", 100, 70):
+            miss = self.assertExplains(f"guest-loop calm {SECONDS}", "irq")[0]
+        self.assertEqual(main_part(miss)["interrupt"]["name"], kernel.TICK_ROW)
+
+    def test_waking_from_idle(self):
+        with delays("leaving_idle", 100, 70):
+            self.assertExplains(f"guest-loop calm {SECONDS}", "idle-exit")
+
+    def test_hypervisor(self):
+        """The host really stops the emulator."""
+        stalls = Path("/mnt/out/stalls")
+        stalls.touch()
+        self.addCleanup(stalls.unlink)
+        self.assertExplains(f"guest-loop calm {SECONDS + 2}", "hypervisor")
+
+
+class Disk(LoopCase):
+    """It needs the hardware profile."""
+
+    def test_io_on_a_slow_disk(self):
+        run("insmod /opt/guest/virtio_blk.ko")
+        self.addCleanup(run, "rmmod virtio_blk")
+        wait_for(Path("/dev/vda").exists, "the disk")
+        self.assertExplains(f"systemd-run -q --scope -p 'IOReadIOPSMax=/dev/vda 20' guest-loop disk {SECONDS}",
+                            "io", "disk")
+
+
+class Peers(LoopCase):
+    """It needs the testing profile."""
+
+    def setUp(self):
+        super().setUp()
+        self.start_named("taskset -c 3 guest-loop rival", "rival")
+
+    def test_cyclictest(self):
+        done = ctl("monitor --cpus 3 --json --deadline 50ms -- "
+                   f"cyclictest --quiet --verbose --priority 80 --interval 2000 --duration {SECONDS}")
+        latencies = [int(us) * 1000 for us in re.findall(r"^ +0: +\d+: +(\d+)$", done.stderr, re.MULTILINE)]
+        theirs = [ns for ns in latencies if ns > 50e6]
+        deadlines = json.loads(done.stdout)["deadlines"]
+        ours = [miss["length_ns"] for miss in deadlines["misses"]]
+        figure(f"{deadlines['cycles']} cycles and {len(ours)} misses; cyclictest {len(latencies)} and "
+               f"{len(theirs)}; {sum(ours) / sum(theirs):.2%} of their length")
+        self.assertGreater(len(theirs), 40)
+        self.assertAlmostEqual(len(ours), len(theirs), delta=0.02 * len(theirs))
+        self.assertAlmostEqual(sum(ours), sum(theirs), delta=0.05 * sum(theirs))
+        self.assertGreaterEqual([main_part(miss)["name"] for miss in deadlines["misses"]].count("rival"),
+                                0.95 * len(ours))
+
+    def test_probe_with_a_period(self):
+        found = report("probe --cpus 3 --period 2ms --priority 80 --threshold 50ms --duration 5")
+        long = sum(bucket["count"] for bucket in found["latencies"]["buckets"] if bucket["from_ns"] > 50e6)
+        deadlines = found["deadlines"]
+        figure(f"{long} long latencies, and {deadlines['missed']} misses")
+        self.assertGreater(long, 20)
+        self.assertAlmostEqual(deadlines["missed"], long, delta=1)
+        self.assertAlmostEqual(deadlines["worst_ns"], found["latencies"]["max_ns"], delta=5e6)
+        self.assertEqual(deadlines["causes"][0]["part"]["name"], "rival")
+
+    def test_perfettos_own_trace_processor_finds_the_misses(self):
+        misses = self.watch("guest-loop catch-up+calm 3", "--record /tmp/late.csrec")["deadlines"]["misses"]
+        ctl("report /tmp/late.csrec --perfetto /tmp/late.json")
+
+        def query(text):
+            Path("/tmp/query.sql").write_text(text)
+            rows = run("trace_processor_shell --query-file /tmp/query.sql /tmp/late.json").stdout.split()[1:]
+            return [tuple(json.loads(f"[{row}]")) for row in rows]
+
+        found = query("select ts, dur, extract_arg(arg_set_id, 'args.cause') from slice where name = 'Miss' "
+                      "order by ts")
+        figure(f"{len(found)} of {len(misses)} misses")
+        self.assertGreater(len(misses), 20)
+        self.assertEqual(found, [(miss["start_ns"], miss["length_ns"], miss["cause"]) for miss in misses])
+        self.assertEqual(query("select count(*) from slice part join slice miss on part.parent_id = miss.id "
+                               "where miss.name = 'Miss'"), [(sum(len(miss["parts"]) for miss in misses),)])
+        self.assertEqual(query("select count(*) from stats where severity = 'error' and value > 0"), [(0,)])
