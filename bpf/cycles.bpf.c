@@ -260,7 +260,8 @@ static __always_inline void note_stall(__u32 number, struct hrtimer* timer,
         return;
     }
     const __u64 expired = timer->node.expires - timer->base->offset;
-    const __u64 switched = cpu->task.start_monotonic;
+    const bool is_kernels = timer->is_hard && !is_preempt_rt(); // There, a sleeper's can be hard.
+    const __u64 switched = is_kernels ? 0 : cpu->task.start_monotonic;
     const __u64 since = (expired > switched ? expired : switched) + CS_STALL_GRACE_NS;
     struct cs_cycle_event* event = now > since ? begin_event(CS_CYCLE_STALL, now) : NULL;
     if (event) {

@@ -20,6 +20,11 @@ struct instant {
     __u64 level;
 };
 
+// The verifier drops what depends on this from other kernels.
+static __always_inline bool is_preempt_rt(void) {
+    return bpf_core_field_exists(((struct task_struct*)0)->softirq_disable_cnt);
+}
+
 static __always_inline struct cs_cpu* watched_cpu(__u32 number) {
     struct cs_cpu* cpu = bpf_map_lookup_elem(&cpus, &number);
     return cpu && cpu->settings.watched ? cpu : NULL;

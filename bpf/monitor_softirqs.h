@@ -9,11 +9,6 @@ extern void bpf_preempt_disable(void) __weak __ksym;
 extern void bpf_preempt_enable(void) __weak __ksym;
 const volatile __u32 can_disable_preemption = 0;
 
-// The verifier drops what depends on this from other kernels.
-static __always_inline bool is_preempt_rt(void) {
-    return bpf_core_field_exists(((struct task_struct*)0)->softirq_disable_cnt);
-}
-
 static __always_inline void enter_softirq(struct cs_cpu* cpu, __u32 kind, __u64 count) {
     step_sequence(&cpu->soft.sequence);
     const struct instant now = read_clock(cpu, LEVEL_SOFT);

@@ -37,7 +37,7 @@ endfunction()
 
 set(PACKAGES_FOLDER ${PROJECT_BINARY_DIR}/package)
 
-foreach(folder IN ITEMS support bpf base model system recording dbus helper client tools cli gui
+foreach(folder IN ITEMS support bpf include base model system recording dbus helper client tools cli gui
                         lint builds fuzz guest benchmarks)
     add_subdirectory(${folder})
 endforeach()

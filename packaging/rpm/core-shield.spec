@@ -9,6 +9,7 @@ ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  gcc-c++ cmake ninja-build clang bpftool
 BuildRequires:  pkgconfig(libbpf) pkgconfig(sdbus-c++) pkgconfig(libsystemd) pkgconfig(audit) pkgconfig(libzstd)
+BuildRequires:  pkgconfig(libdw) pkgconfig(libpipewire-0.3)
 BuildRequires:  spdlog-devel json-devel cli11-devel tomlplusplus-devel protozero-devel
 BuildRequires:  qt6-qtbase-devel qt6-qtcharts-devel qt6-linguist
 Requires:       %{name}-cli%{?_isa} = %{version}-%{release}
@@ -83,6 +84,7 @@ fi || :
 %license LICENSE
 %{_bindir}/core-shieldctl
 %{_libexecdir}/core-shield-helper
+%{_includedir}/core-shield/
 %{units}/core-shield-*
 %{units}/multi-user.target.wants/core-shield-*
 %{_datadir}/dbus-1/*/org.coreshield.Helper1.*

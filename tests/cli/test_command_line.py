@@ -33,6 +33,19 @@ class CommandLine(unittest.TestCase):
         self.assertEqual((found["explained_ns"], found["unexplained_ns"]), (None, None))
         self.assertEqual(run("core-shieldctl", "monitor", "--cpus", self.cpu, "--starts").returncode, 1)
 
+    def test_probe_with_a_period_times_each_wake_up(self):
+        found = json.loads(run("core-shieldctl", "probe", "--cpus", self.cpu, "--period", "5ms", "--alone",
+                               "--duration", "0.5", "--json").stdout)
+        self.assertTrue(0 < found["latencies"]["count"] <= 100, found)
+        self.assertEqual((found["period_ns"], found["deadlines"]), (5_000_000, None))
+
+    def test_monitor_keeps_its_commands_output_out_of_the_json(self):
+        watch = ["core-shieldctl", "monitor", "--cpus", self.cpu, "--json", "--"]
+        done = run(*watch, "sh", "-c", "echo hello; exit 5")
+        self.assertEqual((done.returncode, json.loads(done.stdout)["source"]), (5, "proc"))
+        self.assertIn("hello", done.stderr)
+        self.assertEqual(run(*watch, "no-such-program").returncode, 127)
+
     def test_cpuid_is_timed_without_a_vm(self):
         """No campaign may run here: only the guest's /dev/kvm is ours to use."""
         if os.uname().machine != "x86_64":
@@ -66,6 +79,16 @@ class CommandLine(unittest.TestCase):
             (["core-shieldctl", "hypercalls", "--cpus", self.cpu, "--campaign", __file__], "line 1:"),
             (["core-shieldctl", "hypercalls", "--cpus", self.cpu, "--cpuid", "--log", "all"], "timestamps"),
             ([*watch, "--interruptions"], "--workload PID"),
+            ([*watch, "--deadline", "1ms"], "A deadline needs a workload"),
+            ([*watch, "--deadline", "0", "true"], "above 0"),
+            ([*watch, "--deadline", "5", "true"], "with its unit"),
+            ([*watch, "--stacks", "true"], "Add --deadline"),
+            ([*watch, "--keep", "5s", "true"], "Add --deadline"),
+            ([*watch, "--deadline", "1ms", "--keep", "11min", "true"], "at most 10min"),
+            ([*watch, "--workload", "1", "--", "true"], "excludes"),
+            ([*watch, "--pipewire", "--deadline", "1ms"], "excludes"),
+            (["core-shieldctl", "probe", "--cpus", self.cpu, "--period", "1us"], "10us to 1s"),
+            (["core-shieldctl", "probe", "--cpus", self.cpu, "--period", "1ms", "--priority", "100"], "1 to 99"),
             ([*watch, "--threshold", "50"], "with its unit"),
             ([*watch, "--duration", "nan"], '"nan"'),
             ([*watch, "--duration", "0"], "above 0"),

@@ -41,6 +41,11 @@ class Recordings(unittest.TestCase):
         self.assertEqual(sum(int(row["hard_irqs"]) for row in rows), live["cpus"][0]["hard_irqs"])
         self.assertEqual({row["stolen_ns"] for row in rows}, {""})
 
+    def test_report_says_how_many_timelines_it_leaves_out(self):
+        traced = json.loads(ctl("report", LAB, "--json").stdout)["cpus"][0]["interruptions"]
+        more = len(traced["records"]) + traced["unlisted"] - 3
+        self.assertIn(f"Shorter timelines that are not shown: {more:,}.", ctl("report", LAB).stdout)
+
     def test_output_keeps_what_is_there_and_is_as_private_as_the_recording(self):
         ctl(*self.watch, "--duration", "0.3")
         log, trace = Path(self.file + ".log"), Path(self.file + ".json")

@@ -1,2 +1,3 @@
 add_unit_test(tst_workloads coreshield_client)
 add_unit_test(tst_workflows coreshield_simulation)
+add_unit_test(tst_xruns coreshield_client)

@@ -48,6 +48,7 @@ set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_sc
 set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer test_walkthroughs.Benchmark
+    test_misses.Causes.test_lock_whose_holder_is_preempted_on_an_unwatched_cpu
     test_repair.Repair.test_slice_that_was_stopped_is_made_anew
     test_real_time.Spinner.test_machine_does_not_hang)
 set(services test_services.Services test_services.Run test_services.Bus)
@@ -66,6 +67,11 @@ add_boot(6.1 isolcpus window full test_window test_doctor)
 add_boot(6.12 plain window full test_window)
 add_boot(6.1 isolcpus tracing full ${tracing} test_accounting)
 add_boot(6.12 plain tracing full ${tracing} test_scenarios test_undo)
+foreach(kernel IN ITEMS 6.1 6.12 7.3)
+    add_boot(${kernel} plain misses full test_misses.Causes)
+    add_boot(${kernel} plain deadlines full test_deadlines ${window}.test_explains_misses)
+endforeach()
+add_boot(7.3 testing peers full test_misses.Peers test_xruns)
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
     add_boot(${kernel} plain workloads full test_changes ${services} test_walkthroughs.ServiceOrVm)
@@ -81,7 +87,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} nobpflsm routes full test_routes test_repair.Repair.test_slice_that_claims_the_core)
     add_boot(${kernel} cgroupv1 routes full test_routes test_admission test_crashes.Recovery
              test_changes.Hotplug test_services.Services.test_unit_is_admitted_by_name_and_left_as_it_was)
-    add_boot(${kernel} hardware main full test_quieting.Hardware test_interruptions.Disk
+    add_boot(${kernel} hardware main full test_quieting.Hardware test_interruptions.Disk test_misses.Disk
              test_window.Window.test_asks_whom_to_keep_and_allows_an_intruder)
     add_boot(${kernel} kvm main full test_hypercalls test_vms test_doctor test_audit)
     add_boot(${kernel} hyperv main full test_hyperv)

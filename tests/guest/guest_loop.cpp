@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -133,13 +134,17 @@ Trouble beside(void (*thread)()) {
 }
 
 void touchFreshMemory() {
-    constexpr std::size_t bytes = std::size_t{1} << 30;
-    auto* memory = static_cast<char*>(
+    constexpr std::size_t bytes = std::size_t{1} << 29;
+    static auto* const memory = static_cast<char*>(
         mmap(nullptr, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    static std::size_t used = 0;
     madvise(memory, bytes, MADV_NOHUGEPAGE);
     for (const std::uint64_t end = now() + troubleNs; now() < end;) {
-        for (int page = 0; page < 16; ++page, memory += 4096) {
-            *memory = 1;
+        for (int page = 0; page < 16; ++page, used += 4096) {
+            memory[used] = 1;
+        }
+        if (used == bytes) { // The guest has little more.
+            madvise(memory, std::exchange(used, 0), MADV_DONTNEED);
         }
     }
 }
@@ -222,11 +227,16 @@ int main(int argc, char** argv) {
     std::vector<std::pair<std::uint64_t, std::uint64_t>> misses;
     misses.reserve(10'000);
     std::uint64_t cycles = 0;
-    for (std::uint64_t dueNs = now() + periodNs; wait(dueNs), dueNs < endNs; ++cycles) {
+    std::uint64_t dueNs = now() + periodNs;
+    for (bool isOver = false; !isOver; ++cycles) {
+        wait(dueNs);
+        isOver = dueNs >= endNs;
         if (marks != nullptr) {
             core_shield_begin_at(marks, dueNs);
         }
-        trouble();
+        if (!isOver) {
+            trouble();
+        }
         if (marks != nullptr) {
             core_shield_end(marks);
         }

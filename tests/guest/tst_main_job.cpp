@@ -219,6 +219,29 @@ private Q_SLOTS:
         QCOMPARE(replay.table("intruders").cell("hog", IntruderModel::User), "alice");
     }
 
+    void explainsMisses() {
+        Agent agent;
+        const Load loop("taskset -c 3 guest-loop lock");
+        App app({3});
+        EVENTUALLY(TaskStat::read({loop.pid(), loop.pid()}).value_or(TaskStat{}).threads == 2);
+        app.session.setWorkload(loop.pid(), "guest-loop");
+        app.click("go-interruptions");
+        app.tabTo("deadline");
+        App::type("50 ms");
+        App::press(Qt::Key_Return);
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(app.table("misses").has("Lock, let go by holder") &&
+                   app.find("misses")->isVisible());
+        app.click("stacks");
+        EVENTUALLY(app.table("misses").rows() > 30);
+        app.table("misses").view->sortByColumn(2, Qt::DescendingOrder);
+        app.table("misses").click("Lock, let go by holder");
+        QVERIFY2(app.pane("explained").contains("readShared"), qPrintable(app.pane("explained")));
+        QCOMPARE(agent.prompts(), 1);
+        QVERIFY(pictureOf(app.window).save("/tmp/window-misses.png"));
+    }
+
     void aLatePasswordUndoesNoLaterChoice() {
         Agent agent;
         App app({3}, "/", {}, App::Models::Untested);

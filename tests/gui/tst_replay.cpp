@@ -129,6 +129,41 @@ private Q_SLOTS:
                    app.pane("explained").contains("on CPU 2"));
     }
 
+    void missesComeFirstAndOpenTheirParts() {
+        const Path file = folder_.path() / "late";
+        MadeUpRecording{.seconds = 20, .spikeSample = 120, .name = "logger", .hasDeadline = true}
+            .write(file);
+        Replayed app(file);
+        app.click("go-interruptions");
+        EVENTUALLY(app.table("misses").rows() == 21 && app.find("misses")->isVisible());
+        QVERIFY(app.label("deadline-verdict")
+                    .startsWith("21 of 20,000 cycles missed the deadline of 1.00 ms"));
+        const QString worst = app.pane("explained");
+        QVERIFY2(worst.contains("loop (SCHED_FIFO 50) on CPU 3") &&
+                     worst.contains("logger meanwhile: task1") &&
+                     worst.contains("logger (loop.c:12)"),
+                 qPrintable(worst));
+        const QWidget* shown = app.find("interruptions-page");
+        EVENTUALLY(shown->size() == shown->parentWidget()->parentWidget()->size());
+        app.keepPicture("misses");
+        app.table("misses").click("Page faults");
+        QVERIFY(app.pane("explained").contains("mlockall"));
+        app.click("show-causes");
+        QVERIFY(app.pane("explained").startsWith("7.00 ms at"));
+    }
+
+    void aMistypedDeadlineIsExplained() {
+        App app;
+        app.click("go-interruptions");
+        app.tabTo("deadline");
+        App::type("5");
+        App::press(Qt::Key_Return);
+        QVERIFY(app.label("trace-state").contains("with its unit") && !app.can("stacks"));
+        App::type(" ms");
+        App::press(Qt::Key_Return);
+        QVERIFY(!app.label("trace-state").contains("with its unit") && app.can("stacks"));
+    }
+
     void aLongRecordingGainsDetailOnZoomingIn() {
         const Path file = folder_.path() / "long";
         MadeUpRecording{.seconds = 1500, .cpus = {3}, .spikeSample = 14'900}.write(file, false);

@@ -1,5 +1,6 @@
 add_unit_test(tst_accounting coreshield_helper)
 add_unit_test(tst_affinity_ledger coreshield_helper)
+add_unit_test(tst_deadlines coreshield_helper)
 add_unit_test(tst_formats coreshield_helper)
 add_unit_test(tst_handover coreshield_helper)
 add_unit_test(tst_polkit_authorizer coreshield_simulation)

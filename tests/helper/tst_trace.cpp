@@ -7,6 +7,9 @@
 #include "tools/probe/gap_matcher.h"
 #include "tools/probe/probe_loop.h"
 
+#include <QRegularExpression>
+#include <random>
+
 using namespace coreshield;
 
 namespace {
@@ -293,11 +296,45 @@ private Q_SLOTS:
         ledger.settle(510);
         QCOMPARE(ledger.account().longest.size(), 2U);
         ledger.settle(520);
-        const GapAccount& account = ledger.account();
+        const GapAccount account = ledger.account();
         QCOMPARE(std::tuple(account.explainedNs, account.aroundNs, account.silentNs),
                  std::tuple(45U, 25U, 80U));
         QVERIFY(!account.longest[0].cause &&
                 account.longest[1].cause.value_or(Cause{}).name == "large");
+    }
+
+    void hostsTickIsToldFromChance() {
+        const auto partsWith = [](std::uint64_t jitterNs) {
+            std::mt19937_64 dice(3);
+            GapMatcher matcher;
+            for (std::uint64_t ns = 1000 * us; ns <= 1'000'000 * us; ns += 1000 * us) {
+                matcher.add(Gap{ns + (dice() % jitterNs), 8 * us});
+            }
+            matcher.add(Gap{2'000'000 * us, 10 * us});
+            matcher.add(Interruption{2'000'005 * us, 3 * us, {{.cause = {.name = "LOC"}}}});
+            matcher.settle(UINT64_MAX);
+            QStringList parts;
+            for (const GapPart& part : partsOf(matcher.account(), true)) {
+                parts << QString("%1 %2").arg(part.id.c_str()).arg(part.ns / us);
+            }
+            return parts.join(", ");
+        };
+        const QString around = "interruptions 3, entering 2, leaving 2, hypervisor-exit 3, ";
+        QCOMPARE(partsWith(4 * us), around + "periodic 7992, unexplained 8");
+        QCOMPARE(partsWith(900 * us), around + "unexplained 8000");
+    }
+
+    void adviceNeverAsksToProtectAProtectedCore() {
+        for (const Cause& cause :
+             {Cause{CauseKind::Task}, Cause{CauseKind::KernelThread}, Cause{CauseKind::Idle},
+              Cause{CauseKind::Nmi}, Cause{CauseKind::Other},
+              Cause{CauseKind::HardIrq, "24", "eth0"},
+              Cause{.kind = CauseKind::HardIrq, .reason = Reason::Reschedule},
+              Cause{.kind = CauseKind::HardIrq, .reason = Reason::TickSeveralTasks}}) {
+            const QRegularExpression asks("[Pp]rotect (the core|it)|Protection moves");
+            QVERIFY(QString(cause.advice(false).c_str()).contains(asks));
+            QVERIFY2(!QString(cause.advice(true).c_str()).contains(asks), cause.label().c_str());
+        }
     }
 
     void aGapKeepsItsPlaceIfAnotherFollows() {

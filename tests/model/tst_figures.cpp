@@ -56,15 +56,20 @@ private Q_SLOTS:
                                           {"stolen=0.1", "0% to 100%"},
                                           {"stolen=0,1%", "0% to 100%"},
                                           {"switches=1,switches=2", "twice"},
+                                          {"late=0", "above 0"},
                                           {"max=1us", "is no limit"}}) {
             QVERIFY2(errorOf([&, text = text] { Budget::parse(text); }).contains(words), text);
         }
+        QCOMPARE(Budget::parse("Late = 2 min").lateNs, 120'000'000'000U);
         Dice dice;
         for (int round = 0; round < 5000; ++round) {
-            const auto budget = attempt(
-                [&] { return Budget::parse(dice.damaged("longest=50us,stolen=0.1%,switches=3")); });
-            QVERIFY(!budget.ok() ? budget.error()->kind() == ErrorKind::InvalidArgument
-                                 : !budget.value().exceededBy({UINT64_MAX, 2, UINT64_MAX}).empty());
+            const auto budget = attempt([&] {
+                return Budget::parse(dice.damaged("longest=50us,stolen=0.1%,switches=3,late=1ms"));
+            });
+            QVERIFY(
+                !budget.ok()
+                    ? budget.error()->kind() == ErrorKind::InvalidArgument
+                    : !budget.value().exceededBy({UINT64_MAX, 2, UINT64_MAX, UINT64_MAX}).empty());
         }
     }
 };

@@ -1,10 +1,13 @@
 // The format, and the reports that are made from it.
 #include "base/json.h"
+#include "base/rows.h"
 #include "recording/codec.h"
 #include "recording/report/report.h"
 #include "tests/support/made_up_recording.h"
 #include "tests/support/support.h"
 
+#include <QProcess>
+#include <QStandardPaths>
 #include <QXmlStreamReader>
 #include <csignal>
 #include <cxxabi.h>
@@ -103,7 +106,7 @@ private Q_SLOTS:
     void init() { std::filesystem::remove(file_); }
 
     void whatGoesInComesOut() {
-        MadeUpRecording made;
+        MadeUpRecording made{.hasDeadline = true};
         const auto samples = made.write(file_);
         const Recording recording(file_);
         QCOMPARE(toJson(recording.header()).dump(), toJson(made.header()).dump());
@@ -132,6 +135,7 @@ private Q_SLOTS:
             }
             QCOMPARE(found.dump(), expected.dump());
         }
+        QCOMPARE(toJson(digest.total.deadlines).dump(), toJson(total.deadlines).dump());
         QCOMPARE(digest.changeHistory.markers.size(), 2U);
         QCOMPARE(digest.changeHistory.intruders.intruders.at(0).name, "hog");
     }
@@ -274,7 +278,7 @@ private Q_SLOTS:
         QCOMPARE(std::ranges::count(rows, Row{"Offline time a second", "500 ms"}), 1);
         QCOMPARE(std::ranges::count(rows, Row{"Hard IRQs a second", "270"}), 1);
         QCOMPARE(digest.caveats(), Row{"CPU 3 was offline for 2.00 s. Rates leave that time out."});
-        QVERIFY(textOf(digest, report::writeCsv).ends_with(",100000000\n"));
+        QVERIFY(textOf(digest, report::writeCsv).ends_with(",100000000,,\n"));
         QCOMPARE(QString(textOf(digest, report::writeTrace).c_str()).count(R"("Offline")"), 40);
     }
 
@@ -286,7 +290,7 @@ private Q_SLOTS:
 
     /// With sound checksums, so that the nonsense reaches the reports.
     void anyMessageIsSafeToReportOn() {
-        MadeUpRecording made{.seconds = 1, .cpus = {3}, .spikeSample = 0};
+        MadeUpRecording made{.seconds = 1, .cpus = {3}, .spikeSample = 0, .hasDeadline = true};
         const Sample sample = made.write(file_).at(0);
         Dice dice;
         int reported = 0;
@@ -426,6 +430,46 @@ private Q_SLOTS:
         QCOMPARE(row(comparison.causeRows(), "hog"), Row({"hog", "3.50 ms", "0 ns", "gone"}));
     }
 
+    void missesAreInEachReport() {
+        MadeUpRecording{.hasDeadline = true}.write(file_);
+        const Digest digest(file_);
+        const QString page = textOf(digest, report::writePage).c_str();
+        for (const char* words :
+             {"5 of 4,000 cycles missed", "Lock, let go by hog", "SCHED_OTHER nice -5",
+              "priority inversion", "hog (loop.c:12)", "interruptions: 5 of 2,481"}) {
+            QVERIFY2(page.contains(words), words);
+        }
+        QVERIFY(QString(textOf(digest, report::writeCsv).c_str())
+                    .section(u'\n', 25, 25)
+                    .endsWith(",100,1"));
+        const auto comparison = report::Comparison::of(Digest(file_.native() + "@1-2"),
+                                                       Digest(file_.native() + "@2-4"));
+        using Row = std::vector<std::string>;
+        QVERIFY(contains(comparison.missRows(), Row({"Lock, let go by hog", "1.0", "0", "gone"})));
+        QVERIFY(contains(comparison.figureRows(),
+                         Row({"Cycles that missed the deadline", "0.20%", "0.10%", "2.0× less"})));
+    }
+
+    void perfettosOwnTraceProcessorFindsTheMisses() {
+        const QString processor = QStandardPaths::findExecutable("trace_processor_shell");
+        if (processor.isEmpty()) {
+            QSKIP("No package has Perfetto's trace_processor_shell. Build it, and put it in PATH.");
+        }
+        MadeUpRecording{.hasDeadline = true}.write(file_);
+        folder_.write("trace.json", textOf(Digest(file_), report::writeTrace));
+        folder_.write("query.sql",
+                      "select miss.dur, part.name, part.dur from slice part join slice miss on "
+                      "part.parent_id = miss.id where miss.name = 'Miss' and "
+                      "extract_arg(miss.arg_set_id, 'args.cause') = 'lock' order by part.ts");
+        QProcess query;
+        query.setWorkingDirectory(folder_.path().c_str());
+        query.start(processor, {"--query-file", "query.sql", "trace.json"});
+        QVERIFY(query.waitForFinished() && query.exitCode() == 0);
+        QCOMPARE(query.readAllStandardOutput().trimmed().split('\n').mid(1),
+                 QByteArrayList({R"(20000000,"Lock, let go by hog",18000000)",
+                                 R"(20000000,"Its own work",2000000)"}));
+    }
+
     void namesStayText_data() {
         QTest::addColumn<QByteArray>("name");
         QTest::addColumn<QString>("cell");
@@ -438,7 +482,7 @@ private Q_SLOTS:
     void namesStayText() {
         QFETCH(QByteArray, name);
         QFETCH(QString, cell);
-        MadeUpRecording{.name = name.toStdString()}.write(file_);
+        MadeUpRecording{.name = name.toStdString(), .hasDeadline = true}.write(file_);
         const Digest digest(file_);
         const std::string shown = printable(name.toStdString());
         for (const std::string& page :

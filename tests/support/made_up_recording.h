@@ -88,6 +88,37 @@ struct MadeUpRecording {
         return cpu;
     }
 
+    /// The loop misses once in each second, and waits for a lock at the spike.
+    Deadlines deadlines(std::uint64_t index) const {
+        constexpr std::uint64_t us = 1000;
+        const Actor loop{.pid = 7,
+                         .tid = 7,
+                         .cpu = cpus.list().back(),
+                         .name = "loop",
+                         .policy = Policy::Fifo,
+                         .priority = 50};
+        const Actor holder{
+            .pid = 7, .tid = 8, .uid = 0, .name = name, .policy = Policy::Other, .priority = -5};
+        Deadlines kept{.deadlineNs = 1000 * us, .cycles = 100, .worstNs = 200 * us};
+        Miss miss{.startNs = startNs + (index * periodNs), .thread = loop};
+        if (index == spikeSample) {
+            miss.parts = {{{MissCause::Lock, 18'000 * us, name, holder},
+                           {{MissCause::Task, 17'000 * us, "task1"}}},
+                          {{MissCause::OwnWork, 2000 * us}}};
+            miss.stacks = {{loop, {"pthread_mutex_lock (libc.so.6)", name + " (loop.c:12)"}}};
+        } else if (index % 10 == 5) {
+            miss.parts = {{{MissCause::PageFault, 1500 * us}}};
+        }
+        if (!miss.parts.empty()) {
+            kept.missed = 1;
+            kept.worstNs = miss.lengthNs = index == spikeSample ? 20'000 * us : 1500 * us;
+            miss.tidy();
+            kept.list(miss);
+        }
+        kept.loops = {{loop, true, kept.cycles, kept.missed}};
+        return kept;
+    }
+
     /// Returns the samples, if asked to keep them.
     std::vector<Sample> write(const Path& file, bool keep = true) {
         recording::Recorder recorder(
@@ -103,6 +134,10 @@ struct MadeUpRecording {
                     {{sample.monotonicNs - 1,
                       {.pid = 999, .tid = 999, .uid = 0, .name = name, .executable = name},
                       name}}};
+            }
+            if (hasDeadline) {
+                sample.deadlines = deadlines(index);
+                sample.waits = Waits{.lockNs = index == spikeSample ? 18'000'000U : 0};
             }
             recorder.add(sample);
             if (index == 19) {
@@ -134,6 +169,7 @@ struct MadeUpRecording {
     std::uint64_t spikeSample = 12; // On the last CPU, a task takes spikeNs.
     std::string name = "hog";       // Of that task, and wherever else a stranger chooses the text.
     std::uint64_t offlineFromSample = UINT64_MAX;
+    bool hasDeadline = false;
     std::mt19937_64 dice{1};
     std::string told; // By the recorder.
 };

@@ -15,7 +15,7 @@ PACKAGES = """
     binutils iproute2 libstdc++-12-dev libbpf-dev libsdbus-c++-dev libsystemd-dev libspdlog-dev
     nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libprotozero-dev libzstd-dev libaudit-dev
     busybox-static qt6-base-dev qt6-charts-dev libgl-dev libqt6opengl6-dev libqt6svg6 qt6-qpa-plugins
-    fonts-dejavu-core
+    fonts-dejavu-core libdw-dev libpipewire-0.3-dev
 """.split()
 
 

@@ -26,7 +26,8 @@ CHANGES = [("Protect", "aubb", ([2], False)), ("ProtectWith", "aubasb", ([2], Fa
            ("Release", "aub", ([3],)), ("AddProtectRule", "auasb", ([2], [])),
            ("AddAdmitRule", "ausssb", ([3], "bob", "/usr/bin/sleep", ""))]
 VIEWS = [("Subscribe", "auub", ([3], 0)), ("Trace", "auutbb", ([3], 0, 10000, True)),
-         ("TraceWith", "auutasb", ([3], 0, 10000, ["starts"])), ("Intruders", "b", ()), ("Status", "b", ())]
+         ("TraceWith", "auutasb", ([3], 0, 10000, ["starts"])), ("Intruders", "b", ()), ("Status", "b", ()),
+         ("TraceCycles", "auutastsaub", ([3], 0, 10000, ["stacks"], 1000000, "", []))]
 
 
 class Connection:

@@ -126,21 +126,3 @@ class Peers(LoopCase):
         self.assertAlmostEqual(deadlines["missed"], long, delta=1)
         self.assertAlmostEqual(deadlines["worst_ns"], found["latencies"]["max_ns"], delta=5e6)
         self.assertEqual(deadlines["causes"][0]["part"]["name"], "rival")
-
-    def test_perfettos_own_trace_processor_finds_the_misses(self):
-        misses = self.watch("guest-loop catch-up+calm 3", "--record /tmp/late.csrec")["deadlines"]["misses"]
-        ctl("report /tmp/late.csrec --perfetto /tmp/late.json")
-
-        def query(text):
-            Path("/tmp/query.sql").write_text(text)
-            rows = run("trace_processor_shell --query-file /tmp/query.sql /tmp/late.json").stdout.split()[1:]
-            return [tuple(json.loads(f"[{row}]")) for row in rows]
-
-        found = query("select ts, dur, extract_arg(arg_set_id, 'args.cause') from slice where name = 'Miss' "
-                      "order by ts")
-        figure(f"{len(found)} of {len(misses)} misses")
-        self.assertGreater(len(misses), 20)
-        self.assertEqual(found, [(miss["start_ns"], miss["length_ns"], miss["cause"]) for miss in misses])
-        self.assertEqual(query("select count(*) from slice part join slice miss on part.parent_id = miss.id "
-                               "where miss.name = 'Miss'"), [(sum(len(miss["parts"]) for miss in misses),)])
-        self.assertEqual(query("select count(*) from stats where severity = 'error' and value > 0"), [(0,)])

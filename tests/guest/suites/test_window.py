@@ -54,6 +54,9 @@ class Window(WindowCase):
     def test_traces_applies_the_advice_and_replays(self):
         self.qt_test("tracesAppliesTheAdviceAndReplays", users.local("alice"))
 
+    def test_explains_misses(self):
+        self.qt_test("explainsMisses", users.local("alice"))
+
     def test_late_password_undoes_no_later_choice(self):
         self.qt_test("aLatePasswordUndoesNoLaterChoice", users.local("alice"))
 

@@ -1,0 +1,315 @@
+// From the scheduler's events to cycles, and from cycles to explained misses.
+#include "base/json.h"
+#include "helper/deadlines/deadline_check.h"
+#include "helper/ebpf/workload_indexes.h"
+#include "helper/monitoring/redactor.h"
+#include "model/miss_text.h"
+#include "tests/support/support.h"
+
+#include <linux/futex.h>
+#include <numeric>
+#include <random>
+#include <sys/syscall.h>
+
+using namespace coreshield;
+
+namespace {
+
+constexpr std::uint64_t us = 1000;
+constexpr std::uint64_t ms = 1000 * us;
+constexpr __u8 ordinary = 120 + CS_RANK_OFFSET;
+constexpr __u8 fifo50 = 49 + CS_RANK_OFFSET;
+constexpr Pid own = 4'000'000;
+constexpr cs_actor loop{.pid = own, .tid = own, .cpu = 3, .rank = ordinary, .name = "loop"};
+constexpr cs_actor holder{.pid = own, .tid = own + 1, .cpu = 1, .rank = ordinary, .name = "holder"};
+constexpr cs_actor mixer{.pid = own, .tid = own + 2, .cpu = 3, .rank = fifo50, .name = "mixer"};
+constexpr cs_actor rival{.pid = own + 9, .tid = own + 9, .uid = 7, .rank = fifo50, .name = "rival"};
+constexpr cs_actor idle{.flags = CS_ACTOR_IDLE};
+
+constexpr cs_wait preempted{};
+constexpr cs_wait throttled{.flags = CS_WAIT_THROTTLED};
+constexpr cs_wait napping{1, SYS_clock_nanosleep};
+constexpr cs_wait reading{1, SYS_read, {5}};
+constexpr cs_wait locking{1, SYS_futex, {0, FUTEX_WAIT_PRIVATE, 2}};
+constexpr cs_wait joining{1, SYS_futex, {0, FUTEX_WAIT_BITSET_PRIVATE, 7}};
+
+/// A machine whose scheduler does as it is told. The deadline is 1 ms.
+struct Script {
+    void add(cs_cycle_event event, Cpu cpu, const cs_actor& first, const cs_actor& second = {}) {
+        event.cpu = static_cast<__u16>(cpu);
+        event.actors[0] = first;
+        event.actors[1] = second;
+        event.followers[0] = first.pid == own ? 1 : 0;
+        event.followers[1] = second.pid == own ? 1 : 0;
+        if (const auto cycle = history.add(event)) {
+            cycles.push_back(*cycle);
+        }
+        now = event.monotonic_ns;
+    }
+
+    void hand(std::uint64_t ns, const cs_actor& from, cs_wait why, const cs_actor& to,
+              Cpu cpu = 3) {
+        add({.monotonic_ns = ns, .kind = CS_CYCLE_SWITCH, .wait = why}, cpu, from, to);
+    }
+
+    void wake(std::uint64_t ns, const cs_actor& thread, cs_wait wait, const cs_actor& waker = idle,
+              std::uint64_t dueNs = 0) {
+        add({.monotonic_ns = ns, .since_ns = dueNs, .kind = CS_CYCLE_WAKING, .wait = wait},
+            thread.cpu, thread, waker);
+    }
+
+    /// Its timer wakes it on an idle CPU, and it runs after 20 µs.
+    void begin(std::uint64_t dueNs, const cs_actor& thread = loop) {
+        wake(dueNs + (10 * us), thread, napping, idle, dueNs);
+        hand(dueNs + (20 * us), idle, preempted, thread, thread.cpu);
+    }
+
+    void turn(std::uint64_t dueNs, std::uint64_t lengthNs = 100 * us,
+              const cs_actor& thread = loop) {
+        begin(dueNs, thread);
+        hand(dueNs + lengthNs, thread, napping, idle, thread.cpu);
+    }
+
+    void irq(std::uint64_t fromNs, std::uint64_t toNs) {
+        history.cpu(3).addInterrupt({.monotonic_ns = fromNs, .kind = CS_EVENT_HARD_ENTER});
+        history.cpu(3).addInterrupt({.monotonic_ns = toNs, .kind = CS_EVENT_HARD_LEAVE});
+    }
+
+    Deadlines check(bool isLast = true) {
+        const auto ended = std::exchange(cycles, {});
+        return checker.check({now, 1, ended, {}, isLast}, {history, resolver, true});
+    }
+
+    /// Of the one miss, in microseconds.
+    QString parts() {
+        const Deadlines found = check();
+        QStringList lines;
+        for (const MissLine& line :
+             found.missed == 1 ? linesOf(found.misses[0], {}) : std::vector<MissLine>{}) {
+            lines << QString("%1 %2").arg(line.label.c_str()).arg(line.ns / us);
+        }
+        return lines.join("; ");
+    }
+
+    SchedulingHistory history{0};
+    NameResolver resolver{{}, [](std::uint64_t) { return ""; }};
+    DeadlineCheck checker{{3}, {ms}, false};
+    std::vector<Cycle> cycles;
+    std::uint64_t now = 0;
+};
+
+} // namespace
+
+class DeadlinesTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void eachCauseGetsItsOwnTime() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.irq(10'100 * us, 10'400 * us);
+        cpu.add({.monotonic_ns = 11 * ms,
+                 .since_ns = 10'500 * us,
+                 .amount_ns = 400 * us,
+                 .kind = CS_CYCLE_FAULTS},
+                3, loop);
+        cpu.hand(11 * ms, loop, preempted, rival);
+        cpu.hand(14 * ms, rival, napping, mixer);
+        cpu.hand(16 * ms, mixer, napping, loop);
+        cpu.hand(16 * ms, loop, throttled, rival);
+        cpu.hand(17 * ms, rival, napping, loop);
+        cpu.hand(17 * ms, loop, {2, SYS_write, {}, CS_WAIT_IO}, idle);
+        cpu.wake(17'700 * us, loop, {});
+        cpu.hand(17'700 * us, idle, preempted, loop);
+        cpu.add({.monotonic_ns = 18'300 * us, .since_ns = 17'700 * us, .kind = CS_CYCLE_STALL}, 3,
+                {});
+        cpu.hand(18'300 * us, loop, napping, idle);
+        QCOMPARE(cpu.parts(), "rival 3000; Its own thread mixer 2000; Throttled: cpu.max 1000; "
+                              "I/O, waiting for the disk 700; "
+                              "The hypervisor (estimated from late timers) 600; Page faults 400; "
+                              "Local timer 300; Its own work 280; Waking from idle 20");
+    }
+
+    void lockNamesItsHolderAndWhatHeldThatUp() {
+        Script cpu;
+        cpu.hand(9 * ms, holder, preempted, rival, 1);
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, locking, idle);
+        cpu.hand(15 * ms, rival, napping, holder, 1);
+        cpu.wake(15'100 * us, loop, locking, holder);
+        cpu.hand(15'100 * us, idle, preempted, loop);
+        cpu.hand(15'100 * us, loop, napping, idle);
+        const Script before = cpu;
+        QCOMPARE(cpu.parts(), "Lock, let go by holder 5000; holder meanwhile: rival 4900; "
+                              "Its own work 80; Waking from idle 20");
+        QVERIFY(Script(before).check().misses.at(0).advice(true).starts_with(
+            "rival kept the lock's holder"));
+    }
+
+    void readIsInsideATimersLoopAndPacesAnother() {
+        Script timed;
+        for (std::uint64_t dueNs = 10 * ms; dueNs <= 500 * ms; dueNs += 10 * ms) {
+            timed.begin(dueNs);
+            for (std::uint64_t ns = dueNs + (100 * us); ns < dueNs + (2 * ms); ns += 400 * us) {
+                timed.hand(ns, loop, reading, idle);
+                timed.wake(ns + (350 * us), loop, reading);
+                timed.hand(ns + (350 * us), idle, preempted, loop);
+            }
+            timed.hand(dueNs + (2100 * us), loop, napping, idle);
+        }
+        const Deadlines late = timed.check();
+        QCOMPARE(std::tuple(late.cycles, late.causes.at(0).misses, late.causes[0].part.cause),
+                 std::tuple(50U, 50U, MissCause::Io));
+
+        // It has slept on a timer as it started, and from then on only the device wakes it.
+        Script paced;
+        paced.turn(ms);
+        paced.begin(2 * ms);
+        for (std::uint64_t ns = 10 * ms; ns <= 3000 * ms; ns += 10 * ms) {
+            paced.hand(paced.now + (100 * us), loop, reading, idle);
+            paced.wake(ns, loop, reading);
+            paced.hand(ns, idle, preempted, loop);
+        }
+        const Deadlines calm = paced.check();
+        QVERIFY(calm.missed == 0 && calm.cycles > 150);
+    }
+
+    void startingAndEndingAreNoCycles() {
+        Script cpu;
+        cpu.hand(ms, loop, joining, idle);
+        cpu.wake(2 * ms, loop, joining, holder);
+        cpu.hand(2 * ms, idle, preempted, loop);
+        cpu.hand(90 * ms, loop, napping, idle);
+        cpu.turn(100 * ms);
+        cpu.begin(110 * ms);
+        cpu.add({.monotonic_ns = 300 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
+        const Deadlines found = cpu.check();
+        QCOMPARE(std::tuple(found.cycles, found.missed, found.openNs), std::tuple(2U, 0U, 0U));
+    }
+
+    void loopThatCatchesUpMissesEachDeadline() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, preempted, rival);
+        cpu.hand(35 * ms, rival, napping, loop);
+        cpu.wake(35'100 * us, loop, {0, SYS_clock_nanosleep}, loop, 20 * ms);
+        cpu.wake(35'200 * us, loop, napping, loop, 30 * ms);
+        cpu.hand(35'300 * us, loop, napping, idle);
+        QList<std::uint64_t> lengths;
+        for (const Miss& miss : cpu.check().misses) {
+            QCOMPARE(miss.mainPart().name, "rival");
+            lengths << miss.lengthNs / us;
+        }
+        QCOMPARE(lengths, QList<std::uint64_t>({25'100, 15'200, 5300}));
+    }
+
+    void onlyTheFastestLoopsHaveTheDeadline() {
+        Script cpu;
+        cpu.turn(ms, 5 * ms, mixer);
+        Deadlines total = cpu.check(false); // It is the fastest so far.
+        for (std::uint64_t round = 1; round <= 200; ++round) {
+            cpu.turn(round * 10 * ms);
+            if (round % 20 == 0) {
+                cpu.turn(cpu.now + ms, 5 * ms, mixer);
+            }
+            total += cpu.check(round == 200);
+        }
+        total.tidy();
+        QCOMPARE(std::tuple(total.cycles, total.missed), std::tuple(200U, 0U));
+        QVERIFY(remarksOn(total).at(0).ends_with("11 of its 11 cycles were longer."));
+    }
+
+    void cycleUnderWayShows() {
+        Script cpu;
+        cpu.turn(10 * ms);
+        cpu.begin(20 * ms);
+        cpu.hand(20'100 * us, loop, locking, idle);
+        cpu.now = 520 * ms;
+        const Deadlines found = cpu.check();
+        QVERIFY(found.isMissed() && found.openNs == 500 * ms);
+        QCOMPARE(waitsOf(cpu.history, own, {0, cpu.now}).lockNs, 499'900 * us);
+    }
+
+    void anyEventsGivePartsThatAddUp() {
+        const std::array actors{loop, holder, mixer, rival, idle};
+        const std::array waits{preempted, throttled, napping, napping,
+                               reading,   locking,   joining, cs_wait{2, CS_NO_SYSTEM_CALL},
+                               cs_wait{4}};
+        std::mt19937_64 dice(20);
+        Script cpu;
+        std::uint64_t explained = 0;
+        for (int round = 0; round < 300; ++round) {
+            for (int step = 0; step < 100; ++step) {
+                const std::uint64_t ns = cpu.now + (dice() % ms);
+                cs_actor second = actors.at(dice() % actors.size());
+                second.name[1] = static_cast<char>('a' + (dice() % 26));
+                cpu.irq(cpu.now, cpu.now + (dice() % (200 * us)));
+                cpu.add({.monotonic_ns = ns,
+                         .since_ns =
+                             dice() % 2 == 0 ? ns - std::min(ns, dice() % (5 * ms)) + (50 * us) : 0,
+                         .amount_ns = dice() % ms,
+                         .kind = static_cast<__u16>(dice() % 3 == 0 ? dice() % (CS_CYCLE_STALL + 1)
+                                                                    : dice() % 2),
+                         .wait = waits.at(dice() % waits.size())},
+                        3, actors.at(dice() % 3), second);
+            }
+            for (const Miss& miss : cpu.check().misses) {
+                const auto addPart = [](std::uint64_t sum, const MissPart& part) {
+                    return sum + part.ns;
+                };
+                QCOMPARE(std::accumulate(miss.parts.begin(), miss.parts.end(), std::uint64_t{0},
+                                         addPart),
+                         miss.lengthNs);
+                QVERIFY(miss.lengthNs <= cpu.now && miss.parts.size() <= 2 * Miss::maxParts &&
+                        !miss.advice(false).empty());
+                ++explained;
+            }
+            cpu.history.forgetOld(cpu.now);
+        }
+        QVERIFY(explained > 100);
+    }
+
+    void hidepidHidesRivalsAndOthersStacksAreNeverSent() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, preempted, rival);
+        cpu.hand(15 * ms, rival, napping, loop);
+        cpu.hand(15 * ms, loop, napping, idle);
+        Sample sample{.deadlines = cpu.check()};
+        Miss& miss = sample.deadlines.value().misses.at(0);
+        miss.stacks = {{miss.mainPart().actor.value(), {}, StackCopy{}}};
+        const auto seenBy = [&](Uid uid, bool hidepid) {
+            return Redactor(uid, hidepid).redact(sample).deadlines.value();
+        };
+        QCOMPARE(seenBy(0, true).misses.at(0).stacks.size(), 1U);
+        QVERIFY(seenBy(8, false).misses.at(0).stacks.empty());
+        QCOMPARE(seenBy(8, false).causes.at(0).part.name, "rival");
+        QVERIFY(toJson(seenBy(8, true)).dump().find("rival") == std::string::npos);
+    }
+
+    void admissionsThatShareACpuAreDifferentWorkloads() {
+        const auto table = std::make_unique<cs_members>();
+        WorkloadIndexes indexes{MemberTable(*table)};
+        const Subscription all{{3}};
+        const Subscription second{{3}, 22, TraceOptions{.admission = true}};
+        const Subscription picked{{3}, own};
+        Admitted admitted{{{2, 5}, {3, 5}},
+                          {{101, {"/a", {3}, 21}}, {102, {"/b", {3}, 22}}, {103, {"/c", {2}, 23}}}};
+        using Indexes = std::vector<std::size_t>;
+        for (int round = 0; round < 2;
+             ++round) { // Its last sample comes after its admission's end.
+            indexes.configure({all, second, picked}, admitted);
+            QCOMPARE(indexes.indexesOf(all, 3), Indexes({0, 8}));
+            QCOMPARE(indexes.indexesOf(second, 3), Indexes({8}));
+            QCOMPARE(indexes.indexesOf(picked, 3), Indexes({1}));
+            QCOMPARE(indexes.byCgroup().at(103), 0);
+            admitted.admissions.erase(102);
+        }
+        QCOMPARE(MemberTable(*table).membershipsOf(own), 2U);
+        indexes.configure({all}, admitted);
+        QCOMPARE(MemberTable(*table).membershipsOf(own), 0U);
+    }
+};
+
+QTEST_GUILESS_MAIN(DeadlinesTest)
+#include "tst_deadlines.moc"
