@@ -9,7 +9,8 @@ Miss* XrunMatcher::cycleBehind(const Xrun& xrun) {
     const auto fit = [&](const Miss& cycle) {
         const bool overlaps =
             cycle.startNs < xrun.toNs && cycle.startNs + cycle.lengthNs > xrun.fromNs;
-        return std::tuple(overlaps, cycle.thread.pid == xrun.pid, cycle.lengthNs);
+        return std::tuple(overlaps, cycle.thread.pid == xrun.pid, cycle.thread.isRealTime(),
+                          cycle.lengthNs);
     };
     const auto best = std::ranges::max_element(cycles_, {}, fit);
     return best != cycles_.end() && std::get<0>(fit(*best)) ? &*best : nullptr;

@@ -83,6 +83,8 @@ Deadlines& Deadlines::operator+=(const Deadlines& later) {
     append(loops, later.loops);
     isProtected = later.isProtected;
     countsXruns = later.countsXruns;
+    endingNs = std::max(endingNs, later.endingNs);
+    elsewhere += later.elsewhere;
     return *this;
 }
 

@@ -79,6 +79,8 @@ struct Deadlines {
         visit("loops", self.loops);
         visit("protected", self.isProtected);
         visit("counts_xruns", self.countsXruns);
+        visit("ending_ns", self.endingNs);
+        visit("elsewhere", self.elsewhere);
     }
 
     /// Lists and tallies one that `missed` has counted.
@@ -105,8 +107,11 @@ struct Deadlines {
     std::vector<MissTally> causes;
     std::vector<LoopTally> loops;
     bool isProtected = false;
-    bool countsXruns =
-        false; // The cycles are then those of PipeWire's graph, and `missed` its xruns.
+    /// The cycles are then those of PipeWire's graph, and `missed` its xruns.
+    bool countsXruns = false;
+    /// The longest time from a thread's last wake-up to its end. It is no miss.
+    std::uint64_t endingNs = 0;
+    std::uint64_t elsewhere = 0; // Cycles on other CPUs, which count nowhere else.
 };
 
 } // namespace coreshield

@@ -46,6 +46,17 @@ std::vector<std::string> remarksOn(const Deadlines& deadlines) {
             filled(translate("misses", "One more had lasted %1 at the end, and was not over."),
                    formatDuration(deadlines.openNs)));
     }
+    if (deadlines.endingNs > deadlines.deadlineNs) {
+        remarks.push_back(filled(
+            translate("misses", "The last cycle and the exit after it took %1. That is no miss, "
+                                "since the two cannot be told apart."),
+            formatDuration(deadlines.endingNs)));
+    }
+    if (deadlines.elsewhere > deadlines.cycles) {
+        remarks.push_back(
+            filled(translate("misses", "Cycles that ran on other CPUs, and were not checked: %1."),
+                   formatCount(deadlines.elsewhere)));
+    }
     const auto isSpared = [](const LoopTally& loop) {
         return !loop.hasDeadline && loop.missed > 0;
     };

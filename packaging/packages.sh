@@ -51,7 +51,7 @@ quick_packages=(ccache mold)
 
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
-benchmark_packages=(bpftrace libbpf-tools rt-tests clang-19 xvfb time)
+benchmark_packages=(bpftrace libbpf-tools linux-perf rt-tests clang-19 xvfb time)
 
 as_root() {
     if ((EUID == 0)); then

@@ -1,6 +1,7 @@
 #include "helper/deadlines/deadline_check.h"
 
 #include "base/clock.h"
+#include "base/rows.h"
 #include "helper/ebpf/record_text.h"
 
 namespace coreshield {
@@ -41,7 +42,11 @@ bool DeadlineCheck::isNamed(const cs_actor& thread) const {
 void DeadlineCheck::take(const News& news, const MissExplainer& explainer) {
     std::vector<Cycle> missed;
     for (const Cycle& cycle : news.cycles) {
-        if ((cycle.followers & news.follower) == 0 || !cpus_.contains(cycle.thread.cpu)) {
+        if ((cycle.followers & news.follower) == 0) {
+            continue;
+        }
+        if (!cpus_.contains(cycle.thread.cpu)) {
+            ++elsewhere_;
             continue;
         }
         Loop& loop =
@@ -52,6 +57,7 @@ void DeadlineCheck::take(const News& news, const MissExplainer& explainer) {
         ++loop.pending.cycles;
         loop.pending.lengths.add(cycle.time.lengthNs());
         loop.pending.worstNs = std::max(loop.pending.worstNs, cycle.time.lengthNs());
+        loop.pending.endingNs = std::max(loop.pending.endingNs, cycle.endingNs);
         if (cycle.time.lengthNs() > options_.deadlineNs) {
             missed.push_back(cycle);
         }
@@ -69,23 +75,32 @@ void DeadlineCheck::take(const News& news, const MissExplainer& explainer) {
 }
 
 /// A loop has the deadline if it has a third of the fastest one's rate, unless it is an ordinary
-/// thread beside a real-time one that is as fast.
+/// thread beside a real-time one that is as fast. Each further process is judged by itself, and its
+/// real-time threads always have it.
 void DeadlineCheck::choose(std::uint64_t nowNs) {
+    struct Fastest {
+        double any = 0;
+        double realTime = 0;
+    };
     const auto isRealTime = [](const Loop& loop) {
         return loop.thread.rank < 100 + CS_RANK_OFFSET;
     };
-    double fastest = 0;
-    double fastestRealTime = 0;
+    const auto groupOf = [this](const Loop& loop) {
+        return contains(options_.morePids, loop.thread.pid) ? loop.thread.pid : 0;
+    };
+    std::map<Pid, Fastest> groups;
     for (const auto& [tid, loop] : loops_) {
-        fastest = std::max(fastest, loop.rate(nowNs));
-        fastestRealTime = std::max(fastestRealTime, isRealTime(loop) ? loop.rate(nowNs) : 0);
+        Fastest& fastest = groups[groupOf(loop)];
+        fastest.any = std::max(fastest.any, loop.rate(nowNs));
+        fastest.realTime = std::max(fastest.realTime, isRealTime(loop) ? loop.rate(nowNs) : 0);
     }
     for (auto& [tid, loop] : loops_) {
         const double rate = loop.rate(nowNs);
-        loop.hasDeadline = options_.thread.empty()
-                               ? !hasMarks_ && 3 * rate >= fastest &&
-                                     (isRealTime(loop) || 0.8 * rate > fastestRealTime)
-                               : isNamed(loop.thread);
+        const Fastest fastest = groups[groupOf(loop)];
+        const bool isFast = 3 * rate >= fastest.any;
+        const bool isChosen = isRealTime(loop) ? isFast || groupOf(loop) != 0
+                                               : isFast && 0.8 * rate > fastest.realTime;
+        loop.hasDeadline = options_.thread.empty() ? !hasMarks_ && isChosen : isNamed(loop.thread);
     }
 }
 
@@ -150,6 +165,7 @@ Deadlines DeadlineCheck::check(const News& news, const MissExplainer& explainer)
         }
     }
     sum.openNs = openNs;
+    sum.elsewhere = std::exchange(elsewhere_, 0);
     for (const MarkedLoops::Reading& marks : news.marks) {
         addMarks(marks, explainer, sum);
     }

@@ -48,6 +48,7 @@ private:
     CycleOptions options_;
     bool withStacks_;
     bool hasMarks_ = false;
+    std::uint64_t elsewhere_ = 0;
     std::map<Pid, Loop> loops_;
 };
 

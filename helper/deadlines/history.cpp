@@ -58,7 +58,9 @@ std::optional<Cycle> SchedulingHistory::add(const cs_cycle_event& event) {
         return std::nullopt;
     }
     const ThreadHistory& owner = thread(event.actors[0].tid);
-    return Cycle{*ended, owner.actor, owner.followers};
+    const bool isLast = event.kind == CS_CYCLE_EXEC || event.kind == CS_CYCLE_EXIT;
+    return Cycle{*ended, owner.actor, owner.followers,
+                 isLast ? before(event.monotonic_ns, ended->fromNs) : 0};
 }
 
 void SchedulingHistory::add(const cs_stack& stack) {

@@ -11,6 +11,7 @@ struct Cycle {
     Interval time;
     cs_actor thread{};
     std::uint32_t followers = 0;
+    std::uint64_t endingNs = 0; // Of a last one: its length up to the program's end.
 };
 
 /// What the followed threads and their CPUs have lately done.

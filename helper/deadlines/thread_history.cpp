@@ -19,6 +19,7 @@ void ThreadHistory::begin(std::uint64_t ns, const Activity& activity) {
 
 std::optional<Interval> ThreadHistory::endCycle(std::uint64_t ns) {
     const auto startNs = std::exchange(cycleStartNs_, std::nullopt);
+    hasLooped_ = hasLooped_ || startNs;
     return startNs ? std::optional(Interval{*startNs, std::max(*startNs, ns)}) : std::nullopt;
 }
 
@@ -106,9 +107,13 @@ void ThreadHistory::move(std::uint64_t ns, Cpu cpu) {
 }
 
 /// No sleep tells the last cycle's work from the program's ending, so only its wake-up counts.
+/// A thread that woke once and then ran to its end had no loop.
 std::optional<Interval> ThreadHistory::endProgram() {
     ownWait_ = {};
-    return endCycle(firstRunNs_);
+    const bool wasLoop = hasLooped_;
+    const auto last = endCycle(firstRunNs_);
+    hasLooped_ = false;
+    return wasLoop ? last : std::nullopt;
 }
 
 std::optional<Interval> ThreadHistory::exit(std::uint64_t ns) {

@@ -71,6 +71,7 @@ private:
     std::optional<std::uint64_t> cycleStartNs_;
     std::uint64_t lastStartNs_ = sinceNs_;
     std::uint64_t firstRunNs_ = 0; // In that cycle.
+    bool hasLooped_ = false;
 };
 
 } // namespace coreshield

@@ -87,18 +87,22 @@ private:
         }
     }
 
-    /// Takes out the CPU's interrupts and stalls, and leaves the other pieces to `rest`.
-    void onCpu(Interval time, Cpu number, const auto& rest) {
-        const CpuHistory& cpu = history_.cpu(number);
-        cpu.interrupts.divide(
+    /// Takes out the CPU's interrupts, and leaves the other pieces to `rest`.
+    void betweenInterrupts(Interval time, Cpu cpu, const auto& rest) {
+        history_.cpu(cpu).interrupts.divide(
             time,
             [&](Interval piece, const auto& span) {
-                add(piece, {.cause = MissCause::Irq, .interrupt = span.value, .cpu = number});
+                add(piece, {.cause = MissCause::Irq, .interrupt = span.value, .cpu = cpu});
             },
-            [&](Interval gap) {
-                cpu.stalls.divide(
-                    gap, [this](Interval piece, const auto&) { add(piece, stall()); }, rest);
-            });
+            rest);
+    }
+
+    /// The same, with its stalls.
+    void onCpu(Interval time, Cpu cpu, const auto& rest) {
+        betweenInterrupts(time, cpu, [&](Interval gap) {
+            history_.cpu(cpu).stalls.divide(
+                gap, [this](Interval piece, const auto&) { add(piece, stall()); }, rest);
+        });
     }
 
     void addRunning(Interval time) {
@@ -125,8 +129,11 @@ private:
             const bool isLesser = isIdle(task) || (isRealTime(thread_.actor) && !isRealTime(task));
             if (isLesser && turn.fromNs >= sinceNs && turn.lengthNs() > longNs) {
                 onCpu(piece, number, [this](Interval rest) { add(rest, throttling()); });
-            } else {
-                onCpu(piece, number, [&](Interval rest) { add(rest, rival(task, number)); });
+            } else if (isIdle(task)) {
+                onCpu(piece, number, [this](Interval rest) { add(rest, {MissCause::IdleExit}); });
+            } else { // It would have waited for this task with or without a stall.
+                betweenInterrupts(piece, number,
+                                  [&](Interval rest) { add(rest, rival(task, number)); });
             }
         };
         cpu.tasks.divide(
@@ -165,9 +172,6 @@ private:
     }
 
     RawPart rival(const cs_actor& task, Cpu cpu) const {
-        if (isIdle(task)) {
-            return {MissCause::IdleExit};
-        }
         if (task.tid == thread_.actor.tid) { // The kernel withheld the switch to it.
             return {};
         }

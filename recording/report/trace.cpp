@@ -134,7 +134,7 @@ private:
         if (++misses_ == 1) {
             name(workload, "Workload", "Misses");
         }
-        const std::string more = fmt::format(R"(,"cat":"miss","id2":{{"local":"{}"}})", misses_);
+        const std::string more = fmt::format(R"(,"cat":"miss","id":"{}")", misses_);
         Json details{{"cause", nameOf(miss.cause)},
                      {"what", headingOf(miss, formatter_)},
                      {"deadline_ns", deadlines.deadlineNs},

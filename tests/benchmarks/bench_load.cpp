@@ -1,11 +1,14 @@
-// Usage: bench-load switches|softirqs|syscalls|disk
+// Usage: bench-load switches|softirqs|syscalls|disk|cycles|marks
 //
 // For each line "SECONDS PER_SECOND" on its input, it repeats one operation at that rate, or with 0
 // as fast as it can. It answers with the nanoseconds that one took, and with that time in units of
 // a yardstick that runs between the batches. Both are medians, so a stray interruption does not
 // count.
+#include "include/core-shield/marks.h"
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <fcntl.h>
@@ -14,10 +17,12 @@
 #include <map>
 #include <netinet/in.h>
 #include <string>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -82,6 +87,36 @@ Operation disk() {
     };
 }
 
+/// The time that a load has left to a busy loop. It is no part of the load's own.
+std::atomic<std::uint64_t> spareNs;
+
+/// A sleep on a timer, which is one IRQ, one wake-up and two context switches. A busy loop fills
+/// the sleep, since an idle virtual CPU would time its host.
+Operation cycles() {
+    std::thread([] {
+        constexpr std::uint64_t shortestGapNs = 500;
+        const sched_param none{};
+        checked(sched_setscheduler(0, SCHED_IDLE, &none), "SCHED_IDLE");
+        for (std::uint64_t thenNs = core_shield_now();;) {
+            const std::uint64_t nowNs = core_shield_now();
+            const std::uint64_t stepNs = nowNs - std::exchange(thenNs, nowNs);
+            spareNs += stepNs < shortestGapNs ? stepNs : 0;
+        }
+    }).detach();
+    checked(prctl(PR_SET_TIMERSLACK, 1), "timer slack");
+    return [] { std::this_thread::sleep_for(std::chrono::microseconds(100)); };
+}
+
+/// A hundred marked cycles with no work in them.
+Operation marks() {
+    return [loop = core_shield_open("load")] {
+        for (int cycle = 0; cycle < 100; ++cycle) {
+            core_shield_begin(loop);
+            core_shield_end(loop);
+        }
+    };
+}
+
 /// A byte through a pipe to itself. It passes no hook, and slows down as the loads do when a
 /// virtual machine's host is busy.
 Operation yardstick() {
@@ -97,11 +132,11 @@ Operation yardstick() {
 constexpr int batch = 50;
 
 double batchNs(const Operation& operation) {
-    const auto start = Clock::now();
+    const std::uint64_t startNs = core_shield_now() - spareNs;
     for (int iteration = 0; iteration < batch; ++iteration) {
         operation();
     }
-    return Seconds(Clock::now() - start).count() * 1e9 / batch;
+    return static_cast<double>(core_shield_now() - spareNs - startNs) / batch;
 }
 
 double median(std::vector<double> values) {
@@ -127,7 +162,8 @@ void answer(const Operation& operation, const Operation& unit, Seconds length, d
 
 int main(int argc, char** argv) {
     const std::map<std::string, Operation (*)()> loads{
-        {"switches", switches}, {"softirqs", softirqs}, {"syscalls", syscalls}, {"disk", disk}};
+        {"switches", switches}, {"softirqs", softirqs}, {"syscalls", syscalls},
+        {"disk", disk},         {"cycles", cycles},     {"marks", marks}};
     if (argc != 2 || !loads.contains(argv[1])) {
         return 2;
     }

@@ -15,10 +15,12 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from bench import guest, hooks, loops, machine_code, recordings, service, stage, window  # noqa: E402
+from bench import (deadlines, guest, hooks, loops, machine_code, recordings, service, stage,  # noqa: E402
+                   window)
 
-NATIVE = {"events": hooks.compare_events, "syscalls": hooks.compare_system_calls, "helper": service.compare,
-          "growth": service.compare_sizes, "window": window.compare, "probe": loops.compare_probe,
+NATIVE = {"events": hooks.compare_events, "syscalls": hooks.compare_system_calls,
+          "deadlines": deadlines.compare, "helper": service.compare, "growth": service.compare_sizes,
+          "window": window.compare, "probe": loops.compare_probe,
           "hypercalls": loops.compare_injector, "options": machine_code.compare_options,
           "compilers": machine_code.compare_compilers}
 USUAL = NATIVE | {"guest": guest.count}
@@ -47,7 +49,7 @@ def main() -> None:
     os.environ["PATH"] += ":/usr/sbin"
     if os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2 or platform.machine() != "x86_64":
         sys.exit("It needs root, and two CPUs of an x86-64 machine.")
-    needed = ("bpftrace", "cpudist", "oslat", "Xvfb", stage.BIN / "bench-rig")
+    needed = ("bpftrace", "cpudist", "oslat", "perf", "Xvfb", stage.BIN / "bench-rig")
     if missing := [str(name) for name in needed if not shutil.which(name)]:
         sys.exit(f"Missing: {', '.join(missing)}. Run it by tests/run.sh --benchmark.")
     if os.environ.get(INSIDE) != str(os.getpid()):

@@ -193,8 +193,9 @@ private Q_SLOTS:
             }
             return false;
         }());
-        QVERIFY2(app.pane("explained").contains(QString("\nPID %1, alice").arg(hog.pid())),
-                 qPrintable(app.pane("explained")));
+        QVERIFY2(
+            app.pane("explained").contains(QString("\nPID %1, SCHED_OTHER, alice").arg(hog.pid())),
+            qPrintable(app.pane("explained")));
         app.click("apply-advice");
         EVENTUALLY(agent.prompts() == 3);
         agent.type("alice\n");

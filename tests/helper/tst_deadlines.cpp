@@ -185,6 +185,13 @@ private Q_SLOTS:
         cpu.add({.monotonic_ns = 300 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
         const Deadlines found = cpu.check();
         QCOMPARE(std::tuple(found.cycles, found.missed, found.openNs), std::tuple(2U, 0U, 0U));
+        QVERIFY(
+            remarksOn(found).at(0).starts_with("The last cycle and the exit after it took 190 ms"));
+
+        Script spinner;
+        spinner.begin(10 * ms);
+        spinner.add({.monotonic_ns = 300 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
+        QCOMPARE(spinner.check().cycles, 0U);
     }
 
     void loopThatCatchesUpMissesEachDeadline() {
@@ -217,6 +224,36 @@ private Q_SLOTS:
         total.tidy();
         QCOMPARE(std::tuple(total.cycles, total.missed), std::tuple(200U, 0U));
         QVERIFY(remarksOn(total).at(0).ends_with("11 of its 11 cycles were longer."));
+    }
+
+    void loopOnAnotherCpuIsToldOf() {
+        Script cpu;
+        cpu.turn(10 * ms, 5 * ms, holder);
+        QCOMPARE(remarksOn(cpu.check()).at(0),
+                 "Cycles that ran on other CPUs, and were not checked: 1.");
+    }
+
+    void furtherProcessIsJudgedByItself() {
+        for (const bool isFurther : {false, true}) {
+            Script cpu{.checker = {{3}, {ms, "", {isFurther ? own + 5 : 1}}, false}};
+            cs_actor client = loop;
+            client.pid = client.tid = own + 5;
+            for (std::uint64_t round = 1; round <= 50; ++round) {
+                cpu.turn(round * 10 * ms, 100 * us, mixer);
+                cpu.cycles.push_back({{cpu.now, cpu.now + (2 * ms)}, client, 1});
+            }
+            QCOMPARE(cpu.check().missed, isFurther ? 50U : 0U);
+        }
+    }
+
+    void stallBehindARivalIsTheRivals() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, preempted, rival);
+        cpu.add({.monotonic_ns = 19 * ms, .since_ns = 11 * ms, .kind = CS_CYCLE_STALL}, 3, {});
+        cpu.hand(20 * ms, rival, napping, loop);
+        cpu.hand(20 * ms, loop, napping, idle);
+        QCOMPARE(cpu.parts(), "rival 9900; Its own work 80; Waking from idle 20");
     }
 
     void cycleUnderWayShows() {

@@ -46,8 +46,8 @@ class LoopCase(GuestCase):
         misses = deadlines["misses"]
         found = Counter((miss["cause"], main_part(miss)["name"]) for miss in misses)
         ours, theirs = sum(miss["length_ns"] for miss in misses), sum(length for _, length in logged)
-        figure(f"{deadlines['missed']} misses, {len(logged)} in its log, {ours / max(theirs, 1):.2%} of their "
-               f"length: {dict(found)}")
+        figure(f"{deadlines['missed']} misses, {len(logged)} in its log, {ours / max(theirs, 1):.2%} of "
+               f"their length: {dict(found)}")
         self.assertGreaterEqual(len(logged), fewest)
         self.assertEqual(deadlines["missed"], len(misses))
         self.assertAlmostEqual(len(misses), len(logged), delta=0.02 * len(logged))
@@ -58,8 +58,10 @@ class LoopCase(GuestCase):
         apart = [abs(miss["length_ns"] / lengths[miss["start_ns"]] - 1) for miss in misses
                  if miss["start_ns"] in lengths]
         self.assertGreaterEqual(sum(each <= 0.05 for each in apart), 0.95 * len(logged), apart)
-        right = [miss for miss in misses if miss["cause"] == cause and name in (None, main_part(miss)["name"])]
-        self.assertGreaterEqual(len(right), 0.95 * len(misses), [miss for miss in misses if miss not in right][:2])
+        right = [miss for miss in misses
+                 if miss["cause"] == cause and name in (None, main_part(miss)["name"])]
+        self.assertGreaterEqual(len(right), 0.95 * len(misses),
+                                [miss for miss in misses if miss not in right][:2])
         return right
 
     def assertExplains(self, command, cause, name=None, fewest=20):

@@ -117,7 +117,7 @@ class Buckets(GuestCase):
 
 class KnownHandler(GuestCase):
     def test_irq_time_is_within_3_percent(self):
-        """Every tick's handler is made to spin, and times that itself. What else it does is measured first."""
+        """Every tick's handler is made to spin, and times that itself. Its other work is measured first."""
         def timer_ns(cpu):
             [row] = [row for row in cpu["hard_irq_sources"] if row["name"] == kernel.TICK_ROW]
             return row["count"], row["ns"]

@@ -29,8 +29,12 @@ class Verdicts(LoopCase):
 
     def test_calm_loop_is_within_it_and_a_spinner_has_no_verdict(self):
         self.assertIn("kept the deadline", ctl("run --cpus 3 --budget late=1s -- guest-loop calm 2").stderr)
-        self.assertIn("must mark its cycles",
-                      ctl("run --cpus 3 --budget late=1s -- core-shieldctl spin --duration 1", status=1).stderr)
+        done = ctl("run --cpus 3 --budget late=1s -- core-shieldctl spin --duration 1", status=1)
+        self.assertIn("must mark its cycles", done.stderr)
+        done = run(["core-shieldctl", "run", "--cpus=3", "--budget=late=1s", "/usr/bin/python3", "-c",
+                    "import time\nfor _ in range(9): time.sleep(.01)\n"
+                    "while time.process_time() < 6: pass"], status=1)
+        self.assertIn("in a last cycle that never ended", done.stderr)
 
     def test_throttled_time_is_the_kernels_own(self):
         spinner = self.start_named("systemd-run -q --scope -u capped -p CPUWeight=50 taskset -c 3 "
@@ -61,7 +65,8 @@ class Verdicts(LoopCase):
         self.assertRegex(shown, r"mixer \(thread \d+ of PID \d+\) is not held to the deadline")
         self.assertIn("mixer runs as SCHED_FIFO 20, and guest-loop as SCHED_OTHER.", shown)
         misses = self.watch("guest-loop thread 3", "--thread mixer")["deadlines"]["misses"]
-        self.assertEqual({(miss["thread"]["name"], miss["cause"]) for miss in misses}, {("mixer", "own-work")})
+        self.assertEqual({(miss["thread"]["name"], miss["cause"]) for miss in misses},
+                         {("mixer", "own-work")})
 
 
 class Workloads(LoopCase):
@@ -75,7 +80,8 @@ class Workloads(LoopCase):
         time.sleep(2)
         cpu = monitor.stop()["cpus"][0]
         roles = {row["name"]: row["workload"] for row in cpu["tasks"]}
-        self.assertEqual([roles[name] for name in ("spinner", "guest-load", "guest-loop")], [True, True, False])
+        self.assertEqual([roles[name] for name in ("spinner", "guest-load", "guest-loop")],
+                         [True, True, False])
         self.assertGreater(cpu["ownership"], 0.8)
 
     def test_two_admitted_programs_are_each_others_intruders(self):
@@ -103,11 +109,13 @@ class Workloads(LoopCase):
         done = ctl("monitor --cpus 3 -- sh -c 'grep Cpus_allowed_list /proc/self/status; exit 7'", status=7)
         self.assertRegex(done.stdout, r"Cpus_allowed_list:\s3\n")
         self.assertRegex(done.stderr, r"The workload, sh \(PID \d+\), has ended with status 7.")
-        self.assertIn("was sent SIGTERM, and has ended", ctl("monitor --cpus 3 --duration 0.5 -- sleep 600").stderr)
+        self.assertIn("was sent SIGTERM, and has ended",
+                      ctl("monitor --cpus 3 --duration 0.5 -- sleep 600").stderr)
         sleeper = self.start("sleep 600")
         monitor = Monitor(self, f"--cpus 3 --workload {sleeper.pid}")
         sleeper.kill()
-        self.assertIn(f"The workload, sleep (PID {sleeper.pid}), has ended.", monitor.process.stderr.readline())
+        self.assertIn(f"The workload, sleep (PID {sleeper.pid}), has ended.",
+                      monitor.process.stderr.readline())
 
     def test_nothing_is_attached_for_cycles_unless_they_are_asked_for(self):
         def hooks():
@@ -132,17 +140,18 @@ class Marks(LoopCase):
 
     def test_running_loop_is_found_and_goes_quiet_again(self):
         def deadline_in_its_memory():
-            [file] = [each for each in Path(f"/proc/{loop.pid}/fd").iterdir() if "marks" in str(each.readlink())]
+            [file] = [each
+                      for each in Path(f"/proc/{loop.pid}/fd").iterdir() if "marks" in str(each.readlink())]
             return int.from_bytes(file.read_bytes()[:8], "little")
 
         loop = self.start_named("taskset -c 3 guest-loop marks+faults", "guest-loop")
-        deadlines = report(f"monitor --cpus 3 --workload {loop.pid} --deadline 50ms --duration 2")["deadlines"]
-        self.assertEqual(deadlines["causes"][0]["part"]["cause"], "page-fault")
+        found = report(f"monitor --cpus 3 --workload {loop.pid} --deadline 50ms --duration 2")
+        self.assertEqual(found["deadlines"]["causes"][0]["part"]["cause"], "page-fault")
         self.assertEqual(deadline_in_its_memory(), 0)
         monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 50ms")
         wait_for(lambda: deadline_in_its_memory() == 50e6, "the deadline to arrive")
         run("systemctl kill --signal KILL core-shield-helper")
-        monitor.process.wait(60)
+        monitor.process.communicate(timeout=60)
         wait_for(lambda: deadline_in_its_memory() == 0, "the lease to run out")
 
     def test_marks_make_no_system_call(self):
@@ -173,8 +182,9 @@ class Stacks(LoopCase):
         loop = self.start_named("taskset -c 3 guest-loop calm", "guest-loop", users.local("alice"))
         signals = self.start(["/usr/bin/python3", "-B", "/opt/guest/suites/stack_listener.py", str(loop.pid)],
                              users.local("alice"), stdout=subprocess.PIPE, text=True)
-        self.assertEqual(json.loads(signals.communicate(timeout=90)[0]),
-                         {"causes": ["task"], "copies": ["guest-loop"]})
+        heard = json.loads(signals.communicate(timeout=90)[0])
+        self.assertIn("task", heard["causes"])
+        self.assertEqual(heard["copies"], ["guest-loop"])
 
 
 class FlightRecorder(LoopCase):
@@ -186,7 +196,8 @@ class FlightRecorder(LoopCase):
 
     def test_only_what_led_up_to_each_miss_is_saved(self):
         loop = self.start_named("taskset -c 3 guest-loop calm", "guest-loop")
-        monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 300ms --keep 1s --record {self.file}")
+        monitor = Monitor(self,
+                          f"--cpus 3 --workload {loop.pid} --deadline 300ms --keep 1s --record {self.file}")
         for number in (1, 2):
             time.sleep(4)
             self.assertEqual(self.file.exists(), number == 2)

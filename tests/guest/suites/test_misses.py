@@ -91,8 +91,8 @@ class Disk(LoopCase):
         run("insmod /opt/guest/virtio_blk.ko")
         self.addCleanup(run, "rmmod virtio_blk")
         wait_for(Path("/dev/vda").exists, "the disk")
-        self.assertExplains(f"systemd-run -q --scope -p 'IOReadIOPSMax=/dev/vda 20' guest-loop disk {SECONDS}",
-                            "io", "disk")
+        slowed = "systemd-run -q --scope -p 'IOReadIOPSMax=/dev/vda 20'"
+        self.assertExplains(f"{slowed} guest-loop disk {SECONDS}", "io", "disk")
 
 
 class Peers(LoopCase):
@@ -104,7 +104,7 @@ class Peers(LoopCase):
 
     def test_cyclictest(self):
         done = ctl("monitor --cpus 3 --json --deadline 50ms -- "
-                   f"cyclictest --quiet --verbose --priority 80 --interval 2000 --duration {SECONDS}")
+                   f"cyclictest --quiet --verbose --affinity=3 --priority 80 --interval 2000 -D {SECONDS}")
         latencies = [int(us) * 1000 for us in re.findall(r"^ +0: +\d+: +(\d+)$", done.stderr, re.MULTILINE)]
         theirs = [ns for ns in latencies if ns > 50e6]
         deadlines = json.loads(done.stdout)["deadlines"]

@@ -105,6 +105,7 @@ class Audio(Walkthrough):
         wait_for(lambda: re.search(r"data-loop\.0 +\d +(FF|RR)", self.follow("Find the audio thread")),
                  "a real-time thread")
 
+        self.assertIn("PipeWire processed no audio.", self.follow("Find the cause"))
         self.follow("Give it a CPU")
         wait_for(lambda: on(test_audio.loop_of("pipewire"), 3), "the thread to be admitted")
         run(f"{test_audio.USER} restart {units}")

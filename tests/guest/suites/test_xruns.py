@@ -34,9 +34,9 @@ class Xruns(LoopCase):
         noise = open("/dev/zero", "rb")
         self.addCleanup(noise.close)
         raw = ["--raw"] if "--raw" in run("pw-cat --help").stdout else []
-        player = self.start(["taskset", "-c", "3", "pw-cat", "--playback", *raw, "--channels=1", "--rate=48000",
-                             f"--latency={frames}", "--target=0", "--properties",
-                             f"{{ node.name = player {PORTS} }}", "-"], stdin=noise, stderr=subprocess.DEVNULL)
+        command = ["taskset", "-c", "3", "pw-cat", "--playback", *raw, "--channels=1", "--rate=48000",
+                   f"--latency={frames}", "--target=0", "--properties", f"{{ node.name = player {PORTS} }}"]
+        player = self.start([*command, "-"], stdin=noise, stderr=subprocess.DEVNULL)
         wait_for(lambda: run("pw-link player sink", status=None).returncode == 0, "the player's port")
         return player
 
@@ -62,7 +62,7 @@ class Xruns(LoopCase):
         self.assertEqual(deadlines["deadline_ns"], 2048 * 10**9 // 48000)
         self.assertGreater(theirs, 30)
         self.assertEqual(ours, theirs)
-        self.assertGreaterEqual(right, 0.95 * ours, [(each["cause"], each["node"], each["thread"]) for each in misses])
+        self.assertGreaterEqual(right, 0.95 * ours, deadlines["causes"])
         self.assertEqual(misses[0]["node"], "player")
 
     def test_calm_playback_has_none_and_the_end_of_pipewire_is_told(self):
