@@ -30,6 +30,8 @@ struct cs_wait {
     __s32 call;
     __u32 arguments[3];
     __u32 flags;
+    __u64
+        site; // The stack pointer in user space, which tells one caller of a function from another.
 };
 
 struct cs_cycle_event {
@@ -51,7 +53,9 @@ enum {
 // Enough of a thread's state in user space for a client to unwind it.
 struct cs_stack {
     __u64 monotonic_ns;
+    __u32 pid;
     __u32 tid;
+    __u32 uid;
     __u32 word_count;
     __u32 is_plain; // Its real, effective and saved IDs agree.
     __u64 pc;

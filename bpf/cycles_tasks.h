@@ -47,6 +47,7 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
     wait->arguments[1] = BPF_CORE_READ(saved, regs[1]);
     wait->arguments[2] = BPF_CORE_READ(saved, regs[2]);
 #endif
+    wait->site = BPF_CORE_READ(saved, sp);
     wait->state = task->__state;
     wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) | (is_32_bit ? CS_WAIT_32_BIT : 0) |
                   (BPF_CORE_READ_BITFIELD(task, in_iowait) ? CS_WAIT_IO : 0);
@@ -63,7 +64,9 @@ __noinline int note_stack(__u64 now) {
     }
     const struct cred* ids = task->real_cred;
     stack->monotonic_ns = now;
+    stack->pid = visible_pid(task);
     stack->tid = visible_tid(task);
+    stack->uid = ids->uid.val;
     stack->is_plain = !((ids->uid.val ^ ids->euid.val) | (ids->uid.val ^ ids->suid.val) |
                         (ids->gid.val ^ ids->egid.val) | (ids->gid.val ^ ids->sgid.val));
     const struct pt_regs___saved* saved = (const void*)bpf_task_pt_regs(task);

@@ -124,8 +124,9 @@ int BudgetCheck::judge(const Budget& budget, int commandStatus) {
     if (budget.lateNs && deadlines.cycles == 0) {
         trace_.noteFlaw("The command had no cycle to hold to late=.");
     } else if (budget.lateNs && deadlines.endingNs > *budget.lateNs &&
-               2 * deadlines.endingNs > total.cpus.at(0).intervalNs) {
-        trace_.noteFlaw("For most of its time, the command was in a last cycle that never ended.");
+               10 * deadlines.endingNs > total.cpus.at(0).intervalNs) {
+        trace_.noteFlaw(
+            "For over a tenth of its time, the command was in a last cycle that never ended.");
     } else if (!budget.lateNs && total.waits.value_or(Waits{}).throttledNs > 0) {
         trace_.noteFlaw("The command was throttled, which only late=TIME covers.");
     }

@@ -204,8 +204,9 @@ private:
     }
 
     bool hasMiss(const Sample& sample) const {
-        return sample.deadlines ? sample.deadlines->isMissed()
-                                : Budget::Spent::in(sample).longestNs >= options_.thresholdNs;
+        return (sample.deadlines && sample.deadlines->isMissed()) ||
+               (options_.thresholdNs &&
+                Budget::Spent::in(sample).longestNs >= *options_.thresholdNs);
     }
 
     void onSample(Sample sample) {

@@ -130,9 +130,10 @@ Result<std::string> LiveRecording::end() {
     if (const auto& failure = recorder->failure()) {
         return *failure;
     }
-    return keepNs_ == 0 ? recorder->outcome()
-                        : filled(translate("recordings", "Misses saved in %1: %2."),
-                                 printable(file_.native()), formatCount(saves_));
+    return keepNs_ == 0
+               ? recorder->outcome()
+               : filled(translate("recordings", "Saved in %1. Its last mark is \"Miss %2\"."),
+                        printable(file_.native()), formatCount(saves_));
 }
 
 } // namespace coreshield

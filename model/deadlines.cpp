@@ -31,6 +31,7 @@ void mergeLoops(std::vector<LoopTally>& loops) {
         [](const LoopTally& row) { return std::tuple(row.hasDeadline, row.missed, row.cycles); },
         [](LoopTally& row, const LoopTally& later) {
             row.thread = later.thread;
+            row.wait = later.wait;
             row.cycles += later.cycles;
             row.missed += later.missed;
         });

@@ -52,6 +52,7 @@ struct LoopTally {
         visit("cycles", self.cycles);
         visit("missed", self.missed);
         visit("mark", self.mark);
+        visit("wait", self.wait);
     }
 
     Actor thread;
@@ -59,6 +60,7 @@ struct LoopTally {
     std::uint64_t cycles = 0;
     std::uint64_t missed = 0;
     std::string mark; // The loop's name.
+    std::string wait; // Between its cycles: sleep, timer, input or condition. It is API.
 };
 
 struct Deadlines {

@@ -21,6 +21,9 @@ std::string labelOfWait(const Delay& part) {
         return part.actor ? filled(translate("misses", "Page faults, waiting for %1"), name)
                           : translate("misses", "Page faults, waiting for storage");
     default:
+        if (part.actor) {
+            return filled(translate("misses", "I/O, waiting for %1"), name);
+        }
         return name == delay::disk ? translate("misses", "I/O, waiting for the disk")
                                    : translate("misses", "I/O");
     }
@@ -162,11 +165,19 @@ std::string Miss::advice(bool isProtected) const {
         return translate("misses", "Call mlockall, and allocate and touch all memory before the "
                                    "loop begins.");
     case MissCause::Io:
+        if (part.actor) {
+            return filled(translate("misses", "It waited for an answer from %1: ask in one cycle, "
+                                              "and take the answer in a later one."),
+                          part.name);
+        }
         return translate("misses", "Leave the reading and writing to another thread, on another "
                                    "CPU, and pass it the data through a queue.");
     case MissCause::Throttled:
         return adviceOnThrottling(part.name);
     case MissCause::OwnWork:
+        if (part.name == delay::sleep) {
+            return translate("misses", "It slept in the middle of a cycle. A stack shows where.");
+        }
         return translate("misses", "The time went to the thread's own code, so no setting helps. "
                                    "A stack shows where it was.");
     case MissCause::Hypervisor:

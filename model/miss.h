@@ -65,7 +65,7 @@ struct MissPart : Delay {
         Delay::fields(self, visit);
     }
 
-    /// Of a lock: what the thread that let it go did meanwhile, the longest first. It is known only
+    /// What the thread that ended the wait did meanwhile, the longest first. It is known only
     /// of the workload's own threads.
     std::vector<Delay> holderDelays;
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/translation.h"
 
+#include <map>
 #include <ranges>
 
 namespace coreshield {
@@ -10,6 +11,15 @@ namespace {
 
 std::string threadLabel(const Actor& thread) {
     return taskLabel(thread.name, {thread.pid, thread.tid == thread.pid ? 0 : thread.tid});
+}
+
+std::string paceOf(const LoopTally& loop) {
+    const std::map<std::string, std::string> paces{
+        {"sleep", translate("misses", "paced by its sleep")},
+        {"timer", translate("misses", "paced by a timer or a time-out")},
+        {"input", translate("misses", "paced by a device, pipe or socket")},
+        {"condition", translate("misses", "paced by another thread")}};
+    return paces.contains(loop.wait) ? paces.at(loop.wait) : "";
 }
 
 } // namespace
@@ -23,11 +33,23 @@ std::string verdictOf(const Deadlines& deadlines) {
                    : filled(translate("misses", "Xruns: %1 in %2 cycles, with a quantum of %3."),
                             formatCount(deadlines.missed), cycles, deadline);
     }
+    if (deadlines.missed == 0 && deadlines.openNs > deadlines.deadlineNs) {
+        return filled(translate("misses", "A cycle is past the deadline of %1."), deadline);
+    }
     if (deadlines.cycles == 0) {
-        return translate("misses", "No cycle was seen: no thread slept on a timer or a device and "
-                                   "woke on these CPUs. A loop that spins must mark its cycles.");
+        return deadlines.loops.empty()
+                   ? translate("misses",
+                               "No cycle was seen: no thread slept on a timer or a device and "
+                               "woke on these CPUs. A loop that spins, or is always too late to "
+                               "sleep, must mark its cycles.")
+                   : translate("misses", "No thread of that name or ID had a cycle.");
     }
     const std::string longest = formatDuration(deadlines.worstNs);
+    if (deadlines.missed == 0 && deadlines.endingNs > deadlines.deadlineNs) {
+        return filled(translate("misses", "%1 cycles kept the deadline of %2, but the last cannot "
+                                          "be judged. The longest took %3."),
+                      formatCount(deadlines.cycles - 1), deadline, longest);
+    }
     return deadlines.missed == 0
                ? filled(translate("misses",
                                   "All %1 cycles kept the deadline of %2. The longest took %3."),
@@ -43,13 +65,14 @@ std::vector<std::string> remarksOn(const Deadlines& deadlines) {
     std::vector<std::string> remarks;
     if (deadlines.openNs > deadlines.deadlineNs) {
         remarks.push_back(
-            filled(translate("misses", "One more had lasted %1 at the end, and was not over."),
+            filled(translate("misses", "One cycle had lasted %1 at the end, and was not over."),
                    formatDuration(deadlines.openNs)));
     }
     if (deadlines.endingNs > deadlines.deadlineNs) {
         remarks.push_back(filled(
-            translate("misses", "The last cycle and the exit after it took %1. That is no miss, "
-                                "since the two cannot be told apart."),
+            translate("misses",
+                      "From its last wake-up to its exit, a thread took %1. That is the program's "
+                      "ending, or a loop that had fallen too far behind to sleep."),
             formatDuration(deadlines.endingNs)));
     }
     if (deadlines.elsewhere > deadlines.cycles) {
@@ -57,14 +80,15 @@ std::vector<std::string> remarksOn(const Deadlines& deadlines) {
             filled(translate("misses", "Cycles that ran on other CPUs, and were not checked: %1."),
                    formatCount(deadlines.elsewhere)));
     }
-    const auto isSpared = [](const LoopTally& loop) {
-        return !loop.hasDeadline && loop.missed > 0;
+    const auto isSpared = [&](const LoopTally& loop) {
+        return !loop.hasDeadline && (loop.missed > 0 || deadlines.cycles == 0);
     };
     for (const LoopTally& loop :
          deadlines.loops | std::views::filter(isSpared) | std::views::take(loopsNamed)) {
-        remarks.push_back(filled(
-            translate("misses", "%1 is not held to the deadline. %2 of its %3 cycles were longer."),
-            threadLabel(loop.thread), formatCount(loop.missed), formatCount(loop.cycles)));
+        remarks.push_back(
+            filled(translate("misses",
+                             "%1 is not held to the deadline, and passed it in %2 of %3 cycles."),
+                   threadLabel(loop.thread), formatCount(loop.missed), formatCount(loop.cycles)));
     }
     return remarks;
 }
@@ -74,9 +98,10 @@ std::string describe(const LoopTally& loop) {
     if (!loop.mark.empty()) {
         who = filled(translate("misses", "The loop \"%1\" in %2"), loop.mark, who);
     }
-    const std::string scheduling = loop.thread.schedulingText();
-    return filled(translate("misses", "%1: %2 of %3 missed"),
-                  scheduling.empty() ? who : who + ", " + scheduling, formatCount(loop.missed),
+    for (const std::string& more : {loop.thread.schedulingText(), paceOf(loop)}) {
+        who += more.empty() ? "" : ", " + more;
+    }
+    return filled(translate("misses", "%1: %2 of %3 missed"), who, formatCount(loop.missed),
                   formatCount(loop.cycles));
 }
 

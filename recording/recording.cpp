@@ -218,8 +218,8 @@ std::optional<std::string> Recording::pausesIn(TimeRange range) const {
     if (header_.keepNs > 0) {
         return filled(
             translate("recordings",
-                      "This is a flight recording. It holds only the %1 before each miss, "
-                      "so its rates are not those of the whole run."),
+                      "This is a flight recording. It holds only the %1 before each miss and a "
+                      "second after it, so its rates are not those of the whole run."),
             formatDuration(header_.keepNs));
     }
     return pausedNs > 0 ? std::optional(filled(

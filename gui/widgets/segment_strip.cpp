@@ -24,15 +24,16 @@ void SegmentStrip::setRecord(const Interruption& record) {
 
 void SegmentStrip::setMiss(const Miss& miss) {
     std::vector<Box> boxes;
-    const auto add = [&](const Delay& part, int row, std::uint64_t& afterNs) {
-        boxes.push_back({afterNs, part.ns, row, theme::colorOf(part), qt(part.label())});
+    const auto add = [&](const Delay& part, int row, std::uint64_t& afterNs,
+                         const QString& whose = {}) {
+        boxes.push_back({afterNs, part.ns, row, theme::colorOf(part), whose + qt(part.label())});
         afterNs += part.ns;
     };
     std::uint64_t afterNs = 0;
     for (const MissPart& part : miss.parts) {
         std::uint64_t belowNs = afterNs;
         for (const Delay& holders : part.holderDelays) {
-            add(holders, 1, belowNs);
+            add(holders, 1, belowNs, qt(part.name + ": "));
         }
         add(part, 0, afterNs);
     }

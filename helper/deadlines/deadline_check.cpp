@@ -1,37 +1,42 @@
 #include "helper/deadlines/deadline_check.h"
 
-#include "base/clock.h"
-#include "base/rows.h"
 #include "helper/ebpf/record_text.h"
 
 namespace coreshield {
+
 namespace {
 
-constexpr std::uint64_t youthNs = 1'000'000'000;
-constexpr std::size_t missesWithStacks = 8; // In each sample.
-
-/// Explains the longest, and counts the others.
-void listMisses(std::vector<Cycle> missed, const MissExplainer& explainer, bool withStacks,
-                const std::function<Deadlines&(const Cycle&)>& sumFor) {
-    std::ranges::stable_sort(missed, std::greater{},
-                             [](const Cycle& each) { return each.time.lengthNs(); });
-    for (std::size_t index = 0; index < missed.size(); ++index) {
-        Deadlines& sum = sumFor(missed[index]);
-        ++sum.missed;
-        sum.worstNs = std::max(sum.worstNs, missed[index].time.lengthNs());
-        if (index < Deadlines::maxMissesPerSample) {
-            sum.list(explainer.explain(missed[index], withStacks && index < missesWithStacks));
-        } else {
-            ++sum.unlisted;
-        }
+std::optional<Interval> openCycleOf(const LoopPace& loop, std::uint64_t nowNs,
+                                    const SchedulingHistory& history) {
+    constexpr std::uint64_t cyclesOfAKnownLoop = 8; // Any other wait than its own is then a delay.
+    const auto found = history.threads().find(loop.thread.tid);
+    if (found == history.threads().end() ||
+        (!found->second.isSettled() && loop.cycles < cyclesOfAKnownLoop)) {
+        return std::nullopt;
     }
+    const auto startNs = found->second.cycleStartNs();
+    return startNs ? std::optional(Interval{*startNs, nowNs}) : std::nullopt;
 }
 
 } // namespace
 
-double DeadlineCheck::Loop::rate(std::uint64_t nowNs) const {
-    return static_cast<double>(cycles) /
-           secondsOf(std::max(std::min(nowNs, endNs) - firstNs, youthNs));
+/// Explains the longest, and counts the others.
+void DeadlineCheck::listMisses(std::vector<Cycle> missed, const MissExplainer& explainer,
+                               const std::function<Deadlines&(const Cycle&)>& sumFor) {
+    constexpr std::size_t missesWithStacks = 8;
+    std::ranges::stable_sort(missed, std::greater{},
+                             [](const Cycle& each) { return each.time.lengthNs(); });
+    for (const Cycle& cycle : missed) {
+        Deadlines& sum = sumFor(cycle);
+        ++sum.missed;
+        sum.worstNs = std::max(sum.worstNs, cycle.time.lengthNs());
+        if (explained_ < Deadlines::maxMissesPerSample &&
+            explainer.history.piecesDivided < mostPieces_) {
+            sum.list(explainer.explain(cycle, ++explained_ <= missesWithStacks && withStacks_));
+        } else {
+            ++sum.unlisted;
+        }
+    }
 }
 
 bool DeadlineCheck::isNamed(const cs_actor& thread) const {
@@ -40,20 +45,26 @@ bool DeadlineCheck::isNamed(const cs_actor& thread) const {
 }
 
 void DeadlineCheck::take(const News& news, const MissExplainer& explainer) {
+    std::vector<Cycle> cycles = news.cycles;
+    for (const auto& [tid, loop] : loops_) { // No later sample will explain it.
+        if (const auto open = openCycleOf(loop, news.nowNs, explainer.history);
+            news.isLast && open && open->lengthNs() > options_.deadlineNs) {
+            cycles.push_back({*open, loop.thread, news.follower});
+        }
+    }
+    const auto& threads = explainer.history.threads();
     std::vector<Cycle> missed;
-    for (const Cycle& cycle : news.cycles) {
+    for (const Cycle& cycle : cycles) {
         if ((cycle.followers & news.follower) == 0) {
             continue;
         }
-        if (!cpus_.contains(cycle.thread.cpu)) {
+        if (!cpus_.contains(cycle.thread.cpu) && !cpus_.contains(cycle.wakeCpu)) {
             ++elsewhere_;
             continue;
         }
-        Loop& loop =
-            loops_.try_emplace(cycle.thread.tid, Loop{.firstNs = cycle.time.fromNs}).first->second;
-        loop.thread = cycle.thread;
-        loop.endNs = UINT64_MAX;
-        ++loop.cycles;
+        Loop& loop = loops_[cycle.thread.tid];
+        loop.add(cycle, cycle.time.lengthNs() > options_.deadlineNs);
+        loop.wait = cycle.wait != nullptr ? cycle.wait : loop.wait;
         ++loop.pending.cycles;
         loop.pending.lengths.add(cycle.time.lengthNs());
         loop.pending.worstNs = std::max(loop.pending.worstNs, cycle.time.lengthNs());
@@ -62,50 +73,33 @@ void DeadlineCheck::take(const News& news, const MissExplainer& explainer) {
             missed.push_back(cycle);
         }
     }
-    listMisses(std::move(missed), explainer, withStacks_, [this](const Cycle& cycle) -> Deadlines& {
+    listMisses(std::move(missed), explainer, [this](const Cycle& cycle) -> Deadlines& {
         return loops_.at(cycle.thread.tid).pending;
     });
-    const auto& threads = explainer.history.threads();
     for (auto& [tid, loop] : loops_) {
         if (const auto found = threads.find(tid);
             found == threads.end() || found->second.hasEnded) {
-            loop.endNs = std::min(loop.endNs, news.nowNs);
+            loop.endNs =
+                std::min(loop.endNs, found != threads.end() ? found->second.sinceNs() : news.nowNs);
         }
     }
 }
 
-/// A loop has the deadline if it has a third of the fastest one's rate, unless it is an ordinary
-/// thread beside a real-time one that is as fast. Each further process is judged by itself, and its
-/// real-time threads always have it.
 void DeadlineCheck::choose(std::uint64_t nowNs) {
-    struct Fastest {
-        double any = 0;
-        double realTime = 0;
-    };
-    const auto isRealTime = [](const Loop& loop) {
-        return loop.thread.rank < 100 + CS_RANK_OFFSET;
-    };
-    const auto groupOf = [this](const Loop& loop) {
-        return contains(options_.morePids, loop.thread.pid) ? loop.thread.pid : 0;
-    };
-    std::map<Pid, Fastest> groups;
+    std::vector<const LoopPace*> paces;
+    paces.reserve(loops_.size());
     for (const auto& [tid, loop] : loops_) {
-        Fastest& fastest = groups[groupOf(loop)];
-        fastest.any = std::max(fastest.any, loop.rate(nowNs));
-        fastest.realTime = std::max(fastest.realTime, isRealTime(loop) ? loop.rate(nowNs) : 0);
+        paces.push_back(&loop);
     }
+    const LoopChoice choice(paces, options_.morePids, nowNs);
     for (auto& [tid, loop] : loops_) {
-        const double rate = loop.rate(nowNs);
-        const Fastest fastest = groups[groupOf(loop)];
-        const bool isFast = 3 * rate >= fastest.any;
-        const bool isChosen = isRealTime(loop) ? isFast || groupOf(loop) != 0
-                                               : isFast && 0.8 * rate > fastest.realTime;
-        loop.hasDeadline = options_.thread.empty() ? !hasMarks_ && isChosen : isNamed(loop.thread);
+        loop.hasDeadline =
+            options_.thread.empty() ? !hasMarks_ && choice.includes(loop) : isNamed(loop.thread);
     }
 }
 
 void DeadlineCheck::addMarks(const MarkedLoops::Reading& marks, const MissExplainer& explainer,
-                             Deadlines& sum) const {
+                             Deadlines& sum) {
     ThreadHistory& thread = explainer.history.thread(marks.thread.tid);
     if (const auto stat = thread.actor.tid == 0 ? TaskStat::read(marks.thread) : std::nullopt) {
         // It has not left its CPU since it was first followed.
@@ -114,8 +108,11 @@ void DeadlineCheck::addMarks(const MarkedLoops::Reading& marks, const MissExplai
         stat->name.copy(thread.actor.name, CS_NAME_BYTES - 1);
     }
     thread.assumeRunning(thread.actor.cpu);
-    if (!cpus_.contains(thread.actor.cpu) ||
-        !(options_.thread.empty() || options_.thread == marks.name || isNamed(thread.actor))) {
+    if (!options_.thread.empty() && options_.thread != marks.name && !isNamed(thread.actor)) {
+        return;
+    }
+    if (!cpus_.contains(thread.actor.cpu)) {
+        sum.elsewhere += marks.cycles;
         return;
     }
     std::vector<Cycle> missed;
@@ -128,8 +125,7 @@ void DeadlineCheck::addMarks(const MarkedLoops::Reading& marks, const MissExplai
     const std::uint64_t more = marks.deadlineNs >= options_.deadlineNs ? marks.overwritten : 0;
     sum.loops.push_back({explainer.resolver.name(thread.actor), true, marks.cycles,
                          missed.size() + more, marks.name});
-    listMisses(std::move(missed), explainer, withStacks_,
-               [&](const Cycle&) -> Deadlines& { return sum; });
+    listMisses(std::move(missed), explainer, [&](const Cycle&) -> Deadlines& { return sum; });
     sum.cycles += marks.cycles;
     sum.missed += more;
     sum.unlisted += more;
@@ -139,6 +135,9 @@ void DeadlineCheck::addMarks(const MarkedLoops::Reading& marks, const MissExplai
 
 Deadlines DeadlineCheck::check(const News& news, const MissExplainer& explainer) {
     constexpr std::uint64_t endedKeptNs = 10'000'000'000;
+    constexpr std::uint64_t piecesPerSample = 500'000;
+    explained_ = 0;
+    mostPieces_ = explainer.history.piecesDivided + piecesPerSample;
     hasMarks_ = hasMarks_ || !news.marks.empty();
     take(news, explainer);
     choose(news.nowNs);
@@ -146,20 +145,17 @@ Deadlines DeadlineCheck::check(const News& news, const MissExplainer& explainer)
     Deadlines sum;
     std::uint64_t openNs = 0;
     for (auto& [tid, loop] : loops_) {
-        const bool isAlive = loop.endNs == UINT64_MAX;
-        if (const ThreadHistory* thread = isAlive ? &explainer.history.thread(tid) : nullptr;
-            thread != nullptr && loop.hasDeadline && thread->isSettled()) {
-            openNs = std::max(openNs, news.nowNs - thread->cycleStartNs().value_or(news.nowNs));
+        if (const auto open = openCycleOf(loop, news.nowNs, explainer.history);
+            open && loop.hasDeadline) {
+            openNs = std::max(openNs, open->lengthNs());
         }
-        // The rate of a young thread says little, and a faster one may be about to start.
-        const bool isKnown =
-            news.isLast || !options_.thread.empty() || news.nowNs - loop.firstNs >= youthNs;
+        const bool isKnown = news.isLast || !options_.thread.empty() || !loop.isYoung(news.nowNs);
         if (!isKnown || loop.pending.cycles == 0) {
             continue;
         }
         const Deadlines own = std::exchange(loop.pending, {});
-        sum.loops.push_back(
-            {explainer.resolver.name(loop.thread), loop.hasDeadline, own.cycles, own.missed});
+        sum.loops.push_back({explainer.resolver.name(loop.thread), loop.hasDeadline, own.cycles,
+                             own.missed, "", loop.wait});
         if (loop.hasDeadline) {
             sum += own;
         }
@@ -169,7 +165,6 @@ Deadlines DeadlineCheck::check(const News& news, const MissExplainer& explainer)
     for (const MarkedLoops::Reading& marks : news.marks) {
         addMarks(marks, explainer, sum);
     }
-    // One that has ended still shows, for a while, that those which outlive it are slow.
     std::erase_if(loops_, [&](const auto& each) {
         return each.second.endNs < news.nowNs - std::min(news.nowNs, endedKeptNs);
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "helper/deadlines/loop_choice.h"
 #include "helper/deadlines/marked_loops.h"
 #include "helper/deadlines/miss_explainer.h"
 #include "model/deadlines.h"
@@ -7,9 +8,7 @@
 namespace coreshield {
 
 /// Holds one subscriber's threads to its deadline.
-///
-/// Most programs have threads that tidy up now and then, and have no deadline. Unless the
-/// subscriber names the threads, or the program marks its cycles, it is the fastest loops that do.
+/// Unless the subscriber names the threads, or the program marks its cycles, LoopChoice picks them.
 class DeadlineCheck {
 public:
     DeadlineCheck(CpuSet cpus, CycleOptions options, bool withStacks)
@@ -24,16 +23,12 @@ public:
         bool isLast = false;
     };
 
+    void setOptions(CycleOptions options) { options_ = std::move(options); }
     Deadlines check(const News& news, const MissExplainer& explainer);
 
 private:
-    struct Loop {
-        double rate(std::uint64_t nowNs) const;
-
-        cs_actor thread{};
-        std::uint64_t firstNs = 0;
-        std::uint64_t endNs = UINT64_MAX;
-        std::uint64_t cycles = 0;
+    struct Loop : LoopPace {
+        const char* wait = "";
         bool hasDeadline = false;
         Deadlines pending; // Until it is known whether the thread has the deadline.
     };
@@ -41,7 +36,9 @@ private:
     void take(const News& news, const MissExplainer& explainer);
     void choose(std::uint64_t nowNs);
     void addMarks(const MarkedLoops::Reading& marks, const MissExplainer& explainer,
-                  Deadlines& sum) const;
+                  Deadlines& sum);
+    void listMisses(std::vector<Cycle> missed, const MissExplainer& explainer,
+                    const std::function<Deadlines&(const Cycle&)>& sumFor);
     bool isNamed(const cs_actor& thread) const;
 
     CpuSet cpus_;
@@ -49,6 +46,8 @@ private:
     bool withStacks_;
     bool hasMarks_ = false;
     std::uint64_t elsewhere_ = 0;
+    std::size_t explained_ = 0;    // In this sample.
+    std::uint64_t mostPieces_ = 0; // The history's count at which explaining stops for it.
     std::map<Pid, Loop> loops_;
 };
 

@@ -26,7 +26,30 @@ std::set<Pid> rootsOf(const Subscription& subscription, const Admitted& admitted
     return roots;
 }
 
+bool followsOneWorkload(const Subscription& subscription, const Admitted& admitted) {
+    const auto isThere = [&](const auto& each) {
+        return each.second.cpus.intersects(subscription.cpus);
+    };
+    return subscription.cycles()->morePids.empty() &&
+           (subscription.workload != 0 || std::ranges::count_if(admitted.admissions, isThere) < 2);
+}
+
 } // namespace
+
+/// One whose cycle options alone have changed keeps what is known of its threads.
+void DeadlineSampler::carryOver(const std::vector<Subscription>& subscriptions) {
+    for (const Subscription& each : subscriptions) {
+        const auto isIt = [&](const auto& known) { return known.second.subscription == each; };
+        for (auto& [number, follower] : followers_) {
+            if (const Subscription& present = follower.subscription;
+                each.cycles() != nullptr && each.withCyclesOf(present) == present &&
+                !contains(subscriptions, present) && std::ranges::none_of(followers_, isIt)) {
+                follower.subscription = each;
+                follower.check.setOptions(*each.cycles());
+            }
+        }
+    }
+}
 
 bool DeadlineSampler::configure(Monitor* monitor, const std::vector<Subscription>& subscriptions,
                                 const Admitted& admitted, bool protecting) {
@@ -41,6 +64,7 @@ bool DeadlineSampler::configure(Monitor* monitor, const std::vector<Subscription
                        {feature::deadlines, "Cycles and waits cannot be followed",
                         "Use a distribution's kernel, 6.1 or later."},
                        monitor->programs().sharedMaps());
+        carryOver(subscriptions);
         std::erase_if(followers_, [&](const auto& each) {
             const bool goes = !contains(subscriptions, each.second.subscription);
             if (goes) {
@@ -117,6 +141,9 @@ std::vector<Cycle> DeadlineSampler::takeEvents(const Monitor::Reading& reading) 
     for (const cs_stack& stack : batch.stacks) {
         history_.value().add(stack);
     }
+    for (const ProgramStart& start : reading.trace.starts.value_or(StartLog{}).programs) {
+        history_.value().forgetStacks(start.actor.pid, start.monotonicNs);
+    }
     append(early_, std::move(batch.events));
     std::ranges::stable_sort(early_, {}, &cs_cycle_event::monotonic_ns);
     const auto later =
@@ -156,7 +183,7 @@ void DeadlineSampler::addWaits(const MissExplainer& explainer, std::uint64_t now
     }
 }
 
-/// A process is searched in each of its first ten readings, and then ever more seldom.
+/// A process is searched in each of its first ten readings, and then well within a loop's lease.
 std::vector<MarkedLoops::Reading> DeadlineSampler::readMarks(MemberTable members,
                                                              std::uint64_t nowNs) {
     constexpr std::size_t searchesPerReading = 16;
@@ -174,9 +201,8 @@ std::vector<MarkedLoops::Reading> DeadlineSampler::readMarks(MemberTable members
     std::size_t searched = 0;
     for (const Pid pid : members.processesWith(CS_MEMBERSHIPS & ~std::uint64_t{0xff})) {
         const std::uint64_t age = before[pid];
-        const bool isDue = (age < readingsPerSecond || std::has_single_bit(age) ||
-                            age % (10 * readingsPerSecond) == 0) &&
-                           deadlineOf(pid) != 0;
+        const bool isDue =
+            (age < readingsPerSecond || age % (2 * readingsPerSecond) == 0) && deadlineOf(pid) != 0;
         const bool waits = isDue && ++searched > searchesPerReading;
         if (isDue && !waits) {
             marks_.find(pid);
@@ -186,7 +212,8 @@ std::vector<MarkedLoops::Reading> DeadlineSampler::readMarks(MemberTable members
     return marks_.read(nowNs, deadlineOf);
 }
 
-void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading, bool isLast) {
+void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading,
+                           const std::vector<Subscription>& ending) {
     if (!history_) {
         return;
     }
@@ -196,13 +223,19 @@ void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading, bo
     }
     const std::vector<Cycle> cycles = takeEvents(reading);
     const auto marks = readMarks(members, reading.monotonicNs);
+    history_->families = 0;
+    for (const auto& [number, follower] : followers_) {
+        history_->families |=
+            followsOneWorkload(follower.subscription, admitted_) ? 1U << number : 0;
+    }
     const MissExplainer explainer{*history_, monitor.resolver(), isVirtual_};
     addWaits(explainer, reading.monotonicNs);
     for (auto& [number, follower] : followers_) {
         if (follower.subscription.cycles()->deadlineNs == 0) {
             continue;
         }
-        DeadlineCheck::News news{reading.monotonicNs, 1U << number, cycles, marks, isLast};
+        DeadlineCheck::News news{reading.monotonicNs, 1U << number, cycles, marks,
+                                 contains(ending, follower.subscription)};
         std::erase_if(news.marks, [&, bit = membershipOf(number)](const auto& each) {
             return (members.membershipsOf(each.thread.pid) & bit) == 0;
         });

@@ -15,8 +15,9 @@ public:
     /// Says whether that has interrupted CPUs. While `protecting`, the programs stay attached.
     bool configure(Monitor* monitor, const std::vector<Subscription>& subscriptions,
                    const Admitted& admitted, bool protecting);
-    /// `isLast` says that a subscription is about to change.
-    void read(Monitor& monitor, const Monitor::Reading& reading, bool isLast);
+    /// `ending` are the subscriptions that are about to end or change.
+    void read(Monitor& monitor, const Monitor::Reading& reading,
+              const std::vector<Subscription>& ending);
     void addTo(Sample& sample, const Subscription& subscription) const;
     std::vector<Note> shortcomings() const;
 
@@ -29,6 +30,7 @@ private:
         Waits waits;
     };
 
+    void carryOver(const std::vector<Subscription>& subscriptions);
     void follow(MemberTable members);
     std::vector<Cycle> takeEvents(const Monitor::Reading& reading);
     void addWaits(const MissExplainer& explainer, std::uint64_t nowNs);

@@ -43,6 +43,7 @@ std::optional<Cycle> SchedulingHistory::add(const cs_cycle_event& event) {
         break;
     case CS_CYCLE_EXEC:
         ended = update(event, 0).endProgram();
+        forgetStacks(event.actors[0].pid, event.monotonic_ns);
         break;
     case CS_CYCLE_EXIT:
         ended = update(event, 0).exit(event.monotonic_ns);
@@ -59,8 +60,9 @@ std::optional<Cycle> SchedulingHistory::add(const cs_cycle_event& event) {
     }
     const ThreadHistory& owner = thread(event.actors[0].tid);
     const bool isLast = event.kind == CS_CYCLE_EXEC || event.kind == CS_CYCLE_EXIT;
-    return Cycle{*ended, owner.actor, owner.followers,
-                 isLast ? before(event.monotonic_ns, ended->fromNs) : 0};
+    return Cycle{*ended,          owner.actor,
+                 owner.followers, isLast ? before(event.monotonic_ns, ended->fromNs) : 0,
+                 owner.wakeCpu(), isLast ? nullptr : owner.ownWait().name()};
 }
 
 void SchedulingHistory::add(const cs_stack& stack) {
@@ -76,6 +78,23 @@ const cs_stack* SchedulingHistory::stackOf(Pid tid, std::uint64_t ns) const {
         }
     }
     return nullptr;
+}
+
+void SchedulingHistory::forgetStacks(Pid pid, std::uint64_t execNs) {
+    for (auto& [tid, stacks] : stacks_) {
+        while (!stacks.empty() && stacks.front().pid == pid &&
+               stacks.front().monotonic_ns <= execNs) {
+            stacks.pop_front();
+        }
+    }
+    std::erase_if(stacks_, [](const auto& each) { return each.second.empty(); });
+}
+
+bool SchedulingHistory::areKin(const ThreadHistory& thread, const cs_actor& other) const {
+    const auto found = threads_.find(other.tid);
+    return other.pid == thread.actor.pid ||
+           (found != threads_.end() &&
+            (found->second.followers & thread.followers & families) != 0);
 }
 
 void SchedulingHistory::keepOnly(std::uint32_t followers) {

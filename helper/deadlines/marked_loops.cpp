@@ -68,6 +68,7 @@ void MarkedLoops::open(Pid pid, const Path& link) {
     if (loop.deadlineNs == 0) { // Or it was started for this watcher, and all its cycles count.
         loop.cycles = loadShared(loop.shared->cycles);
         loop.missed = loadShared(loop.shared->missed);
+        std::atomic_ref(loop.shared->worst_ns).store(0);
     }
     loops_.emplace(about.st_ino, std::move(loop));
 }

@@ -20,10 +20,10 @@ Delay named(const RawPart& raw, NameResolver& resolver) {
     return part;
 }
 
-/// Never of a set-user-ID program, which may have become an ordinary one by the time that the
-/// caller's right to see it is checked.
+/// Never of a set-user-ID program or from before a change of user. The caller's right to see it is
+/// checked against what the process is by then.
 void addStack(Miss& miss, const Actor& thread, const cs_stack* stack) {
-    if (stack != nullptr && stack->is_plain != 0) {
+    if (stack != nullptr && stack->is_plain != 0 && stack->uid == thread.uid) {
         const auto count = std::min<std::size_t>(stack->word_count, CS_STACK_WORDS);
         miss.stacks.push_back({.thread = thread,
                                .copy = StackCopy{stack->pc,
@@ -49,7 +49,7 @@ Miss MissExplainer::explain(const Cycle& cycle, bool withStacks) const {
     const auto parts = longestFirst(cycle.thread.tid, cycle.time);
     for (const RawPart& raw : parts) {
         MissPart& part = miss.parts.emplace_back(MissPart{named(raw, resolver)});
-        if (raw.cause == MissCause::Lock && raw.actor &&
+        if ((raw.cause == MissCause::Lock || raw.cause == MissCause::Io) && raw.actor &&
             history.threads().contains(raw.actor->tid)) {
             for (const RawPart& holders : longestFirst(raw.actor->tid, raw.longest)) {
                 if (part.holderDelays.size() < holderDelaysKept &&

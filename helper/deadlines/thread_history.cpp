@@ -73,13 +73,19 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
         // Until now another wait was its own, and what seemed a cycle was none.
         ended = wasOwn && !wasOffCpu ? endCycle(ns) : std::nullopt;
         cycleStartNs_.reset();
-        if (byTimer || wait.what != WaitKind::For::Timer) { // Or a signal has cut the sleep short.
+        if (byTimer || !wait.isSleep()) { // Or a signal has cut the sleep short.
             lastStartNs_ =
                 byTimer ? std::clamp<std::uint64_t>(event.since_ns, std::min(lastStartNs_, ns), ns)
                         : ns;
             cycleStartNs_ = lastStartNs_;
             firstRunNs_ = wasOffCpu ? 0 : ns;
+            wakeCpu_ = event.actors[0].cpu;
         }
+    }
+    // A wait for a mutex that has taken most of a cycle is no part of a program's ending.
+    if (isOffCpu() && wait.what == WaitKind::For::Lock && cycleStartNs_ &&
+        ns + *cycleStartNs_ > 2 * sinceNs_) {
+        firstRunNs_ = 0;
     }
     if (wasOffCpu) {
         const bool wasIdle =
@@ -95,6 +101,7 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
 void ThreadHistory::getCpu(const cs_cycle_event& event) {
     if (now_.kind == Doing::Asleep && !cycleStartNs_) {
         cycleStartNs_ = lastStartNs_ = event.monotonic_ns;
+        wakeCpu_ = event.cpu;
     }
     firstRunNs_ = firstRunNs_ == 0 ? event.monotonic_ns : firstRunNs_;
     begin(event.monotonic_ns, {.kind = Doing::Running, .cpu = event.cpu});

@@ -51,6 +51,9 @@ public:
     std::uint64_t sinceNs() const { return sinceNs_; }
     /// Empty between cycles.
     std::optional<std::uint64_t> cycleStartNs() const { return cycleStartNs_; }
+    /// Where the latest cycle began.
+    Cpu wakeCpu() const { return wakeCpu_; }
+    const OwnWait& ownWait() const { return ownWait_; }
     void forgetBefore(std::uint64_t ns);
 
     cs_actor actor{};
@@ -71,6 +74,7 @@ private:
     std::optional<std::uint64_t> cycleStartNs_;
     std::uint64_t lastStartNs_ = sinceNs_;
     std::uint64_t firstRunNs_ = 0; // In that cycle.
+    Cpu wakeCpu_ = 0;
     bool hasLooped_ = false;
 };
 

@@ -40,15 +40,34 @@ public:
                 }
             },
             [this](Interval piece) { add(piece, {}); });
+        nameTimedLockWaits();
         return std::move(parts_);
     }
 
 private:
+    /// Some locks, such as Python's, are awaited in many timed waits. Only the last has a waker.
+    void nameTimedLockWaits() {
+        const auto isNamed = [](const RawPart& part) {
+            return part.cause == MissCause::Lock && part.actor;
+        };
+        const auto isNameless = [](const RawPart& part) {
+            return part.cause == MissCause::Lock && !part.actor;
+        };
+        const auto nameless = std::ranges::find_if(parts_, isNameless);
+        if (nameless != parts_.end() && std::ranges::count_if(parts_, isNamed) == 1) {
+            RawPart& named = *std::ranges::find_if(parts_, isNamed);
+            named.ns += nameless->ns;
+            named.longest.fromNs -= std::min(named.longest.fromNs, nameless->ns);
+            parts_.erase(nameless);
+        }
+    }
+
     void add(Interval piece, RawPart part) { add(piece, std::move(part), piece.lengthNs()); }
 
     void add(Interval piece, RawPart part, std::uint64_t ns) {
         constexpr std::size_t mostParts = 64;
         const auto isAlike = [&](const RawPart& other) { return areAlike(part, other); };
+        ++history_.piecesDivided;
         if (ns == 0) {
             return;
         }
@@ -181,17 +200,17 @@ private:
                     .interrupt = RawCause{CauseKind::HardIrq, CS_VECTORS + *irq},
                     .cpu = cpu};
         }
-        return {task.pid == thread_.actor.pid ? MissCause::OwnThread : MissCause::Task, "", task};
+        return {history_.areKin(thread_, task) ? MissCause::OwnThread : MissCause::Task, "", task};
     }
 
     /// An interrupt ends many waits, and the task under it is then no cause. That task is believed
-    /// if the wait was for a lock, or if it belongs to the same process.
+    /// if the wait was for a lock, or if it belongs to the workload.
     RawPart blocking(const Activity& activity) const {
         const cs_actor& waker = activity.waker;
         const bool isKnown =
             waker.tid != 0 && waker.tid != thread_.actor.tid && activity.timer.fromNs == 0;
         const auto sibling =
-            isKnown && waker.pid == thread_.actor.pid ? std::optional(waker) : std::nullopt;
+            isKnown && history_.areKin(thread_, waker) ? std::optional(waker) : std::nullopt;
         switch (activity.wait) {
         case WaitKind::For::Lock:
         case WaitKind::For::Condition:
@@ -205,9 +224,10 @@ private:
         case WaitKind::For::Continuing:
             return {MissCause::Unexplained, delay::stopped};
         case WaitKind::For::Timer:
+        case WaitKind::For::Clock:
             return {MissCause::OwnWork, delay::sleep};
         default:
-            return {MissCause::Io};
+            return {MissCause::Io, "", sibling};
         }
     }
 

@@ -2,6 +2,7 @@
 
 #include "base/rows.h"
 
+#include <ctime>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -38,10 +39,12 @@ WaitKind waitOf32BitCall(int call) {
 
 WaitKind waitOfCall(const cs_wait& wait) {
     switch (wait.call) {
-    case SYS_nanosleep:
     case SYS_clock_nanosleep:
+        return {.what = (wait.arguments[1] & TIMER_ABSTIME) != 0 ? For::Clock : For::Timer,
+                .site = wait.site};
+    case SYS_nanosleep:
     case SYS_restart_syscall:
-        return {For::Timer};
+        return {.what = For::Timer, .site = wait.site};
     case SYS_futex:
         return {futexWaitOf(wait.arguments[1], wait.arguments[2])};
     case futexWaitv:
@@ -64,10 +67,14 @@ WaitKind waitOfCall(const cs_wait& wait) {
     }
 }
 
-/// A timer's loop may wait for a device in each cycle, and either may wait for a condition.
+/// A timer's loop may wait for a device in each cycle, and either may wait for a condition. One
+/// that keeps to the clock may also sleep for a while.
 unsigned weightOf(For what, bool byTimer) {
     if (what == For::Condition) {
         return byTimer ? 3 : 1;
+    }
+    if (what == For::Clock) {
+        return 5;
     }
     return byTimer ? 4 : 2;
 }
@@ -91,6 +98,26 @@ WaitKind WaitKind::of(const cs_wait& wait) {
         return {For::Kernel};
     }
     return (wait.flags & CS_WAIT_32_BIT) != 0 ? waitOf32BitCall(wait.call) : waitOfCall(wait);
+}
+
+/// A loop can sleep in several places. Only a rare one, such as a library's retry, is not its own.
+bool OwnWait::is(const WaitKind& kind) const {
+    constexpr std::ptrdiff_t rarity = 4;
+    if (own_.weight == 0 || !kind.isSleep() || kind.what != own_.kind.what) {
+        return own_.weight > 0 && own_.kind == kind;
+    }
+    const auto usual = std::ranges::count(votes_, own_.kind, &Vote::kind);
+    return usual < rarity || rarity * std::ranges::count(votes_, kind, &Vote::kind) >= usual;
+}
+
+const char* OwnWait::name() const {
+    if (own_.kind.isSleep()) {
+        return "sleep";
+    }
+    if (own_.weight == weightOf(own_.kind.what, true)) {
+        return "timer";
+    }
+    return own_.kind.what == For::Condition ? "condition" : "input";
 }
 
 unsigned OwnWait::scoreOf(const WaitKind& kind) const {

@@ -19,6 +19,14 @@ struct Subscription {
     const CycleOptions* cycles() const {
         return trace && trace->cycles ? &*trace->cycles : nullptr;
     }
+    /// Unchanged unless both follow cycles.
+    Subscription withCyclesOf(const Subscription& other) const {
+        Subscription copy = *this;
+        if (copy.trace && copy.trace->cycles && other.cycles() != nullptr) {
+            copy.trace->cycles = *other.cycles();
+        }
+        return copy;
+    }
 
     CpuSet cpus;
     Pid workload = 0; // 0: whatever is admitted.

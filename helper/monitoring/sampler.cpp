@@ -49,7 +49,8 @@ std::vector<Note> refusalsOf(const Loaded<Monitor>& monitor) {
 
 void Sampler::check(const Caller& caller, const Subscription& subscription) const {
     // One that goes offline stays watched.
-    Machine::read().requireOnline(subscription.cpus - subscribers_.cpusOf(caller.busName));
+    Machine::read().requireOnline(subscription.cpus -
+                                  subscribers_.subscriptionOf(caller.busName).cpus);
     if (subscription.workload != 0) {
         Redactor(caller.uid).requireVisible(subscription.workload);
         requireProcess(subscription.workload);
@@ -147,7 +148,12 @@ void Sampler::sendSamples() {
     if (auto& monitor = monitor_.programs) {
         const auto reading = monitor->read(!afterNextSample_.empty());
         vms_.read();
-        deadlines_.read(*monitor, reading, !afterNextSample_.empty());
+        std::vector<Subscription> ending;
+        ending.reserve(afterNextSample_.size());
+        for (const auto& [busName, step] : afterNextSample_) {
+            ending.push_back(subscribers_.subscriptionOf(busName));
+        }
+        deadlines_.read(*monitor, reading, ending);
         subscribers_.sendSamples([&](const Subscription& subscription) {
             Sample sample = monitor->view(reading, subscription);
             vms_.addTo(sample, subscription);

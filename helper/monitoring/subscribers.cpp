@@ -1,5 +1,6 @@
 #include "helper/monitoring/subscribers.h"
 
+#include "base/rows.h"
 #include "helper/deadlines/deadline_sampler.h"
 
 namespace coreshield {
@@ -72,9 +73,9 @@ void Subscribers::remove(const std::string& busName) {
     }
 }
 
-CpuSet Subscribers::cpusOf(const std::string& busName) const {
+Subscription Subscribers::subscriptionOf(const std::string& busName) const {
     const auto found = all_.find(busName);
-    return found != all_.end() ? found->second.subscription.cpus : CpuSet{};
+    return found != all_.end() ? found->second.subscription : Subscription{};
 }
 
 std::optional<Caller> Subscribers::whoAsksForNoMore(const std::string& busName,
@@ -84,13 +85,20 @@ std::optional<Caller> Subscribers::whoAsksForNoMore(const std::string& busName,
         return std::nullopt;
     }
     const Subscription& present = found->second.subscription;
-    Subscription wider = subscription;
+    const Uid uid = found->second.redactor.uid();
+    Subscription wider = subscription.withCyclesOf(present);
     wider.vms = wider.vms || present.vms;
-    if (wider.trace && present.trace) {
-        wider.trace->cycles = present.trace->cycles;
+    if (present.cycles() != nullptr && subscription.cycles() == nullptr && wider.trace) {
+        wider.trace->cycles = *present.cycles();
     }
-    return wider == present ? std::optional(Caller{busName, found->second.redactor.uid()})
-                            : std::nullopt;
+    const auto isNoNews = [&](Pid pid) {
+        const auto owner = TaskOwner::read(pid);
+        return coreshield::contains(present.cycles()->morePids, pid) || !owner || owner->uid == uid;
+    };
+    return wider == present && (subscription.cycles() == nullptr ||
+                                std::ranges::all_of(subscription.cycles()->morePids, isNoNews))
+               ? std::optional(Caller{busName, uid})
+               : std::nullopt;
 }
 
 void Subscribers::add(const Caller& caller, Subscription subscription) {

@@ -25,9 +25,9 @@ public:
     void greet(const std::string& busName);
     bool contains(const std::string& busName) const { return all_.contains(busName); }
     /// Empty if it is no subscriber.
-    CpuSet cpusOf(const std::string& busName) const;
+    Subscription subscriptionOf(const std::string& busName) const;
     /// The subscriber, if `subscription` is its present one without the exits of VMs, or with
-    /// another deadline.
+    /// another deadline and more of its own processes.
     std::optional<Caller> whoAsksForNoMore(const std::string& busName,
                                            const Subscription& subscription) const;
     void remove(const std::string& busName);

@@ -185,8 +185,8 @@ private Q_SLOTS:
         cpu.add({.monotonic_ns = 300 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
         const Deadlines found = cpu.check();
         QCOMPARE(std::tuple(found.cycles, found.missed, found.openNs), std::tuple(2U, 0U, 0U));
-        QVERIFY(
-            remarksOn(found).at(0).starts_with("The last cycle and the exit after it took 190 ms"));
+        QVERIFY(remarksOn(found).at(0).starts_with(
+            "From its last wake-up to its exit, a thread took 190 ms"));
 
         Script spinner;
         spinner.begin(10 * ms);
@@ -223,7 +223,7 @@ private Q_SLOTS:
         }
         total.tidy();
         QCOMPARE(std::tuple(total.cycles, total.missed), std::tuple(200U, 0U));
-        QVERIFY(remarksOn(total).at(0).ends_with("11 of its 11 cycles were longer."));
+        QVERIFY(remarksOn(total).at(0).ends_with("passed it in 11 of 11 cycles."));
     }
 
     void loopOnAnotherCpuIsToldOf() {
@@ -254,6 +254,120 @@ private Q_SLOTS:
         cpu.hand(20 * ms, rival, napping, loop);
         cpu.hand(20 * ms, loop, napping, idle);
         QCOMPARE(cpu.parts(), "rival 9900; Its own work 80; Waking from idle 20");
+    }
+
+    void extraSleepInALoopThatKeepsToTheClockIsAMiss() {
+        constexpr cs_wait untilDue{1, SYS_clock_nanosleep, {CLOCK_MONOTONIC, TIMER_ABSTIME}};
+        Script cpu;
+        cpu.wake(10 * ms, loop, untilDue, idle, 10 * ms);
+        cpu.hand(10 * ms, idle, preempted, loop);
+        cpu.hand(10'100 * us, loop, napping, idle);
+        cpu.wake(40 * ms, loop, napping, idle, 40 * ms);
+        cpu.hand(40 * ms, idle, preempted, loop);
+        cpu.hand(40 * ms, loop, untilDue, idle);
+        QCOMPARE(cpu.parts(), "Its own sleep 29900; Its own work 100");
+    }
+
+    void rareSleepElsewhereIsAMissAndARegularOneIsNot() {
+        for (const std::uint64_t every : {1U, 10U}) {
+            Script cpu;
+            for (std::uint64_t round = 1; round <= 40; ++round) {
+                cpu.begin(round * 100 * ms);
+                if (cs_wait retrying = napping; round % every == 0) {
+                    retrying.site = 64;
+                    cpu.hand(cpu.now, loop, retrying, idle);
+                    cpu.wake(cpu.now + (70 * ms), loop, retrying, idle, cpu.now + (70 * ms));
+                    cpu.hand(cpu.now, idle, preempted, loop);
+                }
+                cpu.hand(cpu.now, loop, napping, idle);
+            }
+            QCOMPARE(cpu.check().missed, every == 1 ? 0U : 4U);
+        }
+    }
+
+    void timedWaitsForALockGoToItsHolder() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        for (const std::uint64_t ns : {15 * ms, 20 * ms, 21 * ms}) {
+            cpu.hand(cpu.now, loop, joining, idle);
+            cpu.wake(ns, loop, joining, ns == 21 * ms ? holder : idle, ns == 21 * ms ? 0 : ns);
+            cpu.hand(ns, idle, preempted, loop);
+        }
+        cpu.hand(cpu.now, loop, napping, idle);
+        QVERIFY(cpu.parts().startsWith("Lock, let go by holder 10980"));
+    }
+
+    void anotherProcessOfTheWorkloadIsItsOwn() {
+        for (const std::uint32_t families : {0U, 1U}) {
+            Script cpu;
+            cpu.history.families = families;
+            cpu.history.thread(rival.tid).followers = 1;
+            cpu.begin(10 * ms);
+            cpu.hand(10'100 * us, loop, preempted, rival);
+            cpu.hand(20 * ms, rival, napping, loop);
+            cpu.hand(20 * ms, loop, napping, idle);
+            QCOMPARE(waitsOf(cpu.history, own, {0, cpu.now}).ownThreadNs, families * 9900 * us);
+        }
+    }
+
+    void hangInAnotherKindOfWaitShows() {
+        Script cpu;
+        for (std::uint64_t round = 1; round < 10; ++round) {
+            cpu.turn(round * 10 * ms);
+        }
+        cpu.begin(100 * ms);
+        cpu.hand(100'100 * us, loop, reading, idle);
+        cpu.now = 600 * ms;
+        QVERIFY(verdictOf(cpu.check(false)).starts_with("A cycle is past the deadline"));
+        QVERIFY(cpu.parts().startsWith("I/O 499900"));
+    }
+
+    void mutexInTheLastCycleIsAMiss() {
+        Script cpu;
+        cpu.turn(ms);
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, locking, idle);
+        cpu.wake(50 * ms, loop, locking, holder);
+        cpu.hand(50 * ms, idle, preempted, loop);
+        cpu.add({.monotonic_ns = 60 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
+        QVERIFY(cpu.parts().startsWith("Lock, let go by holder 39900"));
+    }
+
+    void missThatEndsOnAnotherCpuCounts() {
+        Script cpu;
+        cs_actor moved = loop;
+        moved.cpu = 1;
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, preempted, rival);
+        cpu.hand(30 * ms, idle, preempted, moved, 1);
+        cpu.hand(30 * ms, moved, napping, idle, 1);
+        QCOMPARE(cpu.check().missed, 1U);
+    }
+
+    void noLoopLosesItsDeadlineToAnUnrelatedOne() {
+        const auto paceOf = [](const cs_actor& thread, std::uint64_t cycles) {
+            return LoopPace{
+                .thread = thread, .firstNs = 2000 * ms, .latestNs = 2000 * ms, .cycles = cycles};
+        };
+        const auto holds = [](const LoopPace& one, const LoopPace& beside) {
+            return LoopChoice({&one, &beside}, {}, 12'000 * ms).includes(one);
+        };
+        QVERIFY(!holds(paceOf(loop, 1000), paceOf(holder, 10'000)));
+        QVERIFY(holds(paceOf(mixer, 1000), paceOf(holder, 10'000)));
+        QVERIFY(
+            holds(paceOf(loop, 1000), {.thread = holder, .endNs = 1000 * ms, .cycles = 10'000}));
+        LoopPace blocked = paceOf(loop, 200);
+        blocked.missed = 8;
+        blocked.missedNs = 8000 * ms;
+        QVERIFY(holds(blocked, paceOf(holder, 1000)));
+    }
+
+    void stackFromBeforeAnExecIsDropped() {
+        Script cpu;
+        cpu.history.add(cs_stack{.monotonic_ns = ms, .pid = own, .tid = holder.tid});
+        QVERIFY(cpu.history.stackOf(holder.tid, 3 * ms) != nullptr);
+        cpu.add({.monotonic_ns = 2 * ms, .kind = CS_CYCLE_EXEC}, 3, loop);
+        QVERIFY(cpu.history.stackOf(holder.tid, 3 * ms) == nullptr);
     }
 
     void cycleUnderWayShows() {

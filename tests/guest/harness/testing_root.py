@@ -7,7 +7,7 @@ from . import debian
 
 PACKAGES = """
     systemd systemd-sysv libpam-systemd dbus-broker dbus-user-session polkitd udev kmod
-    python3 python3-jeepney procps util-linux stress strace busybox-static libbpf1 libaudit1
+    python3 python3-jeepney procps util-linux stress strace busybox-static libbpf1 libaudit1 libdw1t64
     podman crun docker.io docker-cli libvirt-daemon-system libvirt-daemon-driver-qemu libvirt-clients
     qemu-system-x86 rtkit pipewire pipewire-pulse flatpak
     binutils tuned irqbalance iproute2 rt-tests fontconfig-config fonts-dejavu-core
