@@ -10,7 +10,7 @@ import libbpf
 
 from .figures import Figures, Round
 from .hooks import Observer
-from .stage import SCRATCH, Servant, core_shield, cpu_ns, load, running, wait_for
+from .stage import HELPER, SCRATCH, Servant, core_shield, cpu_ns, load, pid_on_bus, running, wait_for
 
 SECONDS = 1
 PER_SECOND = 2000
@@ -21,12 +21,12 @@ PERF = "perf sched record"
 
 
 @contextmanager
-def perf(cpu: int) -> Iterator[int]:
+def perf(work: Servant, cpu: int) -> Iterator[int]:
     """It stays off the load's CPU, as the helper does."""
     data = SCRATCH / "perf.data"
     with running("taskset", "-c", min(os.sched_getaffinity(0) - {cpu}), "perf", "sched", "record",
                  "--cpu", cpu, "--output", data) as process:
-        wait_for(lambda: data.exists() and data.stat().st_size > 100_000, "perf to record")
+        wait_for(lambda: work.ask(0.1, 0) and data.exists() and data.stat().st_size > 500_000, "perf")
         yield process.pid
     data.unlink()
 
@@ -40,8 +40,10 @@ def time_cycles(work: Servant, observer: Observer) -> Round:
     with observer() as pid:
         work.ask(0.3, PER_SECOND)  # The helper learns what the loop sleeps on.
         before = cpu_ns(pid)
-        figures = {"end to end": work.ask(SECONDS, PER_SECOND)["ns"],
-                   "reader": (cpu_ns(pid) - before) / cycles}
+        figures = {"end to end": work.ask(SECONDS, PER_SECOND)["ns"]}
+        if pid != pid_on_bus(HELPER):
+            return figures
+        figures["helper"] = (cpu_ns(pid) - before) / cycles
         before = ebpf_ns(pid)
         with libbpf.run_statistics():
             work.ask(SECONDS, PER_SECOND)
@@ -62,12 +64,12 @@ def compare(rounds: int, cpu: int) -> None:
             "bare": bare, TRACING: partial(ours, "--interruptions"), KEPT: partial(ours, "--deadline", "1s"),
             MISSED: partial(ours, "--deadline", "1us"),
             STACKS: partial(ours, "--deadline", "1us", "--stacks"),
-            PERF: partial(perf, cpu)}
+            PERF: partial(perf, work, cpu)}
         figures = Figures(rounds,
                           {name: partial(time_cycles, work, each) for name, each in observers.items()})
     figures.show("end to end", "A cycle of a loop that sleeps: ns of its CPU")
     figures.show("in eBPF", "The same: ns in eBPF, with the tick's share")
-    figures.show("reader", "The same: ns of the helper or of perf, on another CPU")
+    figures.show("helper", "The same: ns of the helper, on another CPU")
     figures.subtract("end to end", "bare", "added")
     figures.show("added", "The same: ns more than bare, end to end")
     figures.compare("added", MISSED, PERF, 0.33)
