@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/miss_output.h"
+#include "cli/monitor_output.h"
 #include "cli/placement.h"
 #include "cli/recording_option.h"
+#include "cli/saving.h"
 #include "cli/table.h"
 #include "cli/trace_output.h"
 #include "system/cgroups.h"
@@ -15,6 +17,10 @@
 
 namespace coreshield {
 namespace {
+
+constexpr OutputFormat summaryFormat{"a summary of a run as JSON", [](std::string_view start) {
+                                         return start.starts_with("{\n  \"source\": ");
+                                     }};
 
 /// The limits on noise cover none of this.
 std::string uncoveredIn(const Waits& waits) {
@@ -44,7 +50,14 @@ bool BudgetCheck::isWanted(const Options& options) {
                     "--keep saves when a budget is missed. Add --budget.");
     }
     checkRecording(options);
-    return options.budget || options.recording;
+    if (options.jsonFile) {
+        OutputFile::check(*options.jsonFile, summaryFormat);
+        if (options.recording && OutputFile::areOne(*options.jsonFile, *options.recording)) {
+            throw Error(ErrorKind::InvalidArgument,
+                        "--json-out and --record name one file. Give each its own.");
+        }
+    }
+    return options.budget || options.recording || options.jsonFile;
 }
 
 /// Whichever interruption exceeds the budget is long enough to have a timeline.
@@ -145,7 +158,26 @@ int BudgetCheck::conclude(int commandStatus) {
         recording.save();
     }
     const int status = options_.budget ? judge(*options_.budget, commandStatus) : commandStatus;
-    return endRecording(recording) || status != 0 ? status : exitFailed;
+    const bool isRecorded = endRecording(recording);
+    const auto saved = attempt([&] { saveJson(commandStatus); });
+    if (!saved.ok()) {
+        warn(saved.message());
+    }
+    return (isRecorded && saved.ok()) || status != 0 ? status : exitFailed;
+}
+
+void BudgetCheck::saveJson(int commandStatus) const {
+    if (!options_.jsonFile) {
+        return;
+    }
+    Json document = summaryJson(trace_.total(), trace_.status().unavailable);
+    document["exit_status"] = commandStatus;
+    document["exceeded"] =
+        options_.budget ? Json(options_.budget->exceededBy(Budget::Spent::in(trace_.total())))
+                        : Json();
+    document["caveats"] = trace_.flaw() ? Json::array({trace_.flaw().value_or("")}) : Json::array();
+    save(*options_.jsonFile, summaryFormat, Access::ownerOnly(),
+         [&](OutputFile& file) { file.write(document.dump(2) + "\n"); });
 }
 
 } // namespace coreshield

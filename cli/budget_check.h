@@ -5,8 +5,8 @@
 
 namespace coreshield {
 
-/// Traces a command that has been admitted to `cpus`, records it if asked, and holds it to its
-/// budget if it has one.
+/// Traces a command that has been admitted to `cpus`, saves what it met if asked, and holds it to
+/// its budget if it has one.
 class BudgetCheck {
 public:
     /// Throws on options that make no sense together.
@@ -19,13 +19,14 @@ public:
 
     TraceSession& trace() { return trace_; }
     /// Prints on standard error what the command met. Returns exitOverBudget, or else
-    /// `commandStatus`; but never 0 if the trace has a flaw, or the recording has failed.
+    /// `commandStatus`; but never 0 if the trace has a flaw, or a file could not be written.
     int conclude(int commandStatus);
 
 private:
     void onSample(const Sample& sample);
     void printNoise(const Budget& budget) const;
     int judge(const Budget& budget, int commandStatus);
+    void saveJson(int commandStatus) const;
     bool isExceededIn(const Sample& sample) const;
 
     const Options& options_;

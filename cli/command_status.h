@@ -3,19 +3,13 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "client/child_process.h"
 #include "client/search_path.h"
-
-#include <sys/wait.h>
 
 namespace coreshield {
 
 inline constexpr int exitCannotRun = 126;
 inline constexpr int exitNotFound = 127;
-
-inline int exitStatusOf(int waitStatus) {
-    constexpr int signalBase = 128;
-    return WIFEXITED(waitStatus) ? WEXITSTATUS(waitStatus) : signalBase + WTERMSIG(waitStatus);
-}
 
 /// Says why it could not be started.
 inline int reportFailureToStart(const Error& error) {

@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "model/budget.h"
 #include "model/protect_options.h"
+#include "tools/bench/plan.h"
 
 namespace coreshield {
 
@@ -33,6 +34,8 @@ struct Options {
     std::optional<std::string> page;
     std::optional<std::string> csv;
     std::optional<std::string> perfetto;
+    std::optional<std::string> jsonFile;
+    std::optional<std::string> markdown;
     std::optional<std::string> recording; // To write.
     std::string label;
     std::array<std::string, 2> sources; // Recordings to read.
@@ -58,6 +61,7 @@ struct Options {
     bool stacks = false;
     bool pipewire = false;
     std::optional<Budget> budget;
+    bench::Plan bench;
 };
 
 int monitorCommand(const Options& options);
@@ -69,6 +73,7 @@ int admitCommand(const Options& options);
 int withdrawCommand(const Options& options);
 int allowCommand(const Options& options);
 int runCommand(const Options& options);
+int benchCommand(const Options& options);
 int spinCommand(const Options& options);
 int probeCommand(const Options& options);
 int labCommand(const Options& options);

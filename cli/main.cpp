@@ -95,10 +95,13 @@ public:
             ->type_name("LIMITS");
         addMissOptions(run);
         addRecording(run);
+        addFile(run, "--json-out", options_.jsonFile,
+                "Write what it met as JSON, as \"monitor --json\" does");
         run.add_option("COMMAND", options_.command, "The command and its arguments, after --")
             ->required();
         run.positionals_at_end();
 
+        addBench();
         addRuleCommands();
         addDiagnosticCommands();
 
@@ -222,6 +225,62 @@ private:
             ->excludes(workload)
             ->excludes(pipewire);
         monitor.positionals_at_end();
+    }
+
+    void addBench() {
+        bench::Plan& plan = options_.bench;
+        auto& bench = addReport("bench", benchCommand,
+                                "Time commands on a protected core, and name what disturbed a run");
+        addCpus(bench, "--cpus")
+            ->description(fmt::format("{} (default: the best core)", cpusToProtectHelp));
+        addId(bench, "-r,--runs", plan.runs,
+              "Undisturbed runs of each (default: 10, or enough for 3 s)",
+              "a number of runs above 0")
+            ->type_name("N");
+        bench
+            .add_option_function<std::string>(
+                "-w,--warmup",
+                [&plan](const std::string& text) {
+                    const auto runs = toNumber<std::uint32_t>(trimmed(text));
+                    if (!runs) {
+                        rejectValue("--warmup", text, "a number of runs");
+                    }
+                    plan.warmup = *runs;
+                },
+                "Runs of each that come first, and are not measured")
+            ->type_name("N");
+        bench
+            .add_option("-p,--prepare", plan.prepare,
+                        "Run this before each run, on another CPU. Once, or once for each")
+            ->type_name("CMD")
+            ->allow_extra_args(false);
+        bench
+            .add_option("-n,--command-name", plan.names,
+                        "A name for the next command that has none")
+            ->type_name("NAME")
+            ->allow_extra_args(false);
+        CLI::Option* shell =
+            bench.add_option("-S,--shell", plan.shell, "The shell, or none (default: sh)")
+                ->type_name("SHELL");
+        bench
+            .add_flag_callback(
+                "-N,--no-shell", [&plan] { plan.shell = "none"; }, "The same as --shell none")
+            ->excludes(shell);
+        bench.add_flag("-i,--ignore-failure", plan.ignoresFailure,
+                       "Go on if a command's status is not 0");
+        bench.add_flag("--show-output", plan.showsOutput, "Let the commands print");
+        addTime(bench, "--timeout", plan.timeoutNs, "End the benchmark if a run takes longer");
+        bench.add_flag("--no-protect", plan.onlyObserves, "Only observe");
+        bench.add_flag("--against-unprotected", plan.againstUnprotected,
+                       "Also run unprotected, and show what protection does");
+        addFile(bench, "--export-json", options_.jsonFile,
+                "Write the results as hyperfine does, with each run");
+        addFile(bench, "--export-csv", options_.csv,
+                "Write a row for each command, as hyperfine does");
+        addFile(bench, "--export-markdown", options_.markdown, "Write a table, as hyperfine does");
+        addProtectOptions(bench);
+        bench.add_option("COMMAND", plan.commands, "Each in quotes, with its arguments")
+            ->required();
     }
 
     void addMissOptions(CLI::App& app) {
@@ -388,7 +447,7 @@ private:
         const auto parse = [=, &id](const std::string& text) {
             id = toNumber<std::uint32_t>(trimmed(text)).value_or(0);
             if (id == 0) {
-                rejectValue(name, text, wanted);
+                rejectValue(std::string(split(name, ",").back()).c_str(), text, wanted);
             }
         };
         return app.add_option_function<std::string>(name, parse, help)->type_name("PID");

@@ -10,6 +10,12 @@
 
 namespace coreshield {
 
+/// As a shell reports it.
+inline int exitStatusOf(int waitStatus) {
+    constexpr int signalBase = 128;
+    return WIFEXITED(waitStatus) ? WEXITSTATUS(waitStatus) : signalBase + WTERMSIG(waitStatus);
+}
+
 /// A forked process, which is killed and reaped when this object goes.
 class ChildProcess {
 public:

@@ -29,6 +29,13 @@ namespace {
         }
         (void)std::signal(SIGPIPE, SIG_DFL); // Qt ignores it, and exec would keep that.
     }
+    for (const auto& [from, to] :
+         {std::pair(setup.input, STDIN_FILENO), std::pair(setup.output, STDOUT_FILENO),
+          std::pair(setup.output, STDERR_FILENO)}) {
+        if (from >= 0) {
+            dup2(from, to);
+        }
+    }
     if (char byte = 0; TEMP_FAILURE_RETRY(read(line, &byte, 1)) == 1) {
         execvpe(arguments[0], arguments, environment);
         const int code = errno;

@@ -18,6 +18,8 @@ public:
         Ties ties = Ties::Inherited;
         bool keepsOffStdout = false;  // Its standard output goes to standard error.
         std::uint64_t deadlineNs = 0; // For loops that mark their cycles.
+        int input = -1;               // Descriptors in place of its standard input,
+        int output = -1;              // and of both its standard output and its standard error.
     };
 
     SuspendedCommand(std::vector<std::string> command, Setup setup);

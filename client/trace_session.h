@@ -27,6 +27,8 @@ public:
     /// The first one stays.
     void noteFlaw(const std::string& text) { state_->noteFlaw(text); }
 
+    /// Whether more samples will come.
+    bool isLive() const { return state_->isLive; }
     const Sample& total() const { return state_->total; }
     /// Why the total may lack something that happened.
     const std::optional<std::string>& flaw() const { return state_->flaw; }

@@ -36,7 +36,7 @@ product_packages=("${core_packages[@]}" "${window_packages[@]}")
 # The guest runs the host's own systemd, D-Bus and polkit.
 guest_packages=(
     qemu-system-x86 busybox-static cpio kmod xz-utils python3
-    systemd libpam-systemd dbus procps stress irqbalance strace auditd python3-jeepney iproute2
+    systemd libpam-systemd dbus procps stress irqbalance strace auditd python3-jeepney iproute2 hyperfine
 )
 
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck flake8 appstream desktop-file-utils)

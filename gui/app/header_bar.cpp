@@ -149,7 +149,7 @@ void HeaderBar::refresh() {
     theme::setAvailable(*preview_, idle);
     other_->setText(text.otherAction);
     other_->setVisible(!text.otherAction.isEmpty() &&
-                       session_.activity() != Session::Activity::Lab);
+                       (idle || session_.activity() == Session::Activity::Change));
     theme::setAvailable(*other_, idle);
 }
 

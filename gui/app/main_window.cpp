@@ -5,6 +5,7 @@
 #include "gui/app/main_menu.h"
 #include "gui/app/notices.h"
 #include "gui/app/tray.h"
+#include "gui/pages/bench_dialog.h"
 #include "gui/pages/doctor_page.h"
 #include "gui/pages/hypervisor_page.h"
 #include "gui/pages/lab_page.h"
@@ -29,6 +30,7 @@ MainWindow::MainWindow(Session& session, Appearance& appearance, Settings& setti
     auto* header = new HeaderBar(session, actions_);
     arrange(menu, {header, notices_});
     addPages();
+    addBenchmark();
     addRecordingTools();
     orderFocus();
 
@@ -48,6 +50,7 @@ MainWindow::MainWindow(Session& session, Appearance& appearance, Settings& setti
 
 MainWindow::~MainWindow() {
     delete centralWidget(); // The pages refer to this class's members.
+    delete benchmark_;
     delete tray_;
 }
 
@@ -70,6 +73,15 @@ void MainWindow::addPages() {
                 showPage(PageId::Workloads);
                 workloads->offerToStart(program);
                 notices_->showNews(tr("%1 has ended. To let it in, start it from here.").arg(name));
+            });
+}
+
+void MainWindow::addBenchmark() {
+    connect(sidebar().addTool("benchmark", tr("Benchmark…"), Qt::CTRL | Qt::Key_B),
+            &SidebarButton::clicked, this, [this] {
+                benchmark_ = benchmark_ != nullptr ? benchmark_ : new BenchDialog(session_, this);
+                benchmark_->show();
+                benchmark_->activateWindow();
             });
 }
 

@@ -8,6 +8,7 @@
 namespace coreshield {
 
 class Appearance;
+class BenchDialog;
 class Notices;
 class Settings;
 class Tray;
@@ -27,6 +28,7 @@ protected:
 
 private:
     void addPages();
+    void addBenchmark();
     void addRecordingTools();
     void rememberLayout();
 
@@ -37,6 +39,7 @@ private:
     Notifier notifier_;
     Tray* tray_;
     Notices* notices_;
+    BenchDialog* benchmark_ = nullptr; // It keeps its results while it is closed.
 };
 
 } // namespace coreshield

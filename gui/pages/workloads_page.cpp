@@ -2,6 +2,7 @@
 
 #include "gui/models/command_line.h"
 #include "gui/models/program_model.h"
+#include "gui/pages/output_card.h"
 #include "gui/pages/rules_card.h"
 #include "gui/session/actions.h"
 #include "gui/style/format.h"
@@ -54,7 +55,9 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
     admittedCard->header().addWidget(withdraw_);
 
     QBoxLayout* side = theme::column({makeLauncher(), {admittedCard, 2}, {rules_, 3}});
-    theme::fill(this, theme::row({{table_, 6}, {side, 5}}));
+    auto* output = new OutputCard;
+    theme::fill(this, theme::row({{theme::column({{table_, 3}, {output, 2}}), 6}, {side, 5}}));
+    connect(&actions, &Actions::launchedChanged, output, &OutputCard::setProgram);
 
     connect(&session.poller(), &MachinePoller::listed, this,
             [this](const std::vector<Program>& programs) {

@@ -9,7 +9,6 @@
 #include "system/self_placement.h"
 
 #include <QPointer>
-#include <sys/wait.h>
 
 namespace coreshield {
 
@@ -118,13 +117,11 @@ void Actions::launch(const QString& commandLine) {
     }
     try {
         const auto [name, words] = Command::parse(commandLine);
-        job_.command = std::make_unique<SuspendedCommand>(
-            words, SuspendedCommand::Setup{SuspendedCommand::Ties::Detached});
+        job_.command = std::make_unique<LaunchedProgram>(name, words);
         // Release gives it this mask back, and the window's own avoids what is watched.
         SelfPlacement().sendHome(job_.command->pid());
         job_.news = tr("%1 now runs on %2.").arg(name, cpusText(session_.selection()));
         admitAfterProtecting({job_.command->pid(), 0, name.toStdString(), session_.selection()});
-        launched_[job_.command->pid()] = name;
     } catch (const std::exception& exception) {
         end(Error::from(exception));
     }
@@ -249,7 +246,10 @@ void Actions::request(ProtectJob job) {
             }
             auto outcome = done.value();
             if (job_.command && outcome.admissions.front().ok()) {
-                outcome.admissions.front() = attempt([this] { job_.command->start(); });
+                outcome.admissions.front() = attempt([this] {
+                    job_.command->start();
+                    Q_EMIT launchedChanged(*launched_.emplace_back(std::move(job_.command)));
+                });
             }
             if (outcome.status) {
                 job_.hasProtected = true;
@@ -277,23 +277,21 @@ void Actions::conclude(const std::optional<Error>& failure) {
 }
 
 void Actions::reap() {
-    std::erase_if(launched_, [this](const auto& program) {
-        if (job_.command && job_.command->pid() == program.first) {
-            return false;
+    for (const auto& program : launched_) {
+        const bool hadEnded = program->waitStatus().has_value();
+        if (program->poll() && program == launched_.back()) {
+            Q_EMIT launchedChanged(*program);
         }
-        int status = 0;
-        const pid_t ended = waitpid(static_cast<pid_t>(program.first), &status, WNOHANG);
-        if (ended > 0 && status == 0) {
+        if (!hadEnded && program->waitStatus() == 0) {
             Q_EMIT succeeded(tr("%1 has finished. Its CPUs stay protected until you release them.")
-                                 .arg(program.second));
-        } else if (ended > 0) {
-            const QString how = WIFEXITED(status) ? tr("exit status %1").arg(WEXITSTATUS(status))
-                                                  : tr("signal %1").arg(WTERMSIG(status));
-            Q_EMIT failed(tr("%1 ended with %2. To see its output, start it in a terminal with "
-                             "core-shieldctl run.")
-                              .arg(program.second, how));
+                                 .arg(program->name()));
+        } else if (!hadEnded && program->waitStatus()) {
+            Q_EMIT failed(tr("%1 ended with %2.").arg(program->name(), program->endText()));
         }
-        return ended != 0;
+    }
+    const LaunchedProgram* latest = launched_.empty() ? nullptr : launched_.back().get();
+    std::erase_if(launched_, [&](const auto& program) {
+        return program.get() != latest && program->isOver();
     });
 }
 

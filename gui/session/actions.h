@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/suspended_command.h"
 #include "gui/models/protection_summary.h"
+#include "gui/session/launched_program.h"
 #include "gui/session/session.h"
 
 class QWidget;
@@ -41,6 +41,8 @@ Q_SIGNALS:
     void began();
     void failed(const QString& explanation);
     void succeeded(const QString& news);
+    /// The program that was started last has begun, printed or ended.
+    void launchedChanged(const coreshield::LaunchedProgram& program);
     /// An intruder that was to be allowed has ended. `program` is its file, if that is known.
     void restartWanted(const QString& name, const QString& program);
 
@@ -51,7 +53,7 @@ private:
         ProtectOptions suggested;
         std::vector<PinnedTask> workloads;
         std::optional<WorkloadName> whole; // The VM, unit or container that the first stands for.
-        std::unique_ptr<SuspendedCommand> command;
+        std::unique_ptr<LaunchedProgram> command;
         QString news;
         bool hasProtected = false;
     };
@@ -70,7 +72,7 @@ private:
     QWidget* window_;
     Job job_;
     std::optional<ProtectionSummary> summary_;
-    std::map<Pid, QString> launched_;
+    std::vector<std::unique_ptr<LaunchedProgram>> launched_; // The latest last.
 };
 
 } // namespace coreshield

@@ -17,7 +17,7 @@ public:
     static constexpr std::size_t mostTracedCpus = 8;
 
     /// What the window is in the middle of. One thing goes at a time.
-    enum class Activity { None, Change, Lab };
+    enum class Activity { None, Change, Lab, Benchmark };
 
     /// Without `cpus` it selects what is protected, or else what it recommends. `workload` is a
     /// process to measure, or 0 for whatever is admitted. `root` is where /sys is found; unlike

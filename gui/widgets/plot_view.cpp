@@ -157,6 +157,7 @@ protected:
                               color);
         }
         drawBars(*painter);
+        drawDots(*painter);
         drawIntruders(*painter);
         drawChanges(*painter);
         if (plot_.cursor) {
@@ -224,6 +225,34 @@ private:
             painter.setPen(QPen(palette().text(), 1.5));
             painter.setBrush(Qt::NoBrush);
             painter.drawEllipse(QPointF(xOf(ring->x()), yOf(ring->y())), 5, 5);
+        }
+    }
+
+    void drawDots(QPainter& painter) const {
+        const double radius = plot_.dots.size() > 300 ? 2 : 3.5;
+        QList<QRectF> written;
+        for (const Plot::Dot& dot : plot_.dots) {
+            const QPointF middle(xOf(dot.at.x()), yOf(dot.at.y()));
+            const bool isRing = dot.shape == Plot::Dot::Shape::Ring;
+            painter.setPen(isRing ? QPen(dot.color, 1.6) : QPen(Qt::NoPen));
+            painter.setBrush(isRing ? QBrush() : QBrush(dot.color));
+            if (dot.shape == Plot::Dot::Shape::Triangle) {
+                painter.drawPolygon(QPolygonF({middle + QPointF(0, -5.5), middle + QPointF(5, 3.5),
+                                               middle + QPointF(-5, 3.5)}));
+            } else {
+                painter.drawEllipse(middle, radius, radius);
+            }
+            if (dot.label.isEmpty()) {
+                continue;
+            }
+            const QRectF box =
+                labelBox(dot.label, middle.x(), middle.y() - 6 - fontMetrics().height(), 0.5);
+            if (std::ranges::none_of(written,
+                                     [&](const QRectF& each) { return each.intersects(box); })) {
+                painter.setPen(palette().color(QPalette::Text));
+                painter.drawText(box, Qt::AlignCenter, dot.label);
+                written.append(box);
+            }
         }
     }
 

@@ -7,7 +7,7 @@
 
 namespace coreshield {
 
-/// Lines or bars, mostly over time, and what is drawn around them.
+/// Lines, bars or dots, mostly over time, and what is drawn around them.
 struct Plot {
     struct Line {
         QColor color;
@@ -19,6 +19,14 @@ struct Plot {
         double value = 0;
         QColor color;
     };
+    struct Dot {
+        enum class Shape { Disc, Ring, Triangle };
+
+        QPointF at;
+        QColor color;
+        Shape shape = Shape::Disc;
+        QString label; // Shown where there is room.
+    };
     struct Tick {
         double value = 0;
         QString label;
@@ -26,13 +34,14 @@ struct Plot {
 
     /// Sets the top, and the ticks, to round figures that hold `highest`.
     void fit(double highest);
-    bool isEmpty() const { return lines.isEmpty() && bars.isEmpty(); }
+    bool isEmpty() const { return lines.isEmpty() && bars.isEmpty() && dots.isEmpty(); }
 
     Span span;
     double top = 1;
     bool logarithmic = false; // With 0 one decade below 1.
     QList<Line> lines;
     QList<Bar> bars;
+    QList<Dot> dots;
     QList<Tick> across;
     QList<Tick> up;
     std::vector<Mark> marks;

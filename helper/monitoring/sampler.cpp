@@ -88,8 +88,8 @@ void Sampler::unsubscribe(const std::string& busName, std::function<void()> done
     }
     afterNextSample(busName, [=, this, done = std::move(done)] {
         subscribers_.remove(busName);
+        done(); // First, since detaching can wait for a CPU that a real-time task holds.
         reconfigure();
-        done();
     });
 }
 

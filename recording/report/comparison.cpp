@@ -15,8 +15,20 @@ struct Measure {
     Value value;
 };
 
-double perTracedSecond(const Interruptions& traced, std::uint64_t amount) {
-    return CpuSample{.intervalNs = traced.intervalNs}.perSecond(amount);
+/// The share of the time in which the workload could run. Nothing is taken from it in the rest.
+double readyShareOf(const CpuSample& all) {
+    const WorkloadTime time = all.workload.value_or(WorkloadTime{});
+    return all.perSecond(time.runNs + time.stolenNs) / 1e9;
+}
+
+double perReadySecond(const CpuSample& all, double perSecond) {
+    return readyShareOf(all) > 0 ? perSecond / readyShareOf(all) : perSecond;
+}
+
+/// Of something that was traced.
+double perTracedSecond(const CpuSample& all, std::uint64_t amount) {
+    const std::uint64_t tracedNs = all.interruptions ? all.interruptions->intervalNs : 0;
+    return perReadySecond(all, CpuSample{.intervalNs = tracedNs}.perSecond(amount));
 }
 
 /// These are the workload's, whichever CPUs it has.
@@ -54,33 +66,37 @@ std::vector<Measure> cpuMeasuresOf(const CpuSample& all) {
     for (const VcpuUsage& vcpu : all.vcpus) {
         exits += vcpu.exitCount();
     }
-    return {{"ownership", translate("report", "Ownership"), all.ownership()},
-            {"stolen_a_second_ns", translate("report", "Stolen time a second"),
-             rate(all.ownership().has_value(), all.workload.value_or(WorkloadTime{}).stolenNs)},
-            {"worst_ns", translate("report", "Worst interruption"),
-             isTraced ? Value(traced.worstNs()) : Value()},
-            {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
-            {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
-            {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
-            {"interruptions_rate", translate("report", "Interruptions a second"),
-             isTraced ? Value(perTracedSecond(traced, traced.lengths.count)) : Value()},
-            {"context_switches_rate", translate("report", "Context switches a second"),
-             rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
-            {"hard_irqs_rate", translate("report", "Hard IRQs a second"), rate(true, all.hardIrqs)},
-            {"soft_irqs_rate", translate("report", "Soft IRQs a second"), rate(true, all.softIrqs)},
-            {"vm_exits_rate", translate("report", "VM exits a second"),
-             all.exitsIntervalNs
-                 ? Value(CpuSample{.intervalNs = *all.exitsIntervalNs}.perSecond(exits))
-                 : Value()},
-            {"steal_a_second_ns", translate("report", "Steal time a second"),
-             all.steal ? Value(all.steal->share() * 1e9) : Value()},
-            {"offline_a_second_ns", translate("report", "Offline time a second"),
-             all.offlineNs ? Value(all.shareOf(*all.offlineNs) * 1e9) : Value()}};
+    return {
+        {"ownership", translate("report", "Ownership"), all.ownership()},
+        {"stolen_a_second_ns", translate("report", "Stolen time a second"),
+         all.ownership() ? Value(perReadySecond(
+                               all, all.perSecond(all.workload.value_or(WorkloadTime{}).stolenNs)))
+                         : Value()},
+        {"worst_ns", translate("report", "Worst interruption"),
+         isTraced ? Value(traced.worstNs()) : Value()},
+        {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
+        {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
+        {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
+        {"interruptions_rate", translate("report", "Interruptions a second"),
+         isTraced ? Value(perTracedSecond(all, traced.lengths.count)) : Value()},
+        {"context_switches_rate", translate("report", "Context switches a second"),
+         rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
+        {"hard_irqs_rate", translate("report", "Hard IRQs a second"), rate(true, all.hardIrqs)},
+        {"soft_irqs_rate", translate("report", "Soft IRQs a second"), rate(true, all.softIrqs)},
+        {"vm_exits_rate", translate("report", "VM exits a second"),
+         all.exitsIntervalNs ? Value(CpuSample{.intervalNs = *all.exitsIntervalNs}.perSecond(exits))
+                             : Value()},
+        {"steal_a_second_ns", translate("report", "Steal time a second"),
+         all.steal ? Value(all.steal->share() * 1e9) : Value()},
+        {"offline_a_second_ns", translate("report", "Offline time a second"),
+         all.offlineNs ? Value(all.shareOf(*all.offlineNs) * 1e9) : Value()}};
 }
 
 std::vector<Measure> measuresOf(const Digest& digest) {
     auto measures = cpuMeasuresOf(digest.merged);
     append(measures, deadlineMeasuresOf(digest));
+    measures.push_back({"ready_share", translate("report", "Workload ready to run"),
+                        digest.merged.ownership() ? Value(readyShareOf(digest.merged)) : Value()});
     return measures;
 }
 
@@ -101,7 +117,7 @@ std::string changeText(const Figure& figure) {
     }
     const auto [low, high] = std::minmax(*figure.before, *figure.after);
     const bool rose = *figure.after > *figure.before;
-    if (figure.id == "ownership") {
+    if (figure.id == "ownership" || figure.id == "ready_share") {
         return low == high ? translate("report", "same")
                            : filled(rose ? translate("report", "%1 points more")
                                          : translate("report", "%1 points less"),
@@ -141,8 +157,7 @@ std::map<std::string, double> sharesOf(const CpuSample& all, bool byCause) {
     };
     if (byCause && all.interruptions) {
         for (const CauseTally& tally : all.interruptions->causes) {
-            shares[tally.cause.label()] +=
-                perTracedSecond(*all.interruptions, tally.lengths.totalNs);
+            shares[tally.cause.label()] += perTracedSecond(all, tally.lengths.totalNs);
         }
         return shares;
     }
@@ -189,19 +204,57 @@ std::vector<Figure> missesOf(const Digest& before, const Digest& after) {
     if (!before.total.deadlines || !after.total.deadlines) {
         return {};
     }
-    const auto ratesOf = [](const Digest& digest, const Deadlines& deadlines) {
+    const auto ratesOf = [](const Deadlines& deadlines) {
         std::map<std::string, double> rates;
         for (const MissTally& tally : deadlines.causes) {
-            rates[tally.part.label()] += perWatchedSecond(digest, tally.misses);
+            rates[tally.part.label()] += static_cast<double>(tally.misses) /
+                                         std::max(static_cast<double>(deadlines.cycles), 1.0);
         }
         return rates;
     };
-    return sideBySide("misses_rate", ratesOf(before, *before.total.deadlines),
-                      ratesOf(after, *after.total.deadlines));
+    return sideBySide("missed_share", ratesOf(*before.total.deadlines),
+                      ratesOf(*after.total.deadlines));
+}
+
+/// The name of the workload's busiest thread.
+std::string workloadOf(const CpuSample& all) {
+    const auto task = std::ranges::find(all.tasks, true, &TaskUsage::workload);
+    return task != all.tasks.end() ? task->name : "";
+}
+
+std::vector<std::string> whyNotComparable(const CpuSample& before, const CpuSample& after) {
+    constexpr double mostFactor = 1.25;
+    if (before.ownership().has_value() != after.ownership().has_value()) {
+        return {
+            translate("report", "Not comparable: only one of the two has a workload that ran.")};
+    }
+    std::vector<std::string> reasons;
+    if (const std::string earlier = workloadOf(before), later = workloadOf(after);
+        earlier != later && !earlier.empty() && !later.empty()) {
+        reasons.push_back(
+            filled(translate("report",
+                             "Perhaps not comparable: the workload was %1 before, and %2 after."),
+                   earlier, later));
+    }
+    if (const auto [less, more] = std::minmax({readyShareOf(before), readyShareOf(after)});
+        more > mostFactor * less) {
+        reasons.push_back(filled(
+            before.interruptions && after.interruptions
+                ? translate("report", "The workload was ready to run for %1 of the time before, "
+                                      "and %2 after. Stolen time and "
+                                      "interruptions allow for that, but the counts of switches "
+                                      "and IRQs are not comparable.")
+                : translate("report",
+                            "The workload was ready to run for %1 of the time before, and %2 "
+                            "after. Ownership and "
+                            "stolen time allow for that, but the other rows are not comparable."),
+            formatShare(readyShareOf(before)), formatShare(readyShareOf(after))));
+    }
+    return reasons;
 }
 
 std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after) {
-    std::vector<std::string> caveats;
+    std::vector<std::string> caveats = whyNotComparable(before.merged, after.merged);
     for (const std::string& caveat : before.caveats()) {
         caveats.push_back(filled(translate("report", "Before: %1"), caveat));
     }
@@ -226,9 +279,7 @@ std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after
                    formatDuration(earlier->deadlineNs), formatDuration(later->deadlineNs)));
     }
     const auto often = [](const CpuSample& all) {
-        return all.interruptions
-                   ? perTracedSecond(*all.interruptions, all.interruptions->lengths.count)
-                   : 0;
+        return all.interruptions ? perTracedSecond(all, all.interruptions->lengths.count) : 0;
     };
     if (often(before.merged) > 0 && often(after.merged) > 1.5 * often(before.merged) &&
         after.merged.ownership() > before.merged.ownership()) {
@@ -261,7 +312,7 @@ html::Rows Comparison::causeRows() const {
 }
 
 html::Rows Comparison::missRows() const {
-    return rowsOf(translate("report", "Misses a second, by main cause"), misses);
+    return rowsOf(translate("report", "Cycles missed, by main cause"), misses);
 }
 
 html::Rows figureRowsOf(const Digest& digest) {

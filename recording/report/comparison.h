@@ -8,7 +8,8 @@ namespace coreshield::report {
 
 using recording::Digest;
 
-/// Rates are per second and CPU, so that recordings of any length and width compare.
+/// Rates are per second and CPU, so that recordings of any length and width compare. What is
+/// taken from the workload is per second in which that could run.
 struct Figure {
     static void fields(auto& self, auto&& visit) {
         visit("id", self.id);

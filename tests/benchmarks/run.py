@@ -15,15 +15,15 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from bench import (deadlines, guest, hooks, loops, machine_code, recordings, service, stage,  # noqa: E402
-                   window)
+from bench import (deadlines, guest, hooks, hyperfine, loops, machine_code, recordings,  # noqa: E402
+                   service, stage, window)
 
 NATIVE = {"events": hooks.compare_events, "syscalls": hooks.compare_system_calls,
           "deadlines": deadlines.compare, "helper": service.compare, "growth": service.compare_sizes,
           "window": window.compare, "probe": loops.compare_probe,
           "hypercalls": loops.compare_injector, "options": machine_code.compare_options,
-          "compilers": machine_code.compare_compilers}
-USUAL = NATIVE | {"guest": guest.count}
+          "compilers": machine_code.compare_compilers, "hyperfine": hyperfine.compare}
+USUAL = NATIVE | {"guest": guest.count, "spreads": guest.compare_spreads}
 PARTS = USUAL | {"recordings": recordings.compare, "listings": machine_code.print_listings}
 INSIDE = "CORE_SHIELD_BENCHMARK_NAMESPACE"
 
@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help=f"any of {', '.join(PARTS)}; native is those before guest "
-                             "(default: native guest)")
+                             "(default: native guest spreads)")
     options = parser.parse_args()
     options.parts = [part for word in options.parts or USUAL
                      for part in (NATIVE if word == "native" else [word])]

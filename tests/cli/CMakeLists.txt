@@ -1,4 +1,4 @@
-foreach(name IN ITEMS command_line files recordings)
+foreach(name IN ITEMS bench command_line files recordings)
     add_native_test(${name} COMMAND ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py
                     INPUTS test_${name}.py core-shieldctl core-shield)
 endforeach()

@@ -197,6 +197,8 @@ class Faults(InAFolder):
             ["core-shieldctl", "report", short, "--html", "page", "--csv", "table", "--perfetto", "trace"],
             ["core-shieldctl", "compare", short, short, "--html", "page"],
             ["core-shield", LAB, "--duration", "0.01", "--screenshot", f"{self.folder}/picture"],
+            ["core-shieldctl", "bench", "--no-protect", "--cpus", CPU, "-Nr1", "--export-csv", "runs",
+             "true"],
             ["core-shieldctl", "doctor", "--root", "../machine", "--capture", "capture"],
         ]
         if os.uname().machine == "x86_64":

@@ -49,6 +49,7 @@ set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer test_walkthroughs.Benchmark
     test_misses.Causes.test_lock_whose_holder_is_preempted_on_an_unwatched_cpu
+    test_bench.Bench.test_exactly_the_runs_with_noise_are_marked_named_and_repeated
     test_repair.Repair.test_slice_that_was_stopped_is_made_anew
     test_real_time.Spinner.test_machine_does_not_hang)
 set(services test_services.Services test_services.Run test_services.Bus)
@@ -70,6 +71,9 @@ add_boot(6.12 plain tracing full ${tracing} test_scenarios test_undo)
 foreach(kernel IN ITEMS 6.1 6.12 7.3)
     add_boot(${kernel} plain misses full test_misses.Causes)
     add_boot(${kernel} plain deadlines full test_deadlines ${window}.test_explains_misses)
+endforeach()
+foreach(kernel IN ITEMS 6.1 7.3)
+    add_boot(${kernel} plain bench full test_bench.Bench ${window}.test_benchmarks_and_shows_output)
 endforeach()
 add_boot(7.3 testing peers full test_misses.Peers test_xruns)
 foreach(kernel IN ITEMS 6.1 6.12)

@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fcntl.h>
 #include <netinet/in.h>
+#include <random>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -205,6 +207,34 @@ int subscribeDeafly(const Arguments& /*none*/) {
     return 0;
 }
 
+/// work MS: ends when it has had that much CPU time. The emulator runs all CPUs on one thread, so a
+/// fixed number of steps would take longer whenever another CPU is busy.
+int work(const Arguments& arguments) {
+    while (threadCpuNs() < std::stoul(arguments.at(0)) * 1'000'000) {
+        spinBriefly();
+    }
+    return 0;
+}
+
+/// on-call FIFO: takes that file's name, and spins once soon after each line that comes.
+int spinOnCall(const Arguments& arguments) {
+    const FileDescriptor calls(open(arguments.at(0).c_str(), O_RDWR));
+    prctl(PR_SET_NAME, Path(arguments[0]).filename().c_str());
+    for (char byte = 0; read(calls.get(), &byte, 1) == 1; spinFor(100ms)) {
+        std::this_thread::sleep_for(150ms);
+    }
+    return 1;
+}
+
+/// bursts SEED: in each second of the clock it spins or rests, as the seed has it.
+[[noreturn]] int burstAtRandom(const Arguments& arguments) {
+    const std::uint64_t seed = std::stoul(arguments.at(0));
+    while (true) {
+        const bool spins = std::mt19937_64(seed + (monotonicNs() / 1'000'000'000))() % 2 == 0;
+        spins ? spinFor(50ms) : std::this_thread::sleep_for(50ms);
+    }
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -215,6 +245,9 @@ int main(int argc, char** argv) {
                                                                  {"datagrams", sendDatagrams},
                                                                  {"pair", startPair},
                                                                  {"burst", burst},
+                                                                 {"bursts", burstAtRandom},
+                                                                 {"on-call", spinOnCall},
+                                                                 {"work", work},
                                                                  {"shootdown", shootDown},
                                                                  {"blink", blink},
                                                                  {"storm", askWithoutEnd},

@@ -16,7 +16,9 @@
 
 #include <QComboBox>
 #include <QMenu>
+#include <QPlainTextEdit>
 #include <QProgressBar>
+#include <QSpinBox>
 #include <QThread>
 #include <ranges>
 
@@ -241,6 +243,34 @@ private Q_SLOTS:
         QVERIFY2(app.pane("explained").contains("readShared"), qPrintable(app.pane("explained")));
         QCOMPARE(agent.prompts(), 1);
         QVERIFY(pictureOf(app.window).save("/tmp/window-misses.png"));
+    }
+
+    void benchmarksAndShowsOutput() {
+        Agent agent;
+        const Load rival("taskset -c 3 guest-load bursts 1");
+        App app({3});
+        App::press(Qt::Key_B, Qt::ControlModifier);
+        app.find<QLineEdit>("bench-command")->setText("guest-load work 300");
+        app.find<QSpinBox>("bench-runs")->setValue(8);
+        app.find<QComboBox>("bench-mode")->setCurrentText("Protected and unprotected");
+        app.click("bench-start");
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(app.can("bench-export"));
+        QCOMPARE(app.banner("bench-failure"), "");
+        QVERIFY(app.pane("bench-summary").startsWith("With protection, the standard deviation"));
+        QVERIFY(contains(app.find<PlotView>("runs")->plot().dots, "guest-load", &Plot::Dot::label));
+        QVERIFY(statusFromKernel().cpus.empty() && agent.prompts() == 1);
+        QVERIFY(pictureOf(*app.find("benchmark")).save("/tmp/window-benchmark.png"));
+
+        app.click("bench-close");
+        app.activate();
+        app.click("go-workloads");
+        app.find<QLineEdit>("command")->setText("sh -c 'echo result; echo trouble >&2; exit 3'");
+        app.click("start");
+        EVENTUALLY(app.label("launched-state") == "Ended with exit status 3" &&
+                   app.find<QPlainTextEdit>("launched-output")->toPlainText() == "result\ntrouble");
+        QVERIFY(pictureOf(app.window).save("/tmp/window-output.png"));
     }
 
     void aLatePasswordUndoesNoLaterChoice() {

@@ -15,6 +15,7 @@
 #include <QProcess>
 #include <QScrollBar>
 #include <QSignalSpy>
+#include <QSpinBox>
 
 using namespace coreshield;
 
@@ -40,6 +41,47 @@ private Q_SLOTS:
     void initTestCase() {
         installTranslations();
         hybrid_.addHybrid();
+    }
+
+    void benchmarkDrawsEachRunAndCanBeCancelled() {
+        App app(
+            {kernel().affinityOf(static_cast<Pid>(getppid())).value_or(CpuSet{0}).list().back()});
+        EVENTUALLY(!app.session.obstacle().isEmpty());
+        App::press(Qt::Key_B, Qt::ControlModifier);
+        QVERIFY(!app.can("bench-start") && !app.can("bench-export"));
+        app.find<QLineEdit>("bench-command")->setText("sleep 0.01");
+        app.find<QLineEdit>("bench-other")->setText("sleep 0.02 # <b>");
+        app.find<QSpinBox>("bench-runs")->setValue(5);
+        app.click("bench-start");
+        EVENTUALLY(app.can("bench-export"));
+        QCOMPARE(app.find<PlotView>("runs")->plot().dots.size(), 10);
+        QVERIFY(app.pane("bench-summary").contains("sleep 0.02 # <b>\nAll runs (5)"));
+
+        app.find<QLineEdit>("bench-command")->setText("sleep 600");
+        app.click("bench-start");
+        EVENTUALLY(app.label("bench-progress").startsWith("Measuring"));
+        app.click("bench-start");
+        EVENTUALLY(app.banner("bench-failure").startsWith("The benchmark was cancelled") &&
+                   app.session.isIdle());
+    }
+
+    void startedProgramShowsItsOutputAndOutlivesItsReader() {
+        LaunchedProgram talker(
+            "sh", {"sh", "-c", R"(seq 999; printf '\033[1m10%%\r\001done\n' >&2; exit 3)"});
+        talker.start();
+        EVENTUALLY((talker.poll(), talker.isOver()));
+        talker.poll();
+        QCOMPARE(talker.lastLines().size(), LaunchedProgram::linesKept);
+        QCOMPARE(talker.lastLines().last(2), QStringList({"999", "\\x01done"}));
+        QCOMPARE(talker.endText(), "exit status 3");
+
+        auto orphan =
+            std::make_unique<LaunchedProgram>("seq", std::vector<std::string>{"seq", "999999"});
+        const auto pid = static_cast<pid_t>(orphan->pid());
+        orphan->start();
+        orphan.reset();
+        int status = -1;
+        QVERIFY(waitpid(pid, &status, 0) == pid && status == 0);
     }
 
     void everyPageFitsAProjectorAndSaysWhatIsMissing() {

@@ -430,6 +430,26 @@ private Q_SLOTS:
         QCOMPARE(row(comparison.causeRows(), "hog"), Row({"hog", "3.50 ms", "0 ns", "gone"}));
     }
 
+    void idleTimeDilutesNoComparison() {
+        const Path other = folder_.path() / "idle.csrec";
+        MadeUpRecording{.spikeSample = 99}.write(file_);
+        MadeUpRecording{.spikeSample = 99, .idleFromSample = 20}.write(other);
+        const auto comparison =
+            report::Comparison::of(Digest(file_.native() + "@0-2"), Digest(other));
+        for (const char* id : {"stolen_a_second_ns", "interruptions_rate"}) {
+            const report::Figure& figure =
+                *std::ranges::find(comparison.figures, id, &report::Figure::id);
+            QCOMPARE(figure.after.value_or(0), figure.before.value_or(1));
+        }
+        QCOMPARE(comparison.causes.at(0).after.value_or(0),
+                 comparison.causes[0].before.value_or(1));
+        QVERIFY(comparison.caveats.at(0).starts_with(
+            "The workload was ready to run for 100.00% of the time before, and 50.00% after."));
+        QVERIFY(report::Comparison::of(Digest(file_), Digest(other.native() + "@2-4"))
+                    .caveats.at(0)
+                    .starts_with("Not comparable"));
+    }
+
     void missesAreInEachReport() {
         MadeUpRecording{.hasDeadline = true}.write(file_);
         const Digest digest(file_);
@@ -445,7 +465,8 @@ private Q_SLOTS:
         const auto comparison = report::Comparison::of(Digest(file_.native() + "@1-2"),
                                                        Digest(file_.native() + "@2-4"));
         using Row = std::vector<std::string>;
-        QVERIFY(contains(comparison.missRows(), Row({"Lock, let go by hog", "1.0", "0", "gone"})));
+        QVERIFY(contains(comparison.missRows(),
+                         Row({"Lock, let go by hog", "0.10%", "0.00%", "gone"})));
         QVERIFY(contains(comparison.figureRows(),
                          Row({"Cycles that missed the deadline", "0.20%", "0.10%", "2.0× less"})));
     }

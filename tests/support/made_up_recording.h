@@ -54,6 +54,14 @@ struct MadeUpRecording {
                     .workload = WorkloadTime{},
                     .offlineNs = periodNs};
         }
+        if (index >= idleFromSample) {
+            return {.cpu = number,
+                    .intervalNs = periodNs,
+                    .contextSwitches = 0,
+                    .time = TimeSplit{.idleNs = periodNs},
+                    .workload = WorkloadTime{},
+                    .interruptions = Interruptions{.intervalNs = periodNs}};
+        }
         const std::uint64_t fromNs = startNs + (index * periodNs);
         const auto length = [this](std::uint64_t leastNs) {
             return leastNs + (dice() % (4 * leastNs));
@@ -169,6 +177,7 @@ struct MadeUpRecording {
     std::uint64_t spikeSample = 12; // On the last CPU, a task takes spikeNs.
     std::string name = "hog";       // Of that task, and wherever else a stranger chooses the text.
     std::uint64_t offlineFromSample = UINT64_MAX;
+    std::uint64_t idleFromSample = UINT64_MAX;
     bool hasDeadline = false;
     std::mt19937_64 dice{1};
     std::string told; // By the recorder.

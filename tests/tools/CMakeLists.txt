@@ -1,3 +1,4 @@
+add_unit_test(tst_bench coreshield_tools)
 add_unit_test(tst_campaign coreshield_tools)
 add_unit_test(tst_doctor coreshield_tools)
 add_unit_test(tst_lab coreshield_tools)

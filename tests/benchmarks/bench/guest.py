@@ -10,3 +10,8 @@ def count(_rounds: int, _cpu: int) -> None:
         print()
         subprocess.run([ROOT / "tests/guest/boot.py", "--kernel", kernel, "--profile", "isolcpus",
                         "--name", "benchmark", "--test", "test_lightness"], check=True)
+
+
+def compare_spreads(_rounds: int, _cpu: int) -> None:
+    subprocess.run([ROOT / "tests/guest/boot.py", "--kernel", "7.3", "--name", "spreads",
+                    "--test", "test_bench.BesideHyperfine"], check=True)

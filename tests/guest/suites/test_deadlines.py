@@ -128,7 +128,7 @@ class Workloads(LoopCase):
         monitor = Monitor(self, "--cpus 3 --workload 1 --deadline 1s")
         self.assertIn("sched_waking", hooks())
         monitor.stop()
-        self.assertEqual(kernel.bpf_links(helper_pid()), links)
+        wait_for(lambda: kernel.bpf_links(helper_pid()) == links, "the programs to be detached")
 
 
 class Marks(LoopCase):

@@ -38,8 +38,9 @@ class Causes(LoopCase):
     def test_lock_whose_holder_is_preempted_on_an_unwatched_cpu(self):
         misses = self.assertExplains(f"guest-loop inversion {SECONDS}", "lock", "holder")
         held_up = [main_part(miss)["holder_delays"][0] for miss in misses]
-        self.assertGreaterEqual([(each["cause"], each["name"]) for each in held_up].count(("task", "hog")),
-                                0.95 * len(misses), held_up)
+        self.assertGreaterEqual([(each["cause"], each["name"]) for each in held_up].count(("own-thread",
+                                                                                           "hog")),
+                                0.95 * len(misses), held_up[:2])
 
     def test_page_faults(self):
         self.assertExplains(f"guest-loop faults {SECONDS}", "page-fault")

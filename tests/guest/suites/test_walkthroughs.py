@@ -60,6 +60,9 @@ class Benchmark(Walkthrough):
 
     def test_in_a_terminal(self):
         self.assertIn("nohz_full", run(self.commands("Check the machine"), users.remote("alice")).stdout)
+        terminal = users.Terminal(self.commands("Time a command"), users.remote("alice")).answer("alice\n")
+        self.assertEqual((terminal.finish(), "CPU 3, protected" in terminal.screen), (0, True),
+                         terminal.screen)
         self.with_password("Run the benchmark")
         self.assertRegex(self.with_password("Measure the noise"),
                          r"(?s)longest.*stolen.*switches.*Within budget")

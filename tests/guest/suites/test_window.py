@@ -57,6 +57,9 @@ class Window(WindowCase):
     def test_explains_misses(self):
         self.qt_test("explainsMisses", users.local("alice"))
 
+    def test_benchmarks_and_shows_output(self):
+        self.qt_test("benchmarksAndShowsOutput", users.local("alice"))
+
     def test_late_password_undoes_no_later_choice(self):
         self.qt_test("aLatePasswordUndoesNoLaterChoice", users.local("alice"))
 

@@ -1,0 +1,16 @@
+// Why a command ended a benchmark, in words.
+#pragma once
+
+#include "tools/bench/runner.h"
+
+namespace coreshield::bench {
+
+enum class Role { Command, MayFail, Preparation, Shell };
+
+/// Throws if it failed, in a way that its role does not allow.
+void requireSuccess(const Timing& timing, const std::string& name, Role role);
+Error timeoutOf(const std::string& name, std::uint64_t limitNs, bool wasChosen);
+/// `name` is empty if nothing was running.
+std::string cancellationOf(const std::string& name, std::uint64_t runningNs);
+
+} // namespace coreshield::bench
