@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/fields.h"
+#include "base/rows.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -123,14 +124,19 @@ public:
             return exitDone;
         }
         try {
-            app_.parse(argc, argv);
+            parseAsTyped({argv + std::min(argc, 1), argv + argc});
         } catch (const CLI::Success& request) {
             std::ostringstream text;
             app_.exit(request, text);
             console::print("{}", text.str());
             return exitDone;
         } catch (const CLI::ParseError& error) {
-            throw Error(ErrorKind::InvalidArgument, "{}. See --help.", printable(error.what()));
+            const bool isStray = app_.got_subcommand("bench") && error.get_name() == "ExtrasError";
+            throw Error(ErrorKind::InvalidArgument, "{}. {}", printable(error.what()),
+                        isStray
+                            ? "Put a command in quotes together with its arguments. --help lists "
+                              "which of hyperfine's options there are."
+                            : "See --help.");
         }
         if (chosen_ == nullptr) {
             console::print(stderr, "{}", app_.help());
@@ -140,6 +146,25 @@ public:
     }
 
 private:
+    /// CLI11 would take a command's word in brackets for a list, and split it. So such a word
+    /// passes with a NUL behind it, which no argument can have.
+    void parseAsTyped(std::vector<std::string> words) {
+        for (std::string& word : words) {
+            word.append(word.starts_with('[') ? 1 : 0, '\0');
+        }
+        for (std::vector<CLI::App*> apps{&app_}; !apps.empty();) {
+            CLI::App* app = apps.back();
+            apps.pop_back();
+            append(apps, app->get_subcommands([](CLI::App*) { return true; }));
+            for (CLI::Option* option : app->get_options([](CLI::Option*) { return true; })) {
+                option->transform(
+                    [](const std::string& word) { return word.substr(0, word.find('\0')); });
+            }
+        }
+        std::ranges::reverse(words);
+        app_.parse(words);
+    }
+
     /// The innermost command is called back first.
     CLI::App& add(const char* name, Command command, const char* summary,
                   CLI::App* parent = nullptr) {
@@ -259,6 +284,10 @@ private:
                         "A name for the next command that has none")
             ->type_name("NAME")
             ->allow_extra_args(false);
+        bench.add_option("-s,--setup", plan.setup, "Run this once at first, on another CPU")
+            ->type_name("CMD");
+        bench.add_option("-c,--cleanup", plan.cleanup, "Run this once at the end")
+            ->type_name("CMD");
         CLI::Option* shell =
             bench.add_option("-S,--shell", plan.shell, "The shell, or none (default: sh)")
                 ->type_name("SHELL");

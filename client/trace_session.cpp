@@ -46,8 +46,14 @@ TraceSession::TraceSession(Client& client) : client_(client) {
          .helperLeft = [state = state_] { state->endEarly("The helper stopped meanwhile."); }});
 }
 
-std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options) {
-    status_ = client_.await<Status>(&Client::trace, cpus, workload, options, Prompt::IfNeeded);
+std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options,
+                                      const std::function<void()>& checkpoint) {
+    const auto wait = [&] {
+        client_.pump(samplePeriod);
+        checkpoint();
+    };
+    status_ =
+        client_.awaitWith<Status>(wait, &Client::trace, cpus, workload, options, Prompt::IfNeeded);
     state_->isLive = true;
     requireFeature(status_, feature::monitor);
     if (options.cycles && options.cycles->deadlineNs != 0) {

@@ -10,8 +10,11 @@ class TraceSession {
 public:
     explicit TraceSession(Client& client);
 
-    /// Throws if the CPUs cannot be traced. Returns what the trace will lack.
-    std::vector<Note> start(const CpuSet& cpus, Pid workload, TraceOptions options);
+    /// Throws if the CPUs cannot be traced. Returns what the trace will lack. `checkpoint` is
+    /// called while it waits, and can throw to give up.
+    std::vector<Note> start(
+        const CpuSet& cpus, Pid workload, TraceOptions options,
+        const std::function<void()>& checkpoint = [] {});
     /// Takes in what has come. Returns early if `wakeFd` becomes readable.
     void pump(int wakeFd = -1);
     /// Takes in a last sample, up to this moment.

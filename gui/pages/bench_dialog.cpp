@@ -9,7 +9,7 @@
 #include "tools/bench/summary.h"
 
 #include <QComboBox>
-#include <QFormLayout>
+#include <QGridLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QProgressBar>
@@ -54,7 +54,7 @@ BenchDialog::BenchDialog(Session& session, QWidget* parent)
                                theme::row({progress_, {}, export_, close})}),
                 QMargins() + (theme::spacing + 2));
     start_->setDefault(true);
-    resize(fontMetrics().averageCharWidth() * 130, fontMetrics().height() * 44);
+    resize(fontMetrics().averageCharWidth() * 150, fontMetrics().height() * 47);
 
     connect(close, &QPushButton::clicked, this, &BenchDialog::reject);
     connect(start_, &QPushButton::clicked, this, &BenchDialog::startOrCancel);
@@ -81,17 +81,22 @@ QLayout* BenchDialog::makeForm() {
     runs_->setSpecialValueText(tr("Automatic"));
     warmup_->setMaximum(999);
     mode_->addItems({tr("Protected"), tr("Protected and unprotected"), tr("Not protected")});
-    auto* form = new QFormLayout;
+    runs_->setMinimumWidth(fontMetrics().horizontalAdvance(runs_->specialValueText()) + 40);
+    auto* form = new QGridLayout;
     form->setSpacing(6);
-    form->addRow(tr("&Command"), first_);
-    form->addRow(tr("Compare &with"), second_);
-    form->addRow(labelFor(runs_, tr("&Runs")), theme::row({runs_,
-                                                           labelFor(warmup_, tr("Warm-&up")),
-                                                           warmup_,
-                                                           labelFor(mode_, tr("C&ore")),
-                                                           mode_,
-                                                           {},
-                                                           start_}));
+    form->addWidget(labelFor(first_, tr("&Command")), 0, 0);
+    form->addWidget(first_, 0, 1);
+    form->addWidget(labelFor(second_, tr("Compare &with")), 1, 0);
+    form->addWidget(second_, 1, 1);
+    form->addWidget(labelFor(runs_, tr("&Runs")), 2, 0);
+    form->addLayout(theme::row({runs_,
+                                labelFor(warmup_, tr("Warm-&up")),
+                                warmup_,
+                                labelFor(mode_, tr("C&ore")),
+                                mode_,
+                                {},
+                                start_}),
+                    2, 1);
     return form;
 }
 
@@ -141,6 +146,7 @@ void BenchDialog::refresh() {
 void BenchDialog::showResults() {
     const bench::Results& results = runner_.results();
     QList<TextPane::Paragraph> text;
+    QList<TextPane::Paragraph> remarks; // After all the figures.
     for (const std::string& conclusion :
          runner_.isRunning() ? std::vector<std::string>{} : conclusionsOf(results)) {
         text.append({theme::Text::Heading, qt(conclusion)});
@@ -158,9 +164,11 @@ void BenchDialog::showResults() {
                      .arg(qt(row[0]), qt(row[1]), qt(row[2]), qt(row[3]), qt(row[4]), qt(row[5])),
                  true});
         }
-        for (const std::string& remark :
-             runner_.isRunning() ? std::vector<std::string>{} : remarksOn(series)) {
-            text.append({theme::Text::Secondary, qt(remark), true});
+        if (!runner_.isRunning()) {
+            remarks.append({theme::Text::Body, tr("About %1").arg(qt(series.name))});
+            for (const std::string& remark : remarksOn(series)) {
+                remarks.append({theme::Text::Secondary, qt(remark), true});
+            }
         }
     }
     if (!results.isEmpty()) {
@@ -172,7 +180,7 @@ void BenchDialog::showResults() {
                      tr("The command runs again and again, as you. A run that lost time to "
                         "something else is marked with its cause, and made again.")});
     }
-    summary_->setParagraphs(text);
+    summary_->setParagraphs(text + remarks);
     dots_->setResults(results);
     refresh();
 }

@@ -26,6 +26,7 @@ LaunchedProgram::LaunchedProgram(QString name, std::vector<std::string> words)
     toWindow_.writer = {};
     fcntl(toWindow_.reader.get(), F_SETFL, O_NONBLOCK);
     fcntl(toWindow_.reader.get(), F_SETPIPE_SZ, pipeBytes);
+    QObject::connect(&readable_, &QSocketNotifier::activated, &readable_, [this] { takeOutput(); });
 }
 
 void LaunchedProgram::start() {
@@ -43,11 +44,17 @@ bool LaunchedProgram::poll() {
     waitStatus_ = hasEnded ? status : waitStatus_;
     relayHasEnded_ =
         relayHasEnded_ || waitpid(static_cast<pid_t>(relay_.pid()), nullptr, WNOHANG) != 0;
+    takeOutput();
+    return std::exchange(hasPrinted_, false) || hasEnded;
+}
+
+void LaunchedProgram::takeOutput() {
     static std::array<char, pipeBytes> buffer;
     const ssize_t bytes = read(toWindow_.reader.get(), buffer.data(), buffer.size());
+    readable_.setEnabled(bytes != 0);
+    hasPrinted_ = hasPrinted_ || bytes > 0;
     tail_.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)));
     tail_.erase(0, tail_.size() - std::min(tail_.size(), bytesKept));
-    return hasEnded || bytes > 0;
 }
 
 /// As a terminal would leave them: without colours, and with only the last state of a progress bar.

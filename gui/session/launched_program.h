@@ -2,6 +2,7 @@
 
 #include "client/suspended_command.h"
 
+#include <QSocketNotifier>
 #include <QStringList>
 
 namespace coreshield {
@@ -17,7 +18,7 @@ public:
     Pid pid() const { return command_.pid(); }
     const QString& name() const { return name_; }
     void start();
-    /// Takes in its output and its end. Says whether there was news.
+    /// Takes in its end. Says whether that has come, or more output, since the last call.
     bool poll();
 
     /// Of standard output and standard error, safe to show.
@@ -30,12 +31,16 @@ public:
     bool isOver() const { return waitStatus_ && relayHasEnded_; }
 
 private:
+    void takeOutput();
+
     QString name_;
     Pipe toRelay_ = Pipe::open();
     Pipe toWindow_ = Pipe::open();
     SuspendedCommand relay_;
     SuspendedCommand command_;
+    QSocketNotifier readable_{toWindow_.reader.get(), QSocketNotifier::Read};
     std::string tail_;
+    bool hasPrinted_ = false;
     std::optional<int> waitStatus_;
     bool relayHasEnded_ = false;
 };

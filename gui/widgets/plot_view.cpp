@@ -11,6 +11,7 @@
 #include <QMouseEvent>
 #include <QValueAxis>
 #include <cmath>
+#include <map>
 #include <ranges>
 
 namespace coreshield {
@@ -230,7 +231,9 @@ private:
 
     void drawDots(QPainter& painter) const {
         const double radius = plot_.dots.size() > 300 ? 2 : 3.5;
-        QList<QRectF> written;
+        constexpr int mostLabels = 40;
+        QList<QRectF> taken;
+        std::multimap<double, const Plot::Dot*> labelled; // The highest first.
         for (const Plot::Dot& dot : plot_.dots) {
             const QPointF middle(xOf(dot.at.x()), yOf(dot.at.y()));
             const bool isRing = dot.shape == Plot::Dot::Shape::Ring;
@@ -242,16 +245,21 @@ private:
             } else {
                 painter.drawEllipse(middle, radius, radius);
             }
-            if (dot.label.isEmpty()) {
-                continue;
+            taken.append(QRectF(middle - QPointF(3, 3), QSizeF(6, 6)));
+            if (!dot.label.isEmpty()) {
+                labelled.emplace(middle.y(), &dot);
             }
-            const QRectF box =
-                labelBox(dot.label, middle.x(), middle.y() - 6 - fontMetrics().height(), 0.5);
-            if (std::ranges::none_of(written,
-                                     [&](const QRectF& each) { return each.intersects(box); })) {
-                painter.setPen(palette().color(QPalette::Text));
-                painter.drawText(box, Qt::AlignCenter, dot.label);
-                written.append(box);
+        }
+        painter.setPen(palette().color(QPalette::Text));
+        for (const auto& [y, dot] : labelled | std::views::take(mostLabels)) {
+            for (const double top : {y - 6 - fontMetrics().height(), y + 6}) {
+                const QRectF box = labelBox(dot->label, xOf(dot->at.x()), top, 0.5);
+                if (std::ranges::none_of(
+                        taken, [&](const QRectF& each) { return each.intersects(box); })) {
+                    painter.drawText(box, Qt::AlignCenter, dot->label);
+                    taken.append(box);
+                    break;
+                }
             }
         }
     }

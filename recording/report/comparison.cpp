@@ -21,6 +21,18 @@ double readyShareOf(const CpuSample& all) {
     return all.perSecond(time.runNs + time.stolenNs) / 1e9;
 }
 
+/// Noise lengthens the time in which a periodic loop is ready, and leaves its run time as it is.
+bool wereUnequallyBusy(const CpuSample& one, const CpuSample& other) {
+    const auto differ = [&](const auto& shareOf) {
+        constexpr double mostFactor = 1.25;
+        const auto [less, more] = std::minmax({shareOf(one), shareOf(other)});
+        return more > mostFactor * less;
+    };
+    return differ(readyShareOf) && differ([](const CpuSample& all) {
+               return all.perSecond(all.workload.value_or(WorkloadTime{}).runNs);
+           });
+}
+
 double perReadySecond(const CpuSample& all, double perSecond) {
     return readyShareOf(all) > 0 ? perSecond / readyShareOf(all) : perSecond;
 }
@@ -68,7 +80,7 @@ std::vector<Measure> cpuMeasuresOf(const CpuSample& all) {
     }
     return {
         {"ownership", translate("report", "Ownership"), all.ownership()},
-        {"stolen_a_second_ns", translate("report", "Stolen time a second"),
+        {"stolen_a_second_ns", translate("report", "Stolen time per second ready to run"),
          all.ownership() ? Value(perReadySecond(
                                all, all.perSecond(all.workload.value_or(WorkloadTime{}).stolenNs)))
                          : Value()},
@@ -77,7 +89,7 @@ std::vector<Measure> cpuMeasuresOf(const CpuSample& all) {
         {"p999_ns", translate("report", "Interruptions, p99.9"), length(traced.lengths.p999Ns)},
         {"p99_ns", translate("report", "Interruptions, p99"), length(traced.lengths.p99Ns)},
         {"p50_ns", translate("report", "Interruptions, p50"), length(traced.lengths.p50Ns)},
-        {"interruptions_rate", translate("report", "Interruptions a second"),
+        {"interruptions_rate", translate("report", "Interruptions per second ready to run"),
          isTraced ? Value(perTracedSecond(all, traced.lengths.count)) : Value()},
         {"context_switches_rate", translate("report", "Context switches a second"),
          rate(all.contextSwitches.has_value(), all.contextSwitches.value_or(0))},
@@ -197,6 +209,9 @@ std::vector<Figure> causesOf(const CpuSample& before, const CpuSample& after) {
         return {};
     }
     const bool byCause = before.interruptions && after.interruptions;
+    if (!byCause && before.ownership() && after.ownership() && wereUnequallyBusy(before, after)) {
+        return {}; // Other tasks also ran while the workload slept.
+    }
     return sideBySide("taken_a_second_ns", sharesOf(before, byCause), sharesOf(after, byCause));
 }
 
@@ -223,7 +238,6 @@ std::string workloadOf(const CpuSample& all) {
 }
 
 std::vector<std::string> whyNotComparable(const CpuSample& before, const CpuSample& after) {
-    constexpr double mostFactor = 1.25;
     if (before.ownership().has_value() != after.ownership().has_value()) {
         return {
             translate("report", "Not comparable: only one of the two has a workload that ran.")};
@@ -236,19 +250,17 @@ std::vector<std::string> whyNotComparable(const CpuSample& before, const CpuSamp
                              "Perhaps not comparable: the workload was %1 before, and %2 after."),
                    earlier, later));
     }
-    if (const auto [less, more] = std::minmax({readyShareOf(before), readyShareOf(after)});
-        more > mostFactor * less) {
+    if (wereUnequallyBusy(before, after)) {
         reasons.push_back(filled(
-            before.interruptions && after.interruptions
-                ? translate("report", "The workload was ready to run for %1 of the time before, "
-                                      "and %2 after. Stolen time and "
-                                      "interruptions allow for that, but the counts of switches "
-                                      "and IRQs are not comparable.")
-                : translate("report",
-                            "The workload was ready to run for %1 of the time before, and %2 "
-                            "after. Ownership and "
-                            "stolen time allow for that, but the other rows are not comparable."),
+            translate("report",
+                      "The workload was ready to run for %1 of the time before, and %2 after. So "
+                      "the counts of switches and IRQs are not comparable."),
             formatShare(readyShareOf(before)), formatShare(readyShareOf(after))));
+        if (!before.interruptions || !after.interruptions) {
+            reasons.push_back(
+                translate("report", "Nor are the times of other tasks, which are left out. Record "
+                                    "with --interruptions to compare causes."));
+        }
     }
     return reasons;
 }
@@ -294,7 +306,9 @@ std::vector<std::string> caveatsOfBoth(const Digest& before, const Digest& after
 Comparison Comparison::of(const Digest& before, const Digest& after) {
     Comparison comparison{.causes = causesOf(before.merged, after.merged),
                           .misses = missesOf(before, after),
-                          .caveats = caveatsOfBoth(before, after)};
+                          .caveats = caveatsOfBoth(before, after),
+                          .areCausesTraced =
+                              before.merged.interruptions && after.merged.interruptions};
     const auto later = measuresOf(after);
     for (const Measure& measure : measuresOf(before)) {
         comparison.figures.push_back(
@@ -308,7 +322,9 @@ html::Rows Comparison::figureRows() const {
 }
 
 html::Rows Comparison::causeRows() const {
-    return rowsOf(translate("report", "Time taken a second, by"), causes);
+    return rowsOf(areCausesTraced ? translate("report", "Stolen per second ready to run, by")
+                                  : translate("report", "CPU time a second, of"),
+                  causes);
 }
 
 html::Rows Comparison::missRows() const {

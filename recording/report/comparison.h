@@ -42,6 +42,8 @@ struct Comparison {
     std::vector<Figure> causes; // The time that each took, the largest first.
     std::vector<Figure> misses; // By their main causes, if both have a deadline.
     std::vector<std::string> caveats;
+    bool areCausesTraced =
+        false; // If not, they are all that ran, whether the workload waited or not.
 };
 
 /// The label and the value of each figure that was measured.

@@ -40,10 +40,15 @@ class Bench(unittest.TestCase):
             time.sleep(0.02)
 
     def test_commands_alternate_on_their_cpu_after_their_preparation(self):
-        self.bench("-w", "1", "-r", "3", "-p", "printf 1 >>log", "-p", "printf 2 >>log", "printf a >>log",
+        self.bench("-s", "printf '<' >log", "-c", "printf '>' >>log",
+                   "-w", "1", "-r", "3", "-p", "printf 1 >>log", "-p", "printf 2 >>log", "printf a >>log",
                    "printf b >>log; grep Cpus_allowed_list /proc/self/status >mask")
-        self.assertEqual(Path("log").read_text(), "1a2b" "1a2b" "2b1a" "1a2b")
+        self.assertEqual(Path("log").read_text(), "<" "1a2b" "1a2b" "2b1a" "1a2b" ">")
         self.assertEqual(Path("mask").read_text().split()[1], BENCH[-1])
+
+    def test_command_in_brackets_is_run_as_typed(self):
+        results = json.loads(self.bench("--json", "-r", "1", "-n", "[x,y]", "true", "[ a,b = a,b ]").stdout)
+        self.assertEqual([each["command"] for each in results["results"]], ["[x,y]", "[ a,b = a,b ]"])
 
     def test_exports_have_the_shape_of_hyperfines_own(self):
         def exports(program):
@@ -81,14 +86,14 @@ class Bench(unittest.TestCase):
         for arguments, words in ((["kill -SEGV $$"], "killed by SIGSEGV"),
                                  (["no-such-thing"], "was not found"),
                                  (["-i", "kill -STOP $$"], "was stopped"), (["-N", "/"], "Cannot run /"),
-                                 (["-i", "-p", "exit 2", "true"], "The preparation 'exit 2' failed"),
+                                 (["-i", "-p", "exit 2", "true"], "untimed command 'exit 2' failed"),
                                  (["-S", "false", "true"], "The shell 'false' failed")):
             self.assertIn(words, self.bench(*arguments, status=1).stderr)
         self.assertIn("failed in 2 of 2 runs", self.bench("-i", "-r", "2", "exit 3").stdout)
 
     def test_hang_is_ended_with_all_its_processes(self):
         hang = "trap '' TERM; setsid sleep 600 & echo $! $$ >pids; wait"
-        self.assertIn("was ended after 1.00 s", self.bench("--timeout", "1s", hang, status=1).stderr)
+        self.assertIn("reached the time-out of 1.00 s", self.bench("--timeout", "1s", hang, status=1).stderr)
         self.assertFalse(any(map(is_alive, Path("pids").read_text().split())))
 
     def test_no_signal_leaves_anything_running(self):

@@ -263,8 +263,9 @@ private Q_SLOTS:
         }
         recorder.finish();
         const Digest digest(file_);
-        QCOMPARE(std::ranges::count(report::figureRowsOf(digest),
-                                    std::vector<std::string>{"Interruptions a second", "310"}),
+        QCOMPARE(std::ranges::count(
+                     report::figureRowsOf(digest),
+                     std::vector<std::string>{"Interruptions per second ready to run", "310"}),
                  1);
         QVERIFY(digest.caveats().at(0).starts_with("No samples came for 4.60 s") &&
                 digest.caveats().at(1).starts_with("Only 40.00%"));

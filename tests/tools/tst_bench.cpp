@@ -162,9 +162,28 @@ private Q_SLOTS:
         };
         QCOMPARE(conclusionsOf({.series = {around("c", 200 * ms), around("a", 100 * ms),
                                            around("b", 101 * ms)}}),
-                 Words({"No difference shown: 'a' ran 0.989 to 1.032 times as fast as 'b', with "
-                        "99% confidence.",
+                 Words({"No difference shown: 'a' ran 0.98 to 1.04 times as fast as 'b', with 99% "
+                        "confidence.",
                         "'a' ran 2.00 times as fast as 'c' (1.96 to 2.04, with 99% confidence)."}));
+    }
+
+    void commandNearZeroIsFasterByNoKnownFactor() {
+        const Results results{
+            .shellNs = ms,
+            .series = {seriesOf("a", {runOf(0), runOf(90 * us), runOf(0)}),
+                       seriesOf("b", {runOf(10 * ms), runOf(11 * ms), runOf(10 * ms)})}};
+        QVERIFY(conclusionsOf(results).at(0).starts_with("'a' ran faster than 'b'"));
+        QVERIFY(conclusionsOf(results).at(1).starts_with("A command took under 5 ms"));
+    }
+
+    void commandsAreComparedOnOneBasis() {
+        std::vector runs(10, runOf(150 * ms, 50 * ms));
+        runs[0] = runOf(100 * ms);
+        const Series one = seriesOf("a", runs);
+        runs[1] = runOf(101 * ms);
+        const auto conclusions = conclusionsOf({.series = {one, seriesOf("b", runs)}});
+        QVERIFY(conclusions.at(0).starts_with("No difference") &&
+                conclusions.at(1).starts_with("That compares all runs"));
     }
 
     void commandStaysTextInEachExport() {

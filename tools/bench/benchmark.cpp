@@ -1,6 +1,7 @@
 #include "tools/bench/benchmark.h"
 
 #include "base/clock.h"
+#include "base/rows.h"
 #include "base/text.h"
 #include "base/translation.h"
 #include "system/machine.h"
@@ -27,15 +28,19 @@ std::vector<Words> wordsOf(const Plan& plan, const Words& commands) {
     return all;
 }
 
+Words untimedOf(const Plan& plan) {
+    Words commands{plan.setup, plan.cleanup};
+    append(commands, plan.prepare);
+    return commands;
+}
+
 class Session {
 public:
     explicit Session(const Benchmark& benchmark)
         : benchmark_(benchmark), plan_(benchmark.plan), commands_(plan_.commands.size()),
-          timed_(std::make_unique<Runner>(wordsOf(plan_, plan_.commands), plan_,
-                                          Runner::Leftovers::AreKilled)),
-          aside_(std::make_unique<Runner>(wordsOf(plan_, plan_.prepare), plan_,
-                                          Runner::Leftovers::Stay)),
-          site_(plan_, timed_->pid(), benchmark.authorize, [this] { stopIfCancelled(); }),
+          timed_(wordsOf(plan_, plan_.commands), plan_, Runner::Leftovers::AreKilled),
+          aside_(wordsOf(plan_, untimedOf(plan_)), plan_, Runner::Leftovers::Stay),
+          site_(plan_, timed_.pid(), benchmark.authorize, [this] { stopIfCancelled(); }),
           longestNs_(commands_), spentNs_(commands_) {
         results_.cpus = plan_.cpus;
         for (std::size_t index = 0; index < commands_ * (plan_.againstUnprotected ? 2 : 1);
@@ -49,18 +54,22 @@ public:
     Results perform() {
         results_.failure = failureOf(attempt([this] {
             begin();
+            runAside(0);
+            isSetUp_ = true;
             warmUp();
             measure();
             repeatDisturbed();
         }));
-        timed_.reset();
-        aside_.reset();
+        noteSurvivor(timed_.stop());
         for (const std::uint64_t limitNs = monotonicNs() + secondNs;
              isUnsettled() && monotonicNs() < limitNs;) {
             site_.pump(-1);
         }
-        const auto unreleased = failureOf(attempt([this] { site_.leave(); }));
-        results_.failure = results_.failure ? results_.failure : unreleased;
+        noteFailure(attempt([this] { site_.leave(); }));
+        if (isSetUp_ && (running_.empty() || isTimed_) && !benchmark_.isCancelled()) {
+            noteFailure(attempt([this] { runAside(1); }));
+        }
+        noteSurvivor(aside_.stop());
         addCaveats();
         return results_;
     }
@@ -68,10 +77,23 @@ public:
 private:
     /// A run whose interruptions have yet to come.
     struct Pending {
-        std::size_t series = 0;
+        Series* series = nullptr;
         std::size_t run = 0;
         Timing timing;
     };
+
+    /// The first one stays.
+    void noteFailure(const Result<>& outcome) {
+        results_.failure = results_.failure ? results_.failure : failureOf(outcome);
+    }
+
+    void noteSurvivor(Pid survivor) {
+        if (survivor != 0) {
+            results_.failure =
+                Error(ErrorKind::Failed, "{} {}", results_.failure ? results_.failure->what() : "",
+                      survivalOf(survivor));
+        }
+    }
 
     void stopIfCancelled() const {
         if (benchmark_.isCancelled()) {
@@ -89,20 +111,22 @@ private:
                           "Stolen time was not measured, so no run is known to be undisturbed. %1"),
                 *whyNot));
         }
-        progress_.stage = Stage::WarmingUp;
+        progress_.stage = Stage::SettingUp;
         if (plan_.usesShell()) {
             timeShell();
         }
     }
 
     void timeShell() {
-        constexpr std::size_t mostStarts = 30;
-        std::vector<Run> starts;
+        constexpr std::size_t mostStarts = 50;
+        std::vector<Run>& starts = shellStarts_.runs;
         for (const std::uint64_t limitNs = monotonicNs() + secondNs;
              starts.size() < 3 || (starts.size() < mostStarts && monotonicNs() < limitNs);) {
-            const Timing timing = await(*timed_, commands_, plan_.shell, 60 * secondNs);
-            requireSuccess(timing, plan_.shell, Role::Shell);
-            starts.push_back(runOf(timing));
+            add(shellStarts_, await(timed_, commands_, plan_.shell, Role::Shell, 60 * secondNs));
+        }
+        settle();
+        for (Run& start : starts) {
+            start.wallNs -= std::min(start.wallNs, start.stolen.value_or(Stolen{}).ns);
         }
         for (const auto time : {&Run::wallNs, &Run::userNs, &Run::systemNs}) {
             shell_.*time = static_cast<std::uint64_t>(medianOf(timesOf(starts, time)) * 1e9);
@@ -119,20 +143,38 @@ private:
                 exitStatusOf(timing.waitStatus), timing.leftovers};
     }
 
-    Timing await(Runner& runner, std::size_t command, const std::string& name,
+    void runAside(std::size_t index) {
+        if (const std::string name = printable(untimedOf(plan_).at(index)); !name.empty()) {
+            await(aside_, index, name, Role::Aside, plan_.timeoutNs);
+        }
+    }
+
+    void add(Series& series, const Timing& timing) {
+        pending_.push_back({&series, series.runs.size(), timing});
+        series.runs.push_back(runOf(timing));
+    }
+
+    void settle() {
+        while (isUnsettled()) {
+            pump(-1);
+        }
+    }
+
+    Timing await(Runner& runner, std::size_t command, const std::string& name, Role role,
                  std::optional<std::uint64_t> limitNs) {
         running_ = name;
         requestNs_ = monotonicNs();
-        isTimed_ = &runner == timed_.get();
+        isTimed_ = &runner == &timed_;
         runner.start(command);
         while (true) {
             pump(runner.fd());
             if (const auto timing = runner.take()) {
                 running_.clear();
+                requireSuccess(*timing, name, role);
                 return *timing;
             }
             if (limitNs && monotonicNs() - requestNs_ > *limitNs) {
-                throw timeoutOf(name, *limitNs, plan_.timeoutNs.has_value());
+                throw timeoutOf(name, role, *limitNs, plan_.timeoutNs.has_value());
             }
         }
     }
@@ -141,17 +183,14 @@ private:
     Timing runOnce(std::size_t command) {
         const std::uint64_t beganNs = monotonicNs();
         if (!plan_.prepare.empty()) {
-            const std::size_t index = std::min(command, plan_.prepare.size() - 1);
-            const std::string name = printable(plan_.prepare[index]);
-            requireSuccess(await(*aside_, index, name, plan_.timeoutNs), name, Role::Preparation);
+            runAside(2 + std::min(command, plan_.prepare.size() - 1));
         }
         std::uint64_t& longestNs = longestNs_[command];
         const auto usualNs =
             longestNs != 0 ? std::optional(std::max(20 * longestNs, 60 * secondNs)) : std::nullopt;
-        const std::string name = plan_.nameOf(command);
-        const Timing timing =
-            await(*timed_, command, name, plan_.timeoutNs ? plan_.timeoutNs : usualNs);
-        requireSuccess(timing, name, plan_.ignoresFailure ? Role::MayFail : Role::Command);
+        const Timing timing = await(timed_, command, plan_.nameOf(command),
+                                    plan_.ignoresFailure ? Role::MayFail : Role::Command,
+                                    plan_.timeoutNs ? plan_.timeoutNs : usualNs);
         site_.check();
         longestNs = std::max(longestNs, timing.endNs - timing.startNs);
         ++progress_.done;
@@ -167,11 +206,9 @@ private:
              isBackwards_ = isBackwards_ != goesOn) {
             for (std::size_t turn = 0; turn < commands_; ++turn) {
                 const std::size_t command = isBackwards_ ? commands_ - 1 - turn : turn;
-                if (auto& runs = results_.series[first + command].runs;
-                    runs.size() < goals[command]) {
-                    const Timing timing = runOnce(command);
-                    pending_.push_back({first + command, runs.size(), timing});
-                    runs.push_back(runOf(timing));
+                if (Series& series = results_.series[first + command];
+                    series.runs.size() < goals[command]) {
+                    add(series, runOnce(command));
                     goesOn = true;
                 }
             }
@@ -206,8 +243,12 @@ private:
         constexpr double fewestRuns = 10;
         wanted_ = plan_.runs;
         progress_ = {Stage::Measuring, 0, wanted_ * results_.series.size()};
-        fill(false, 1);
-        if (wanted_ == 0) {
+        if (wanted_ == 0) { // A tenth of the time tells how many runs fit into it.
+            const double trialSeconds = usualSeconds / 10 * static_cast<double>(commands_);
+            const std::uint64_t beganNs = monotonicNs();
+            for (std::size_t goal = 1; secondsOf(monotonicNs() - beganNs) < trialSeconds; ++goal) {
+                fill(false, goal);
+            }
             wanted_ = static_cast<std::size_t>(std::clamp(
                 usualSeconds / secondsPerRun().value_or(1), fewestRuns, double{Plan::maxRuns}));
             progress_.total = wanted_ * results_.series.size();
@@ -225,9 +266,7 @@ private:
     /// Each command gets at most as many runs again.
     void repeatDisturbed() {
         while (true) {
-            while (isUnsettled()) {
-                pump(-1);
-            }
+            settle();
             judge();
             progress_ = {Stage::Repeating};
             std::vector<std::size_t> goals;
@@ -263,7 +302,7 @@ private:
         for (; !pending_.empty() && meter_.covers(pending_.front().timing.endNs);
              pending_.pop_front()) {
             const auto& [series, run, timing] = pending_.front();
-            results_.series[series].runs[run].stolen = meter_.take(timing.startNs, timing.endNs);
+            series->runs[run].stolen = meter_.take(timing.startNs, timing.endNs);
         }
         if (isTimed_ && !running_.empty() && sample.monotonicNs > requestNs_ + (2 * secondNs)) {
             meter_.condense(requestNs_ + secondNs, sample.monotonicNs - secondNs);
@@ -315,12 +354,13 @@ private:
     const Benchmark& benchmark_;
     const Plan& plan_;
     std::size_t commands_;
-    std::unique_ptr<Runner> timed_;
-    std::unique_ptr<Runner> aside_; // It prepares, on the other CPUs.
+    Runner timed_;
+    Runner aside_; // It prepares, on the other CPUs.
     Site site_;
     StolenTimeMeter meter_;
     Results results_;
     Progress progress_;
+    Series shellStarts_;
     Run shell_;
     std::size_t wanted_ = 0; // Undisturbed runs of each command.
     std::deque<Pending> pending_;
@@ -330,12 +370,13 @@ private:
     std::string running_; // Its name.
     std::uint64_t requestNs_ = 0;
     std::uint64_t nextNewsNs_ = 0;
+    bool isSetUp_ = false;
     bool isTimed_ = false;
     bool isBackwards_ = false;
 };
 
 std::string roughly(double seconds) {
-    return seconds < 100 ? filled(translate("bench", "%1 s"), std::lround(std::ceil(seconds)))
+    return seconds < 100 ? filled(translate("bench", "%1 s"), std::max(std::lround(seconds), 1L))
                          : filled(translate("bench", "%1 min"), std::lround(seconds / 60));
 }
 
@@ -346,16 +387,16 @@ double Progress::share() const {
 }
 
 std::string Progress::text() const {
-    constexpr double longRunSeconds = 10;
-    const std::array stages{translate("bench", "Setting up"), translate("bench", "Warming up"),
-                            translate("bench", "Measuring"),
+    constexpr double longRunSeconds = 2;
+    const std::array stages{translate("bench", "Starting"), translate("bench", "Setting up"),
+                            translate("bench", "Warming up"), translate("bench", "Measuring"),
                             translate("bench", "Repeating disturbed runs")};
     std::string words = stages.at(static_cast<std::size_t>(stage));
     if (total > 0) {
         words = filled(translate("bench", "%1: %2 of %3"), words, formatCount(done),
                        formatCount(total));
     }
-    if (secondsLeft) {
+    if (secondsLeft && done < total) {
         words = filled(translate("bench", "%1, about %2 left"), words, roughly(*secondsLeft));
     }
     return secondsInThisRun < longRunSeconds
@@ -371,12 +412,12 @@ void Benchmark::check() const {
     if (!plan.onlyObserves) {
         machine.requireHousekeeping(plan.reserved, taken - plan.reserved);
     }
-    if (plan.againstUnprotected && taken.intersects(plan.reserved)) {
+    if ((plan.againstUnprotected || plan.onlyObserves) && taken.intersects(plan.cpus)) {
         throw Error(
             ErrorKind::Conflict,
             filled(translate("bench", "Unprotected runs cannot be made on %1, which is protected "
                                       "already. Release it, or choose another core."),
-                   (taken & plan.reserved).label()));
+                   (taken & plan.cpus).label()));
     }
 }
 

@@ -6,7 +6,7 @@
 namespace coreshield::bench {
 
 struct Progress {
-    enum class Stage { Authorizing, WarmingUp, Measuring, Repeating };
+    enum class Stage { Authorizing, SettingUp, WarmingUp, Measuring, Repeating };
 
     /// 0 to 1.
     double share() const;

@@ -24,6 +24,9 @@ void requireSuccess(const Timing& timing, const std::string& name, Role role) {
     if (timing.startError != 0) {
         throw Error::system(filled(translate("tasks", "Cannot run %1"), name), timing.startError);
     }
+    if (timing.survivor != 0) {
+        throw Error(ErrorKind::Failed, survivalOf(timing.survivor));
+    }
     std::string why;
     if (WIFSTOPPED(timing.waitStatus)) {
         why = translate("bench",
@@ -36,9 +39,9 @@ void requireSuccess(const Timing& timing, const std::string& name, Role role) {
     } else if (exitStatusOf(timing.waitStatus) == notFound) {
         why = translate("bench", "'%1' %2: a program was not found. Check its name, and that "
                                  "the command is in quotes together with its arguments.");
-    } else if (role == Role::Preparation) {
+    } else if (role == Role::Aside) {
         why = translate("bench",
-                        "The preparation '%1' %2. Add \"|| true\" to it if that is expected.");
+                        "The untimed command '%1' %2. Add \"|| true\" to it if that is expected.");
     } else {
         why = translate("bench",
                         "'%1' %2. To see why, run it by itself, or add --show-output. To time it "
@@ -47,13 +50,25 @@ void requireSuccess(const Timing& timing, const std::string& name, Role role) {
     throw Error(ErrorKind::Failed, filled(why, name, endOf(timing)));
 }
 
-Error timeoutOf(const std::string& name, std::uint64_t limitNs, bool wasChosen) {
+Error timeoutOf(const std::string& name, Role role, std::uint64_t limitNs, bool wasChosen) {
+    if (role == Role::Aside) {
+        return {ErrorKind::Failed,
+                filled(translate("bench", "The untimed command '%1' reached the time-out of %2."),
+                       name, formatDuration(limitNs))};
+    }
     return {ErrorKind::Failed,
             filled(wasChosen
-                       ? translate("bench", "'%1' was ended after %2, which is its time-out.")
-                       : translate("bench", "'%1' seems to hang, and was ended after %2. If it "
+                       ? translate("bench", "'%1' reached the time-out of %2.")
+                       : translate("bench", "'%1' seems to hang, and was given up after %2. If it "
                                             "can take that long, give it a --timeout."),
                    name, formatDuration(limitNs))};
+}
+
+std::string survivalOf(Pid survivor) {
+    return filled(translate("bench",
+                            "Process %1 of the command is still running, and you may not kill it. "
+                            "End it with \"sudo kill %1\"."),
+                  survivor);
 }
 
 std::string cancellationOf(const std::string& name, std::uint64_t runningNs) {

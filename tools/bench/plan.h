@@ -21,8 +21,10 @@ struct Plan {
     std::string nameOf(std::size_t command) const;
 
     Words commands;
-    Words names;   // Of the first commands.
-    Words prepare; // None, one for all, or one for each.
+    Words names;       // Of the first commands.
+    Words prepare;     // None, one for all, or one for each.
+    std::string setup; // These two run once, unless they are empty.
+    std::string cleanup;
     std::string shell = "default";
     std::uint32_t runs = 0; // With 0, at least ten, and enough for three seconds.
     std::uint32_t warmup = 0;

@@ -7,6 +7,8 @@
 namespace coreshield::bench {
 namespace {
 
+constexpr double leastSeconds = 100e-6; // Of what disturbs a run, or makes it slow.
+
 double kernelsShareOf(const Run& run) {
     const Stolen stolen = run.stolen.value_or(Stolen{});
     return secondsOf(stolen.ns - stolen.byProgramsNs);
@@ -16,7 +18,6 @@ double kernelsShareOf(const Run& run) {
 /// disturbs only as far as it is above the usual.
 void markDisturbed(std::vector<Run>& runs) {
     constexpr double leastShare = 0.02;
-    constexpr double leastSeconds = 100e-6;
     std::vector<double> kernels;
     for (const Run& run : runs) {
         if (run.stolen) {
@@ -45,8 +46,8 @@ void markSlow(std::vector<Run>& runs) {
     for (double& time : times) {
         time = std::abs(time - median);
     }
-    const double limit =
-        median + std::max(sigmas * deviationsPerSigma * medianOf(times), leastShare * median);
+    const double limit = median + std::max({sigmas * deviationsPerSigma * medianOf(times),
+                                            leastShare * median, leastSeconds});
     for (Run& run : runs) {
         const std::uint64_t stolenNs = std::min(run.stolen.value_or(Stolen{}).ns, run.wallNs);
         run.isSlow =
@@ -73,8 +74,7 @@ std::size_t Series::undisturbed() const {
 }
 
 bool Series::leavesOutDisturbed() const {
-    return !isControl && undisturbed() < runs.size() &&
-           undisturbed() >= (runs.size() > 2 ? 2U : 1U);
+    return !isControl && undisturbed() < runs.size() && undisturbed() >= 2;
 }
 
 std::vector<Run> Series::counted() const {
@@ -93,18 +93,25 @@ Statistics Series::ofAll() const {
     return Statistics::of(timesOf(runs));
 }
 
+bool Results::comparesAllRuns() const {
+    return std::ranges::any_of(series, [](const Series& each) {
+        return !each.isControl && each.undisturbed() < each.runs.size() &&
+               !each.leavesOutDisturbed();
+    });
+}
+
 std::vector<Results::Comparison> Results::comparisons() const {
     std::vector<std::pair<const Series*, Statistics>> measured;
     for (const Series& each : series) {
         if (!each.isControl && !each.runs.empty()) {
-            measured.emplace_back(&each, each.result());
+            measured.emplace_back(&each, comparesAllRuns() ? each.ofAll() : each.result());
         }
     }
     std::ranges::stable_sort(measured, {}, [](const auto& each) { return each.second.mean; });
     std::vector<Comparison> all;
     for (std::size_t index = 1; index < measured.size(); ++index) {
         all.push_back({*measured[index].first, *measured[0].first,
-                       Ratio::of(measured[index].second, measured[0].second)});
+                       Ratio::of(measured[index].second, measured[0].second, measured.size())});
     }
     return all;
 }

@@ -43,6 +43,8 @@ struct Results {
         std::optional<Ratio> ratio;
     };
 
+    /// If one command had too few undisturbed runs, all are compared by all their runs.
+    bool comparesAllRuns() const;
     /// Each command with the fastest.
     std::vector<Comparison> comparisons() const;
     bool isEmpty() const;

@@ -24,8 +24,7 @@ std::uint64_t nanosecondsOf(const timeval& time) {
 }
 
 /// Orphans become this process's children, even if they have left their group or session.
-std::uint32_t killChildren() {
-    std::uint32_t killed = 0;
+void killChildren(Timing& timing) {
     for (bool goesOn = true; std::exchange(goesOn, false);) {
         pid_t ended = 0;
         while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) {
@@ -44,12 +43,13 @@ std::uint32_t killChildren() {
              next = std::from_chars(next.ptr + 1, end, child)) {
             if (kill(child, SIGKILL) == 0) {
                 waitpid(child, nullptr, 0);
-                ++killed;
+                ++timing.leftovers;
                 goesOn = true;
+            } else {
+                timing.survivor = static_cast<Pid>(child);
             }
         }
     }
-    return killed;
 }
 
 class CommandStarter {
@@ -108,7 +108,9 @@ private:
             waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOHANG | WNOWAIT);
         }
         kill(-child, SIGKILL);
-        killChildren();
+        Timing last;
+        killChildren(last);
+        send(line, &last, sizeof(last), MSG_NOSIGNAL);
         _exit(0);
     }
 
@@ -134,7 +136,7 @@ private:
     CommandStarter starter;
     for (std::size_t index = 0; TEMP_FAILURE_RETRY(read(line, &index, sizeof(index))) > 0;) {
         Timing timing = starter.time(commands[index].data());
-        timing.leftovers = killChildren();
+        killChildren(timing);
         send(line, &timing, sizeof(timing), MSG_NOSIGNAL);
     }
     _exit(0);
@@ -166,10 +168,13 @@ ChildProcess Runner::spawn(std::vector<Words> commands, const Plan& plan, Leftov
     return {failure, 0, [&] { serve(lists, plan, leftovers, far.get()); }};
 }
 
-Runner::~Runner() {
+Pid Runner::stop() {
     shutdown(line_.get(), SHUT_WR);
     pollfd end{.fd = line_.get(), .events = POLLRDHUP};
     TEMP_FAILURE_RETRY(poll(&end, 1, 5 * graceMs));
+    Timing last;
+    recv(line_.get(), &last, sizeof(last), MSG_DONTWAIT);
+    return last.survivor;
 }
 
 void Runner::start(std::size_t command) {

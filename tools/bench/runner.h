@@ -15,6 +15,7 @@ struct Timing {
     int waitStatus = 0;
     int startError = 0;          // An errno, if it could not be started.
     std::uint32_t leftovers = 0; // Processes that it left running, and that were killed.
+    Pid survivor = 0;            // One that could not be, as under sudo.
 };
 
 /// A process that starts commands and times them. They inherit its CPUs, so it is admitted once for
@@ -27,7 +28,7 @@ public:
     Runner(std::vector<Words> commands, const Plan& plan, Leftovers leftovers);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
-    ~Runner();
+    ~Runner() { stop(); }
 
     Pid pid() const { return child_.pid(); }
     /// Readable when take() has an answer.
@@ -35,6 +36,8 @@ public:
     void start(std::size_t command);
     /// Empty while the command runs.
     std::optional<Timing> take();
+    /// Ends a command that is running, and the runner. Returns a process that lives on, or 0.
+    Pid stop();
 
 private:
     /// Sets `line_`.

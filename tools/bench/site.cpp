@@ -15,6 +15,9 @@ Site::Site(const Plan& plan, Pid runner, Authorize authorize, std::function<void
       checkpoint_(std::move(checkpoint)) {}
 
 void Site::enter() {
+    if (protectedCpus().intersects(plan_.cpus)) {
+        requireNoWorkload();
+    }
     if (protectedCpus().includes(plan_.cpus) && plan_.protection.empty()) {
         admit({});
     } else {
@@ -22,21 +25,41 @@ void Site::enter() {
     }
 }
 
+void Site::wait() {
+    client().pump(samplePeriod);
+    checkpoint_();
+}
+
+void Site::requireNoWorkload() {
+    Status status;
+    authorize_([&] {
+        status = client().awaitWith<Status>([this] { wait(); }, &Client::status, Prompt::IfNeeded);
+    });
+    for (const ProtectionStatus& protection : status.protections) {
+        for (const WorkloadStatus& workload : protection.workloads) {
+            if (workload.cpus.intersects(plan_.cpus)) {
+                throw Error(
+                    ErrorKind::Conflict,
+                    filled(translate(
+                               "bench",
+                               "A benchmark would disturb %1, which has %2. Choose another core."),
+                           workload.label(), workload.cpus.label()));
+            }
+        }
+    }
+}
+
 void Site::admit(const CpuSet& toProtect) {
     const ProtectJob job{
         toProtect, true, plan_.protection, {{plan_.cpus, WorkloadName::of({runner_})}}};
-    const auto wait = [this] {
-        client().pump(samplePeriod);
-        checkpoint_();
-    };
     SelfPlacement().sendHome(runner_); // Pinned there, it would be listed as an intruder.
     authorize_([&] {
         client();
         hasLease_ = hasLease_ || !toProtect.empty();
-        if (const auto failure =
-                client()
-                    .awaitWith<ProtectJob::Outcome>(wait, protectAndAdmit, job, Prompt::IfNeeded)
-                    .failure()) {
+        if (const auto failure = client()
+                                     .awaitWith<ProtectJob::Outcome>(
+                                         [this] { wait(); }, protectAndAdmit, job, Prompt::IfNeeded)
+                                     .failure()) {
             throw Error(*failure);
         }
     });
@@ -57,8 +80,9 @@ void Site::setProtected(bool isWanted) {
         admit(plan_.reserved);
         return;
     }
-    if (std::exchange(hasLease_, false)) {
-        client().await(&Client::endLeases, Prompt::Never);
+    if (hasLease_) {
+        client().awaitWith([this] { wait(); }, &Client::endLeases, Prompt::Never);
+        hasLease_ = false;
     }
     isProtected_ = false;
     pin();
@@ -67,13 +91,14 @@ void Site::setProtected(bool isWanted) {
 std::optional<std::string> Site::trace(std::function<void(const Sample&)> listener) {
     const auto outcome = attempt([&] {
         TraceSession& session = trace_.emplace(client());
-        authorize_([&] { session.start(plan_.cpus, runner_, TraceOptions{0}); });
+        authorize_([&] { session.start(plan_.cpus, runner_, TraceOptions{0}, checkpoint_); });
         session.onSample(std::move(listener));
     });
     if (outcome.ok()) {
         return std::nullopt;
     }
     trace_.reset();
+    checkpoint_();
     if (outcome.failedWith(ErrorKind::Cancelled)) {
         throw Error(*outcome.error());
     }
@@ -102,7 +127,7 @@ void Site::check() const {
 /// If the helper does not answer, the lease still ends with this process.
 void Site::leave() {
     const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-    const auto wait = [&] {
+    const auto waitBriefly = [&] {
         client().pump(samplePeriod);
         if (std::chrono::steady_clock::now() > limit) {
             throw Error(ErrorKind::TryAgain,
@@ -115,7 +140,7 @@ void Site::leave() {
         trace_->onSample({});
     }
     if (std::exchange(hasLease_, false)) {
-        client().awaitWith(wait, &Client::endLeases, Prompt::Never);
+        client().awaitWith(waitBriefly, &Client::endLeases, Prompt::Never);
     }
 }
 

@@ -32,6 +32,8 @@ public:
 
 private:
     Client& client() { return client_ ? *client_ : client_.emplace(); }
+    void wait();
+    void requireNoWorkload();
     void admit(const CpuSet& toProtect);
     void pin() const;
 

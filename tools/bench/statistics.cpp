@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -50,24 +51,33 @@ double studentsT(double probability, double degreesOfFreedom) {
     return std::sqrt(degrees) * std::tan(static_cast<double>(reached) * step);
 }
 
-/// The interval is taken for the ratio's logarithm, whose variance is the sum of the two means'
-/// relative ones.
-std::optional<Ratio> Ratio::of(const Statistics& one, const Statistics& other) {
-    if (!one.stddev || !other.stddev || one.mean <= 0 || other.mean <= 0) {
+/// The ratios r for which Welch's test cannot tell one mean from r times the other.
+std::optional<Ratio> Ratio::of(const Statistics& one, const Statistics& other, std::size_t among) {
+    if (!one.stddev || !other.stddev) {
         return std::nullopt;
     }
-    double variance = 0;
-    double uncertainty = 0;
-    for (const Statistics& each : {one, other}) {
-        const auto count = static_cast<double>(each.count);
-        const double own = std::pow(each.stddev.value_or(0) / each.mean, 2) / count;
-        variance += own;
-        uncertainty += own * own / (count - 1);
-    }
-    const double degrees = variance > 0 ? variance * variance / uncertainty : 1;
-    const double margin = std::exp(studentsT(confidence, degrees) * std::sqrt(variance));
-    const double ratio = one.mean / other.mean;
-    return Ratio{ratio, ratio / margin, ratio * margin};
+    const auto degreesOf = [](const Statistics& each) {
+        return static_cast<double>(each.count - 1);
+    };
+    const double first = std::pow(*one.stddev, 2) / static_cast<double>(one.count); // Of the means.
+    const double second = std::pow(*other.stddev, 2) / static_cast<double>(other.count);
+    const double degrees =
+        first + second > 0 ? std::pow(first + second, 2) / ((first * first / degreesOf(one)) +
+                                                            (second * second / degreesOf(other)))
+                           : 1;
+    const double pairs = static_cast<double>(among * (among - 1)) / 2;
+    const double t = studentsT(1 - ((1 - confidence) / pairs), degrees);
+    const double square = (first * std::pow(other.mean, 2)) + (second * std::pow(one.mean, 2)) -
+                          (t * t * first * second);
+    const double reach = (one.mean * other.mean) + (t * std::sqrt(std::max(square, 0.0)));
+    const double above = std::pow(one.mean, 2) - (t * t * first);
+    const double below = std::pow(other.mean, 2) - (t * t * second);
+    constexpr double endless = std::numeric_limits<double>::infinity();
+    const auto divided = [](double part, double whole) {
+        return whole > 0 ? part / whole : endless;
+    };
+    return Ratio{divided(one.mean, other.mean), above > 0 ? divided(above, reach) : 0,
+                 divided(reach, below)};
 }
 
 } // namespace coreshield::bench

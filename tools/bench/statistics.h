@@ -29,13 +29,15 @@ struct Statistics {
 struct Ratio {
     static constexpr double confidence = 0.99;
 
-    /// By Welch's method. Empty unless both have two values, and a mean above 0.
-    static std::optional<Ratio> of(const Statistics& one, const Statistics& other);
+    /// By Fieller's method, and wide enough for all pairs `among` so many. Empty unless both have
+    /// two values.
+    static std::optional<Ratio> of(const Statistics& one, const Statistics& other,
+                                   std::size_t among = 2);
     bool showsADifference() const { return low > 1 || high < 1; }
 
     double value = 1;
     double low = 1;
-    double high = 1;
+    double high = 1; // Infinite if the other mean could be 0.
 };
 
 /// 0 if there are none.

@@ -63,9 +63,17 @@ void listRuns(const Series& series, bool Run::* isListed, const std::string& mor
 std::string verdictOf(const Results::Comparison& pair) {
     const auto& [slower, fastest, ratio] = pair;
     if (!ratio) {
-        return filled(translate("bench", "'%1' and '%2' cannot be compared: each needs two runs "
-                                         "that take longer than starting the shell."),
+        return filled(translate("bench", "To compare '%1' and '%2', each needs two runs."),
                       fastest.name, slower.name);
+    }
+    if (std::isinf(ratio->high)) {
+        return filled(
+            ratio->showsADifference()
+                ? translate("bench", "'%1' ran faster than '%2', with 99% confidence. It is too "
+                                     "short or too unsteady to say by what factor.")
+                : translate("bench", "No difference shown between '%1' and '%2'. They are too "
+                                     "short or too unsteady for a ratio."),
+            fastest.name, slower.name);
     }
     const int digits = ratio->high - ratio->low < 0.05 ? 3 : 2;
     const std::string low = factorText(ratio->low, digits);
@@ -122,6 +130,10 @@ std::string describe(const Series& series, std::size_t index) {
     }
     const std::string stolen = formatDuration(run.stolen->ns);
     const Delay& largest = run.stolen->largest;
+    if (run.isSlow && run.stolen->ns == 0) {
+        return filled(translate("bench", "Run %1 was slow, %2, with nothing stolen."), number,
+                      wall);
+    }
     if (!run.isDisturbed) {
         return filled(run.isSlow
                           ? translate("bench", "Run %1 was slow, %2, though only %3 was stolen.")
@@ -162,7 +174,7 @@ std::vector<std::string> remarksOn(const Series& series) {
     if (const std::size_t untidy = count([](const Run& run) { return run.leftovers > 0; })) {
         remarks.push_back(filled(
             translate("bench", "It left processes running in %1 of %2 runs. They were killed, "
-                               "and are not timed. Start a server before the benchmark."),
+                               "and are not timed. Start a server with --setup."),
             formatCount(untidy), formatCount(all)));
     }
     return remarks;
@@ -172,6 +184,20 @@ std::vector<std::string> conclusionsOf(const Results& results) {
     std::vector<std::string> conclusions;
     for (const Results::Comparison& pair : results.comparisons()) {
         conclusions.push_back(verdictOf(pair));
+    }
+    if (!conclusions.empty() && results.comparesAllRuns()) {
+        conclusions.push_back(translate("bench", "That compares all runs, disturbed or not, since "
+                                                 "a command had too few undisturbed ones."));
+    }
+    constexpr double shortSeconds = 5e-3;
+    const auto isShort = [](const Series& each) {
+        return !each.runs.empty() && each.result().mean < shortSeconds;
+    };
+    if (results.shellNs > 0 && std::ranges::any_of(results.series, isShort)) {
+        conclusions.push_back(translate(
+            "bench",
+            "A command took under 5 ms, so the estimate for the shell can distort its time, "
+            "beyond any interval given here. Use --shell none."));
     }
     const std::size_t half = results.series.size() / 2;
     for (std::size_t index = 0; index < half && results.series.back().isControl; ++index) {
@@ -184,10 +210,13 @@ std::vector<std::string> conclusionsOf(const Results& results) {
 }
 
 std::string conditionsOf(const Results& results) {
-    const std::string place =
+    std::string place =
         filled(results.isProtected ? translate("bench", "Measured on %1, protected.")
                                    : translate("bench", "Measured on %1, not protected."),
                results.cpus.label());
+    if (results.cpus.size() == 1) {
+        place = filled(translate("bench", "%1 Threads and pipelines share that one CPU."), place);
+    }
     return results.shellNs == 0
                ? place
                : filled(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import statistics
 import subprocess
@@ -70,7 +71,7 @@ class Bench(BenchCase):
     def test_core_comes_back_however_the_command_behaves(self):
         before = kernel.snapshot()
         for command, status, words in (("'exit 3'", 1, "failed with status 3"),
-                                       ("--timeout 2s 'sleep 601'", 1, "was ended after 2.00 s"),
+                                       ("--timeout 2s 'sleep 601'", 1, "reached the time-out of 2.00 s"),
                                        ("'yes | head -c 20M'", 0, "Measured on CPU 3, protected"),
                                        ("'setsid sleep 601 &'", 0, "left processes running")):
             done = ctl(f"bench --cpus 3 -r 2 {command}", status=status)
@@ -101,10 +102,25 @@ class Bench(BenchCase):
         ctl("protect 3")
         self.assertTrue(report("bench --cpus 3 -r 2 true")["results"][0]["protected"])
         self.assertEqual(report("status")["cpus"], [3])
+        self.assertIn("protected already", ctl("bench --no-protect --cpus 3 true", status=1).stderr)
+        self.start_run("3", "sleep 600", "sleep")
+        self.assertIn("would disturb", ctl("bench --cpus 3 true", status=1).stderr)
+
+    def test_process_that_cannot_be_killed_is_named(self):
+        program = self.folder / "as-root"
+        shutil.copy("/usr/bin/setpriv", program)
+        program.chmod(0o4755)
+        for options in (f"'{program} --reuid 0 sleep 602 & sleep 1'",
+                        f"--timeout 3s -N '{program} --reuid 0 sleep 602'"):
+            told = ctl(f"bench --no-protect {options}", users.remote("bob"), status=1).stderr
+            survivor = int(run("pgrep -fx 'sleep 602'").stdout)
+            os.kill(survivor, signal.SIGKILL)
+            self.assertIn(f"sudo kill {survivor}", told)
 
     def test_run_saves_what_its_command_met(self):
         options = f"run --cpus 3 --json-out {self.folder}/out --record {self.folder}/run.csrec"
-        self.assertEqual(ctl(f"{options} -- sh -c '{WORK}; echo own; exit 7'", status=7).stdout, "own\n")
+        self.assertEqual(ctl(f"{options} -- sh -c '{WORK}; echo $0; exit 7' [a,b]", status=7).stdout,
+                         "[a,b]\n")
         saved = json.loads((self.folder / "out").read_text())
         self.assertEqual((saved["exit_status"], saved["exceeded"]), (7, None))
         self.assertEqual(saved["cpus"][0]["stolen_ns"],
