@@ -101,10 +101,12 @@ def cpu_of_disk_irqs(cpu: int) -> int:
 def observers_of(event: Event, work: Servant, cpu: int) -> dict[str, Observer]:
     start = partial(peer, partial(work.ask, 0, 0), len(event.hooks))
     other = min(os.sched_getaffinity(0) - {cpu})
+    # Of a load of two processes, one is the workload. The parent would bring its child along.
+    workload = Path(f"/proc/{work.pid}/task/{work.pid}/children").read_text().strip()
     waits: dict[str, Observer] = {
         EMPTY + WORKLOAD: partial(baseline, "empty", with_wakeups(event.hooks)),
-        ELSEWHERE + WORKLOAD: partial(core_shield, other, "--workload", work.pid),
-        OURS + WORKLOAD: partial(core_shield, cpu, "--workload", work.pid),
+        ELSEWHERE + WORKLOAD: partial(core_shield, other, "--workload", workload),
+        OURS + WORKLOAD: partial(core_shield, cpu, "--workload", workload),
     }
     return {
         "bare": partial(nullcontext, os.getpid()),

@@ -183,6 +183,7 @@ class Accounting(GuestCase):
 
     def test_silent_core_goes_to_the_task_that_runs_and_not_to_one_that_waits(self):
         self.let_real_time_tasks_hog()
+        Monitor(self, "--cpus 2")  # Attaching could wait for the starved spinner.
         self.start_spinner()
         hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
