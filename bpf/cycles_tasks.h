@@ -49,8 +49,10 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
 #endif
     wait->site = BPF_CORE_READ(saved, sp);
     wait->state = task->__state;
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
+    const bool is_io = BPF_CORE_READ_BITFIELD(task, in_iowait);
     wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) | (is_32_bit ? CS_WAIT_32_BIT : 0) |
-                  (BPF_CORE_READ_BITFIELD(task, in_iowait) ? CS_WAIT_IO : 0);
+                  (is_io ? CS_WAIT_IO : 0);
 }
 
 // Of the task that runs here. Frame pointers are missing from most code, so the stack is copied.
