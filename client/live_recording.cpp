@@ -113,7 +113,11 @@ void LiveRecording::add(const Status& status) {
 void LiveRecording::note(recording::Change change) {
     if (recorder_) {
         change.monotonicNs = monotonicNs();
-        isHolding() ? held_.push_back(std::move(change)) : recorder_->add(std::move(change));
+        if (isHolding()) {
+            held_.emplace_back(std::move(change));
+        } else {
+            recorder_->add(std::move(change));
+        }
     }
 }
 

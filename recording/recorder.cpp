@@ -104,6 +104,19 @@ void Recorder::noteUser(std::optional<Uid> uid) {
     }
 }
 
+void Recorder::noteUserOf(const std::optional<Actor>& actor) {
+    noteUser(actor ? actor->uid : std::nullopt);
+}
+
+void Recorder::noteUsers(const Miss& miss) {
+    for (const MissPart& part : miss.parts) {
+        noteUserOf(part.actor);
+        for (const Delay& holders : part.holderDelays) {
+            noteUserOf(holders.actor);
+        }
+    }
+}
+
 void Recorder::noteUsers(const Sample& sample) {
     for (const CpuSample& cpu : sample.cpus) {
         if (!cpu.interruptions) {
@@ -111,18 +124,13 @@ void Recorder::noteUsers(const Sample& sample) {
         }
         for (const Interruption& record : cpu.interruptions->records) {
             for (const Segment& segment : record.timeline) {
-                noteUser(segment.actor ? segment.actor->uid : std::nullopt);
+                noteUserOf(segment.actor);
             }
         }
     }
     if (sample.deadlines) {
         for (const Miss& miss : sample.deadlines->misses) {
-            for (const MissPart& part : miss.parts) {
-                noteUser(part.actor ? part.actor->uid : std::nullopt);
-                for (const Delay& holders : part.holderDelays) {
-                    noteUser(holders.actor ? holders.actor->uid : std::nullopt);
-                }
-            }
+            noteUsers(miss);
         }
     }
     if (sample.starts) {

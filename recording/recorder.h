@@ -46,6 +46,8 @@ public:
 
 private:
     void noteUser(std::optional<Uid> uid);
+    void noteUserOf(const std::optional<Actor>& actor);
+    void noteUsers(const Miss& miss);
     void noteUsers(const Sample& sample);
     void flush();
     /// Runs a step on the file, unless that is closed. A failure closes it.

@@ -90,6 +90,7 @@ bool DeadlineSampler::configure(Monitor* monitor, const std::vector<Subscription
         return false;
     }
 
+    CyclePrograms& programs = *programs_.programs;
     for (const Subscription& each : subscriptions) {
         const auto isIt = [&](const auto& known) { return known.second.subscription == each; };
         std::size_t number = 0;
@@ -109,10 +110,10 @@ bool DeadlineSampler::configure(Monitor* monitor, const std::vector<Subscription
     });
     const bool isNew = !history_ && !followers_.empty();
     if (isNew) {
-        programs_.programs->take(); // What earlier followers left.
+        programs.take(); // What earlier followers left.
         isVirtual_ = Platform::identify(SystemFiles("/")).hypervisor != Hypervisor::None;
     }
-    const bool hasInterrupted = programs_.programs->configure(cpus, takesStacks);
+    const bool hasInterrupted = programs.configure(cpus, takesStacks);
     if (isNew) {
         history_.emplace(monotonicNs());
     }
@@ -130,19 +131,18 @@ void DeadlineSampler::follow(MemberTable members) {
     }
 }
 
-std::vector<Cycle> DeadlineSampler::takeEvents(const Monitor::Reading& reading) {
-    auto batch = programs_.programs.value().take();
+std::vector<Cycle> DeadlineSampler::takeEvents(CyclePrograms::Batch batch, const Monitor::Reading& reading, SchedulingHistory& history) {
     for (const auto& [cpu, records] : reading.trace.events) {
-        CpuHistory& history = history_.value().cpu(cpu);
+        CpuHistory& ofCpu = history.cpu(cpu);
         for (const cs_record& record : records) {
-            history.addInterrupt(record.event);
+            ofCpu.addInterrupt(record.event);
         }
     }
     for (const cs_stack& stack : batch.stacks) {
-        history_.value().add(stack);
+        history.add(stack);
     }
     for (const ProgramStart& start : reading.trace.starts.value_or(StartLog{}).programs) {
-        history_.value().forgetStacks(start.actor.pid, start.monotonicNs);
+        history.forgetStacks(start.actor.pid, start.monotonicNs);
     }
     append(early_, std::move(batch.events));
     std::ranges::stable_sort(early_, {}, &cs_cycle_event::monotonic_ns);
@@ -150,7 +150,7 @@ std::vector<Cycle> DeadlineSampler::takeEvents(const Monitor::Reading& reading) 
         std::ranges::upper_bound(early_, reading.monotonicNs, {}, &cs_cycle_event::monotonic_ns);
     std::vector<Cycle> cycles;
     for (const cs_cycle_event& event : std::ranges::subrange(early_.begin(), later)) {
-        if (const auto cycle = history_.value().add(event)) {
+        if (const auto cycle = history.add(event)) {
             cycles.push_back(*cycle);
         }
         if (event.kind == CS_CYCLE_EXEC) { // Another program may have marks.
@@ -214,21 +214,23 @@ std::vector<MarkedLoops::Reading> DeadlineSampler::readMarks(MemberTable members
 
 void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading,
                            const std::vector<Subscription>& ending) {
-    if (!history_) {
+    if (!history_ || !programs_.programs) {
         return;
     }
+    SchedulingHistory& history = *history_;
+    CyclePrograms& programs = *programs_.programs;
     const MemberTable members = monitor.programs().members();
     if (++readings_ % readingsPerSecond == 0) { // A unit may have started another process.
         follow(members);
     }
-    const std::vector<Cycle> cycles = takeEvents(reading);
+    const std::vector<Cycle> cycles = takeEvents(programs.take(), reading, history);
     const auto marks = readMarks(members, reading.monotonicNs);
-    history_->families = 0;
+    history.families = 0;
     for (const auto& [number, follower] : followers_) {
-        history_->families |=
+        history.families |=
             followsOneWorkload(follower.subscription, admitted_) ? 1U << number : 0;
     }
-    const MissExplainer explainer{*history_, monitor.resolver(), isVirtual_};
+    const MissExplainer explainer{history, monitor.resolver(), isVirtual_};
     addWaits(explainer, reading.monotonicNs);
     for (auto& [number, follower] : followers_) {
         if (follower.subscription.cycles()->deadlineNs == 0) {
@@ -244,7 +246,7 @@ void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading,
             std::ranges::all_of(follower.subscription.cpus.list(),
                                 [this](Cpu cpu) { return admitted_.protections.contains(cpu); });
     }
-    history_->forgetOld(reading.monotonicNs);
+    history.forgetOld(reading.monotonicNs);
     if (followers_.begin()->second.waits.lostEvents > 0) { // What is under way has a gap in it.
         history_.emplace(monotonicNs());
         early_.clear();

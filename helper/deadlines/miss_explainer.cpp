@@ -67,12 +67,12 @@ Miss MissExplainer::explain(const Cycle& cycle, bool withStacks) const {
         const std::uint64_t endNs = main->longest.toNs;
         const std::uint64_t withinNs = endNs - 1 - (main->longest.lengthNs() / 8);
         addStack(miss, miss.thread, history.stackOf(cycle.thread.tid, withinNs));
-        if (main->actor) {
-            const cs_stack* within = history.stackOf(main->actor->tid, withinNs);
+        if (const std::optional<cs_actor> other = main->actor) {
+            const cs_stack* within = history.stackOf(other->tid, withinNs);
             const bool isTelling = miss.cause != MissCause::Lock && within != nullptr &&
                                    within->monotonic_ns >= main->longest.fromNs;
-            addStack(miss, resolver.name(*main->actor),
-                     isTelling ? within : history.stackOf(main->actor->tid, endNs));
+            addStack(miss, resolver.name(*other),
+                     isTelling ? within : history.stackOf(other->tid, endNs));
         }
     }
     return miss;

@@ -51,6 +51,14 @@ std::optional<Interval> ThreadHistory::leaveCpu(const cs_cycle_event& event) {
     return isOwn ? endCycle(ns) : std::nullopt;
 }
 
+void ThreadHistory::beginCycle(const cs_cycle_event& wakeUp, bool wasOffCpu) {
+    const std::uint64_t ns = wakeUp.monotonic_ns;
+    const std::uint64_t dueNs = wakeUp.since_ns != 0 ? wakeUp.since_ns : ns;
+    cycleStartNs_ = lastStartNs_ = std::clamp(dueNs, std::min(lastStartNs_, ns), ns);
+    firstRunNs_ = wasOffCpu ? 0 : ns;
+    wakeCpu_ = wakeUp.actors[0].cpu;
+}
+
 /// A thread can be woken before it has left the CPU, as when its timer is due already. It has then
 /// slept for no time.
 std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
@@ -74,12 +82,7 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
         ended = wasOwn && !wasOffCpu ? endCycle(ns) : std::nullopt;
         cycleStartNs_.reset();
         if (byTimer || !wait.isSleep()) { // Or a signal has cut the sleep short.
-            lastStartNs_ =
-                byTimer ? std::clamp<std::uint64_t>(event.since_ns, std::min(lastStartNs_, ns), ns)
-                        : ns;
-            cycleStartNs_ = lastStartNs_;
-            firstRunNs_ = wasOffCpu ? 0 : ns;
-            wakeCpu_ = event.actors[0].cpu;
+            beginCycle(event, wasOffCpu);
         }
     }
     // A wait for a mutex that has taken most of a cycle is no part of a program's ending.

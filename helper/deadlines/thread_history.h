@@ -63,6 +63,7 @@ public:
 
 private:
     void begin(std::uint64_t ns, const Activity& activity);
+    void beginCycle(const cs_cycle_event& wakeUp, bool wasOffCpu);
     std::optional<Interval> endCycle(std::uint64_t ns);
     bool isOffCpu() const;
 

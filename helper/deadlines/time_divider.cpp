@@ -62,7 +62,7 @@ private:
         }
     }
 
-    void add(Interval piece, RawPart part) { add(piece, std::move(part), piece.lengthNs()); }
+    void add(Interval piece, const RawPart& part) { add(piece, part, piece.lengthNs()); }
 
     void add(Interval piece, RawPart part, std::uint64_t ns) {
         constexpr std::size_t mostParts = 64;

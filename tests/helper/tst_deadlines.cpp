@@ -306,7 +306,7 @@ private Q_SLOTS:
             cpu.hand(10'100 * us, loop, preempted, rival);
             cpu.hand(20 * ms, rival, napping, loop);
             cpu.hand(20 * ms, loop, napping, idle);
-            QCOMPARE(waitsOf(cpu.history, own, {0, cpu.now}).ownThreadNs, families * 9900 * us);
+            QCOMPARE(waitsOf(cpu.history, own, {0, cpu.now}).ownThreadNs, 9900 * us * families);
         }
     }
 
@@ -426,11 +426,12 @@ private Q_SLOTS:
         cpu.hand(10'100 * us, loop, preempted, rival);
         cpu.hand(15 * ms, rival, napping, loop);
         cpu.hand(15 * ms, loop, napping, idle);
-        Sample sample{.deadlines = cpu.check()};
-        Miss& miss = sample.deadlines.value().misses.at(0);
-        miss.stacks = {{miss.mainPart().actor.value(), {}, StackCopy{}}};
+        Deadlines found = cpu.check();
+        Miss& miss = found.misses.at(0);
+        miss.stacks = {{miss.mainPart().actor.value_or(Actor{}), {}, StackCopy{}}};
+        const Sample sample{.deadlines = found};
         const auto seenBy = [&](Uid uid, bool hidepid) {
-            return Redactor(uid, hidepid).redact(sample).deadlines.value();
+            return Redactor(uid, hidepid).redact(sample).deadlines.value_or(Deadlines{});
         };
         QCOMPARE(seenBy(0, true).misses.at(0).stacks.size(), 1U);
         QVERIFY(seenBy(8, false).misses.at(0).stacks.empty());

@@ -121,6 +121,9 @@ private:
 [[noreturn]] void serve(const std::vector<std::vector<char*>>& commands, const Plan& plan,
                         Runner::Leftovers leftovers, int far) {
     const int nothing = open("/dev/null", O_RDWR);
+    if (nothing < 0) {
+        _exit(1);
+    }
     dup2(nothing, STDIN_FILENO);
     if (!plan.showsOutput) {
         dup2(nothing, STDERR_FILENO);

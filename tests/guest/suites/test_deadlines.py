@@ -101,7 +101,10 @@ class Workloads(LoopCase):
         ctl("protect 3")
         ctl(f"admit --cpus 3 --tid {loop.pid}")
         deadlines = report("monitor --cpus 3 --deadline 50ms --duration 3")["deadlines"]
-        self.assertEqual(main_part(deadlines["misses"][-1])["holder_delays"][0]["name"], "sleep")
+        held_up = [[delay["name"] for delay in main_part(miss)["holder_delays"][:1]]
+                   for miss in deadlines["misses"] if miss["cause"] == "lock"]
+        self.assertGreater(len(held_up), 5)
+        self.assertEqual(held_up[1:], [["sleep"]] * (len(held_up) - 1))  # The first began unwatched.
         self.assertTrue(deadlines["protected"])
         self.assertIn("Beginning to follow cycles", ctl("status").stdout)
 
@@ -147,6 +150,7 @@ class Marks(LoopCase):
         loop = self.start_named("taskset -c 3 guest-loop marks+faults", "guest-loop")
         found = report(f"monitor --cpus 3 --workload {loop.pid} --deadline 50ms --duration 2")
         self.assertEqual(found["deadlines"]["causes"][0]["part"]["cause"], "page-fault")
+        ctl("status")  # The helper answers the end of a subscription before it acts on it.
         self.assertEqual(deadline_in_its_memory(), 0)
         monitor = Monitor(self, f"--cpus 3 --workload {loop.pid} --deadline 50ms")
         wait_for(lambda: deadline_in_its_memory() == 50e6, "the deadline to arrive")

@@ -104,8 +104,10 @@ class Peers(LoopCase):
         self.start_named("taskset -c 3 guest-loop rival", "rival")
 
     def test_cyclictest(self):
+        """It times only its wake-ups, and is blind to a rival that comes while it is awake. A long interval
+        makes that rare."""
         done = ctl("monitor --cpus 3 --json --deadline 50ms -- "
-                   f"cyclictest --quiet --verbose --affinity=3 --priority 80 --interval 2000 -D {SECONDS}")
+                   f"cyclictest --quiet --verbose --affinity=3 --priority 80 --interval 20000 -D {SECONDS}")
         latencies = [int(us) * 1000 for us in re.findall(r"^ +0: +\d+: +(\d+)$", done.stderr, re.MULTILINE)]
         theirs = [ns for ns in latencies if ns > 50e6]
         deadlines = json.loads(done.stdout)["deadlines"]
