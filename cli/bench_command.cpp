@@ -83,15 +83,7 @@ void printResults(const bench::Results& results, std::FILE* stream) {
             continue;
         }
         console::print(stream, "Benchmark {}: {}\n", ++number, series.name);
-        auto rows = tableOf(series);
-        for (std::string& heading : std::span(rows[0]).subspan(1)) {
-            heading.insert(0, ">");
-        }
-        Table table(rows[0]);
-        for (auto& row : std::span(rows).subspan(1)) {
-            table.add(std::move(row));
-        }
-        table.print("  ", stream);
+        Table::ofFigures(tableOf(series)).print("  ", stream);
         for (const std::string& remark : remarksOn(series)) {
             console::print(stream, "  {}\n", remark);
         }

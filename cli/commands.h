@@ -6,6 +6,7 @@
 #include "model/budget.h"
 #include "model/protect_options.h"
 #include "tools/bench/plan.h"
+#include "tools/lessons/script.h"
 
 namespace coreshield {
 
@@ -62,6 +63,7 @@ struct Options {
     bool pipewire = false;
     std::optional<Budget> budget;
     bench::Plan bench;
+    std::optional<lessons::Lesson> lesson;
 };
 
 int monitorCommand(const Options& options);
@@ -77,6 +79,7 @@ int benchCommand(const Options& options);
 int spinCommand(const Options& options);
 int probeCommand(const Options& options);
 int labCommand(const Options& options);
+int lessonCommand(const Options& options, Cpu cpu);
 int reportCommand(const Options& options);
 int compareCommand(const Options& options);
 int doctorCommand(const Options& options);

@@ -41,20 +41,6 @@ Cpu chooseCpu(const Options& options) {
     return advice->cpus.list().back();
 }
 
-std::string wrapped(std::string_view text) {
-    constexpr std::size_t width = 78;
-    std::string lines;
-    std::size_t lineStart = 0;
-    for (const std::string_view word : split(text)) {
-        if (lines.size() - lineStart + word.size() > width) {
-            lines.back() = '\n';
-            lineStart = lines.size();
-        }
-        lines.append(word).push_back(' ');
-    }
-    return std::string(trimmed(lines));
-}
-
 /// On standard error: each step as it begins, and on a terminal a live line too.
 class ProgressPrinter {
 public:
@@ -114,6 +100,9 @@ lab::Findings perform(lab::Experiment experiment) {
 } // namespace
 
 int labCommand(const Options& options) {
+    if (options.lesson) {
+        return lessonCommand(options, chooseCpu(options));
+    }
     if (options.page) {
         // Here "-" is a file like any other.
         OutputFile::check(Path(".") / *options.page, labPageFormat);

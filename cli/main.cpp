@@ -112,10 +112,14 @@ public:
         addDuration(lab)->description("Seconds for each of the three steps, 2 to 30 (default: 10)");
         addFile(lab, "--html", options_.page, "Also save the result as one HTML page");
         addRecording(lab);
+        addLesson(lab, "Run a short lesson instead")->excludes("--html")->excludes("--duration");
 
         auto& spin = add("spin", spinCommand, "Keep a CPU busy, as a workload to try things with");
         addCpus(spin, "--cpus");
         addDuration(spin);
+        addLesson(spin, "Be the program of a lesson instead")
+            ->needs("--cpus")
+            ->excludes("--duration");
     }
 
     int run(int argc, char** argv) {
@@ -310,6 +314,20 @@ private:
         addProtectOptions(bench);
         bench.add_option("COMMAND", plan.commands, "Each in quotes, with its arguments")
             ->required();
+    }
+
+    CLI::Option* addLesson(CLI::App& app, const char* help) {
+        const std::string names = fmt::to_string(fmt::join(namesOf(lessons::Lesson{}), ", "));
+        const auto parse = [this, names](const std::string& text) {
+            options_.lesson = enumNamed<lessons::Lesson>(lowerCase(trimmed(text)));
+            if (!options_.lesson) {
+                rejectValue("--lesson", text, ("one of " + names).c_str());
+            }
+        };
+        return app
+            .add_option_function<std::string>("--lesson", parse,
+                                              fmt::format("{}:\n{}", help, names))
+            ->type_name("NAME");
     }
 
     void addMissOptions(CLI::App& app) {

@@ -1,14 +1,20 @@
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/placement.h"
 #include "system/kernel.h"
 #include "system/machine.h"
 #include "tools/lab/spin.h"
+#include "tools/lessons/load.h"
 
 #include <sys/prctl.h>
 
 namespace coreshield {
 
 int spinCommand(const Options& options) {
+    if (options.lesson) {
+        lessons::becomeLoad(*options.lesson,
+                            parseOneCpu(options.cpus.value_or(""), "A lesson uses").list().front());
+    }
     prctl(PR_SET_NAME, "spinner");
     if (options.cpus) {
         const CpuSet cpus = Machine::read().parseCpus(*options.cpus);

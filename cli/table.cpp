@@ -1,6 +1,8 @@
 #include "cli/table.h"
 
+#include "base/text.h"
 #include "cli/console.h"
+#include <span>
 
 #include <algorithm>
 
@@ -36,6 +38,31 @@ void Table::print(const char* indent, std::FILE* stream) const {
         }
         console::print(stream, "{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
     }
+}
+
+Table Table::ofFigures(std::vector<std::vector<std::string>> rows) {
+    for (std::string& heading : std::span(rows.at(0)).subspan(1)) {
+        heading.insert(0, ">");
+    }
+    Table table(rows[0]);
+    for (auto& row : std::span(rows).subspan(1)) {
+        table.add(std::move(row));
+    }
+    return table;
+}
+
+std::string wrapped(std::string_view text) {
+    constexpr std::size_t width = 78;
+    std::string lines;
+    std::size_t lineStart = 0;
+    for (const std::string_view word : split(text)) {
+        if (lines.size() - lineStart + word.size() > width) {
+            lines.back() = '\n';
+            lineStart = lines.size();
+        }
+        lines.append(word).push_back(' ');
+    }
+    return std::string(trimmed(lines));
 }
 
 } // namespace coreshield

@@ -12,7 +12,8 @@
 
 namespace coreshield::recording {
 
-Recording::Recording(Path file) : file_(std::move(file)) {
+Recording::Recording(Path file, Progress progress)
+    : file_(std::move(file)), progress_(std::move(progress)) {
     open();
     const std::string start = bytesAt(0, preambleSize);
     const auto version = versionOf(start);
@@ -37,6 +38,12 @@ Recording::Recording(Path file) : file_(std::move(file)) {
 
 void Recording::refuse(const std::string& pattern) const {
     throw Error(ErrorKind::Failed, filled(pattern, printable(file_.native())));
+}
+
+void Recording::report(std::uint64_t done, std::uint64_t whole) const {
+    if (progress_) {
+        progress_(static_cast<double>(done) / static_cast<double>(whole));
+    }
 }
 
 void Recording::open() {
@@ -100,6 +107,7 @@ void Recording::findFrames() {
     Chunk begun; // Its summary has a size while its detail is awaited.
     bool skipped = false;
     for (std::uint64_t offset = body.offset + body.size; !header_.cpus.empty() && offset < size_;) {
+        report(offset, size_);
         const auto frame = frameAt(offset);
         if (!frame) { // The size in the head before may be what is wrong.
             offset = nextFrameAfter(body.offset);
@@ -159,7 +167,9 @@ bool Recording::fits(const Sample& sample, const Chunk& chunk) const {
 }
 
 void Recording::readSummaries(TimeRange range, const std::function<void(Summary&)>& visit) const {
-    for (const Chunk& chunk : chunksIn(range)) {
+    const auto chunks = chunksIn(range);
+    for (std::uint64_t done = 0; const Chunk& chunk : chunks) {
+        report(done++, chunks.size());
         if (auto summary = messageOf<Summary>(chunk.summary);
             summary && fits(summary->total, chunk)) {
             for (const User& user : summary->users) {
@@ -173,7 +183,9 @@ void Recording::readSummaries(TimeRange range, const std::function<void(Summary&
 }
 
 void Recording::readSamples(TimeRange range, const std::function<void(Sample&)>& visit) const {
-    for (const Chunk& chunk : chunksIn(range)) {
+    const auto chunks = chunksIn(range);
+    for (std::uint64_t done = 0; const Chunk& chunk : chunks) {
+        report(done++, chunks.size());
         if (auto detail = messageOf<Detail>(chunk.detail);
             detail && std::ranges::is_sorted(detail->samples, {}, &Sample::monotonicNs) &&
             std::ranges::all_of(detail->samples,

@@ -14,8 +14,13 @@ namespace coreshield::recording {
 /// reads the same file, also after that has been replaced, and can go to another thread.
 class Recording {
 public:
+    /// Hears how far each pass through the file is, 0 to 1. It can throw, to give up.
+    using Progress = std::function<void(double)>;
+
     /// Throws unless the file holds at least one second of a recording that this release can read.
-    explicit Recording(Path file);
+    explicit Recording(Path file, Progress progress = {});
+
+    void setProgress(Progress progress) { progress_ = std::move(progress); }
 
     const Path& file() const { return file_; }
     const Header& header() const { return header_; }
@@ -55,6 +60,7 @@ private:
     };
 
     void open();
+    void report(std::uint64_t done, std::uint64_t whole) const;
     void findFrames();
     std::optional<Frame> frameAt(std::uint64_t offset) const;
     /// The first one whose body begins after `offset`; the file's size if there is none.
@@ -67,6 +73,7 @@ private:
     std::optional<Message> messageOf(Body body) const;
 
     Path file_;
+    Progress progress_;
     std::shared_ptr<FileDescriptor> descriptor_;
     std::uint64_t size_ = 0;
     Access access_;

@@ -26,6 +26,9 @@ install(FILES org.coreshield.CoreShield.metainfo.xml DESTINATION ${CMAKE_INSTALL
 install(FILES org.coreshield.CoreShield.svg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
 
-# The window looks for it beside its own folder, so the build has a copy there too.
-configure_file(lab.csrec ${PROJECT_BINARY_DIR}/share/core-shield/lab.csrec COPYONLY)
-install(FILES lab.csrec DESTINATION ${CMAKE_INSTALL_DATADIR}/core-shield)
+# The window looks for them beside its own folder, so the build has a copy there too.
+file(GLOB recordings CONFIGURE_DEPENDS recordings/*.csrec)
+foreach(recording IN LISTS recordings)
+    configure_file(${recording} ${PROJECT_BINARY_DIR}/share/core-shield/ COPYONLY)
+endforeach()
+install(FILES ${recordings} DESTINATION ${CMAKE_INSTALL_DATADIR}/core-shield)

@@ -49,7 +49,7 @@ run_tests() {
 renew_pictures() {
     local name pictures=build-dev/guest/6.12-workstation-pictures/screenshots
     tests/guest/boot.py --profile workstation --name pictures --test screenshots
-    for name in overview-light core-dark interruptions-light intruders-light workloads-light lab-light; do
+    for name in overview-light core-dark interruptions-light intruders-light workloads-light lab-light lesson-light; do
         cp "$pictures/$name-1280.png" "docs/images/${name%-*}.png"
     done
     tests/guest/boot.py --profile kvm --name pictures --test test_vms.Vms.test_in_the_window

@@ -147,6 +147,28 @@ void watch(const QCommandLineParser& parser, Appearance& appearance, Settings& s
     show(window, parser, 10, {});
 }
 
+/// Empty if the user cancels.
+std::optional<Replay::Overview> awaitOverview(const Path& file) {
+    std::optional<Replay::Overview> overview;
+    std::optional<Error> failure;
+    QEventLoop waiting;
+    BackgroundJob job(nullptr);
+    QObject::connect(&job, &BackgroundJob::cancelled, &waiting, &QEventLoop::quit);
+    QObject::connect(&job, &BackgroundJob::failed, &waiting, [&](const Error& error) {
+        failure = error;
+        waiting.quit();
+    });
+    ReplayWindow::open(job, file, [&](Replay::Overview read) {
+        overview.emplace(std::move(read));
+        waiting.quit();
+    });
+    waiting.exec();
+    if (failure) {
+        throw Error(*failure);
+    }
+    return overview;
+}
+
 void replay(const QCommandLineParser& parser, Appearance& appearance, Settings& settings) {
     if (parser.isSet("cpus") || parser.isSet("workload")) {
         throw errorOf(
@@ -154,8 +176,10 @@ void replay(const QCommandLineParser& parser, Appearance& appearance, Settings& 
             Main::tr(
                 "A recording has its own CPUs and workload. Leave out --cpus and --workload."));
     }
-    ReplayWindow window(parser.positionalArguments()[0].toStdString(), &appearance, &settings);
-    show(window, parser, 0.5, window.recording().access());
+    if (auto overview = awaitOverview(parser.positionalArguments()[0].toStdString())) {
+        ReplayWindow window(std::move(*overview), &appearance, &settings);
+        show(window, parser, 0.5, window.recording().access());
+    }
 }
 
 int run(int argc, char** argv) {

@@ -61,7 +61,7 @@ void MainWindow::addPages() {
     addPagesOf(session_, &actions_);
     addPage(PageId::Workloads, workloads, tr("Workloads"));
     addPage(PageId::Lab, new LabPage(session_), tr("Lab"));
-    auto* doctor = new DoctorPage(session_);
+    auto* doctor = new DoctorPage(session_, actions_);
     addPage(PageId::Doctor, doctor, tr("Doctor"));
     addPage(PageId::Hypervisor, new HypervisorPage(session_, &actions_), tr("Hypervisor"));
 
@@ -91,7 +91,7 @@ void MainWindow::addRecordingTools() {
     connect(sidebar().addTool("open", tr("Open…"), QKeySequence::Open), &SidebarButton::clicked,
             &recordings_, &RecordingController::askAndOpen);
     connect(findChild<LabPage*>(), &LabPage::replayWanted, &recordings_,
-            [this] { recordings_.open(RecordingController::sampleFile()); });
+            [this](const Path& file) { recordings_.open(file); });
     connect(&recordings_, &RecordingController::failed, notices_, &Notices::showFailure);
     connect(&recordings_, &RecordingController::succeeded, notices_, &Notices::showNews);
     connect(&recordings_, &RecordingController::changed, record, [this, record] {

@@ -35,6 +35,11 @@ Notices::Notices(Session& session)
     });
     connect(&session.link(), &HelperLink::linkChanged, this, [this] { notice_->setEnabled(true); });
     connect(&session, &Session::failed, this, &Notices::showFailure);
+    connect(&session, &Session::workloadEnded, this, [this](const QString& news) {
+        if (failure_->isHidden()) { // That may say how it ended.
+            showNews(news);
+        }
+    });
     connect(&session, &Session::protectionLost, this, [this](const QString& text) {
         showFailure(text);
         failureIsLoss_ = true;

@@ -1,6 +1,7 @@
 #include "gui/app/paged_window.h"
 
 #include "gui/models/intruder_model.h"
+#include "gui/pages/answer_card.h"
 #include "gui/pages/chart_stack.h"
 #include "gui/pages/core_page.h"
 #include "gui/pages/interruptions_page.h"
@@ -79,19 +80,30 @@ void PagedWindow::addPage(PageId id, QWidget* page, const QString& title) {
 }
 
 void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
-    auto* core = new CorePage(seen);
+    auto* core = new CorePage(seen, actions);
+    auto* keptOff = new IntrudersPage(seen, actions);
     auto* interruptions = new InterruptionsPage(seen, actions);
     addPage(PageId::Core, core, tr("Core"));
     addPage(PageId::Interruptions, interruptions, tr("Interruptions"));
-    addPage(PageId::Intruders, new IntrudersPage(seen, actions), tr("Intruders"));
+    addPage(PageId::Intruders, keptOff, tr("Intruders"));
 
     connect(&core->charts(), &TimeCard::pointedAt, this,
             [this, &seen, core, interruptions](Span column) {
                 if (!seen.historyOf(column).totals.spikes(column, 1).empty()) {
                     showPage(PageId::Interruptions);
                     interruptions->explainSpike(core->charts(), column);
+                } else { // Without a trace, the sentence and the table explain it.
+                    core->charts().pick(column);
                 }
             });
+    connect(&core->charts(), &TimeCard::intruderClicked, this, [this, keptOff](const Mark& mark) {
+        showPage(PageId::Intruders);
+        keptOff->explain(mark);
+    });
+    connect(&core->answer(), &AnswerCard::workloadWanted, this,
+            [this] { showPage(PageId::Workloads); });
+    connect(&core->answer(), &AnswerCard::explanationWanted, this,
+            [this] { showPage(PageId::Interruptions); });
     if (!seen.isLive()) { // All pages show one range.
         connect(sidebar_, &Sidebar::pageChosen, this,
                 [this, last = static_cast<TimeCard*>(&core->charts())]() mutable {
@@ -112,6 +124,10 @@ void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
     };
     connect(&seen, &Observation::intrudersChanged, intruders, count);
     count();
+}
+
+void PagedWindow::resizeEvent(QResizeEvent* /*event*/) {
+    theme::fitToSize(*this);
 }
 
 void PagedWindow::orderFocus() {

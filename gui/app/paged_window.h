@@ -45,6 +45,8 @@ protected:
     /// Last.
     void orderFocus();
 
+    void resizeEvent(QResizeEvent* event) override;
+
     Sidebar& sidebar() const { return *sidebar_; }
     PageId currentPage() const;
 

@@ -5,19 +5,8 @@
 #include "gui/widgets/exporting.h"
 
 #include <QDateTime>
-#include <QGuiApplication>
-#include <QScopeGuard>
-#include <QStandardPaths>
 
 namespace coreshield {
-
-Path RecordingController::sampleFile() {
-    const QString name = QStringLiteral("core-shield/lab.csrec");
-    const Path beside = Path(QCoreApplication::applicationDirPath().toStdString()).parent_path() /
-                        "share" / name.toStdString();
-    const QString elsewhere = QStandardPaths::locate(QStandardPaths::GenericDataLocation, name);
-    return exists(beside) || elsewhere.isEmpty() ? beside : Path(elsewhere.toStdString());
-}
 
 QString RecordingController::fileFilter() {
     return QStringLiteral("%1 (*.%2)").arg(tr("Recording"), recording::usualSuffix);
@@ -28,6 +17,8 @@ RecordingController::RecordingController(Session& session, QWidget* window)
     connect(&session.link(), &HelperLink::sampled, this, &RecordingController::onSample);
     connect(&session.link(), &HelperLink::intrudersChanged, this,
             [this](const IntruderReport& news) { recording_.add(news); });
+    connect(&opening_, &BackgroundJob::failed, this,
+            [this](const Error& error) { Q_EMIT failed(qt(error.what())); });
     connect(&session, &Session::stateChanged, this, &RecordingController::onState);
     connect(&session, &Session::ticked, this, [this] {
         if (secondsRecorded()) {
@@ -119,19 +110,15 @@ void RecordingController::askAndOpen() {
 }
 
 void RecordingController::open(const Path& file) {
-    QGuiApplication::setOverrideCursor(Qt::WaitCursor);
-    const auto restore = qScopeGuard(QGuiApplication::restoreOverrideCursor);
-    try {
+    ReplayWindow::open(opening_, file, [this](Replay::Overview overview) {
         replays_.removeAll(nullptr);
-        auto* window = new ReplayWindow(file);
+        auto* window = new ReplayWindow(std::move(overview));
         replays_ << window;
         window->setAttribute(Qt::WA_DeleteOnClose);
         connect(window, &ReplayWindow::quitWanted, this, &RecordingController::quitWanted);
         window->resize(window_->size());
         window->show();
-    } catch (const std::exception& exception) {
-        Q_EMIT failed(qt(Error::from(exception).what()));
-    }
+    });
 }
 
 } // namespace coreshield

@@ -2,6 +2,7 @@
 
 #include "client/live_recording.h"
 #include "gui/session/session.h"
+#include "gui/widgets/background_job.h"
 
 #include <QPointer>
 #include <QWidget>
@@ -13,8 +14,6 @@ class RecordingController : public QObject {
     Q_OBJECT
 
 public:
-    /// The recording of the lab that ships with the programs.
-    static Path sampleFile();
     static QString fileFilter();
 
     RecordingController(Session& session, QWidget* window);
@@ -49,6 +48,7 @@ private:
     LiveRecording recording_;
     Pid lastWorkload_ = 0;
     QList<QPointer<QWidget>> replays_;
+    BackgroundJob opening_{window_};
 };
 
 } // namespace coreshield

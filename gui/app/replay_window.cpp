@@ -3,6 +3,7 @@
 #include "gui/app/main_menu.h"
 #include "gui/app/recording_controller.h"
 #include "gui/pages/hypervisor_page.h"
+#include "gui/pages/lab_results.h"
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/style/theme.h"
@@ -13,14 +14,30 @@
 
 #include <QComboBox>
 #include <QLabel>
-#include <QPointer>
-#include <QProgressDialog>
 #include <QPushButton>
 
 namespace coreshield {
 
-ReplayWindow::ReplayWindow(const Path& file, Appearance* appearance, Settings* settings)
-    : replay_(file), caveats_(new Banner("notice", theme::caution)),
+namespace {
+
+recording::Recording watched(recording::Recording file, const BackgroundJob::Report& report) {
+    file.setProgress(report);
+    return file;
+}
+
+} // namespace
+
+void ReplayWindow::open(BackgroundJob& job, const Path& file,
+                        const std::function<void(Replay::Overview)>& done) {
+    const auto read = std::make_shared<std::optional<Replay::Overview>>();
+    job.run(
+        tr("Opening the recording…"),
+        [=](const auto& report, const auto&) { read->emplace(file, report); },
+        [=] { done(std::move(read->value())); });
+}
+
+ReplayWindow::ReplayWindow(Replay::Overview overview, Appearance* appearance, Settings* settings)
+    : replay_(std::move(overview)), caveats_(new Banner("notice", theme::caution)),
       failure_(new Banner("failure", theme::otherTasks)),
       news_(new Banner("news", theme::workload)) {
     auto* menu = new MainMenu(this);
@@ -35,21 +52,28 @@ ReplayWindow::ReplayWindow(const Path& file, Appearance* appearance, Settings* s
     if (HypervisorPage::hasFiguresIn(replay_.timeline())) {
         addPage(PageId::Hypervisor, new HypervisorPage(replay_, nullptr), tr("Hypervisor"));
     }
+    if (const auto& findings = replay_.lab()) {
+        auto* results = new LabResults;
+        results->setFindings(*findings, LabResults::Stage::Complete);
+        addPage(PageId::Lab, results, tr("Lab"));
+    }
     orderFocus();
 
+    connect(&job_, &BackgroundJob::failed, this,
+            [this](const Error& error) { failure_->setNotice(qt(error.what()), tr("Dismiss")); });
     connect(menu, &MainMenu::quitWanted, this, &ReplayWindow::quitWanted);
     connect(failure_, &Banner::actionClicked, this, [this] { failure_->setNotice({}); });
     connect(news_, &Banner::actionClicked, this, [this] { news_->setNotice({}); });
     connect(&replay_, &Replay::refined, this, &ReplayWindow::showCaveats);
     // Qt takes "[*]" in a title for a placeholder, unless it is doubled.
-    setWindowTitle(tr("%1 – Core Shield")
-                       .arg(qt(printable(file.filename().native())).replace("[*]", "[*][*]")));
+    setWindowTitle(
+        tr("%1 – Core Shield")
+            .arg(qt(printable(recording().file().filename().native())).replace("[*]", "[*][*]")));
     showCaveats();
-    showPage(PageId::Core);
+    showPage(has(PageId::Lab) ? PageId::Lab : PageId::Core);
 }
 
 ReplayWindow::~ReplayWindow() {
-    worker_ = {};
     delete centralWidget(); // The pages refer to this class's members.
 }
 
@@ -63,7 +87,13 @@ QWidget* ReplayWindow::makeHeader() {
         cpus->addItem(cpusText({cpu}), cpu);
     }
     connect(cpus, &QComboBox::currentIndexChanged, this, [this, cpus, all = about.cpus](int index) {
-        replay_.select(index == 0 ? all : CpuSet{cpus->currentData().toUInt()});
+        select(index == 0 ? all : CpuSet{cpus->currentData().toUInt()});
+    });
+    connect(&job_, &BackgroundJob::cancelled, cpus, [this, cpus] {
+        const QSignalBlocker quiet(cpus);
+        cpus->setCurrentIndex(std::max(
+            replay_.selection().size() == 1 ? cpus->findData(replay_.selection().list()[0]) : 0,
+            0));
     });
 
     constexpr int longestText = 400;
@@ -74,6 +104,7 @@ QWidget* ReplayWindow::makeHeader() {
     QLabel* label = theme::paragraph(theme::Text::Body, title.left(longestText), "label");
     QLabel* origin = theme::paragraph(theme::Text::Secondary, when.left(longestText), "origin");
     origin->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    theme::showOnlyIfRoomy(origin);
 
     QPushButton* compare =
         theme::button("compare", tr("Co&mpare…"),
@@ -105,30 +136,14 @@ void ReplayWindow::showCaveats() {
     caveats_->setNotice(qtList(lines).join(u'\n'));
 }
 
-void ReplayWindow::perform(const QString& what, const std::function<void(const IsCancelled&)>& job,
-                           const std::function<void()>& done) {
-    const QPointer dialog = new QProgressDialog(what, tr("Cancel"), 0, 0, this);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle(tr("Core Shield"));
-    failure_->setNotice({});
-    news_->setNotice({});
-    worker_ = std::jthread([=, this](const std::stop_token& stop) {
-        const auto failure =
-            failureOf(attempt([&] { job([&] { return stop.stop_requested(); }); }));
-        const auto conclude = [=, this] {
-            if (stop.stop_requested()) {
-                return;
-            }
-            if (dialog) {
-                dialog->accept();
-            }
-            failure ? failure_->setNotice(qt(failure->what()), tr("Dismiss")) : done();
-        };
-        QMetaObject::invokeMethod(this, conclude, Qt::QueuedConnection);
-    });
-    connect(dialog, &QProgressDialog::canceled, this,
-            [source = worker_.get_stop_source()]() mutable { source.request_stop(); });
-    dialog->QDialog::open();
+void ReplayWindow::select(const CpuSet& cpus) {
+    const auto read = std::make_shared<std::optional<Replay::Overview>>();
+    job_.run(
+        tr("Reading %1…").arg(cpusText(cpus)),
+        [read, cpus, file = replay_.recording()](const auto& report, const auto&) {
+            read->emplace(watched(file, report), cpus);
+        },
+        [this, read] { replay_.show(std::move(read->value())); });
 }
 
 void ReplayWindow::askAndExport() {
@@ -137,12 +152,16 @@ void ReplayWindow::askAndExport() {
             std::array{report::pageFormat, report::csvFormat, report::traceFormat}.at(
                 static_cast<std::size_t>(type));
         format.file = confirmedFormat;
-        const auto job = [=, file = replay_.recording()](const IsCancelled& isCancelled) {
-            report::save({file, {{}, file.whole()}, isCancelled}, {{name.toStdString(), format}},
-                         isCancelled, [](std::string_view) {});
+        const auto job = [=, file = replay_.recording()](const auto& progress,
+                                                         const std::stop_token& stop) {
+            const auto isCancelled = [&] { return stop.stop_requested(); };
+            report::save({watched(file, progress), {{}, file.whole()}, isCancelled},
+                         {{name.toStdString(), format}}, isCancelled, [](std::string_view) {});
         };
-        perform(tr("Writing the report…"), job,
-                [this, name] { news_->setNotice(tr("Saved %1.").arg(name), tr("Dismiss")); });
+        failure_->setNotice({});
+        news_->setNotice({});
+        job_.run(tr("Writing the report…"), job,
+                 [this, name] { news_->setNotice(tr("Saved %1.").arg(name), tr("Dismiss")); });
     };
     askToSave(this, tr("Report"), qt(replay_.recording().file().stem()),
               {tr("Web page") + " (*.html)", tr("Table") + " (*.csv)",
@@ -180,13 +199,18 @@ void ReplayWindow::offerComparisons(QMenu& menu) {
 void ReplayWindow::compare(const recording::Section& before, const Path& other,
                            const recording::Section& after) {
     const auto found = std::make_shared<ComparisonDialog::Content>();
-    const auto job = [=, file = replay_.recording()](const IsCancelled& isCancelled) {
-        const auto later = other.empty() ? file : recording::Recording(other);
+    const auto job = [=, file = replay_.recording()](const auto& progress,
+                                                     const std::stop_token& stop) {
+        const auto isCancelled = [&] { return stop.stop_requested(); };
+        const auto later =
+            other.empty() ? watched(file, progress) : recording::Recording(other, progress);
         *found = ComparisonDialog::Content::of(
-            {file, before, isCancelled},
+            {watched(file, progress), before, isCancelled},
             {later, other.empty() ? after : recording::Section{{}, later.whole()}, isCancelled});
     };
-    perform(tr("Comparing…"), job, [this, found] { (new ComparisonDialog(*found, this))->open(); });
+    failure_->setNotice({});
+    job_.run(tr("Comparing…"), job,
+             [this, found] { (new ComparisonDialog(*found, this))->open(); });
 }
 
 } // namespace coreshield

@@ -40,13 +40,23 @@ void OffenderModel::show(const CpuSample& total) {
                        {task.pid, task.tid},
                        task.switches,
                        task.runNs});
+        if (!task.workload && task.tid != 0) {
+            all.back().cause = {task.kernel ? CauseKind::KernelThread : CauseKind::Task, task.name};
+        }
     }
     for (const auto& [kind, sources] : {std::pair(Offender::Kind::HardIrq, &total.hardSources),
                                         std::pair(Offender::Kind::SoftIrq, &total.softSources)}) {
         for (const InterruptUsage& source : *sources) {
             // The blank tells the row of other sources from that of other tasks.
             all.push_back(
-                {kind, interruptText(source), qt(source.name) + u' ', {}, source.count, source.ns});
+                {kind,
+                 interruptText(source),
+                 qt(source.name) + u' ',
+                 {},
+                 source.count,
+                 source.ns,
+                 Cause{kind == Offender::Kind::HardIrq ? CauseKind::HardIrq : CauseKind::SoftIrq,
+                       source.name, source.description}});
         }
     }
     if (const std::uint64_t ns = total.offlineNs.value_or(0); ns > 0) {

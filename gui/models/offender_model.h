@@ -15,6 +15,7 @@ struct Offender {
     ThreadId task;
     std::uint64_t count = 0;
     std::uint64_t ns = 0;
+    std::optional<Cause> cause; // For the advice on it.
 };
 
 class OffenderModel : public RowModel<Offender, std::tuple<bool, QString, Pid, Pid>> {

@@ -20,6 +20,7 @@ public:
     CpuSet cpus;
     CpuSet watched; // The CPUs that `before` is about.
     Totals::Sum before;
+    CpuSample baseline; // What the workload lost before, wherever it ran.
     QStringList changes;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gui/style/format.h"
+#include "model/losses.h"
 
 #include <cmath>
 
@@ -124,19 +125,76 @@ void Timeline::add(const Sample& sample) {
         }
         if (cpu.contextSwitches) {
             count(switches, {}, *cpu.contextSwitches);
-            count(switches, tr("(idle)"), cpu.time ? fromIdle : 0);
+            count(switches, idleName(), cpu.time ? fromIdle : 0);
         }
     }
     if (length > 0) {
         points_.push_back({{end - length, end},
                            {ratesOf(hard, end), ratesOf(soft, end), ratesOf(switches, end), Rates{},
                             ratesOf(hypervisor, end), ratesOf(exits, end)}});
+        addLosses(sample);
         addSteal(sample);
         markHotplug(sample);
         if (retention_ == Retention::LastHour) {
             forgetBefore(end - historyLength);
         }
     }
+}
+
+void Timeline::addLosses(const Sample& sample) {
+    Point& point = points_.back();
+    for (const CpuSample& cpu : sample.cpus) {
+        const Losses losses = Losses::of(cpu);
+        point.readySeconds += static_cast<float>(secondsOf(losses.readyNs));
+        for (const Losses::Loss& loss : losses.causes) {
+            const CauseKind kind =
+                loss.kind == CauseKind::KernelThread ? CauseKind::Task : loss.kind;
+            const auto* place = std::find(Lost::kinds.begin(), Lost::kinds.end() - 1, kind);
+            point.lostSeconds.at(static_cast<std::size_t>(place - Lost::kinds.begin())) +=
+                static_cast<float>(secondsOf(loss.ns));
+        }
+        for (const TaskUsage& task : cpu.tasks) {
+            if (const auto cause =
+                    task.workload ? causes_.find(ids_.value(taskText(task))) : causes_.end();
+                cause != causes_.end()) {
+                cause->isWorkload = true;
+            }
+        }
+    }
+    if (sample.deadlines) {
+        point.misses = static_cast<std::uint32_t>(sample.deadlines->missed);
+    }
+}
+
+std::vector<Timeline::Lost> Timeline::lost(Span span, int columns) const {
+    std::vector<Lost> all;
+    std::vector<double> readySeconds;
+    const auto columnOf = [&](Span slice) {
+        return std::floor(slice.to * columns / span.length());
+    };
+    for (const Point& point : pointsIn(span)) {
+        if (point.readySeconds <= 0 && point.misses.value_or(0) == 0) {
+            continue;
+        }
+        if (all.empty() || columnOf(all.back().span) != columnOf(point.span)) {
+            all.push_back({point.span});
+            readySeconds.push_back(0);
+        }
+        Lost& column = all.back();
+        column.span.to = point.span.to;
+        readySeconds.back() += point.readySeconds;
+        std::ranges::transform(column.shares, point.lostSeconds, column.shares.begin(),
+                               std::plus{});
+        if (point.misses) {
+            column.misses = column.misses.value_or(0) + *point.misses;
+        }
+    }
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        for (double& share : all[index].shares) {
+            share /= std::max(readySeconds[index], 1e-9);
+        }
+    }
+    return all;
 }
 
 void Timeline::markHotplug(const Sample& sample) {
@@ -291,7 +349,8 @@ std::vector<Timeline::Trace> Timeline::traces(Lane lane, Span span, int columns,
     std::vector<Trace> all;
     for (Decimator& line : lines) {
         if (QList<QPointF> thinned = line.finish(); !thinned.isEmpty()) {
-            all.push_back({.name = causes_.value(line.cause()).name, .points = std::move(thinned)});
+            const Cause cause = causes_.value(line.cause());
+            all.push_back({cause.name, std::move(thinned), cause.isWorkload});
         }
     }
     return all;

@@ -8,6 +8,7 @@
 #include <QPointF>
 #include <deque>
 #include <map>
+#include <numeric>
 
 namespace coreshield {
 
@@ -33,9 +34,24 @@ public:
     struct Trace {
         QString name; // Empty for the total.
         QList<QPointF> points;
+        bool isWorkload = false;
+    };
+
+    /// Lost time, as shares of the time in which the workload was ready.
+    struct Lost {
+        static constexpr std::array kinds{CauseKind::Task, CauseKind::HardIrq, CauseKind::SoftIrq,
+                                          CauseKind::Other};
+
+        double total() const { return std::reduce(shares.begin(), shares.end()); }
+
+        Span span;
+        std::array<double, kinds.size()> shares{};
+        std::optional<std::uint64_t> misses;
     };
 
     explicit Timeline(Retention retention = Retention::LastHour) : retention_(retention) {}
+
+    static QString idleName() { return tr("(idle)"); }
 
     void add(const Sample& sample);
     void add(const Mark& mark);
@@ -56,6 +72,8 @@ public:
     QHash<QString, double> means(Lane lane, Span span) const;
     /// The rates of the sample with the highest total, in the same way.
     QHash<QString, double> peak(Lane lane, Span span) const;
+    /// Up to one for each of `columns`, where the workload was ready at all. With 0, one for all.
+    std::vector<Lost> lost(Span span, int columns) const;
     std::vector<Mark> marks(Span span) const;
 
 private:
@@ -73,14 +91,19 @@ private:
 
         Span span;
         std::array<Rates, laneCount> lanes;
+        float readySeconds = 0;
+        std::array<float, Lost::kinds.size()> lostSeconds{};
+        std::optional<std::uint32_t> misses;
     };
     struct Cause {
         QString name;
         double lastSeen = 0;
+        bool isWorkload = false;
     };
     using Points = std::ranges::subrange<std::deque<Point>::const_iterator>;
 
     void markHotplug(const Sample& sample);
+    void addLosses(const Sample& sample);
     void addSteal(const Sample& sample);
     Rates ratesOf(const Counts& counts, double now);
     void forgetBefore(double time);

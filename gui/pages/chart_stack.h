@@ -1,10 +1,9 @@
 #pragma once
 
+#include "gui/pages/loss_chart.h"
 #include "gui/pages/time_card.h"
 
 namespace coreshield {
-
-class Legend;
 
 /// Charts of rates by cause, one above the other.
 class ChartStack : public TimeCard {
@@ -15,11 +14,12 @@ public:
         Lane lane;
         QString title;
         QString whyEmpty;
+        bool needsRoom = false;
     };
 
-    /// `hint` stands below them while the pointer is elsewhere.
+    /// `hint` stands below them while the pointer is elsewhere, and `losses` above them.
     ChartStack(const QString& title, const QString& prefix, Observation& seen,
-               const QList<Chart>& charts, QString hint);
+               const QList<Chart>& charts, QString hint, std::optional<LossChart> losses = {});
 
     /// The legends give means over `span`.
     void setLegendSpan(Span span);
@@ -31,7 +31,7 @@ private:
         PlotView* view = nullptr;
         std::vector<Timeline::Trace> traces;
         QHash<QString, double> means;
-        std::array<QString, 4> colorOwners; // A cause keeps its colour while it shows.
+        std::array<QString, 4> penOwners; // A cause keeps its look while it shows.
     };
 
     void fetch() override;
@@ -39,11 +39,13 @@ private:
     void drawLane(const LaneParts& parts);
     void drawLegend(const LaneParts& parts);
     /// The total, and then each cause that has a line.
-    QList<std::pair<const Timeline::Trace*, QColor>> linesOf(const LaneParts& parts) const;
+    QList<std::pair<const Timeline::Trace*, QPen>> linesOf(const LaneParts& parts) const;
     QString readout() const;
     const Timeline& shown() const { return seen().historyOf(view()).timeline; }
 
     std::vector<LaneParts> lanes_;
+    std::optional<LossChart> losses_;
+    Span legendSpan_;
     QString hint_;
     QPushButton* logScale_;
 };

@@ -1,8 +1,10 @@
 #include "gui/pages/core_page.h"
 
 #include "gui/models/offender_model.h"
+#include "gui/pages/answer_card.h"
 #include "gui/pages/chart_stack.h"
 #include "gui/pages/slowdown_banner.h"
+#include "gui/session/actions.h"
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/style/theme.h"
@@ -15,20 +17,25 @@
 
 namespace coreshield {
 
-CorePage::CorePage(Observation& seen)
-    : Page(seen), figures_(new FiguresRow), charts_(makeCharts(seen)), model_(new OffenderModel),
+CorePage::CorePage(Observation& seen, Actions* actions)
+    : Page(seen), answer_(new AnswerCard(seen, actions)), figures_(new FiguresRow),
+      charts_(makeCharts(seen)), model_(new OffenderModel),
       table_(new TableCard(tr("Who took the time"), "offenders", model_, OffenderModel::Share)),
       when_(theme::label(theme::Text::Secondary, {}, "when")),
       clearRange_(theme::button("clear-range",
                                 seen.isLive() ? tr("Back to &now") : tr("Clear the ra&nge"))),
       workload_(theme::button("workload", {},
-                              tr("Select a program to measure its ownership and stolen time."))) {
+                              tr("Select a program to measure its ownership and stolen time."))),
+      advice_(theme::paragraph(theme::Text::Body, {}, "offender-advice")),
+      remedy_(theme::button("offender-remedy", tr("Protect a&gainst it"))) {
     table_->header().addWidget(when_);
-    table_->body().addLayout(theme::row({clearRange_, {}, workload_}));
+    table_->add({advice_, theme::row({clearRange_, {}, remedy_, workload_})});
+    theme::showOnlyIfRoomy(figures_);
+    table_->showOnlyIfRoomy({OffenderModel::ProcessId, OffenderModel::Count, OffenderModel::Time});
     workload_->setVisible(seen.isLive());
 
     QWidget* splitter = rememberedSplitter("core-split", charts_, table_, 64);
-    QBoxLayout* column = theme::fill(this, theme::column({figures_, {splitter, 1}}));
+    QBoxLayout* column = theme::fill(this, theme::column({answer_, figures_, {splitter, 1}}));
     if (isLive()) {
         column->insertWidget(1, new SlowdownBanner(session(), *this));
     }
@@ -37,6 +44,9 @@ CorePage::CorePage(Observation& seen)
     connect(clearRange_, &QPushButton::clicked, charts_, &ChartStack::resume);
     connect(&seen, &Observation::selectionChanged, this, [this] { model_->show({}); });
     connect(table_, &TableCard::selectionChanged, this, &CorePage::showWorkloadButton);
+    connect(table_, &TableCard::selectionChanged, this, &CorePage::showAdvice);
+    connect(remedy_, &QPushButton::clicked, this,
+            [actions] { actions->protect(Actions::Ask::IfNeeded); });
     connect(table_, &TableCard::activated, this, [this] {
         if (selectedProgram() != nullptr) {
             workload_->click();
@@ -52,15 +62,17 @@ CorePage::CorePage(Observation& seen)
 
 ChartStack* CorePage::makeCharts(Observation& seen) {
     const QString whyEmpty = tr("Not counted here. This takes the helper's eBPF.");
-    return new ChartStack(tr("Disturbances by cause"), {}, seen,
+    return new ChartStack(tr("By cause"), {}, seen,
                           {{Lane::HardIrqs, tr("Hard IRQs"), whyEmpty},
-                           {Lane::SoftIrqs, tr("Soft IRQs"), whyEmpty},
+                           {Lane::SoftIrqs, tr("Soft IRQs"), whyEmpty, true},
                            {Lane::Switches, tr("Context switches"), whyEmpty}},
                           tr("Hover for peaks, drag over a range, or click a spike to explain it. "
-                             "▼ is an intruder."));
+                             "▼ is an intruder."),
+                          LossChart());
 }
 
 void CorePage::refresh() {
+    showAdvice();
     showWorkloadButton();
     clearRange_->setVisible(isLive() ? charts_->isPaused() : charts_->range().has_value());
     if (!charts_->isPaused()) {
@@ -93,6 +105,7 @@ void CorePage::showSum(const Totals::Sum& sum, const QString& when) {
         whyNoTimes = session().needsUnlock() ? tr("Click Unlock to see times.")
                                              : tr("Times need the helper, with eBPF.");
     }
+    answer_->setSum(sum, charts_->isPaused() ? tr("in the %1").arg(when) : QString(), whyNoTimes);
     figures_->setTotal(sum.total, when, whyNoTimes);
     charts_->setLegendSpan(sum.span);
     when_->setText(when);
@@ -113,6 +126,16 @@ const Offender* CorePage::selectedProgram() const {
                    offender->task.pid != session().workload()
                ? offender
                : nullptr;
+}
+
+void CorePage::showAdvice() {
+    const Offender* offender = model_->rowOrNull(table_->selectedRow());
+    const auto cause = offender != nullptr ? offender->cause : std::nullopt;
+    const bool isProtected = isLive() && !session().held().empty();
+    advice_->setText(cause ? qt(cause->advice(isProtected)) : QString());
+    advice_->setVisible(cause.has_value());
+    remedy_->setVisible(isLive() && !isProtected && cause && cause->remedy() == Remedy::Protect &&
+                        session().canProtect());
 }
 
 void CorePage::showWorkloadButton() {

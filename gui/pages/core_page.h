@@ -7,6 +7,8 @@ class QPushButton;
 
 namespace coreshield {
 
+class Actions;
+class AnswerCard;
 class ChartStack;
 class FiguresRow;
 class OffenderModel;
@@ -18,8 +20,10 @@ class CorePage : public Page {
     Q_OBJECT
 
 public:
-    explicit CorePage(Observation& seen);
+    /// A recording has no `actions`.
+    CorePage(Observation& seen, Actions* actions);
 
+    AnswerCard& answer() const { return *answer_; }
     ChartStack& charts() const { return *charts_; }
 
 private:
@@ -28,7 +32,9 @@ private:
     void showSum(const Totals::Sum& sum, const QString& when);
     const Offender* selectedProgram() const;
     void showWorkloadButton();
+    void showAdvice();
 
+    AnswerCard* answer_;
     FiguresRow* figures_;
     ChartStack* charts_;
     OffenderModel* model_;
@@ -36,6 +42,8 @@ private:
     QLabel* when_;
     QPushButton* clearRange_;
     QPushButton* workload_;
+    QLabel* advice_;
+    QPushButton* remedy_;
     Span spanAtPause_;
 };
 

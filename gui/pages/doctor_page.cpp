@@ -1,6 +1,7 @@
 #include "gui/pages/doctor_page.h"
 
 #include "gui/models/finding_model.h"
+#include "gui/session/actions.h"
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
 #include "gui/widgets/table_card.h"
@@ -11,12 +12,13 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPointer>
+#include <QProgressBar>
 #include <QPushButton>
 
 namespace coreshield {
 
-DoctorPage::DoctorPage(Session& session)
-    : Page(session), model_(new FindingModel),
+DoctorPage::DoctorPage(Session& session, Actions& actions)
+    : Page(session), actions_(actions), model_(new FindingModel),
       table_(new TableCard(tr("Findings, the worst first"), "diagnosis", model_,
                            FindingModel::Severity)),
       again_(theme::button("examine", tr("E&xamine again"),
@@ -26,9 +28,15 @@ DoctorPage::DoctorPage(Session& session)
           tr("Ranks them, and times a system call. It needs a password, and changes no rule."))),
       details_(new TextPane("finding", tr("Evidence, effect and fix"))), bootLine_(new QLineEdit),
       bootAdvice_(theme::paragraph(theme::Text::Secondary)),
-      copy_(theme::button("copy-boot-line", tr("&Copy"))) {
+      copy_(theme::button("copy-boot-line", tr("&Copy"))), treat_(theme::button("treat", {})),
+      busy_(new QProgressBar) {
+    theme::identify(busy_, "examining", tr("Examining"));
+    busy_->setRange(0, 0);
+    busy_->setFixedHeight(4);
+    table_->body().insertWidget(1, busy_);
+    treat_->hide();
     table_->addToHeader({readAudit_, again_});
-    auto* detailCard = new Card(tr("Evidence, effect and fix"), {{details_, 1}});
+    auto* detailCard = new Card(tr("Evidence, effect and fix"), {{details_, 1}, treat_});
     detailCard->header().addStrut(again_->sizeHint().height());
 
     theme::identify(bootLine_, "boot-line", tr("Boot parameters"));
@@ -39,7 +47,16 @@ DoctorPage::DoctorPage(Session& session)
     QBoxLayout* findings = theme::row({{table_, 3}, {detailCard, 2}});
     theme::fill(this, theme::column({{findings, 1}, bootCard}));
 
-    connect(again_, &QPushButton::clicked, this, [this] { audit_ ? readAudit() : examine(); });
+    connect(again_, &QPushButton::clicked, this, [this] {
+        if (isExamining_) {
+            isCancelled_ = true;
+            table_->setPlaceholder(tr("The examination was cancelled."));
+            refresh();
+        } else {
+            audit_ ? readAudit() : examine();
+        }
+    });
+    connect(treat_, &QPushButton::clicked, this, &DoctorPage::treat);
     connect(readAudit_, &QPushButton::clicked, this, &DoctorPage::readAudit);
     connect(copy_, &QPushButton::clicked, this,
             [this] { QGuiApplication::clipboard()->setText(bootLine_->text()); });
@@ -56,7 +73,13 @@ void DoctorPage::refresh() {
     if (!isExamining_ && examined_ != std::pair(session().selection(), session().status().cpus)) {
         examine();
     }
-    theme::setAvailable(*again_, !isExamining_ && !isAsking_);
+    const bool isAwaited = isExamining_ && !isCancelled_;
+    busy_->setVisible(isAwaited);
+    again_->setText(isAwaited ? tr("Ca&ncel") : tr("E&xamine again"));
+    theme::setAvailable(*again_, isAwaited || (!isExamining_ && !isAsking_));
+    theme::setAvailable(*treat_, treatment_.kind == Treatment::Kind::Protect
+                                     ? session().canProtect()
+                                     : session().isIdle());
     theme::setAvailable(*readAudit_, !isExamining_ && !isAsking_);
     copy_->setEnabled(!bootLine_->text().isEmpty());
 }
@@ -81,6 +104,7 @@ void DoctorPage::readAudit() {
 
 void DoctorPage::examine() {
     isExamining_ = true;
+    isCancelled_ = false;
     examined_ = {session().selection(), session().status().cpus};
     table_->setPlaceholder(tr("Examining…"));
     const auto known = []<class T>(const Result<T>& answer) {
@@ -115,10 +139,10 @@ void DoctorPage::diagnose(const std::optional<FeatureTrial>& trial,
             });
             const auto deliver = [this, outcome, cpus] {
                 isExamining_ = false;
-                if (cpus == session().selection()) {
-                    onDiagnosis(outcome);
-                } else {
+                if (cpus != session().selection()) {
                     examined_.reset();
+                } else if (!isCancelled_) {
+                    onDiagnosis(outcome);
                 }
                 refreshIfShown();
             };
@@ -138,13 +162,15 @@ void DoctorPage::onDiagnosis(const Result<doctor::Diagnosis>& outcome) {
 void DoctorPage::showFinding() {
     const std::vector<int> rows = table_->shownRows();
     QList<TextPane::Paragraph> text;
+    treatment_ = {};
     if (!rows.empty()) {
         const doctor::Finding& finding =
             model_->rowAt(table_->selectedRow() >= 0 ? table_->selectedRow() : rows.front());
+        treatment_ = Treatment::of(finding, !session().held().empty());
         text.append({theme::Text::Heading, qt(finding.summary)});
         for (const auto& [label, words] :
              {std::pair(tr("Seen"), finding.evidence), std::pair(tr("Effect"), finding.effect),
-              std::pair(tr("Fix"), finding.fix)}) {
+              std::pair(tr("Fix"), treatment_.fix.toStdString())}) {
             if (!words.empty()) {
                 text << TextPane::Paragraph{theme::Text::Secondary, label}
                      << TextPane::Paragraph{theme::Text::Body, qt(words), true};
@@ -152,6 +178,27 @@ void DoctorPage::showFinding() {
         }
     }
     details_->setParagraphs(text);
+    treat_->setText(treatment_.button);
+    treat_->setVisible(treatment_.kind != Treatment::Kind::None);
+    theme::makePrimary(*treat_, treatment_.kind != Treatment::Kind::Copy);
+    refreshIfShown();
+}
+
+void DoctorPage::treat() {
+    using Kind = Treatment::Kind;
+    if (treatment_.kind == Kind::Protect) { // An option has a cost, which the preview names.
+        actions_.protect(treatment_.options.empty() ? Actions::Ask::IfNeeded : Actions::Ask::Always,
+                         treatment_.options);
+    } else if (treatment_.kind == Kind::ReadAudit) {
+        readAudit();
+    } else if (treatment_.kind == Kind::Copy) {
+        QGuiApplication::clipboard()->setText(treatment_.copied);
+    } else if (const auto advice = session().machineState().recommendation();
+               advice && advice->cpus != session().selection()) {
+        session().select(advice->cpus);
+    } else {
+        Q_EMIT failed(tr("This machine has no better core to spare."));
+    }
 }
 
 } // namespace coreshield

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gui/models/treatment.h"
 #include "gui/pages/page.h"
 #include "tools/doctor/diagnosis.h"
 
@@ -7,10 +8,12 @@
 
 class QLabel;
 class QLineEdit;
+class QProgressBar;
 class QPushButton;
 
 namespace coreshield {
 
+class Actions;
 class FindingModel;
 class TableCard;
 class TextPane;
@@ -20,7 +23,7 @@ class DoctorPage : public Page {
     Q_OBJECT
 
 public:
-    explicit DoctorPage(Session& session);
+    DoctorPage(Session& session, Actions& actions);
 
 Q_SIGNALS:
     void failed(const QString& explanation);
@@ -32,7 +35,9 @@ private:
     void diagnose(const std::optional<FeatureTrial>& trial, const std::optional<SmiCount>& smis);
     void onDiagnosis(const Result<doctor::Diagnosis>& outcome);
     void showFinding();
+    void treat();
 
+    Actions& actions_;
     FindingModel* model_;
     TableCard* table_;
     QPushButton* again_;
@@ -41,11 +46,15 @@ private:
     QLineEdit* bootLine_;
     QLabel* bootAdvice_;
     QPushButton* copy_;
+    QPushButton* treat_;
+    QProgressBar* busy_;
+    Treatment treatment_;
     /// The selection, and what was protected.
     std::optional<std::pair<CpuSet, CpuSet>> examined_;
     std::optional<AuditRules> audit_;
     bool isAsking_ = false;
     bool isExamining_ = false;
+    bool isCancelled_ = false; // The examination that is under way.
     std::jthread thread_;
 };
 

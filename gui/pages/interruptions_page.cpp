@@ -27,6 +27,7 @@ InterruptionsPage::InterruptionsPage(Observation& seen, Actions* actions)
       starts_(new TableCard(tr("Program starts"), "starts", startModel_, StartModel::When)),
       tables_(new QStackedWidget), flaw_(theme::paragraph(theme::Text::Body, {}, "trace-flaw")),
       verdict_(theme::paragraph(theme::Text::Heading, {}, "deadline-verdict")),
+      unlistedRecords_(theme::label(theme::Text::Secondary, {}, "unlisted-records")),
       unlistedStarts_(theme::label(theme::Text::Secondary)),
       explanation_(new ExplanationCard(seen, actions)) {
     verdict_->setContentsMargins(2, 0, 0, 0);
@@ -102,6 +103,7 @@ QWidget* InterruptionsPage::makeTables() {
         }
         tables_->addWidget(card);
     }
+    records_->header().addWidget(unlistedRecords_);
     starts_->header().addWidget(unlistedStarts_);
     return tables_;
 }
@@ -135,6 +137,8 @@ void InterruptionsPage::showSum(Span span) {
     const Interruptions traced = sum_.total.interruptions.value_or(Interruptions{});
     causeModel_->show(traced);
     recordModel_->show(traced.records);
+    unlistedRecords_->setText(
+        traced.unlisted > 0 ? tr("%1 more not kept").arg(countText(traced.unlisted)) : QString());
     showMisses();
     flaw_->setText(qt(traced.flaw(sum_.deadlines.has_value())
                           .value_or(isLive() ? "" : sum_.total.partlyTraced().value_or(""))));

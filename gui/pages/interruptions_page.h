@@ -54,6 +54,7 @@ private:
     QStackedWidget* tables_;
     QLabel* flaw_;
     QLabel* verdict_;
+    QLabel* unlistedRecords_;
     QLabel* unlistedStarts_;
     ExplanationCard* explanation_;
     Totals::Sum sum_;

@@ -79,6 +79,7 @@ IntrudersPage::IntrudersPage(Observation& seen, Actions* actions)
                            tr("Admits it to the protected CPUs that it asked for."))) {
     table_->addSearch(tr("Search by program, file, unit, user, PID or outcome (Ctrl+F)"));
     table_->header().addWidget(grouped_);
+    table_->showOnlyIfRoomy({IntruderModel::Unit});
     table_->body().addLayout(theme::row({{unlisted_, 1}, copy_, export_}));
 
     auto* detailCard = new Card(tr("Details"), {{details_, 1}, allow_});
@@ -122,6 +123,16 @@ void IntrudersPage::refresh() {
     copy_->setEnabled(!report.intruders.empty());
     export_->setEnabled(!report.intruders.empty());
     showDetails();
+}
+
+void IntrudersPage::explain(const Mark& mark) {
+    refresh();
+    for (const int row : table_->shownRows()) {
+        if (mark.text.split(QStringLiteral(", ")).contains(qt(model_->rowAt(row).latest().name))) {
+            table_->selectRow(row);
+            return;
+        }
+    }
 }
 
 QString IntrudersPage::whyEmpty() const {

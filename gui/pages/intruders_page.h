@@ -22,6 +22,9 @@ public:
     /// A recording has no `actions`.
     IntrudersPage(Observation& seen, Actions* actions);
 
+    /// Selects the row of the first program that the mark names.
+    void explain(const Mark& mark);
+
 private:
     static QString outcomeSentence(const Intruder& intruder);
     static QList<TextPane::Paragraph> detailsOf(const IntruderGroup& group);

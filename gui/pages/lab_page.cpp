@@ -1,15 +1,16 @@
 #include "gui/pages/lab_page.h"
 
 #include "client/affected_programs.h"
-#include "gui/pages/lab_parts.h"
+#include "gui/models/shipped.h"
+#include "gui/pages/lab_results.h"
+#include "gui/pages/lesson_view.h"
 #include "gui/style/format.h"
 #include "gui/style/layout.h"
+#include "gui/style/theme.h"
+#include "gui/widgets/card.h"
 #include "gui/widgets/confirmation.h"
 #include "gui/widgets/exporting.h"
-#include "gui/widgets/figure_grid.h"
-#include "gui/widgets/plot_view.h"
 #include "gui/widgets/settings.h"
-#include "gui/widgets/text_pane.h"
 #include "tools/lab/lesson.h"
 #include "tools/lab/page.h"
 
@@ -18,6 +19,7 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QStackedWidget>
 
 namespace coreshield {
 
@@ -27,15 +29,27 @@ LabPage::LabPage(Session& session)
       length_(new QComboBox), start_(theme::button("start-lab", {})),
       export_(theme::button("export-lab", tr("&Export…"),
                             tr("Saves the table and the charts as one HTML page."))),
-      table_(new FigureGrid("findings")),
-      conclusions_(new TextPane("conclusions", tr("Conclusions"))),
-      ownership_(new PlotView(PlotView::MarkStrip | PlotView::TimeLabels)),
-      stolen_(new StolenBars) {
-    auto* steps = new QHBoxLayout;
-    for (const lab::Step step : lab::allSteps) {
-        steps->addWidget(steps_.at(static_cast<std::size_t>(step)) = new StepCard(step), 1);
+      results_(new LabResults), topic_(new QComboBox) {
+    auto* lab = new QWidget;
+    theme::fill(lab, theme::column({makeControls(), {results_, 1}}));
+    auto* lesson = new LessonView(session);
+    auto* views = new QStackedWidget;
+    views->addWidget(lab);
+    views->addWidget(lesson);
+    theme::identify(topic_, "topic", tr("Topic"));
+    topic_->addItem(tr("The lab: what protection is worth"));
+    for (const lessons::Lesson each : lessons::all) {
+        topic_->addItem(tr("Lesson: %1").arg(qt(scriptOf(each).title)));
     }
-    theme::fill(this, theme::column({makeControls(), steps, {makeResults(), 1}}));
+    theme::fill(this, theme::column({theme::row({topic_, {}}), {views, 1}}));
+
+    connect(topic_, &QComboBox::currentIndexChanged, this, [=](int index) {
+        if (index > 0) {
+            lesson->setLesson(lessons::all.at(static_cast<std::size_t>(index - 1)));
+        }
+        views->setCurrentIndex(std::min(index, 1));
+    });
+    connect(lesson, &LessonView::replayWanted, this, &LabPage::replayWanted);
 
     connect(&runner_, &LabRunner::changed, this, &LabPage::refreshIfShown);
     connect(start_, &QPushButton::clicked, this,
@@ -85,7 +99,7 @@ Card* LabPage::makeControls() {
     length_->setCurrentIndex(1);
     theme::identify(length_, "step-length", tr("Length of each step"));
     Settings::remember(length_);
-    progress_->setAccessibleName(tr("Progress of the lab"));
+    theme::identify(progress_, "lab-progress", tr("Progress of the lab"));
     progress_->setRange(0, 1000);
     progress_->setFixedHeight(6);
     start_->setMinimumWidth(fontMetrics().averageCharWidth() * 18);
@@ -93,23 +107,9 @@ Card* LabPage::makeControls() {
     QPushButton* replay =
         theme::button("replay-lab", tr("A recorded r&un"),
                       tr("Opens a recording of the lab, which needs no helper and no password."));
-    connect(replay, &QPushButton::clicked, this, &LabPage::replayWanted);
+    connect(replay, &QPushButton::clicked, this,
+            [this] { Q_EMIT replayWanted(shippedRecording("lab")); });
     return new Card({}, {theme::row({{status_, 1}, replay, length_, export_, start_}), progress_});
-}
-
-QLayout* LabPage::makeResults() {
-    auto* tableCard = new Card(tr("Side by side"), {{table_, 5}});
-    tableCard->body().setSpacing(4);
-    tableCard->body().addSpacing(4);
-    tableCard->body().addWidget(conclusions_, 2);
-
-    auto* ownershipCard = new Card(tr("The spinner's ownership over time"), {{ownership_, 1}});
-    ownership_->setAccessibleName(ownershipCard->accessibleName());
-    auto* stolenCard = new Card(tr("Stolen time, measured and estimated"), {{stolen_, 1}});
-    stolen_->setAccessibleName(stolenCard->accessibleName());
-
-    QBoxLayout* charts = theme::column({{ownershipCard, 1}, {stolenCard, 1}});
-    return theme::row({{tableCard, 1}, {charts, 1}});
 }
 
 void LabPage::refresh() {
@@ -123,12 +123,10 @@ void LabPage::refresh() {
     theme::setAvailable(*start_, running ? !runner_.isCancelling() : canStart);
     theme::makePrimary(*start_, !running);
     export_->setEnabled(runner_.isComplete());
-    for (StepCard* step : steps_) {
-        step->setFindings(findings, running);
-    }
-    stolen_->setFindings(findings);
-    showTable();
-    showOwnership();
+    topic_->setEnabled(!running && session().activity() != Session::Activity::Lesson);
+    const auto unlessRunning =
+        runner_.isComplete() ? LabResults::Stage::Complete : LabResults::Stage::Ready;
+    results_->setFindings(findings, running ? LabResults::Stage::Running : unlessRunning);
 }
 
 QString LabPage::statusText() const {
@@ -167,56 +165,6 @@ QString LabPage::statusText() const {
                                 : tr("See what protection is worth, with real loads on %1. The "
                                      "machine is busy meanwhile, and nothing is left behind.")
                                       .arg(cpusText({runner_.cpu()}));
-}
-
-void LabPage::showTable() {
-    const lab::Findings& findings = runner_.progress().findings;
-    QList<QStringList> rows{{QString()}};
-    for (const lab::Step step : lab::allSteps) {
-        rows[0] << qt(titleOf(step));
-    }
-    for (const lab::Line& line : tableOf(findings)) {
-        rows << QStringList{qt(line.label)} + qtList(line.cells);
-    }
-    table_->setRows(rows);
-
-    QList<TextPane::Paragraph> text;
-    for (const std::string& paragraph :
-         runner_.isComplete() ? conclusionsOf(findings) : std::vector<std::string>{}) {
-        text.append({theme::Text::Body, qt(paragraph)});
-    }
-    if (text.isEmpty()) {
-        text.append(
-            {theme::Text::Secondary,
-             tr("Ownership is the share of its core that the spinner gets. Stolen time is the "
-                "rest. The estimates take 3 µs for an interrupt and 5 µs for a switch.")});
-    }
-    conclusions_->setParagraphs(text);
-}
-
-void LabPage::showOwnership() {
-    const lab::Findings& findings = runner_.progress().findings;
-    const double stride = std::max(findings.secondsPerStep, 1.0);
-    Plot plot{.span = {0, stride * lab::allSteps.size()},
-              .up = {{0, tr("%1%").arg(0)}, {0.5, tr("%1%").arg(50)}, {1, tr("%1%").arg(100)}},
-              .placeholder = runner_.isRunning() ? tr("Waiting for the first sample…")
-                                                 : tr("The line is drawn as the lab runs.")};
-    for (const lab::StepFindings& step : findings.steps) {
-        const double start = stride * static_cast<int>(step.step);
-        QList<QPointF> points;
-        for (const lab::Moment& moment : step.moments) {
-            points.append({start + std::min(moment.seconds, stride), moment.ownership});
-        }
-        plot.lines.append({theme::workload, points});
-        plot.marks.push_back(
-            {step.step == lab::Step::Shielded ? Mark::Kind::Protected : Mark::Kind::Named, start,
-             qt(titleOf(step.step))});
-    }
-    for (std::size_t step = 0; step <= lab::allSteps.size() && !plot.lines.isEmpty(); ++step) {
-        const double seconds = stride * static_cast<double>(step);
-        plot.across.append({seconds, lengthText(seconds)});
-    }
-    ownership_->setPlot(plot);
 }
 
 } // namespace coreshield

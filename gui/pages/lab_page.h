@@ -11,13 +11,9 @@ class QPushButton;
 namespace coreshield {
 
 class Card;
-class FigureGrid;
-class PlotView;
-class StepCard;
-class StolenBars;
-class TextPane;
+class LabResults;
 
-/// The guided experiment.
+/// The guided experiment, and the short lessons.
 class LabPage : public Page {
     Q_OBJECT
 
@@ -27,16 +23,13 @@ public:
     const LabRunner& runner() const { return runner_; }
 
 Q_SIGNALS:
-    void replayWanted();
+    void replayWanted(const coreshield::Path& file);
 
 private:
     void askAndStart();
     Card* makeControls();
-    QLayout* makeResults();
     void refresh() override;
     QString statusText() const;
-    void showTable();
-    void showOwnership();
 
     LabRunner runner_;
     QLabel* status_;
@@ -44,11 +37,8 @@ private:
     QComboBox* length_;
     QPushButton* start_;
     QPushButton* export_;
-    std::array<StepCard*, lab::allSteps.size()> steps_{};
-    FigureGrid* table_;
-    TextPane* conclusions_;
-    PlotView* ownership_;
-    StolenBars* stolen_;
+    LabResults* results_;
+    QComboBox* topic_;
 };
 
 } // namespace coreshield

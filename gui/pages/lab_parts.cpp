@@ -18,6 +18,7 @@ StepCard::StepCard(lab::Step step)
     addToHeader({caption_, figure_});
     QLabel* explanation = theme::paragraph(theme::Text::Secondary, qt(explanationOf(step)));
     explanation->setAlignment(Qt::AlignTop);
+    theme::showOnlyIfRoomy(explanation);
     body().setSpacing(2);
     body().addWidget(explanation, 1);
 }
@@ -64,7 +65,7 @@ void StolenBars::paintEvent(QPaintEvent* /*event*/) {
         return;
     }
     const std::array words{tr("%1 measured"), tr("%1 estimated")};
-    const std::array colors{theme::otherTasks, theme::nmis};
+    const std::array colors{theme::otherTasks, theme::colorOf(CauseKind::Other)};
     std::uint64_t longest = 1;
     for (const auto& pair : stolenNs_) {
         longest = std::max(longest, std::ranges::max(pair));

@@ -36,7 +36,7 @@ protected:
             painter.drawText(rect().adjusted(x, 0, 0, 0), Qt::AlignVCenter, text);
             x += fontMetrics().horizontalAdvance(text) + gap;
         };
-        write(tr("Interrupts and switches:"), 8);
+        write(width() > 40 * side ? tr("Interrupts and switches:") : tr("Events:"), 8);
         write(rateText(10), 5);
         for (const double events : {10, 100, 1000, 10'000, 100'000}) {
             painter.fillRect(std::exchange(x, x + side + 4), 3, side + 4, side - 4,
@@ -124,6 +124,7 @@ Card* OverviewPage::makeMap() {
     QLabel* hint =
         theme::paragraph(Text::Secondary, tr("Click a CPU to select it, with Ctrl or Shift for "
                                              "several. Tiles that touch are one physical core."));
+    theme::showOnlyIfRoomy(hint);
     auto* card = new Card(tr("This machine"), {{new CpuMap(session()), 1}, new MapKey, hint});
     card->header().addWidget(summary_);
     return card;

@@ -86,8 +86,9 @@ void TimeCard::addZoomLevels() {
     }
 }
 
-void TimeCard::addView(PlotView* view) {
-    body().addWidget(view, 100 + view->trimHeight());
+void TimeCard::addView(PlotView* view, int share) {
+    body().addWidget(view, (100 * share) + view->trimHeight());
+    connect(view, &PlotView::intruderClicked, this, &TimeCard::intruderClicked);
     connect(view, &PlotView::dragged, this, &TimeCard::pick);
     connect(view, &PlotView::clicked, this, &TimeCard::pointAt);
     connect(view, &PlotView::scrolled, this, &TimeCard::zoom);

@@ -21,6 +21,8 @@ public:
     std::optional<Span> range() const { return range_; }
     bool isPaused() const;
     void pause();
+    /// Marks a range, or with an empty one none.
+    void pick(Span span);
     /// Drops the range and, if live, goes back to now.
     void resume();
     /// Pauses with the view and the range of `other`.
@@ -33,6 +35,7 @@ Q_SIGNALS:
     void rangeSettled();
     /// A click or Enter, while no range was marked.
     void pointedAt(const coreshield::Span& column);
+    void intruderClicked(const coreshield::Mark& mark);
 
 protected:
     /// The names of its controls begin with `prefix`.
@@ -42,7 +45,7 @@ protected:
     virtual void fetch() = 0;
     virtual void draw() = 0;
 
-    void addView(PlotView* view);
+    void addView(PlotView* view, int share = 1);
     /// After the last view.
     void addFooter();
     void setReadout(const QString& text);
@@ -66,7 +69,6 @@ private:
     void setPaused(bool paused);
     void panTo(double end);
     void zoom(int steps, double around);
-    void pick(Span span);
     void pointAt(double time);
     void moveCursor(int columns, bool extend);
 

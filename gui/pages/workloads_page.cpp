@@ -2,6 +2,7 @@
 
 #include "gui/models/command_line.h"
 #include "gui/models/program_model.h"
+#include "gui/pages/answer_card.h"
 #include "gui/pages/output_card.h"
 #include "gui/pages/rules_card.h"
 #include "gui/session/actions.h"
@@ -47,7 +48,7 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
       admitted_(new TextPane("admitted", tr("On protected CPUs now"))),
       withdraw_(theme::button("withdraw", tr("&Withdraw"),
                               tr("Takes a workload off its CPUs, which stay protected."))),
-      rules_(new RulesCard(session)) {
+      rules_(new RulesCard(session)), answer_(new AnswerCard(session, &actions)) {
     addPicker();
     auto* admittedCard = new Card(tr("On protected CPUs now"), {{admitted_, 1}});
     withdraw_->setMenu(new QMenu(withdraw_));
@@ -56,7 +57,10 @@ WorkloadsPage::WorkloadsPage(Session& session, Actions& actions)
 
     QBoxLayout* side = theme::column({makeLauncher(), {admittedCard, 2}, {rules_, 3}});
     auto* output = new OutputCard;
-    theme::fill(this, theme::row({{theme::column({{table_, 3}, {output, 2}}), 6}, {side, 5}}));
+    theme::fill(
+        this, theme::column(
+                  {answer_,
+                   {theme::row({{theme::column({{table_, 3}, {output, 2}}), 6}, {side, 5}}), 1}}));
     connect(&actions, &Actions::launchedChanged, output, &OutputCard::setProgram);
 
     connect(&session.poller(), &MachinePoller::listed, this,
@@ -133,6 +137,8 @@ void WorkloadsPage::refresh() {
     theme::makePrimary(*put_);
     theme::makePrimary(*start_);
     showAdmitted();
+    answer_->setSum(session().recent(), {}, {});
+    answer_->setVisible(answer_->comparesWithBefore());
 }
 
 void WorkloadsPage::showPrograms() {
@@ -180,6 +186,12 @@ void WorkloadsPage::showChoices() {
                     thread);
             }
         }
+    }
+    if (const std::size_t count = group != nullptr ? group->members.size() : 0;
+        count > mostProcesses) {
+        part_->addItem(
+            tr("%1 more processes: untick Group to see them").arg(count - mostProcesses));
+        part_->setItemData(part_->count() - 1, 0, Qt::UserRole - 1); // Disables it.
     }
     // A part that has ended stays the choice: falling back to the whole would admit more.
     if (chosen.isValid() && part_->findData(chosen) < 0) {

@@ -10,6 +10,7 @@ class QPushButton;
 namespace coreshield {
 
 class Actions;
+class AnswerCard;
 class Card;
 struct ProgramGroup;
 class ProgramModel;
@@ -56,6 +57,7 @@ private:
     TextPane* admitted_;
     QPushButton* withdraw_;
     RulesCard* rules_;
+    AnswerCard* answer_;
 };
 
 } // namespace coreshield

@@ -2,6 +2,7 @@
 
 #include "base/rows.h"
 #include "client/allow_plan.h"
+#include "client/baseline.h"
 #include "gui/models/command_line.h"
 #include "gui/style/format.h"
 #include "gui/widgets/option_boxes.h"
@@ -32,6 +33,7 @@ bool Actions::begin(const CpuSet& releasing) {
     }
     Q_EMIT began();
     job_.before = session_.recent();
+    job_.baseline = job_.before.total;
     session_.setActivity(Session::Activity::Change, releasing);
     return true;
 }
@@ -152,14 +154,31 @@ void Actions::allow(const std::vector<Intruder>& intruders) {
 
 void Actions::admitAfterProtecting(const PinnedTask& workload) {
     job_.workloads = {workload};
+    if (session_.workload() != workload.pid) {
+        job_.baseline = {};
+    }
     if (session_.workload() != 0 && (session_.workload() != workload.pid || workload.tid != 0)) {
         session_.setWorkload(0); // The figures are to be about what is admitted.
     }
     if (session_.status().isLasting(workload.cpus)) {
         request({});
+    } else if (!job_.command && !job_.baseline.ownership() && !session_.whyNoEbpf()) {
+        measureThenPlan(workload.pid);
     } else {
         plan(Ask::IfNeeded);
     }
+}
+
+/// Without a baseline there is no before and after, and it is protected all the same.
+void Actions::measureThenPlan(Pid pid) {
+    measuring_ = std::jthread([this, pid](const std::stop_token& stop) {
+        const auto goOn =
+            [this, baseline = attempt([&] { return measureBaseline(pid, stop); }).valueOr({})] {
+                job_.baseline = baseline;
+                plan(Ask::IfNeeded);
+            };
+        QMetaObject::invokeMethod(this, goOn, Qt::QueuedConnection);
+    });
 }
 
 void Actions::plan(Ask ask) {
@@ -253,7 +272,7 @@ void Actions::request(ProtectJob job) {
             }
             if (outcome.status) {
                 job_.hasProtected = true;
-                summary_ = {job_.plan.cpus, session_.selection(), job_.before};
+                summary_ = {job_.plan.cpus, session_.selection(), job_.before, job_.baseline};
             }
             session_.refreshStatus([this, outcome] { conclude(outcome.failure()); });
         },

@@ -49,6 +49,7 @@ Q_SIGNALS:
 private:
     struct Job {
         Totals::Sum before; // At the click.
+        CpuSample baseline;
         Preview plan;
         ProtectOptions suggested;
         std::vector<PinnedTask> workloads;
@@ -61,6 +62,7 @@ private:
     bool begin(const CpuSet& releasing = {});
     void end(const std::optional<Error>& failure);
     void admitAfterProtecting(const PinnedTask& workload);
+    void measureThenPlan(Pid pid);
     void plan(Ask ask);
     void decide(Ask ask, Preview plan);
     void openDialog();
@@ -73,6 +75,7 @@ private:
     Job job_;
     std::optional<ProtectionSummary> summary_;
     std::vector<std::unique_ptr<LaunchedProgram>> launched_; // The latest last.
+    std::jthread measuring_;
 };
 
 } // namespace coreshield

@@ -1,6 +1,7 @@
 #include "gui/session/replay.h"
 
 #include "gui/style/format.h"
+#include "tools/lab/recorded.h"
 
 namespace coreshield {
 namespace {
@@ -16,47 +17,80 @@ std::uint64_t nanosecondsOf(double seconds) {
     return static_cast<std::uint64_t>(std::max(seconds, 0.0) * 1e9);
 }
 
+void narrow(Sample& sample, const CpuSet& cpus) {
+    std::erase_if(sample.cpus, [&](const CpuSample& each) { return !cpus.contains(each.cpu); });
+}
+
+/// With a `sliceNs` of 0, each sample.
+void readInto(History& history, const recording::Recording& file, const CpuSet& cpus, Span span,
+              std::uint64_t sliceNs) {
+    const TimeRange range{nanosecondsOf(span.from), nanosecondsOf(span.to)};
+    if (sliceNs == 0) {
+        file.readSamples(range, [&](Sample& sample) {
+            narrow(sample, cpus);
+            history.add(sample);
+        });
+        return;
+    }
+    Downsampler downsampler(sliceNs, [&](const Sample& slice) { history.add(slice); });
+    file.readSummaries(range, [&](recording::Summary& summary) {
+        narrow(summary.total, cpus);
+        downsampler.add(summary.total);
+    });
+    downsampler.finish();
+}
+
 } // namespace
 
-Replay::Replay(const Path& file) : recording_(file) {
+Replay::Overview::Overview(const Path& file, const recording::Recording::Progress& progress)
+    : Overview(recording::Recording(file, progress), {}) {}
+
+Replay::Overview::Overview(recording::Recording source, CpuSet selected)
+    : recording(std::move(source)),
+      cpus(selected.empty() ? recording.header().cpus : std::move(selected)) {
+    Downsampler downsampler(
+        recording.whole().lengthNs() / slicesOfTheWhole, [this](const Sample& slice) {
+            history.timeline.setClock(secondsOf(slice.startNs()),
+                                      recording.unixNsAt(slice.startNs() + 1) / 1'000'000);
+            history.add(slice);
+        });
+    recording.readSummaries(recording.whole(), [&](recording::Summary& summary) {
+        for (const recording::Change& change : summary.changes) {
+            for (const Intruder& row : changeHistory.take(change, cpus)) {
+                attempts.emplace_back(Intruder{.name = row.name, .asked = row.asked},
+                                      secondsOf(change.monotonicNs));
+            }
+        }
+        narrow(summary.total, cpus);
+        downsampler.add(summary.total);
+    });
+    downsampler.finish();
+    if (history.timeline.span().length() <= 0) {
+        throw errorOf(ErrorKind::Failed, tr("%1 is damaged throughout. Fetch another copy.")
+                                             .arg(qt(printable(recording.file().native()))));
+    }
+    lab = lab::findingsIn(recording, changeHistory.markers);
+    recording.setProgress({});
+}
+
+Replay::Replay(Overview overview) : recording_(overview.recording) {
     formatter_ = recording_.formatter();
     refineTimer_.setSingleShot(true);
     refineTimer_.setInterval(std::chrono::milliseconds(100));
     connect(&refineTimer_, &QTimer::timeout, this, &Replay::refine);
-    select(recording_.header().cpus);
-    if (timeline().span().length() <= 0) {
-        throw errorOf(
-            ErrorKind::Failed,
-            tr("%1 is damaged throughout. Fetch another copy.").arg(qt(printable(file.native()))));
+    show(std::move(overview));
+}
+
+void Replay::show(Overview overview) {
+    refining_ = {};
+    selection_ = overview.cpus;
+    history_ = std::move(overview.history);
+    changeHistory_ = std::move(overview.changeHistory);
+    lab_ = std::move(overview.lab);
+    detail_ = {};
+    for (const auto& [intruder, moment] : overview.attempts) {
+        markIntruder(intruder, moment);
     }
-}
-
-void Replay::narrow(Sample& sample) const {
-    std::erase_if(sample.cpus,
-                  [this](const CpuSample& each) { return !selection_.contains(each.cpu); });
-}
-
-void Replay::select(const CpuSet& cpus) {
-    selection_ = cpus;
-    history_ = History(Retention::All);
-    changeHistory_ = {};
-    detailSpan_ = {};
-    Downsampler downsampler(
-        recording_.whole().lengthNs() / slicesOfTheWhole, [this](const Sample& slice) {
-            history_.timeline.setClock(secondsOf(slice.startNs()),
-                                       recording_.unixNsAt(slice.startNs() + 1) / 1'000'000);
-            history_.add(slice);
-        });
-    recording_.readSummaries(recording_.whole(), [&](recording::Summary& summary) {
-        for (const recording::Change& change : summary.changes) {
-            for (const Intruder& row : changeHistory_.take(change, selection_)) {
-                markIntruder(row, secondsOf(change.monotonicNs));
-            }
-        }
-        narrow(summary.total);
-        downsampler.add(summary.total);
-    });
-    downsampler.finish();
     intruders_ = changeHistory_.intruders;
     for (recording::Marker marker : changeHistory_.markers) {
         marker.monotonicNs = std::max(marker.monotonicNs, recording_.whole().fromNs);
@@ -73,7 +107,7 @@ Span Replay::clipped(Span span) const {
 }
 
 const History& Replay::historyOf(Span span) const {
-    return detailSpan_.includes(clipped(span)) ? detail_ : history_;
+    return detail_.span.includes(clipped(span)) ? detail_.history : history_;
 }
 
 void Replay::focusOn(Span span) {
@@ -87,28 +121,33 @@ void Replay::refine() {
     const bool wholeWillDo = !bySample && std::max(sliceNs, nanosecondsOf(1)) >=
                                               recording_.whole().lengthNs() / slicesOfTheWhole;
     if (wholeWillDo ||
-        (detailSpan_.includes(focus_) && detailSliceNs_ <= sliceNs + (sliceNs / 8))) {
+        (detail_.span.includes(focus_) && detail_.sliceNs <= sliceNs + (sliceNs / 8))) {
         return;
     }
     const double margin = focus_.length() / 8;
-    detailSpan_ = {focus_.from - margin, focus_.to + margin};
-    detailSliceNs_ = sliceNs;
-    detail_ = History(Retention::All);
-    const TimeRange range{nanosecondsOf(detailSpan_.from), nanosecondsOf(detailSpan_.to)};
-    if (bySample) {
-        recording_.readSamples(range, [this](Sample& sample) {
-            narrow(sample);
-            detail_.add(sample);
+    const auto detail =
+        std::make_shared<Detail>(Detail{{focus_.from - margin, focus_.to + margin}, sliceNs});
+    const auto file = std::make_shared<recording::Recording>(recording_);
+    refining_ = std::jthread([this, detail, file, cpus = selection_](const std::stop_token& stop) {
+        file->setProgress([&](double) {
+            if (stop.stop_requested()) {
+                throw Error(ErrorKind::Cancelled, "Another range is wanted.");
+            }
         });
-    } else {
-        Downsampler downsampler(sliceNs, [this](const Sample& slice) { detail_.add(slice); });
-        recording_.readSummaries(range, [&](recording::Summary& summary) {
-            narrow(summary.total);
-            downsampler.add(summary.total);
-        });
-        downsampler.finish();
-    }
-    Q_EMIT refined();
+        const bool isRead =
+            attempt([&] {
+                readInto(detail->history, *file, cpus, detail->span, detail->sliceNs);
+            }).ok();
+        file->setProgress({});
+        const auto adopt = [=, this] {
+            if (isRead && !stop.stop_requested()) {
+                recording_ = *file; // It knows of any damage that it has met.
+                detail_ = std::move(*detail);
+                Q_EMIT refined();
+            }
+        };
+        QMetaObject::invokeMethod(this, adopt, Qt::QueuedConnection);
+    });
 }
 
 } // namespace coreshield

@@ -1,6 +1,7 @@
 #include "gui/session/session.h"
 
 #include "base/clock.h"
+#include "base/rows.h"
 #include "gui/style/format.h"
 #include "recording/digest.h"
 #include "system/kernel_status.h"
@@ -148,6 +149,10 @@ void Session::restartRecent() {
 
 void Session::tick() {
     if (workload_ != 0 && !TaskStat::read({workload_, workload_})) {
+        if (isIdle()) {
+            Q_EMIT workloadEnded(tr("The workload, %1, has ended.").arg(workloadName_));
+            mark({.monotonicNs = monotonicNs(), .text = tr("Workload ended").toStdString()});
+        }
         setWorkload(0);
     }
     const double now = timeline().span().to;
@@ -205,6 +210,7 @@ void Session::setStatus(const Status& status) {
         setCountingExits(false);
         whyNoExits_ = Error(ErrorKind::Unsupported, why->text());
     }
+    reportEnds(before);
     reportLosses(before);
     Q_EMIT stateChanged();
 }
@@ -226,6 +232,20 @@ void Session::refreshStatus(std::function<void()> done) {
         [finish](const Result<Status>& answer) { finish(answer.ok() ? &answer.value() : nullptr); },
         &Client::status, Prompt::Never);
     QTimer::singleShot(patience, this, [finish] { finish(nullptr); });
+}
+
+void Session::reportEnds(const Status& before) {
+    for (const ProtectionStatus& old : before.protections) {
+        const auto now = std::ranges::find(status_.protections, old.cpus, &ProtectionStatus::cpus);
+        for (const WorkloadStatus& workload : old.workloads) {
+            if (isIdle() && now != status_.protections.end() &&
+                workload.cpus.intersects(selection_) &&
+                !contains(now->workloads, workload.name, &WorkloadStatus::name)) {
+                Q_EMIT workloadEnded(tr("%1 has ended, or was withdrawn. %2 stays protected.")
+                                         .arg(qt(workload.label()), cpusText(workload.cpus)));
+            }
+        }
+    }
 }
 
 void Session::reportLosses(const Status& before) {

@@ -17,7 +17,7 @@ public:
     static constexpr std::size_t mostTracedCpus = 8;
 
     /// What the window is in the middle of. One thing goes at a time.
-    enum class Activity { None, Change, Lab, Benchmark };
+    enum class Activity { None, Change, Lab, Lesson, Benchmark };
 
     /// Without `cpus` it selects what is protected, or else what it recommends. `workload` is a
     /// process to measure, or 0 for whatever is admitted. `root` is where /sys is found; unlike
@@ -88,6 +88,8 @@ Q_SIGNALS:
     void protectionLost(const QString& explanation);
     /// One was broken, and none is now.
     void protectionMended();
+    /// A sentence on a workload of the selected CPUs.
+    void workloadEnded(const QString& news);
     void failed(const QString& explanation);
 
 private:
@@ -97,6 +99,7 @@ private:
     void onTopology(const Topology& topology);
     void onNoise(const NoiseByCpu& noise);
     void onSample(const Sample& sample);
+    void reportEnds(const Status& before);
     void reportLosses(const Status& before);
     void onIntruders(const IntruderReport& news);
     void onLink(const std::optional<Error>& whyNot);

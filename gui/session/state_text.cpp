@@ -30,6 +30,9 @@ StateText::StateText(const Session& session) : state(tr("Not protected")) {
     case Session::Activity::Lab:
         explanation = tr("The lab is running, and protects and releases the core by itself.");
         break;
+    case Session::Activity::Lesson:
+        explanation = tr("A lesson is running. It protects nothing.");
+        break;
     case Session::Activity::Benchmark:
         explanation = tr("A benchmark is running.");
         break;

@@ -3,6 +3,7 @@
 #include "gui/style/format.h"
 
 #include <QLabel>
+#include <QPainter>
 #include <QPushButton>
 
 namespace coreshield::theme {
@@ -53,8 +54,43 @@ QColor hairline(const QPalette& palette) {
     return tint(palette, palette.color(QPalette::Active, QPalette::Text), 0.14F);
 }
 
-std::array<QColor, 4> lineColors(const QPalette& palette) {
-    return {isDark(palette) ? nmis : hardIrqs, caution, workload, softIrqs};
+QPen linePen(const QPalette& palette, const QColor& color, std::size_t place) {
+    const QColor base = isDark(palette) ? blend(color, Qt::white, 0.2F) : color;
+    const QColor strong = blend(base, palette.color(QPalette::Text), 0.55F);
+    // Each segment of a solid line is drawn by itself, and round caps would make a path of it.
+    return {place % 2 == 0 ? base : strong, place == 0 ? 2 : 1.3,
+            std::array{Qt::SolidLine, Qt::SolidLine, Qt::DashLine, Qt::DotLine}.at(place),
+            Qt::SquareCap, Qt::BevelJoin};
+}
+
+void fillAs(QPainter& painter, const QRectF& area, CauseKind kind) {
+    painter.fillRect(area, colorOf(kind));
+    if (kind == CauseKind::HardIrq || kind == CauseKind::SoftIrq) {
+        painter.fillRect(area,
+                         QBrush(QColor(255, 255, 255, 150),
+                                kind == CauseKind::HardIrq ? Qt::BDiagPattern : Qt::Dense6Pattern));
+    }
+}
+
+void onRoomChange(QWidget* widget, const Fit& fit) {
+    widget->setProperty("fit", QVariant::fromValue(fit));
+}
+
+void showOnlyIfRoomy(QWidget* widget) {
+    onRoomChange(widget, [widget](bool isRoomy) { widget->setVisible(isRoomy); });
+}
+
+void fitToSize(QWidget& window) {
+    const bool isRoomy = window.width() >= 1200 && window.height() >= 640;
+    if (window.property("isRoomy") == isRoomy) {
+        return;
+    }
+    window.setProperty("isRoomy", isRoomy);
+    for (const QWidget* each : window.findChildren<QWidget*>()) {
+        if (const auto fit = each->property("fit").value<Fit>()) {
+            fit(isRoomy);
+        }
+    }
 }
 
 QColor colorOf(const Delay& part) {

@@ -9,7 +9,10 @@
 
 class QAbstractButton;
 class QLabel;
+class QPainter;
 class QPalette;
+class QPen;
+class QRectF;
 class QPushButton;
 class QWidget;
 
@@ -36,11 +39,13 @@ QColor blend(const QColor& from, const QColor& to, float share);
 QColor tint(const QPalette& palette, const QColor& color, float share);
 QColor secondaryText(const QPalette& palette);
 QColor hairline(const QPalette& palette);
-/// For lines that must be told apart.
-std::array<QColor, 4> lineColors(const QPalette& palette);
+/// For up to four lines of one kind of cause, which keep its hue.
+QPen linePen(const QPalette& palette, const QColor& color, std::size_t place);
 
 QColor colorOf(CauseKind kind);
 QColor colorOf(const Delay& part);
+/// Fills an area so that its kind shows without colour too.
+void fillAs(QPainter& painter, const QRectF& area, CauseKind kind);
 
 enum class Text { Body, Secondary, Heading, Title, Figure };
 
@@ -55,6 +60,12 @@ void identify(QWidget* widget, const QString& name, const QString& accessibleNam
               const QString& toolTip = {});
 /// Gives it the accent colour, as the thing to do next.
 void makePrimary(QAbstractButton& button, bool primary = true);
+/// A window is not roomy if it is as small as a projector's at scale factor 2.
+using Fit = std::function<void(bool isRoomy)>;
+void onRoomChange(QWidget* widget, const Fit& fit);
+void showOnlyIfRoomy(QWidget* widget);
+/// Calls those of everything in `window`, if its room has changed.
+void fitToSize(QWidget& window);
 /// As setEnabled(), but a control that had the keyboard gets it back, and no other takes a key
 /// that was meant for it.
 void setAvailable(QWidget& control, bool available);

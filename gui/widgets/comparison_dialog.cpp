@@ -9,6 +9,7 @@
 #include "gui/widgets/figure_grid.h"
 #include "recording/report/report.h"
 
+#include <QCoreApplication>
 #include <QDialogButtonBox>
 #include <QLabel>
 #include <QPushButton>
@@ -27,7 +28,15 @@ Card* gridCard(const char* name, const html::Rows& rows) {
             cells.last()[0], Qt::ElideRight, 30 * grid->fontMetrics().averageCharWidth());
     }
     grid->setRows(cells);
-    return new Card({}, {grid, {}});
+    auto* card = new Card({}, {grid});
+    if (rows.size() > mostRows) {
+        card->add({theme::label(
+            theme::Text::Secondary,
+            QCoreApplication::translate("ComparisonDialog", "The exported page has %1 more rows.")
+                .arg(rows.size() - mostRows))});
+    }
+    card->body().addStretch();
+    return card;
 }
 
 } // namespace

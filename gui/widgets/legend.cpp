@@ -7,6 +7,24 @@
 
 namespace coreshield {
 
+namespace {
+
+void paintSwatch(QPainter& painter, const QRect& box, const Legend::Entry& entry,
+                 const QPalette& palette) {
+    if (const auto* pen = std::get_if<QPen>(&entry.look)) {
+        painter.setPen(*pen);
+        painter.drawLine(box.left(), box.center().y(), box.right(), box.center().y());
+    } else if (const auto* kind = std::get_if<CauseKind>(&entry.look)) {
+        theme::fillAs(painter, box, *kind);
+    } else if (const auto* sign = std::get_if<QString>(&entry.look)) {
+        painter.drawText(box.adjusted(0, -5, 0, 5), Qt::AlignCenter, *sign);
+    } else if (const auto* color = std::get_if<QColor>(&entry.look)) {
+        painter.fillRect(box, color->isValid() ? *color : theme::hairline(palette));
+    }
+}
+
+} // namespace
+
 Legend::Legend(QString title) : title_(std::move(title)) {
     theme::identify(this, "legend", title_);
     setFixedHeight(2 * fontMetrics().height());
@@ -26,22 +44,21 @@ void Legend::setEntries(const QList<Entry>& entries) {
 /// In columns of one width, so that nothing moves as the values change. The first entry is the
 /// total, and stands under the title.
 void Legend::paintEvent(QPaintEvent* /*event*/) {
-    constexpr int columns = 5;
-    constexpr int swatch = 9;
+    constexpr int swatch = 12;
+    const int columns = std::max(5, static_cast<int>(entries_.size()));
     QPainter painter(this);
     QFont bold = font();
     bold.setBold(true);
     const int line = fontMetrics().height();
     const int titleWidth = std::max(QFontMetrics(bold).horizontalAdvance(title_) + swatch + 14,
-                                    fontMetrics().averageCharWidth() * 25);
+                                    fontMetrics().averageCharWidth() * (columns > 5 ? 16 : 25));
     const int columnWidth =
         std::min((width() - titleWidth) / (columns - 1), fontMetrics().averageCharWidth() * 26);
     QRect cell(0, 0, titleWidth, line);
     for (qsizetype index = 0; index < std::max<qsizetype>(entries_.size(), 1); ++index) {
         const Entry entry = entries_.value(index);
         const QRect text = cell.adjusted(swatch + 5, 0, -6, 0);
-        painter.fillRect(cell.left(), (line - swatch) / 2, swatch, swatch,
-                         entry.color.isValid() ? entry.color : theme::hairline(palette()));
+        paintSwatch(painter, {cell.left(), (line - 10) / 2, swatch, 10}, entry, palette());
         painter.setFont(index == 0 ? bold : font());
         painter.setPen(index == 0 ? palette().color(QPalette::Text)
                                   : theme::secondaryText(palette()));

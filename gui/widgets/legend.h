@@ -1,15 +1,20 @@
 #pragma once
 
+#include "model/cause.h"
+
+#include <QPen>
 #include <QWidget>
+#include <variant>
 
 namespace coreshield {
 
-/// Stands above a chart: its title, then each line's colour, name and value. Names that do not
+/// Stands above a chart: its title, then each line's look, name and value. Names that do not
 /// fit are shortened, and the tooltip has them whole.
 class Legend : public QWidget {
 public:
     struct Entry {
-        QColor color;
+        /// A plain area, a line, a layer of a stack, or a sign.
+        std::variant<QColor, QPen, CauseKind, QString> look;
         QString name;
         QString value;
     };

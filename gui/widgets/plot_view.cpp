@@ -91,8 +91,7 @@ public:
                 points.append({(point.x() - plot.span.from) / plot.span.length(), height});
             }
             QLineSeries& series = seriesAt(used++);
-            // Each segment is drawn by itself, and round caps would make a path of it.
-            series.setPen(QPen(line.color, 1.6, Qt::SolidLine, Qt::SquareCap, Qt::BevelJoin));
+            series.setPen(line.pen);
             series.replace(points);
         }
         for (; used < series_.size(); ++used) {
@@ -141,6 +140,7 @@ protected:
             }
         }
         drawShades(*painter);
+        drawLayers(*painter);
     }
 
     void drawForeground(QPainter* painter, const QRectF& /*exposed*/) override {
@@ -203,11 +203,23 @@ private:
                     outline.append({xOf(point.x()), yOf(point.y())});
                 }
                 outline.append({outline.last().x(), area().bottom()});
-                painter.setBrush(line.color);
+                painter.setBrush(line.pen.color());
                 painter.drawPolygon(outline);
             }
         }
         painter.restore();
+    }
+
+    void drawLayers(QPainter& painter) const {
+        QColor owned = theme::workload;
+        owned.setAlphaF(0.16F);
+        for (const Plot::Layer& layer : plot_.layers) {
+            const QRectF box =
+                QRectF(QPointF(std::round(xOf(layer.span.from)), std::round(yOf(layer.high))),
+                       QPointF(std::round(xOf(layer.span.to)), std::round(yOf(layer.low)))) &
+                area();
+            layer.kind ? theme::fillAs(painter, box, *layer.kind) : painter.fillRect(box, owned);
+        }
     }
 
     void drawBars(QPainter& painter) const {
@@ -239,7 +251,11 @@ private:
             const bool isRing = dot.shape == Plot::Dot::Shape::Ring;
             painter.setPen(isRing ? QPen(dot.color, 1.6) : QPen(Qt::NoPen));
             painter.setBrush(isRing ? QBrush() : QBrush(dot.color));
-            if (dot.shape == Plot::Dot::Shape::Triangle) {
+            if (dot.shape == Plot::Dot::Shape::Cross) {
+                painter.setPen(QPen(dot.color, 1.6));
+                painter.drawLine(middle - QPointF(3, 3), middle + QPointF(3, 3));
+                painter.drawLine(middle - QPointF(3, -3), middle + QPointF(3, -3));
+            } else if (dot.shape == Plot::Dot::Shape::Triangle) {
                 painter.drawPolygon(QPolygonF({middle + QPointF(0, -5.5), middle + QPointF(5, 3.5),
                                                middle + QPointF(-5, 3.5)}));
             } else {
@@ -369,7 +385,18 @@ void PlotView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void PlotView::mouseReleaseEvent(QMouseEvent* event) {
-    if (event->button() == Qt::LeftButton && !dragging_) {
+    if (event->button() != Qt::LeftButton || dragging_) {
+        return;
+    }
+    constexpr double reach = 7;
+    const auto marks = plot().marks;
+    const auto mark = std::ranges::find_if(marks, [this](const Mark& each) {
+        return each.kind == Mark::Kind::Intruder && each.at > timeAt(pressedX_ - reach) &&
+               each.at < timeAt(pressedX_ + reach);
+    });
+    if (mark != marks.end() && event->position().y() < area().top() + reach) {
+        Q_EMIT intruderClicked(*mark);
+    } else {
         Q_EMIT clicked(pressedTime_);
     }
 }

@@ -2,7 +2,7 @@
 
 #include "gui/models/timeline.h"
 
-#include <QColor>
+#include <QPen>
 #include <QWidget>
 
 namespace coreshield {
@@ -10,7 +10,7 @@ namespace coreshield {
 /// Lines, bars or dots, mostly over time, and what is drawn around them.
 struct Plot {
     struct Line {
-        QColor color;
+        QPen pen;
         QList<QPointF> points;
         bool filled = false;
     };
@@ -19,8 +19,15 @@ struct Plot {
         double value = 0;
         QColor color;
     };
+    /// One part of a stack. Without a kind it is the workload's own time, and pale.
+    struct Layer {
+        Span span;
+        double low = 0;
+        double high = 0;
+        std::optional<CauseKind> kind;
+    };
     struct Dot {
-        enum class Shape { Disc, Ring, Triangle };
+        enum class Shape { Disc, Ring, Triangle, Cross };
 
         QPointF at;
         QColor color;
@@ -34,13 +41,16 @@ struct Plot {
 
     /// Sets the top, and the ticks, to round figures that hold `highest`.
     void fit(double highest);
-    bool isEmpty() const { return lines.isEmpty() && bars.isEmpty() && dots.isEmpty(); }
+    bool isEmpty() const {
+        return lines.isEmpty() && bars.isEmpty() && layers.isEmpty() && dots.isEmpty();
+    }
 
     Span span;
     double top = 1;
     bool logarithmic = false; // With 0 one decade below 1.
     QList<Line> lines;
     QList<Bar> bars;
+    QList<Layer> layers;
     QList<Dot> dots;
     QList<Tick> across;
     QList<Tick> up;
@@ -70,6 +80,8 @@ public:
 Q_SIGNALS:
     void hovered(std::optional<double> time);
     void clicked(double time);
+    /// In place of clicked(), on the sign of an intruder.
+    void intruderClicked(const coreshield::Mark& mark);
     /// While the button is down.
     void dragged(const coreshield::Span& span);
     void scrolled(int steps, double time);

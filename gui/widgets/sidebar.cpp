@@ -16,7 +16,11 @@ SidebarButton::SidebarButton(const char* symbol, const QString& text) : symbol_(
     setObjectName(QStringLiteral("go-") + QLatin1String(symbol));
     setText(text);
     setAttribute(Qt::WA_Hover);
-    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+    setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Maximum);
+    theme::onRoomChange(this, [this](bool isRoomy) {
+        isNarrow_ = !isRoomy;
+        updateGeometry();
+    });
 }
 
 void SidebarButton::setBadge(const QString& badge) {
@@ -31,7 +35,14 @@ void SidebarButton::setLit(bool lit) {
     update();
 }
 
+QSize SidebarButton::minimumSizeHint() const {
+    return {sizeHint().width(), fontMetrics().height() + 12};
+}
+
 QSize SidebarButton::sizeHint() const {
+    if (isNarrow_) {
+        return {fontMetrics().height() + 26, fontMetrics().height() + 24};
+    }
     return {std::max(fontMetrics().horizontalAdvance(text()) * 8 / 7,
                      fontMetrics().averageCharWidth() * 15) +
                 56,
@@ -54,6 +65,12 @@ void SidebarButton::paintEvent(QPaintEvent* /*event*/) {
     const QColor usual = isChecked() ? accent : theme::secondaryText(palette());
     paintSymbol(painter, {10, (height() - side) / 2, side, side}, symbol_,
                 isLit_ ? theme::otherTasks : usual);
+    if (isNarrow_) {
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(badge_.isEmpty() ? QBrush() : QBrush(theme::otherTasks));
+        painter.drawEllipse(QPointF(width() - 8, 9), 3.5, 3.5);
+        return;
+    }
     if (!badge_.isEmpty()) {
         QRect pill(0, 0, fontMetrics().horizontalAdvance(badge_) + 12, fontMetrics().height() + 3);
         pill.moveCenter({width() - 8 - (pill.width() / 2), rect().center().y()});
@@ -74,8 +91,9 @@ Sidebar::Sidebar(QMenu* menu)
     : group_(new QButtonGroup(this)), pages_(new QVBoxLayout), tools_(new QVBoxLayout) {
     auto* logo = new QLabel;
     logo->setPixmap(applicationIcon().pixmap(2 * fontMetrics().height()));
-    QBoxLayout* brand =
-        theme::row({logo, {theme::label(theme::Text::Heading, tr("Core Shield")), 1}});
+    QLabel* name = theme::label(theme::Text::Heading, tr("Core Shield"));
+    theme::showOnlyIfRoomy(name);
+    QBoxLayout* brand = theme::row({logo, {name, 1}});
     brand->setContentsMargins(6, 8, 0, 14);
 
     auto* more = new SidebarButton("menu", tr("Menu"));
@@ -101,7 +119,7 @@ void Sidebar::addPage(const char* name, const QString& title) {
     const QKeySequence keys(Qt::CTRL | static_cast<Qt::Key>(Qt::Key_1 + page));
     auto* button = new SidebarButton(name, title);
     button->setCheckable(true);
-    button->setToolTip(keys.toString(QKeySequence::NativeText));
+    button->setToolTip(tr("%1 (%2)").arg(title, keys.toString(QKeySequence::NativeText)));
     new QShortcut(keys, this, button, [button] {
         button->setChecked(true);
         button->setFocus(Qt::ShortcutFocusReason);
@@ -112,7 +130,7 @@ void Sidebar::addPage(const char* name, const QString& title) {
 
 SidebarButton* Sidebar::addTool(const char* name, const QString& title, const QKeySequence& keys) {
     auto* button = new SidebarButton(name, title);
-    button->setToolTip(keys.toString(QKeySequence::NativeText));
+    button->setToolTip(tr("%1 (%2)").arg(title, keys.toString(QKeySequence::NativeText)));
     new QShortcut(keys, this, button, &SidebarButton::click);
     tools_->insertWidget(tools_->count() - 1, button);
     return button;

@@ -19,6 +19,7 @@ public:
     /// Draws the symbol in the colour of alarm.
     void setLit(bool lit);
     QSize sizeHint() const override;
+    QSize minimumSizeHint() const override;
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -27,6 +28,7 @@ private:
     const char* symbol_;
     QString badge_;
     bool isLit_ = false;
+    bool isNarrow_ = false; // With its symbol alone.
 };
 
 class Sidebar : public QWidget {

@@ -72,6 +72,8 @@ TableCard::TableCard(const QString& title, const char* name, QAbstractItemModel*
     view_->setUniformRowHeights(true);
     view_->setAllColumnsShowFocus(true);
     view_->setSortingEnabled(true);
+    // A page with a wrapped label counts each wish for height as a need.
+    view_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     view_->sortByColumn(sortColumn, Qt::DescendingOrder);
     Settings::remember(view_);
 
@@ -112,7 +114,16 @@ void TableCard::sizeColumns() {
     }
     view_->setMinimumSize(width - body().contentsMargins().left() -
                               body().contentsMargins().right(),
-                          fontMetrics().height() * 5);
+                          fontMetrics().height() * 4);
+}
+
+void TableCard::showOnlyIfRoomy(const QList<int>& columns) {
+    theme::onRoomChange(view_, [this, columns](bool isRoomy) {
+        for (const int column : columns) {
+            view_->setColumnHidden(column, !isRoomy);
+        }
+        sizeColumns();
+    });
 }
 
 void TableCard::addMenu() {
@@ -204,6 +215,12 @@ void TableCard::showPlaceholder() {
 
 int TableCard::selectedRow() const {
     return sorted_->mapToSource(view_->selectionModel()->selectedRows().value(0)).row();
+}
+
+void TableCard::selectRow(int row) {
+    const QModelIndex index = sorted_->mapFromSource(sorted_->sourceModel()->index(row, 0));
+    view_->setCurrentIndex(index);
+    view_->scrollTo(index);
 }
 
 void TableCard::clearSelection() {

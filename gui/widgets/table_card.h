@@ -20,9 +20,11 @@ public:
 
     /// Puts a search box, which Ctrl+F reaches, beside the heading.
     void addSearch(const QString& hint);
+    void showOnlyIfRoomy(const QList<int>& columns);
     void setPlaceholder(const QString& text);
     /// In the model's own numbering; -1 if none.
     int selectedRow() const;
+    void selectRow(int row);
     void clearSelection();
     /// The rows as they are sorted and searched.
     const QAbstractItemModel& shown() const;

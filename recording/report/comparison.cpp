@@ -3,6 +3,7 @@
 #include "base/rows.h"
 #include "base/text.h"
 #include "base/translation.h"
+#include "model/losses.h"
 
 namespace coreshield::report {
 namespace {
@@ -231,19 +232,13 @@ std::vector<Figure> missesOf(const Digest& before, const Digest& after) {
                       ratesOf(*after.total.deadlines));
 }
 
-/// The name of the workload's busiest thread.
-std::string workloadOf(const CpuSample& all) {
-    const auto task = std::ranges::find(all.tasks, true, &TaskUsage::workload);
-    return task != all.tasks.end() ? task->name : "";
-}
-
 std::vector<std::string> whyNotComparable(const CpuSample& before, const CpuSample& after) {
     if (before.ownership().has_value() != after.ownership().has_value()) {
         return {
             translate("report", "Not comparable: only one of the two has a workload that ran.")};
     }
     std::vector<std::string> reasons;
-    if (const std::string earlier = workloadOf(before), later = workloadOf(after);
+    if (const std::string earlier = workloadNameIn(before), later = workloadNameIn(after);
         earlier != later && !earlier.empty() && !later.empty()) {
         reasons.push_back(
             filled(translate("report",

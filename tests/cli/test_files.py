@@ -18,7 +18,7 @@ sys.path.append(str(ROOT / "tests"))
 
 from write_faults import draft_of, each_fault  # noqa: E402
 
-LAB = str(ROOT / "resources/lab.csrec")
+LAB = str(ROOT / "tests/recording/version-1.csrec")
 CPU = str(min(os.sched_getaffinity(0)))
 MONITOR = ["core-shieldctl", "monitor", "--cpus", CPU]
 

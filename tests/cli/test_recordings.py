@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAB = str(ROOT / "resources/lab.csrec")
+LAB = str(ROOT / "tests/recording/version-1.csrec")
 
 
 def ctl(*arguments):

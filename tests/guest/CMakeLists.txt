@@ -42,7 +42,8 @@ set(main_job ${window}.test_protects_with_one_click_and_one_password test_progra
     test_routes.Routes.test_each_is_stopped_or_evicted
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off
     test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
-set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password test_scenarios test_undo
+set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password
+    ${window}.test_three_clicks_protect_and_two_prove_it test_scenarios test_undo
     test_rules.Rules.test_program_is_on_its_core_from_its_first_instruction
     test_crashes.Takeovers.test_admission_under_the_guard)
 set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
@@ -75,11 +76,11 @@ endforeach()
 foreach(kernel IN ITEMS 6.1 7.3)
     add_boot(${kernel} plain bench full test_bench.Bench ${window}.test_benchmarks_and_shows_output)
 endforeach()
-add_boot(7.3 testing peers full test_misses.Peers test_xruns)
+add_boot(7.3 testing peers full test_misses.Peers test_xruns test_lessons)
 foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
     add_boot(${kernel} plain workloads full test_changes ${services} test_walkthroughs.ServiceOrVm)
-    add_boot(${kernel} plain lab full test_lab test_programs.Overhead)
+    add_boot(${kernel} plain lab full test_lab test_lessons test_programs.Overhead)
     add_boot(${kernel} isolcpus lightness full test_lightness)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain quiet full ${quiet})

@@ -14,14 +14,21 @@ namespace {
 void save(App& app, const QString& name, bool isDialog = false) {
     for (const auto scheme : {Appearance::Scheme::Dark, Appearance::Scheme::Light}) {
         app.appearance.setScheme(scheme);
-        for (const QSize size : {QSize(1920, 1080), QSize(1280, 720)}) {
+        for (const QSize size : {QSize(1920, 1080), QSize(960, 500), QSize(1280, 720)}) {
             app.window.resize(size);
             QTest::qWait(100);
             QCOMPARE(app.window.size(), size);
             const QString file = QString("/tmp/screenshots/%1-%2-%3.png")
                                      .arg(name, nameOf(scheme).data())
                                      .arg(size.width());
-            QVERIFY(pictureOf(isDialog ? *app.dialog() : app.window).save(file));
+            QWidget& shown = isDialog ? *app.dialog() : app.window;
+            QPixmap picture = pictureOf(shown);
+            if (size.width() < 1000) { // A projector at scale factor 2.
+                picture = QPixmap(2 * shown.size());
+                picture.setDevicePixelRatio(2);
+                shown.render(&picture);
+            }
+            QVERIFY(picture.save(file));
         }
     }
 }
@@ -87,6 +94,8 @@ private Q_SLOTS:
         app.click("go-doctor");
         EVENTUALLY(app.can("copy-boot-line"));
         save(app, "doctor");
+        app.click("go-hypervisor");
+        save(app, "hypervisor");
         app.click("go-intruders");
         app.table("intruders").click("stress");
         save(app, "intruders");
@@ -121,6 +130,10 @@ private Q_SLOTS:
         QVERIFY(pictureOf(app.window).save("/tmp/screenshots/lab-running-light-1280.png"));
         EVENTUALLY(app.can("export-lab"));
         save(app, "lab");
+        app.find<QComboBox>("topic")->setCurrentIndex(3);
+        app.click("choice-1");
+        app.click("play-lesson");
+        save(app, "lesson");
     }
 };
 

@@ -273,6 +273,57 @@ private Q_SLOTS:
         QVERIFY(pictureOf(app.window).save("/tmp/window-output.png"));
     }
 
+    void threeClicksProtectAndTwoProveIt() {
+        Agent agent;
+        App app;
+        EVENTUALLY(app.label("reason").contains("a second")); // A glance, before the first click.
+        app.click("run-here");
+        EVENTUALLY(app.table("programs").has("guest-load"));
+        app.table("programs").click("guest-load");
+        ++app.clicks;
+        app.click("put");
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(app.can("next-step") && app.session.recent().span.length() > 2);
+        QCOMPARE(app.clicks, 3);
+        QCOMPARE(agent.prompts(), 1);
+        QCOMPARE(kernel().affinityOf(processesCalled("guest-load").at(0)), app.session.selection());
+        QVERIFY2(app.label("answer").contains(
+                     QRegularExpression("^Before, guest-load lost [3-7][0-9][.].*, mostly to "
+                                        "rival[.] Protected on CPU ., it loses [0-9][.]")),
+                 qPrintable(app.label("answer")));
+        QVERIFY(pictureOf(app.window).save("/tmp/window-proof.png"));
+
+        app.chooseFile("next-step", "/tmp/window-proof.html");
+        ++app.clicks; // On Save.
+        EVENTUALLY(exists(Path("/tmp/window-proof.html")));
+        QVERIFY(QString(readFile("/tmp/window-proof.html").c_str())
+                    .contains(QRegularExpression("Before, guest-load lost.*>rival<",
+                                                 QRegularExpression::DotMatchesEverythingOption)));
+        QCOMPARE(app.clicks, 5);
+        QCOMPARE(agent.prompts(), 1);
+    }
+
+    void runsALesson() {
+        Agent agent;
+        App app({3});
+        app.click("go-lab");
+        app.find<QComboBox>("topic")->setCurrentIndex(3);
+        app.click("choice-0");
+        EVENTUALLY(app.can("run-lesson"));
+        app.click("run-lesson");
+        EVENTUALLY(agent.prompts() == 1);
+        agent.type("alice\n");
+        EVENTUALLY(!processesCalled("lesson-loop").empty());
+        app.click("run-lesson");
+        EVENTUALLY(app.label("lesson-measured").contains("cancelled"));
+        QVERIFY(processesCalled("lesson-loop").empty());
+        app.click("run-lesson");
+        EVENTUALLY(app.pane("lesson-explanation").startsWith("You were right"));
+        QVERIFY(app.label("lesson-measured").endsWith("ms.") &&
+                processesCalled("lesson-loop").empty());
+    }
+
     void aLatePasswordUndoesNoLaterChoice() {
         Agent agent;
         App app({3}, "/", {}, App::Models::Untested);
@@ -443,7 +494,7 @@ private Q_SLOTS:
         EVENTUALLY(agent.prompts() == 1);
         agent.type("alice\n");
         EVENTUALLY(app.label("lab-status").contains(QRegularExpression("^Step [23]")));
-        QVERIFY(!app.can("protect") && app.window.findChild<QProgressBar*>()->value() >= 333);
+        QVERIFY(!app.can("protect") && app.find<QProgressBar>("lab-progress")->value() >= 333);
         EVENTUALLY(app.can("protect"));
         QVERIFY2(app.label("lab-status").startsWith("Done"), qPrintable(app.label("lab-status")));
         QVERIFY(app.percent("unshielded") > 0 && app.percent("unshielded") < 30);

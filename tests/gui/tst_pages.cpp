@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "gui/models/offender_model.h"
+#include "gui/models/treatment.h"
 #include "gui/style/translations.h"
 #include "gui/widgets/cpu_tile.h"
+#include "gui/widgets/figure_grid.h"
 #include "gui/widgets/legend.h"
 #include "tests/support/machines.h"
 #include "tests/support/window_parts.h"
@@ -104,6 +106,65 @@ private Q_SLOTS:
         EVENTUALLY(app.table("rules").placeholder().contains("Start D-Bus"));
     }
 
+    void everyPageFitsAProjectorAtScaleFactor2() {
+        App app;
+        EVENTUALLY(app.banner("notice").contains("/proc"));
+        Q_EMIT app.find<Banner>("notice")->actionClicked();
+        QCOMPARE(app.pagesThatScroll({960, 500}).join("; "), ""); // Less the title bar and a panel.
+    }
+
+    void eachLessonHasARecordedRun() {
+        App app;
+        app.click("go-lab");
+        const std::array causes{"Local timer: timerfd_tmrproc", "TLB shootdown",
+                                "Lock, let go by logger", "Throttled: cpu.max"};
+        for (int index = 0; const char* cause : causes) {
+            app.find<QComboBox>("topic")->setCurrentIndex(++index);
+            QVERIFY(!app.can("play-lesson") && !app.pane("lesson-explanation").contains("right"));
+            app.click("choice-1");
+            app.click("play-lesson");
+            const QString first = static_cast<FigureGrid*>(app.find("lesson-causes"))->cell(1, 0);
+            QVERIFY2(first.contains(cause) &&
+                         !app.label("lesson-measured").contains("not the largest"),
+                     qPrintable(first + app.label("lesson-measured")));
+            QCOMPARE(app.pane("lesson-explanation").startsWith("You were right"),
+                     index == 1 || index == 4);
+            app.keepPicture(QString("lesson-%1").arg(index));
+        }
+    }
+
+    void doctorOffersAButtonOrSomethingToCopy() {
+        const auto of = [](const char* id, const char* fix) {
+            return Treatment::of({.id = id, .fix = fix}, false);
+        };
+        QCOMPARE(of("irqbalance", "Run \"core-shieldctl protect 3\", or set it.").kind,
+                 Treatment::Kind::Protect);
+        QCOMPARE(of("idle-states", "Add --shallow-idle.").options,
+                 ProtectOptions{ProtectOption::ShallowIdle});
+        QCOMPARE(of("ksm", "echo 0 | sudo tee /sys/run").copied, "echo 0 | sudo tee /sys/run");
+        QCOMPARE(of("limit", "Or \"sudo sysctl a=-1\" lifts it.").copied, "sudo sysctl a=-1");
+        QCOMPARE(of("offline-cpus", "").kind, Treatment::Kind::None);
+
+        App app({0}, hybrid_.path());
+        app.click("go-doctor");
+        EVENTUALLY(app.table("diagnosis").has("CPU 0 is the boot CPU."));
+        QVERIFY(!app.pane("finding").contains("core-shieldctl") && app.find("treat")->isVisible());
+        app.table("diagnosis").click("CPU 0 is the boot CPU.");
+        app.click("treat");
+        QVERIFY(!app.session.selection().contains(0));
+        app.click("examine"); // It is Cancel by now.
+        QVERIFY(app.table("diagnosis").placeholder().contains("cancelled"));
+    }
+
+    void endOfTheWorkloadIsTold() {
+        App app;
+        QProcess sleeper;
+        sleeper.start("sleep", {"600"});
+        app.session.setWorkload(static_cast<Pid>(sleeper.processId()), "sleep");
+        sleeper.kill();
+        EVENTUALLY(app.banner("news") == "The workload, sleep, has ended.");
+    }
+
     void mapFitsFrom2To512Cpus_data() {
         QTest::addColumn<QList<Cpu>>("shape");
         QTest::newRow("2") << QList<Cpu>{1, 1, 1, 2};
@@ -172,7 +233,8 @@ private Q_SLOTS:
         const TablePart findings = app.table("diagnosis");
         const QString slow = "CPU 12: this machine has faster cores.";
         EVENTUALLY(findings.has(slow));
-        QVERIFY(findings.find(slow).row() == 1 && app.pane("finding").contains("protect 12"));
+        QVERIFY(findings.find(slow).row() == 1 &&
+                app.find<QPushButton>("treat")->text() == "Protec&t the core");
         findings.click(slow);
         QVERIFY(app.pane("finding").contains("Choose from CPUs 2-11"));
         app.session.select({3});

@@ -12,6 +12,7 @@
 #include <QComboBox>
 #include <QMenu>
 #include <QMessageBox>
+#include <QProgressBar>
 #include <QScrollBar>
 
 using namespace coreshield;
@@ -19,9 +20,20 @@ using namespace coreshield;
 namespace {
 
 struct Replayed : Hands {
-    explicit Replayed(const Path& file) : window(file) { take(window); }
+    explicit Replayed(const Path& file) : window(Replay::Overview(file)) { take(window); }
 
     ReplayWindow window;
+};
+
+struct PaintCounter : QObject {
+    explicit PaintCounter(QWidget& widget) { widget.installEventFilter(this); }
+
+    bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+        count += event->type() == QEvent::Paint ? 1 : 0;
+        return false;
+    }
+
+    int count = 0;
 };
 
 double highest(const PlotView& chart) {
@@ -44,12 +56,16 @@ private Q_SLOTS:
         App app;
         app.click("go-lab");
         app.click("replay-lab");
-        QVERIFY2(App::replayWindow(), qPrintable(app.banner("failure")));
+        EVENTUALLY(App::replayWindow());
         Hands lab;
         lab.take(*App::replayWindow());
         QVERIFY(lab.label("label").contains("test guest") && lab.label("origin").contains("QEMU"));
-        EVENTUALLY(lab.label("ownership") == "66.26%" && lab.chartPoints() > 100);
-        QCOMPARE(lab.label("worst"), "108 ms");
+        QVERIFY(lab.find("findings")->isVisible() && lab.percent("unshielded") < 15 &&
+                lab.percent("shielded") > 95);
+        QCOMPARE(lab.pagesThatScroll({960, 500}).join("; "), "");
+        QCOMPARE(lab.pagesThatScroll({1280, 720}).join("; "), "");
+        lab.click("go-intruders");
+        QVERIFY(!lab.table("intruders").has("lab-spinner"));
         for (const QString page : {"core", "interruptions", "intruders"}) {
             lab.click("go-" + page);
             const QWidget* shown = lab.find(page + "-page");
@@ -70,6 +86,63 @@ private Q_SLOTS:
         lab.activate();
         App::press(Qt::Key_W, Qt::ControlModifier);
         QVERIFY(!App::replayWindow());
+    }
+
+    void corePageAnswersAndEachClickLeadsOn() {
+        const Path file = folder_.path() / "answer";
+        MadeUpRecording{.seconds = 4, .cpus = {3}, .name = "cc1plus", .hasDeadline = true}.write(
+            file);
+        Replayed app(file);
+        EVENTUALLY(app.label("answer").contains(
+            QRegularExpression("^loop lost 0[.][0-9]+% of CPU 3 in the 4 s from .*, the largest "
+                               "part to cc1plus[.] It missed 5 of 4,000")));
+        auto* losses = app.find<PlotView>("losses");
+        EVENTUALLY(losses->plot().layers.size() > 100);
+        const auto tallest =
+            std::ranges::max(losses->plot().layers, {}, [](const Plot::Layer& each) {
+                return each.kind ? each.high - each.low : 0;
+            });
+        QVERIFY(tallest.kind == CauseKind::Task && tallest.high > 7 && tallest.high < 7.5);
+        QCOMPARE(losses->plot().dots.size(), 5);
+        app.table("offenders").click("cc1plus");
+        QVERIFY(app.label("offender-advice").startsWith("Protect the core"));
+        app.keepPicture("answer");
+
+        const auto marks = losses->plot().marks;
+        const double attempt = std::ranges::find(marks, Mark::Kind::Intruder, &Mark::kind)->at;
+        QTest::mouseClick(losses, Qt::LeftButton, {},
+                          {App::pointAt(*losses, attempt).x(), qRound(losses->area().top())});
+        QVERIFY(app.find("details")->isVisible() && app.pane("details").startsWith("cc1plus"));
+    }
+
+    void windowPaintsAndCancelsWhileTenHoursOpen() {
+        // Only its length matters, so each second has one sample, of a CPU that is offline.
+        const Path file = folder_.path() / "night.csrec";
+        MadeUpRecording night{.cpus = CpuSet::fromKernel("0-31"), .offlineFromSample = 0};
+        recording::Recorder recorder(file, night.header(), [](const std::string&) {});
+        Sample sample{.monotonicNs = MadeUpRecording::startNs};
+        for (const Cpu cpu : night.cpus.list()) {
+            sample.cpus.push_back(night.cpuSample(cpu, 0));
+            sample.cpus.back().intervalNs = 1'000'000'000;
+        }
+        for (int second = 0; second < 36'000; ++second) {
+            sample.monotonicNs += 1'000'000'000;
+            recorder.add(sample);
+        }
+        recorder.finish();
+
+        App app;
+        app.chooseFile("go-open", file);
+        EVENTUALLY(app.dialog<QProgressDialog>() &&
+                   app.dialog()->findChild<QProgressBar*>()->value() > 0);
+        PaintCounter paints(*app.find("go-core"));
+        app.find("go-core")->update();
+        EVENTUALLY(paints.count > 0);
+        QVERIFY(!App::replayWindow() && app.dialog<QProgressDialog>());
+        QTest::mouseClick(app.dialog()->findChild<QPushButton*>(), Qt::LeftButton);
+        EVENTUALLY(!app.window.findChild<QProgressDialog*>());
+        QTest::qWait(500);
+        QVERIFY(!App::replayWindow() && app.banner("failure").isEmpty());
     }
 
     void aSpikeOpensItsTimelineByMouseAndKeys() {

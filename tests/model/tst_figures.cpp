@@ -1,6 +1,7 @@
 // Names, percentiles and budgets.
 #include "model/budget.h"
 #include "model/histogram.h"
+#include "model/losses.h"
 #include "model/trace_formatter.h"
 #include "tests/support/support.h"
 
@@ -10,6 +11,22 @@ class FiguresTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void lossesWithoutATraceAddUpAndAreAnEstimateIfTheWorkloadSlept() {
+        CpuSample sample{
+            .intervalNs = 1000,
+            .workload = WorkloadTime{600, 400},
+            .hardSources = {{"24", "eth0", 3, 100}},
+            .tasks = {{.name = "loop", .workload = true, .runNs = 600, .interruptedNs = 100},
+                      {.name = "cc1plus", .runNs = 150},
+                      {.name = "cc1plus", .runNs = 150}}};
+        const Losses losses = Losses::of(sample);
+        QCOMPARE(std::tuple(losses.causes.size(), losses.causes[0].name, losses.causes[0].ns,
+                            losses.causes[1].ns, losses.isEstimate),
+                 std::tuple(2U, "cc1plus", 300U, 100U, false));
+        sample.intervalNs = 2000;
+        QVERIFY(Losses::of(sample).isEstimate);
+    }
+
     void containersAreNamedAsTheirRuntimesListThem() {
         const std::string id = "3f2a1b9c0d4e" + std::string(52, 'a');
         QCOMPARE(unitText("docker-" + id + ".scope"), "Docker container 3f2a1b9c0d4e");

@@ -151,9 +151,8 @@ private Q_SLOTS:
                  "Compare recording.proto in this test's folder with the one in docs.");
     }
 
-    /// Before that recording is made anew, move it here: it is the example of version 1.
     void version1OpensWhole() {
-        const Path lab = SOURCES "/resources/lab.csrec";
+        const Path lab = SOURCES "/tests/recording/version-1.csrec";
         QCOMPARE(versionOf(readFile(lab)), 1U);
         const Digest digest(lab);
         QVERIFY(digest.caveats().empty() &&

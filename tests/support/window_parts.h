@@ -109,7 +109,8 @@ struct Hands {
     }
     /// 0 if none is shown.
     double percent(const char* name) const { return label(name).remove(u'%').toDouble(); }
-    QList<PlotView*> charts() const { return find("charts")->findChildren<PlotView*>(); }
+    /// Those of counts.
+    QList<PlotView*> charts() const { return find("charts")->findChildren<PlotView*>().mid(1); }
 
     /// Of the total, in the chart that has the fewest.
     qsizetype chartPoints() const {
@@ -156,6 +157,29 @@ struct Hands {
         return {qRound(chart.area().left() +
                        (chart.area().width() * (time - shown.from) / shown.length())),
                 chart.height() / 2};
+    }
+
+    /// The pages that need a scroll bar at this size, each with the size that it needs.
+    QStringList pagesThatScroll(QSize size) {
+        QStringList names;
+        top->resize(size);
+        for (const char* name : namesOf(PageId{})) {
+            if (const auto* page = top->findChild<QWidget*>(name + QString("-page"))) {
+                click(QString("go-") + name);
+                QTest::qWait(600);
+                keepPicture(QString("%1-%2").arg(name).arg(size.width()));
+                if (page->size() != page->parentWidget()->parentWidget()->size() ||
+                    top->size() != size) {
+                    names << QString("%1 %2x%3 in %4x%5")
+                                 .arg(name)
+                                 .arg(page->width())
+                                 .arg(page->height())
+                                 .arg(page->parentWidget()->parentWidget()->width())
+                                 .arg(page->parentWidget()->parentWidget()->height());
+                }
+            }
+        }
+        return names;
     }
 
     /// For looking at: set CORE_SHIELD_PICTURES to a folder.

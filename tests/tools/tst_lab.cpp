@@ -36,6 +36,14 @@ class LabTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void stepThatOverranIsScaled() {
+        lab::StepFindings step = findingsWith({0, 900, 0}).steps.at(1);
+        step.rivalsCpuNs = 4'000'000'000;
+        step.scaleTo(1.5);
+        QCOMPARE(std::tuple(step.stolenNs, step.estimatedStolenNs, step.rivalsCpuNs),
+                 std::tuple(1'350'000'000U, 6'000'000U, 3'000'000'000U));
+    }
+
     void estimateComesFromCountsAlone() {
         const auto table = tableOf(findingsWith({10, 900, 0}));
         using Cells = decltype(lab::Line::cells);

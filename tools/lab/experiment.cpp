@@ -5,6 +5,7 @@
 #include "base/translation.h"
 #include "client/live_recording.h"
 #include "client/protect_and_admit.h"
+#include "system/kernel.h"
 #include "system/machine.h"
 #include "system/reservation.h"
 #include "tools/lab/lesson.h"
@@ -48,6 +49,8 @@ public:
             measure();
             begin(Step::Shielded);
             recording_.mark(translate("lab", "Protecting"));
+            // Pinned there, it would be moved off as an intruder just before its admission.
+            kernel().setAffinity(progress_.spinner, Machine::read().online - protectedCpus());
             protect({{{experiment_.cpu}, WorkloadName::of({progress_.spinner})}});
             measure();
         });
@@ -177,6 +180,7 @@ private:
             requireFairConditions();
         }
         progress_.stage = Stage::Preparing;
+        current().scaleTo(experiment_.stepLength.count());
     }
 
     void requireFairConditions() {

@@ -1,5 +1,7 @@
 #include "tools/lab/findings.h"
 
+#include <cmath>
+
 namespace coreshield::lab {
 
 void StepFindings::add(const CpuSample& sample) {
@@ -15,6 +17,18 @@ void StepFindings::add(const CpuSample& sample) {
     estimatedStolenNs = ((total.hardIrqs + total.softIrqs) * estimateNsPerInterrupt) +
                         (total.contextSwitches.value_or(0) * estimateNsPerSwitch);
     estimatedOwnership = std::max(0.0, 1 - (total.perSecond(estimatedStolenNs) / 1e9));
+}
+
+void StepFindings::scaleTo(double length) {
+    const auto scaled = [factor = length / std::max(seconds(), length)](std::uint64_t amount) {
+        return static_cast<std::uint64_t>(std::llround(static_cast<double>(amount) * factor));
+    };
+    stolenNs = scaled(stolenNs);
+    estimatedStolenNs = scaled(estimatedStolenNs);
+    rivalsCpuNs = scaled(rivalsCpuNs);
+    if (refusedAttempts) {
+        refusedAttempts = scaled(*refusedAttempts);
+    }
 }
 
 } // namespace coreshield::lab

@@ -42,6 +42,8 @@ struct StepFindings {
 
     /// Brings the total, the figures that follow from it and the moments up to date.
     void add(const CpuSample& sample);
+    /// Makes the times and counts of a step that has overrun those of one of `length` seconds.
+    void scaleTo(double length);
     double seconds() const { return static_cast<double>(total.intervalNs) / 1e9; }
 
     Step step = Step::Baseline;
@@ -49,7 +51,7 @@ struct StepFindings {
     std::uint64_t stolenNs = 0;
     double estimatedOwnership = 0;
     std::uint64_t estimatedStolenNs = 0;
-    std::uint64_t rivalsCpuNs = 0;                // On any CPU.
+    std::uint64_t rivalsCpuNs = 0;                // On any CPU. A recording lacks it.
     std::optional<std::uint64_t> refusedAttempts; // Empty where nothing counts them.
     CpuSample total;
     std::vector<Moment> moments;

@@ -69,9 +69,8 @@ std::vector<Line> tableOf(const Findings& findings) {
         [](Of step) { return rate(step, step.total.softIrqs); });
     add(translate("lab", "Context switches a second"),
         [](Of step) { return rate(step, step.total.contextSwitches.value_or(0)); });
-    add(translate("lab", "Rivals' time on all CPUs"), [](Of step) {
-        return step.step == Step::Baseline ? "–" : formatDuration(step.rivalsCpuNs);
-    });
+    add(translate("lab", "Rivals' time on all CPUs"),
+        [](Of step) { return step.rivalsCpuNs == 0 ? "–" : formatDuration(step.rivalsCpuNs); });
     add(translate("lab", "Attempts refused"),
         [](Of step) { return step.refusedAttempts ? formatCount(*step.refusedAttempts) : "–"; });
     return lines;

@@ -60,6 +60,14 @@ class Window(WindowCase):
     def test_benchmarks_and_shows_output(self):
         self.qt_test("benchmarksAndShowsOutput", users.local("alice"))
 
+    def test_three_clicks_protect_and_two_prove_it(self):
+        self.start_named("taskset -c 3 guest-loop rival", "rival")
+        self.start("taskset -c 3 guest-load work 999999", users.local("alice"))
+        self.qt_test("threeClicksProtectAndTwoProveIt", users.local("alice"))
+
+    def test_lesson(self):
+        self.qt_test("runsALesson", users.local("alice"))
+
     def test_late_password_undoes_no_later_choice(self):
         self.qt_test("aLatePasswordUndoesNoLaterChoice", users.local("alice"))
 
