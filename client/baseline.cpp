@@ -4,6 +4,7 @@
 #include "client/client.h"
 #include "system/kernel.h"
 #include "system/machine.h"
+#include "system/process.h"
 
 namespace coreshield {
 
@@ -24,10 +25,13 @@ CpuSample measureBaseline(Pid pid, const std::stop_token& stop) {
         }
     };
     const CpuSet online = Machine::read().online;
-    requireFeature(client.awaitWith<Status>(wait, &Client::subscribe,
-                                            kernel().affinityOf(pid).value_or(online) & online, pid,
-                                            Prompt::Never),
-                   feature::monitor);
+    CpuSet allowed;
+    for (const ThreadId thread : threadsOf(pid)) {
+        allowed = allowed | kernel().affinityOf(thread.tid).value_or(CpuSet{});
+    }
+    requireFeature(
+        client.awaitWith<Status>(wait, &Client::subscribe, allowed & online, pid, Prompt::Never),
+        feature::monitor);
     while (total.cpus.empty() || total.cpus[0].intervalNs < lengthNs) {
         wait();
     }

@@ -65,7 +65,7 @@ ChildProcess SuspendedCommand::spawn(std::vector<std::string> command, Setup set
     }
     line_ = FileDescriptor(ends[0]);
     const FileDescriptor far(ends[1]);
-    return {failure, 0, [&] {
+    return {failure, setup.deathSignal, [&] {
                 close(line_.get());
                 becomeCommand(arguments.data(), environment.data(), setup, far.get());
             }};

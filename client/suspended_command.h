@@ -20,6 +20,7 @@ public:
         std::uint64_t deadlineNs = 0; // For loops that mark their cycles.
         int input = -1;               // Descriptors in place of its standard input,
         int output = -1;              // and of both its standard output and its standard error.
+        int deathSignal = 0;          // For it, when the thread that made it ends.
     };
 
     SuspendedCommand(std::vector<std::string> command, Setup setup);

@@ -2,6 +2,8 @@
 
 #include "base/rows.h"
 
+#include <map>
+
 namespace coreshield {
 namespace {
 
@@ -19,6 +21,16 @@ void shareOut(std::uint64_t ns, std::vector<Loss> among, std::vector<Loss>& loss
     }
     append(losses, whole > 0 ? std::move(among)
                              : std::vector<Loss>{{CauseKind::Other, Cause{}.label(), ns}});
+}
+
+/// None gets more than the time that it has.
+void shareOutAtMost(std::uint64_t ns, std::vector<Loss> among, std::vector<Loss>& losses) {
+    std::uint64_t known = 0;
+    for (const Loss& each : among) {
+        known = std::min(known + each.ns, ns);
+    }
+    shareOut(known, std::move(among), losses);
+    shareOut(ns - known, {}, losses);
 }
 
 std::vector<Loss> withoutATrace(const CpuSample& sample, std::uint64_t stolenNs) {
@@ -40,8 +52,8 @@ std::vector<Loss> withoutATrace(const CpuSample& sample, std::uint64_t stolenNs)
         }
     }
     std::vector<Loss> losses;
-    shareOut(interruptedNs, std::move(interrupts), losses);
-    shareOut(stolenNs - interruptedNs, std::move(tasks), losses);
+    shareOutAtMost(interruptedNs, std::move(interrupts), losses);
+    shareOutAtMost(stolenNs - interruptedNs, std::move(tasks), losses);
     return losses;
 }
 
@@ -68,6 +80,26 @@ Losses Losses::of(const CpuSample& sample) {
         [](Loss& each, const Loss& more) { each.ns += more.ns; });
     std::erase_if(losses.causes, [](const Loss& each) { return each.ns == 0; });
     return losses;
+}
+
+Cause causeOfRow(CauseKind kind, const InterruptUsage& row, const CpuSample& sample) {
+    if (const auto& traced = sample.interruptions) {
+        for (const CauseTally& tally : traced->causes) {
+            if (tally.cause.kind == kind && tally.cause.name == row.name) {
+                return tally.cause;
+            }
+        }
+    }
+    static const std::map<std::string, Reason> usual{{"LOC", Reason::Tick},
+                                                     {"RES", Reason::Reschedule},
+                                                     {"CAL", Reason::FunctionCall},
+                                                     {"TLB", Reason::TlbShootdown},
+                                                     {"IWI", Reason::IrqWork}};
+    Cause cause{kind, row.name, row.description};
+    if (const auto reason = usual.find(row.name); reason != usual.end()) {
+        cause.reason = reason->second;
+    }
+    return cause;
 }
 
 std::string workloadNameIn(const CpuSample& sample) {

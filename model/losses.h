@@ -22,6 +22,9 @@ struct Losses {
     bool isEstimate = false;  // Some of what it was shared among ran while the workload slept.
 };
 
+/// For advice on a row of interrupts: its costliest cause in the trace, or else its usual one.
+Cause causeOfRow(CauseKind kind, const InterruptUsage& row, const CpuSample& sample);
+
 /// The name of its busiest thread; empty if it has not run.
 std::string workloadNameIn(const CpuSample& sample);
 

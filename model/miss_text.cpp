@@ -129,8 +129,11 @@ std::vector<MissLine> linesOf(const Miss& miss, const TraceFormatter& formatter)
         add(part, false);
         for (const Delay& holders : part.holderDelays) {
             add(holders, true);
-            lines.back().label =
-                filled(translate("misses", "%1 meanwhile: %2"), part.name, lines.back().label);
+            lines.back().label = holders.cause == MissCause::OwnThread
+                                     ? filled(translate("misses", "%1 meanwhile: behind %2"),
+                                              part.name, holders.name)
+                                     : filled(translate("misses", "%1 meanwhile: %2"), part.name,
+                                              lines.back().label);
         }
     }
     return lines;

@@ -29,6 +29,7 @@ install(FILES org.coreshield.CoreShield.svg
 # The window looks for them beside its own folder, so the build has a copy there too.
 file(GLOB recordings CONFIGURE_DEPENDS recordings/*.csrec)
 foreach(recording IN LISTS recordings)
-    configure_file(${recording} ${PROJECT_BINARY_DIR}/share/core-shield/ COPYONLY)
+    cmake_path(GET recording FILENAME name)
+    configure_file(${recording} ${PROJECT_BINARY_DIR}/share/core-shield/${name} COPYONLY)
 endforeach()
 install(FILES ${recordings} DESTINATION ${CMAKE_INSTALL_DATADIR}/core-shield)

@@ -89,7 +89,12 @@ void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
 
     connect(&core->charts(), &TimeCard::pointedAt, this,
             [this, &seen, core, interruptions](Span column) {
-                if (!seen.historyOf(column).totals.spikes(column, 1).empty()) {
+                const Totals& totals = seen.historyOf(column).totals;
+                if (const auto kept = totals.within(column).deadlines;
+                    kept && !kept->misses.empty()) {
+                    showPage(PageId::Interruptions);
+                    interruptions->explainMiss(core->charts(), *kept->longest(1)[0]);
+                } else if (!totals.spikes(column, 1).empty()) {
                     showPage(PageId::Interruptions);
                     interruptions->explainSpike(core->charts(), column);
                 } else { // Without a trace, the sentence and the table explain it.
@@ -103,7 +108,10 @@ void PagedWindow::addPagesOf(Observation& seen, Actions* actions) {
     connect(&core->answer(), &AnswerCard::workloadWanted, this,
             [this] { showPage(PageId::Workloads); });
     connect(&core->answer(), &AnswerCard::explanationWanted, this,
-            [this] { showPage(PageId::Interruptions); });
+            [this, core, interruptions](const QString& cause) {
+                showPage(PageId::Interruptions);
+                interruptions->explainCause(core->charts(), cause);
+            });
     if (!seen.isLive()) { // All pages show one range.
         connect(sidebar_, &Sidebar::pageChosen, this,
                 [this, last = static_cast<TimeCard*>(&core->charts())]() mutable {

@@ -188,6 +188,11 @@ void ReplayWindow::offerComparisons(QMenu& menu) {
                            compare(before, {}, after);
                        });
     }
+    if (sections.size() > mostOffered + 1) {
+        menu.addAction(tr("%1 more pairs: use core-shieldctl compare")
+                           .arg(sections.size() - mostOffered - 1))
+            ->setEnabled(false);
+    }
     menu.addAction(tr("This recording and a &later one…"), this, [this] {
         askToOpen(this, tr("The later recording"), {RecordingController::fileFilter()},
                   [this](const QString& name) {

@@ -35,17 +35,17 @@ QString Answer::culpritIn(const CpuSample& sample) {
 }
 
 QString Answer::on(const Totals::Sum& sum, const CpuSet& cpus, const QString& when) {
-    const QString sentence =
-        sum.total.ownership() == 1.0
-            ? tr("%1 had %2 to itself %3.").arg(nameIn(sum.total), cpusText(cpus), when)
-            : tr("%1 lost %2 of %3 %4%5.")
-                  .arg(nameIn(sum.total), lostShareOf(sum.total), cpusText(cpus), when,
-                       culpritIn(sum.total));
-    return sum.deadlines && sum.deadlines->missed > 0
-               ? tr("%1 It missed %2 of %3 deadlines.")
-                     .arg(sentence, countText(sum.deadlines->missed),
-                          countText(sum.deadlines->cycles))
-               : sentence;
+    if (const auto& kept = sum.deadlines; kept && !kept->misses.empty() && !kept->causes.empty()) {
+        const std::string& thread = kept->longest(1)[0]->thread.name;
+        return tr("%1 missed %2 of %3 deadlines %4. The main cause: %5.")
+            .arg(thread.empty() ? nameIn(sum.total) : qt(thread), countText(kept->missed),
+                 countText(kept->cycles), when, qt(kept->causes[0].part.label()));
+    }
+    return sum.total.ownership() == 1.0
+               ? tr("%1 had %2 to itself %3.").arg(nameIn(sum.total), cpusText(cpus), when)
+               : tr("%1 lost %2 of %3 %4%5.")
+                     .arg(nameIn(sum.total), lostShareOf(sum.total), cpusText(cpus), when,
+                          culpritIn(sum.total));
 }
 
 QString Answer::beforeAndAfter(const CpuSample& before, const CpuSample& after,

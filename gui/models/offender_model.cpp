@@ -2,6 +2,7 @@
 
 #include "gui/style/format.h"
 #include "gui/style/theme.h"
+#include "model/losses.h"
 
 namespace coreshield {
 namespace {
@@ -49,14 +50,12 @@ void OffenderModel::show(const CpuSample& total) {
         for (const InterruptUsage& source : *sources) {
             // The blank tells the row of other sources from that of other tasks.
             all.push_back(
-                {kind,
-                 interruptText(source),
-                 qt(source.name) + u' ',
-                 {},
-                 source.count,
-                 source.ns,
-                 Cause{kind == Offender::Kind::HardIrq ? CauseKind::HardIrq : CauseKind::SoftIrq,
-                       source.name, source.description}});
+                {kind, interruptText(source), qt(source.name) + u' ', {}, source.count, source.ns});
+            if (!source.name.empty()) {
+                all.back().cause = causeOfRow(kind == Offender::Kind::HardIrq ? CauseKind::HardIrq
+                                                                              : CauseKind::SoftIrq,
+                                              source, total);
+            }
         }
     }
     if (const std::uint64_t ns = total.offlineNs.value_or(0); ns > 0) {

@@ -4,6 +4,7 @@
 #include "gui/models/totals.h"
 
 #include <QCoreApplication>
+#include <QSet>
 
 namespace coreshield {
 
@@ -22,6 +23,7 @@ public:
     Totals::Sum before;
     CpuSample baseline; // What the workload lost before, wherever it ran.
     QStringList changes;
+    std::optional<QSet<QString>> workloads; // Those that it began with.
 };
 
 } // namespace coreshield

@@ -173,7 +173,9 @@ std::vector<Timeline::Lost> Timeline::lost(Span span, int columns) const {
         return std::floor(slice.to * columns / span.length());
     };
     for (const Point& point : pointsIn(span)) {
-        if (point.readySeconds <= 0 && point.misses.value_or(0) == 0) {
+        const double middle = (point.span.from + point.span.to) / 2;
+        if (middle < span.from || middle > span.to ||
+            (point.readySeconds <= 0 && point.misses.value_or(0) == 0)) {
             continue;
         }
         if (all.empty() || columnOf(all.back().span) != columnOf(point.span)) {

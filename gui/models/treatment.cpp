@@ -22,13 +22,17 @@ Treatment Treatment::of(const doctor::Finding& finding, bool isProtected) {
         const QString effect = qt(
             translate("options",
                       std::ranges::find(optionTexts, option->second, &OptionText::option)->effect));
+        const QString caveat =
+            id == "frequency" ? u' ' + qt(finding.fix).section(". ", 1) : QString();
         return isProtected
-                   ? Treatment{.fix = tr("Release the core, and protect it again with this option: "
-                                         "%1.")
-                                          .arg(effect)}
+                   ? Treatment{Kind::Release, tr("Release &the core"),
+                               tr("Release the core, and protect it again with this option: %1.")
+                                       .arg(effect) +
+                                   caveat}
                    : Treatment{.kind = Kind::Protect,
                                .button = tr("Protect with this op&tion…"),
-                               .fix = tr("Protection has an option for it: %1.").arg(effect),
+                               .fix =
+                                   tr("Protection has an option for it: %1.").arg(effect) + caveat,
                                .options = {option->second}};
     }
     if (finding.fix.find("core-shieldctl protect") != std::string::npos) {
@@ -41,13 +45,17 @@ Treatment Treatment::of(const doctor::Finding& finding, bool isProtected) {
     if (id == "audit-unread") {
         return {Kind::ReadAudit, tr("Read &them"), tr("Read them, which changes nothing.")};
     }
-    static const QRegularExpression command(
-        QStringLiteral("(?|\"((?:sudo|core-shieldctl) [^\"]*)\"|((?:echo \\S+ \\| )?sudo .*)$)"));
     const QString fix = qt(finding.fix);
-    const auto match = command.match(fix);
-    return {fix.isEmpty() ? Kind::None : Kind::Copy,
-            match.hasMatch() ? tr("Cop&y the command") : tr("Cop&y"), fix,
-            match.hasMatch() ? match.captured(1) : fix};
+    for (const auto& [pattern, button] :
+         {std::pair(R"re((?|"(sudo [^"]*)"|((?:echo \S+ \| )?sudo .*)$))re",
+                    tr("Cop&y the command")),
+          std::pair(R"re("(core-shieldctl [^"]*)")re", tr("Cop&y the command")),
+          std::pair(R"(^Boot with ((?:\S+=\S+ ?)+)\.$)", tr("Cop&y the parameters"))}) {
+        if (const auto match = QRegularExpression(pattern).match(fix); match.hasMatch()) {
+            return {Kind::Copy, button, fix, match.captured(1)};
+        }
+    }
+    return {fix.isEmpty() ? Kind::None : Kind::Copy, tr("Cop&y"), fix, fix};
 }
 
 } // namespace coreshield

@@ -12,7 +12,7 @@ struct Treatment {
     Q_DECLARE_TR_FUNCTIONS(Treatment)
 
 public:
-    enum class Kind { None, Copy, Protect, SelectAnother, ReadAudit };
+    enum class Kind { None, Copy, Protect, Release, SelectAnother, ReadAudit };
 
     static Treatment of(const doctor::Finding& finding, bool isProtected);
 

@@ -5,6 +5,7 @@
 #include "gui/style/format.h"
 #include "gui/style/theme.h"
 #include "gui/widgets/exporting.h"
+#include "model/losses.h"
 
 #include <QLabel>
 #include <QPushButton>
@@ -37,24 +38,29 @@ const CpuSample* AnswerCard::baseline() const {
 
 void AnswerCard::setSum(const Totals::Sum& sum, const QString& when, const QString& whyNoTimes) {
     const CpuSet& cpus = seen_.selection();
+    if (when.isEmpty() && step_ == Step::Save && baseline() != nullptr && !sum.total.ownership()) {
+        return; // The proof outlasts its workload.
+    }
     shown_ = sum.total;
     if (!shown_.time) {
         present(whyNoTimes, Step::None);
     } else if (!shown_.ownership()) {
         present((shown_.workload || session_ == nullptr
                      ? tr("No workload ran on %1.")
-                     : tr("Pick a program, to see what it loses on %1."))
+                     : tr("No workload runs on %1. Select one in the table, or put one there."))
                     .arg(cpusText(cpus)),
                 session_ != nullptr ? Step::Pick : Step::None);
     } else if (const CpuSample* before = when.isEmpty() ? baseline() : nullptr) {
         present(Answer::beforeAndAfter(*before, shown_, cpus), Step::Save);
     } else {
-        const bool isOpen =
-            session_ != nullptr && session_->held().empty() && session_->obstacle().isEmpty();
+        const auto worst = sum.deadlines ? sum.deadlines->longest(1) : std::vector<const Miss*>{};
+        const bool wouldHelp = session_ != nullptr && session_->held().empty() &&
+                               session_->obstacle().isEmpty() &&
+                               (worst.empty() || worst[0]->remedy() == Remedy::Protect);
         present(Answer::on(sum, cpus,
                            when.isEmpty() ? tr("in the last %1").arg(lengthText(sum.span.length()))
                                           : when),
-                isOpen ? Step::Protect : Step::Explain);
+                wouldHelp ? Step::Protect : Step::Explain);
     }
 }
 
@@ -75,7 +81,8 @@ void AnswerCard::takeStep() {
     } else if (step_ == Step::Protect) {
         actions_->protect(Actions::Ask::IfNeeded);
     } else if (step_ == Step::Explain) {
-        Q_EMIT explanationWanted();
+        const auto causes = Losses::of(shown_).causes;
+        Q_EMIT explanationWanted(causes.empty() ? QString() : qt(causes[0].name));
     } else if (const CpuSample* before = baseline()) {
         saveAs(this, "before-and-after", {{tr("Web page"), "html", [&] {
                                                return QByteArray::fromStdString(Answer::proof(

@@ -24,7 +24,7 @@ public:
 
 Q_SIGNALS:
     void workloadWanted();
-    void explanationWanted();
+    void explanationWanted(const QString& cause);
 
 private:
     enum class Step { None, Pick, Protect, Explain, Save };

@@ -14,6 +14,7 @@
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QScreen>
 #include <QSpinBox>
 #include <ranges>
 
@@ -54,7 +55,8 @@ BenchDialog::BenchDialog(Session& session, QWidget* parent)
                                theme::row({progress_, {}, export_, close})}),
                 QMargins() + (theme::spacing + 2));
     start_->setDefault(true);
-    resize(fontMetrics().averageCharWidth() * 150, fontMetrics().height() * 47);
+    resize(QSize(fontMetrics().averageCharWidth() * 150, fontMetrics().height() * 47)
+               .boundedTo(screen()->availableSize() * 0.95));
 
     connect(close, &QPushButton::clicked, this, &BenchDialog::reject);
     connect(start_, &QPushButton::clicked, this, &BenchDialog::startOrCancel);

@@ -48,7 +48,8 @@ CorePage::CorePage(Observation& seen, Actions* actions)
     connect(remedy_, &QPushButton::clicked, this,
             [actions] { actions->protect(Actions::Ask::IfNeeded); });
     connect(table_, &TableCard::activated, this, [this] {
-        if (selectedProgram() != nullptr) {
+        // Once there is a workload, the other rows are its culprits.
+        if (selectedProgram() != nullptr && session().workload() == 0 && session().held().empty()) {
             workload_->click();
         }
     });

@@ -193,6 +193,9 @@ void DoctorPage::treat() {
         readAudit();
     } else if (treatment_.kind == Kind::Copy) {
         QGuiApplication::clipboard()->setText(treatment_.copied);
+        treat_->setText(tr("Copied"));
+    } else if (treatment_.kind == Kind::Release) {
+        actions_.release(session().held());
     } else if (const auto advice = session().machineState().recommendation();
                advice && advice->cpus != session().selection()) {
         session().select(advice->cpus);

@@ -204,6 +204,12 @@ QString InterruptionsPage::whyEmpty() const {
                                  : tr("Nothing was traced in this range.");
 }
 
+bool InterruptionsPage::wasProtectedAt(double moment) const {
+    const Span then{moment, moment + 0.1};
+    const auto traced = seen().historyOf(then).totals.within(then).total.interruptions;
+    return traced && traced->isProtected;
+}
+
 void InterruptionsPage::showChoice() {
     const CauseTally* cause = causeModel_->rowOrNull(causes_->selectedRow());
     const auto& traced = sum_.total.interruptions;
@@ -211,24 +217,27 @@ void InterruptionsPage::showChoice() {
     histogram_->setLengths(traced ? traced->lengths : Histogram{}, cause,
                            traced ? (spikes_->range() ? tr("marked: %1").arg(when) : when)
                                   : QString());
-    const bool wasProtected = traced && traced->isProtected;
     const auto worstMiss = sum_.deadlines && tables_->currentWidget() == misses_
                                ? sum_.deadlines->longest(1)
                                : std::vector<const Miss*>{};
     if (const Miss* miss = missModel_->rowOrNull(misses_->selectedRow());
         !worstMiss.empty() && (miss != nullptr || !chosen_)) {
-        explanation_->explain(miss != nullptr ? tr("This miss") : tr("The worst miss"),
-                              miss != nullptr ? *miss : *worstMiss[0], wasProtected);
+        const Miss& shown = miss != nullptr ? *miss : *worstMiss[0];
+        explanation_->explain(miss != nullptr ? tr("This miss") : tr("The worst miss"), shown,
+                              wasProtectedAt(secondsOf(shown.startNs)));
     } else if (chosen_ && chosen_->timeline.empty()) {
         explanation_->setHint(tr("This interruption of %1 has no timeline: it was under the "
                                  "threshold, or not yet over. Drag over it to see its causes.")
                                   .arg(durationText(chosen_->lengthNs)));
     } else if (chosen_) {
-        explanation_->explain(tr("This interruption"), *chosen_, wasProtected);
+        explanation_->explain(tr("This interruption"), *chosen_,
+                              wasProtectedAt(secondsOf(chosen_->startNs)));
     } else if (cause != nullptr) {
-        explanation_->explain(cause->cause, wasProtected);
+        explanation_->explain(cause->cause,
+                              wasProtectedAt(sum_.span.from) && traced && traced->isProtected);
     } else if (traced && !traced->records.empty()) {
-        explanation_->explain(tr("The worst interruption"), traced->records[0], wasProtected);
+        explanation_->explain(tr("The worst interruption"), traced->records[0],
+                              wasProtectedAt(secondsOf(traced->records[0].startNs)));
     } else {
         explanation_->setHint(
             tr("Click a spike, or select a cause, to see who it was and what to do."));
@@ -263,6 +272,41 @@ void InterruptionsPage::forgetChoice() {
 void InterruptionsPage::explainSpike(const TimeCard& charts, Span column) {
     spikes_->follow(charts);
     choose(column);
+}
+
+void InterruptionsPage::explainMiss(const TimeCard& charts, const Miss& miss) {
+    spikes_->follow(charts);
+    refresh();
+    const auto select = [&] {
+        for (int row = 0; row < missModel_->rowCount({}); ++row) {
+            if (missModel_->rowAt(row).startNs == miss.startNs) {
+                misses_->selectRow(row);
+                return true;
+            }
+        }
+        return false;
+    };
+    tables_->setCurrentWidget(misses_);
+    if (!select()) { // The table has only the longest of the view.
+        spikes_->pick({secondsOf(miss.startNs), secondsOf(miss.startNs + miss.lengthNs) + 0.1});
+        refresh();
+        select();
+    }
+}
+
+void InterruptionsPage::explainCause(const TimeCard& charts, const QString& label) {
+    charts.isPaused() ? spikes_->follow(charts) : spikes_->resume();
+    forgetChoice();
+    misses_->clearSelection();
+    refresh();
+    const bool hasMisses = missModel_->rowCount({}) > 0;
+    tables_->setCurrentWidget(hasMisses ? misses_ : causes_);
+    for (int row = 0; !hasMisses && row < causeModel_->rowCount({}); ++row) {
+        if (qt(causeModel_->rowAt(row).cause.label()) == label) {
+            causes_->selectRow(row);
+        }
+    }
+    showChoice();
 }
 
 } // namespace coreshield

@@ -29,6 +29,9 @@ public:
 
     /// Takes over the view of `charts`, and explains the worst interruption in `column`.
     void explainSpike(const TimeCard& charts, Span column);
+    void explainMiss(const TimeCard& charts, const Miss& miss);
+    /// The worst miss if there is one, or else the cause that has this label.
+    void explainCause(const TimeCard& charts, const QString& label);
 
 private:
     QWidget* makeTables();
@@ -40,6 +43,7 @@ private:
     void choose(Span column);
     void forgetChoice();
     QString whyEmpty() const;
+    bool wasProtectedAt(double moment) const;
 
     SpikeCard* spikes_;
     HistogramCard* histogram_;

@@ -16,6 +16,7 @@ StepCard::StepCard(lab::Step step)
       caption_(theme::label(theme::Text::Secondary)) {
     figure_->setAccessibleDescription(accessibleName());
     addToHeader({caption_, figure_});
+    theme::showOnlyIfRoomy(caption_);
     QLabel* explanation = theme::paragraph(theme::Text::Secondary, qt(explanationOf(step)));
     explanation->setAlignment(Qt::AlignTop);
     theme::showOnlyIfRoomy(explanation);
@@ -65,7 +66,8 @@ void StolenBars::paintEvent(QPaintEvent* /*event*/) {
         return;
     }
     const std::array words{tr("%1 measured"), tr("%1 estimated")};
-    const std::array colors{theme::otherTasks, theme::colorOf(CauseKind::Other)};
+    const QColor ink = palette().color(QPalette::Text); // Each other colour stands for a cause.
+    const std::array colors{theme::tint(palette(), ink, 0.75F), theme::tint(palette(), ink, 0.25F)};
     std::uint64_t longest = 1;
     for (const auto& pair : stolenNs_) {
         longest = std::max(longest, std::ranges::max(pair));

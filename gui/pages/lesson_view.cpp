@@ -48,7 +48,7 @@ LessonView::LessonView(Session& session)
                        "hardware."));
     });
     connect(open_, &QPushButton::clicked, this, [this] { Q_EMIT replayWanted(recordingFile()); });
-    connect(choices_, &QButtonGroup::idToggled, this, &LessonView::refresh);
+    connect(choices_, &QButtonGroup::idToggled, this, &LessonView::forgetOutcome);
     connect(&session, &Session::stateChanged, this, &LessonView::refresh);
     setLesson(lesson_);
 }
@@ -129,15 +129,19 @@ void LessonView::showOutcome(const Result<Sample>& total, const QString& origin)
     for (const auto& row : outcome.causes) {
         rows << qtList(row);
         rows.last()[0] = fontMetrics().elidedText(rows.last()[0], Qt::ElideRight,
-                                                  44 * fontMetrics().averageCharWidth());
+                                                  56 * fontMetrics().averageCharWidth());
     }
     causes_->setRows(rows);
     causes_->show();
     const QString right = qt(script.choices.at(script.rightChoice));
     const bool wasRight = std::cmp_equal(choices_->checkedId(), script.rightChoice);
+    const QString verdict =
+        wasRight ? tr("You were right: “%1.”") : tr("Not quite. The answer is “%1.”");
     explanation_->setParagraphs(
         {{theme::Text::Heading,
-          (wasRight ? tr("You were right. %1.") : tr("The answer is another. %1.")).arg(right)},
+          (outcome.isAsTaught ? verdict
+                              : tr("This run does not show it, but the usual answer is “%1.”"))
+              .arg(right)},
          {theme::Text::Body, qt(script.explanation)},
          {theme::Text::Body, qt(script.remedy)},
          {theme::Text::Secondary, origin}});
@@ -154,6 +158,9 @@ void LessonView::refresh() {
     theme::makePrimary(*run_, !isRunning() && session_.canHaveEbpf());
     theme::makePrimary(*play_, !session_.canHaveEbpf());
     progress_->setVisible(isRunning());
+    for (QAbstractButton* choice : choices_->buttons()) {
+        choice->setEnabled(!isRunning());
+    }
 }
 
 } // namespace coreshield

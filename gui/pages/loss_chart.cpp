@@ -54,8 +54,7 @@ void LossChart::describe(const Timeline& timeline, Span span) const {
         entries.append(
             {Timeline::Lost::kinds.at(index), names.at(index), text(sum.shares.at(index))});
     }
-    entries.append(
-        {theme::tint(view_->palette(), theme::workload, 0.3F), tr("Owned"), text(1 - sum.total())});
+    entries.append({theme::ownedColor(), tr("Owned"), text(1 - sum.total())});
     if (sum.misses) {
         entries.append({QStringLiteral("✕"), tr("Misses"), countText(*sum.misses)});
     }

@@ -20,7 +20,31 @@ Actions::Actions(Session& session, QWidget* window) : session_(session), window_
             !session_.status().cpus.includes(summary_->cpus)) {
             summary_.reset();
         }
+        checkBaseline();
     });
+}
+
+/// A baseline is of the workloads that the protection began with, and of no later one.
+void Actions::checkBaseline() {
+    if (!summary_ || !session_.isIdle()) {
+        return;
+    }
+    QSet<QString> now;
+    if (session_.workload() != 0) {
+        now << QString::number(session_.workload());
+    }
+    for (const ProtectionStatus& protection : session_.status().protections) {
+        for (const WorkloadStatus& workload : protection.workloads) {
+            if (workload.cpus.intersects(summary_->cpus)) {
+                now << qt(workload.label());
+            }
+        }
+    }
+    if (!summary_->workloads) {
+        summary_->workloads = now;
+    } else if (!summary_->workloads->contains(now)) {
+        summary_->baseline = {};
+    }
 }
 
 const ProtectionSummary* Actions::summary() const {
@@ -33,7 +57,7 @@ bool Actions::begin(const CpuSet& releasing) {
     }
     Q_EMIT began();
     job_.before = session_.recent();
-    job_.baseline = job_.before.total;
+    job_.baseline = session_.held().empty() ? job_.before.total : CpuSample{};
     session_.setActivity(Session::Activity::Change, releasing);
     return true;
 }
@@ -154,7 +178,7 @@ void Actions::allow(const std::vector<Intruder>& intruders) {
 
 void Actions::admitAfterProtecting(const PinnedTask& workload) {
     job_.workloads = {workload};
-    if (session_.workload() != workload.pid) {
+    if (session_.workload() != workload.pid || workload.tid != 0) { // It is of a whole process.
         job_.baseline = {};
     }
     if (session_.workload() != 0 && (session_.workload() != workload.pid || workload.tid != 0)) {
@@ -162,7 +186,8 @@ void Actions::admitAfterProtecting(const PinnedTask& workload) {
     }
     if (session_.status().isLasting(workload.cpus)) {
         request({});
-    } else if (!job_.command && !job_.baseline.ownership() && !session_.whyNoEbpf()) {
+    } else if (!job_.command && workload.tid == 0 && session_.held().empty() &&
+               !job_.baseline.ownership() && !session_.whyNoEbpf()) {
         measureThenPlan(workload.pid);
     } else {
         plan(Ask::IfNeeded);

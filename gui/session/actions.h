@@ -68,6 +68,7 @@ private:
     void openDialog();
     void request(ProtectJob job);
     void conclude(const std::optional<Error>& failure);
+    void checkBaseline();
     void reap();
 
     Session& session_;

@@ -45,9 +45,8 @@ void readInto(History& history, const recording::Recording& file, const CpuSet& 
 Replay::Overview::Overview(const Path& file, const recording::Recording::Progress& progress)
     : Overview(recording::Recording(file, progress), {}) {}
 
-Replay::Overview::Overview(recording::Recording source, CpuSet selected)
-    : recording(std::move(source)),
-      cpus(selected.empty() ? recording.header().cpus : std::move(selected)) {
+Replay::Overview::Overview(recording::Recording source, const CpuSet& selected)
+    : recording(std::move(source)), cpus(selected.empty() ? recording.header().cpus : selected) {
     Downsampler downsampler(
         recording.whole().lengthNs() / slicesOfTheWhole, [this](const Sample& slice) {
             history.timeline.setClock(secondsOf(slice.startNs()),
@@ -122,6 +121,7 @@ void Replay::refine() {
                                               recording_.whole().lengthNs() / slicesOfTheWhole;
     if (wholeWillDo ||
         (detail_.span.includes(focus_) && detail_.sliceNs <= sliceNs + (sliceNs / 8))) {
+        refining_.request_stop(); // It is of a range that is no longer in view.
         return;
     }
     const double margin = focus_.length() / 8;

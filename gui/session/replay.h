@@ -19,7 +19,7 @@ public:
     struct Overview {
         /// Both throw if the file cannot be read.
         explicit Overview(const Path& file, const recording::Recording::Progress& progress = {});
-        Overview(recording::Recording source, CpuSet selected);
+        Overview(recording::Recording source, const CpuSet& selected);
 
         recording::Recording recording;
         CpuSet cpus;

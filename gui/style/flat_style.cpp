@@ -67,6 +67,19 @@ void drawCheckBox(const QStyleOption& option, QPainter& painter) {
     }
 }
 
+void drawRadioButton(const QStyleOption& option, QPainter& painter) {
+    const bool checked = option.state.testFlag(QStyle::State_On);
+    const double edge = checked ? 4 : 1;
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(checked ? option.palette.color(QPalette::Highlight)
+                                : theme::secondaryText(option.palette),
+                        edge));
+    painter.setBrush(option.palette.base());
+    painter.drawEllipse(QRectF(option.rect).adjusted(edge / 2, edge / 2, -edge / 2, -edge / 2));
+    painter.restore();
+}
+
 } // namespace
 
 void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* option,
@@ -75,6 +88,8 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
         drawButton(*option, *painter, widget);
     } else if (element == PE_IndicatorCheckBox) {
         drawCheckBox(*option, *painter);
+    } else if (element == PE_IndicatorRadioButton) {
+        drawRadioButton(*option, *painter);
     } else if (element == PE_FrameLineEdit) {
         drawRounded(*painter, option->rect, Qt::NoBrush,
                     option->state.testFlag(State_HasFocus) ? QPen(option->palette.highlight(), 2)

@@ -63,6 +63,12 @@ QPen linePen(const QPalette& palette, const QColor& color, std::size_t place) {
             Qt::SquareCap, Qt::BevelJoin};
 }
 
+QColor ownedColor() {
+    QColor pale = workload;
+    pale.setAlphaF(0.2F);
+    return pale;
+}
+
 void fillAs(QPainter& painter, const QRectF& area, CauseKind kind) {
     painter.fillRect(area, colorOf(kind));
     if (kind == CauseKind::HardIrq || kind == CauseKind::SoftIrq) {

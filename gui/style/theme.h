@@ -42,6 +42,8 @@ QColor hairline(const QPalette& palette);
 /// For up to four lines of one kind of cause, which keep its hue.
 QPen linePen(const QPalette& palette, const QColor& color, std::size_t place);
 
+/// The time that a workload owned, as the ground of a chart.
+QColor ownedColor();
 QColor colorOf(CauseKind kind);
 QColor colorOf(const Delay& part);
 /// Fills an area so that its kind shows without colour too.

@@ -51,7 +51,7 @@ void Legend::paintEvent(QPaintEvent* /*event*/) {
     bold.setBold(true);
     const int line = fontMetrics().height();
     const int titleWidth = std::max(QFontMetrics(bold).horizontalAdvance(title_) + swatch + 14,
-                                    fontMetrics().averageCharWidth() * (columns > 5 ? 16 : 25));
+                                    fontMetrics().averageCharWidth() * (columns > 5 ? 0 : 25));
     const int columnWidth =
         std::min((width() - titleWidth) / (columns - 1), fontMetrics().averageCharWidth() * 26);
     QRect cell(0, 0, titleWidth, line);

@@ -48,7 +48,7 @@ void OptionBoxes::offerFor(const CpuSet& cpus, const std::optional<CpuSet>& thre
 
 void OptionBoxes::choose(const ProtectOptions& options) {
     for (const Choice& choice : choices_) {
-        choice.box->setChecked(has(options, choice.text.option));
+        choice.box->setChecked(choice.box->isEnabled() && has(options, choice.text.option));
     }
 }
 

@@ -211,8 +211,7 @@ private:
     }
 
     void drawLayers(QPainter& painter) const {
-        QColor owned = theme::workload;
-        owned.setAlphaF(0.16F);
+        const QColor owned = theme::ownedColor();
         for (const Plot::Layer& layer : plot_.layers) {
             const QRectF box =
                 QRectF(QPointF(std::round(xOf(layer.span.from)), std::round(yOf(layer.high))),

@@ -12,6 +12,7 @@
 #include <QDialogButtonBox>
 #include <QLabel>
 #include <QPushButton>
+#include <QScreen>
 #include <QScrollArea>
 
 namespace coreshield {
@@ -86,7 +87,8 @@ ProtectDialog::ProtectDialog(const CpuSet& cpus, const CpuSet& threads, const QS
     auto* blocked = new Banner("obstacle", theme::otherTasks);
     theme::add(new QVBoxLayout(this), {blocked, scroller, buttons});
     blocked->setNotice(obstacle);
-    resize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42);
+    resize(QSize(fontMetrics().averageCharWidth() * 160, fontMetrics().height() * 42)
+               .boundedTo(screen()->availableSize() * 0.95));
 }
 
 void ProtectDialog::setPreview(const Preview& preview) {

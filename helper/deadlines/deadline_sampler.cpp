@@ -131,7 +131,9 @@ void DeadlineSampler::follow(MemberTable members) {
     }
 }
 
-std::vector<Cycle> DeadlineSampler::takeEvents(CyclePrograms::Batch batch, const Monitor::Reading& reading, SchedulingHistory& history) {
+std::vector<Cycle> DeadlineSampler::takeEvents(CyclePrograms::Batch batch,
+                                               const Monitor::Reading& reading,
+                                               SchedulingHistory& history) {
     for (const auto& [cpu, records] : reading.trace.events) {
         CpuHistory& ofCpu = history.cpu(cpu);
         for (const cs_record& record : records) {
@@ -227,8 +229,7 @@ void DeadlineSampler::read(Monitor& monitor, const Monitor::Reading& reading,
     const auto marks = readMarks(members, reading.monotonicNs);
     history.families = 0;
     for (const auto& [number, follower] : followers_) {
-        history.families |=
-            followsOneWorkload(follower.subscription, admitted_) ? 1U << number : 0;
+        history.families |= followsOneWorkload(follower.subscription, admitted_) ? 1U << number : 0;
     }
     const MissExplainer explainer{history, monitor.resolver(), isVirtual_};
     addWaits(explainer, reading.monotonicNs);

@@ -32,7 +32,8 @@ private:
 
     void carryOver(const std::vector<Subscription>& subscriptions);
     void follow(MemberTable members);
-    std::vector<Cycle> takeEvents(CyclePrograms::Batch batch, const Monitor::Reading& reading, SchedulingHistory& history);
+    std::vector<Cycle> takeEvents(CyclePrograms::Batch batch, const Monitor::Reading& reading,
+                                  SchedulingHistory& history);
     void addWaits(const MissExplainer& explainer, std::uint64_t nowNs);
     std::vector<MarkedLoops::Reading> readMarks(MemberTable members, std::uint64_t nowNs);
 

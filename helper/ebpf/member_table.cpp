@@ -2,6 +2,7 @@
 
 #include "system/process.h"
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 

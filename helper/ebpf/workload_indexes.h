@@ -6,6 +6,7 @@
 #include "model/trace_options.h"
 
 #include <array>
+#include <bit>
 #include <map>
 
 namespace coreshield {

@@ -6,6 +6,7 @@
 #include "tests/support/window_parts.h"
 
 #include <QComboBox>
+#include <QScrollArea>
 
 using namespace coreshield;
 
@@ -18,6 +19,10 @@ void save(App& app, const QString& name, bool isDialog = false) {
             app.window.resize(size);
             QTest::qWait(100);
             QCOMPARE(app.window.size(), size);
+            for (const auto* area : app.window.findChildren<QScrollArea*>()) {
+                QVERIFY2(!area->isVisible() || area->widget()->width() <= area->width(),
+                         qPrintable(name));
+            }
             const QString file = QString("/tmp/screenshots/%1-%2-%3.png")
                                      .arg(name, nameOf(scheme).data())
                                      .arg(size.width());

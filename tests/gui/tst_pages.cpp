@@ -143,6 +143,9 @@ private Q_SLOTS:
                  ProtectOptions{ProtectOption::ShallowIdle});
         QCOMPARE(of("ksm", "echo 0 | sudo tee /sys/run").copied, "echo 0 | sudo tee /sys/run");
         QCOMPARE(of("limit", "Or \"sudo sysctl a=-1\" lifts it.").copied, "sudo sysctl a=-1");
+        QCOMPARE(of("cgroup", "Boot with a.b=1 c=all.").copied, "a.b=1 c=all");
+        QCOMPARE(Treatment::of({.id = "turbo", .fix = "Add it."}, true).kind,
+                 Treatment::Kind::Release);
         QCOMPARE(of("offline-cpus", "").kind, Treatment::Kind::None);
 
         App app({0}, hybrid_.path());

@@ -93,9 +93,8 @@ private Q_SLOTS:
         MadeUpRecording{.seconds = 4, .cpus = {3}, .name = "cc1plus", .hasDeadline = true}.write(
             file);
         Replayed app(file);
-        EVENTUALLY(app.label("answer").contains(
-            QRegularExpression("^loop lost 0[.][0-9]+% of CPU 3 in the 4 s from .*, the largest "
-                               "part to cc1plus[.] It missed 5 of 4,000")));
+        EVENTUALLY(app.label("answer").contains(QRegularExpression(
+            "^loop missed 5 of 4,000 deadlines in the 4 s from .*[.] The main cause: ")));
         auto* losses = app.find<PlotView>("losses");
         EVENTUALLY(losses->plot().layers.size() > 100);
         const auto tallest =
@@ -113,6 +112,23 @@ private Q_SLOTS:
         QTest::mouseClick(losses, Qt::LeftButton, {},
                           {App::pointAt(*losses, attempt).x(), qRound(losses->area().top())});
         QVERIFY(app.find("details")->isVisible() && app.pane("details").startsWith("cc1plus"));
+
+        app.click("go-core");
+        QTest::mouseClick(losses, Qt::LeftButton, {},
+                          App::pointAt(*losses, losses->plot().dots.last().at.x()));
+        QVERIFY(app.find("misses")->isVisible() && app.table("misses").selected() == "Page faults");
+    }
+
+    void explainOpensTheCauseThatTheAnswerNames() {
+        const Path file = folder_.path() / "cause";
+        MadeUpRecording{.seconds = 4, .cpus = {3}, .name = "cc1plus"}.write(file);
+        Replayed app(file);
+        EVENTUALLY(app.label("answer").contains(
+            QRegularExpression("^loop lost 0[.][0-9]+% of CPU 3 in the 4 s from .*, the largest "
+                               "part to cc1plus[.]$")));
+        app.click("next-step");
+        QCOMPARE(app.table("causes").selected(), "cc1plus");
+        QVERIFY(app.pane("explained").startsWith("cc1plus\nProtect the core"));
     }
 
     void windowPaintsAndCancelsWhileTenHoursOpen() {

@@ -25,6 +25,23 @@ private Q_SLOTS:
                  std::tuple(2U, "cc1plus", 300U, 100U, false));
         sample.intervalNs = 2000;
         QVERIFY(Losses::of(sample).isEstimate);
+        sample.tasks.pop_back();
+        for (const Losses::Loss& loss : Losses::of(sample).causes) { // None gets more than it ran.
+            QCOMPARE(loss.ns, loss.kind == CauseKind::HardIrq ? 100U : 150U);
+        }
+    }
+
+    void aRowOfInterruptsGetsTheAdviceForItsCause() {
+        CpuSample sample;
+        const auto advice = [&](const char* row) {
+            return QString::fromStdString(
+                causeOfRow(CauseKind::HardIrq, {row}, sample).advice(false));
+        };
+        QVERIFY(advice("RES").contains("woke a task") && advice("LOC").contains("tick"));
+        QVERIFY(advice("CAL").contains("run a function"));
+        sample.interruptions = {
+            .causes = {{{CauseKind::HardIrq, "CAL", "", {}, Reason::TlbShootdown}}}};
+        QVERIFY(advice("CAL").contains("munmap"));
     }
 
     void containersAreNamedAsTheirRuntimesListThem() {

@@ -7,7 +7,6 @@
 #include "system/reservation.h"
 #include "tools/lab/spin.h"
 
-#include <csignal>
 #include <mutex>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -100,7 +99,6 @@ void pinTo(const CpuSet& cpus) {
 } // namespace
 
 void becomeLoad(Lesson lesson, Cpu cpu) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(120);
     if (lesson == Lesson::TlbShootdown) {
         pinTo(Machine::read().online - protectedCpus() - CpuSet{cpu});

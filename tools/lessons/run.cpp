@@ -57,6 +57,21 @@ void check(const Run& run) {
                                         "Release it, or choose another CPU."),
                    run.cpu));
     }
+    if (run.lesson == Lesson::InterruptStorm && machine.tickless.contains(run.cpu)) {
+        throw Error(
+            ErrorKind::InvalidArgument,
+            filled(translate("lessons",
+                             "CPU %1 is in nohz_full=, so the kernel would move this lesson's "
+                             "timers away. Choose another CPU, or use the recorded run."),
+                   run.cpu));
+    }
+#ifdef __aarch64__
+    if (run.lesson == Lesson::TlbShootdown) {
+        throw Error(ErrorKind::Unsupported,
+                    translate("lessons", "An arm64 CPU flushes other TLBs without an interrupt, so "
+                                         "there is nothing to trace. Use the recorded run."));
+    }
+#endif
     if (!findCommand(commandOf(run).front())) {
         throw loadHasEnded(run.lesson);
     }
@@ -97,6 +112,10 @@ Sample measure(const Run& run, TraceSession& trace, const Pidfd& load) {
          ns = total->cpus.empty() ? 0 : total->cpus[0].intervalNs) {
         wait(secondsOf(ns) / secondsOf(lengthNs));
     }
+    // Without the cpu controller, systemd accepts a quota and applies none.
+    if (run.lesson == Lesson::Throttling && total->waits.value_or(Waits{}).throttledNs == 0) {
+        throw loadHasEnded(run.lesson);
+    }
     return *total;
 }
 
@@ -105,8 +124,9 @@ Sample measure(const Run& run, TraceSession& trace, const Pidfd& load) {
 Sample Run::perform() const {
     constexpr std::uint64_t thresholdNs = 500'000; // A storm's timelines would fill a recording.
     check(*this);
-    SuspendedCommand command(commandOf(*this),
-                             {.ties = SuspendedCommand::Ties::Detached, .keepsOffStdout = true});
+    SuspendedCommand command(
+        commandOf(*this),
+        {.ties = SuspendedCommand::Ties::Detached, .keepsOffStdout = true, .deathSignal = SIGKILL});
     SelfPlacement().sendHome(command.pid());
     const auto load = Pidfd::open(command.pid());
     if (!load) {

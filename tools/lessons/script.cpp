@@ -126,10 +126,10 @@ Outcome fromInterruptions(Lesson lesson, const CpuSample& cpu) {
 
 Outcome fromMisses(Lesson lesson, const Deadlines& deadlines) {
     const MissCause taught = lesson == Lesson::Throttling ? MissCause::Throttled : MissCause::Lock;
-    Outcome outcome{
-        !deadlines.causes.empty() && deadlines.causes[0].part.cause == taught,
-        verdictOf(deadlines),
-        {{translate("lessons", "Parts of the longest miss"), translate("lessons", "Time")}}};
+    Outcome outcome{!deadlines.causes.empty() && deadlines.causes[0].part.cause == taught,
+                    verdictOf(deadlines),
+                    {{translate("lessons", "Largest parts of the longest miss"),
+                      translate("lessons", "Time")}}};
     for (const Miss* miss : deadlines.longest(1)) {
         const auto lines = linesOf(*miss, {});
         for (const MissLine& line : lines | std::views::take(causesListed)) {

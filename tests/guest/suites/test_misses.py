@@ -107,7 +107,8 @@ class Peers(LoopCase):
         """It times only its wake-ups, and is blind to a rival that comes while it is awake. A long interval
         makes that rare."""
         done = ctl("monitor --cpus 3 --json --deadline 50ms -- "
-                   f"cyclictest --quiet --verbose --affinity=3 --priority 80 --interval 20000 -D {SECONDS}")
+                   f"cyclictest --quiet --verbose --affinity=3 --mainaffinity=0 --priority 80 "
+                   f"--interval 10000 -D {SECONDS}")
         latencies = [int(us) * 1000 for us in re.findall(r"^ +0: +\d+: +(\d+)$", done.stderr, re.MULTILINE)]
         theirs = [ns for ns in latencies if ns > 50e6]
         deadlines = json.loads(done.stdout)["deadlines"]

@@ -61,8 +61,9 @@ class Window(WindowCase):
         self.qt_test("benchmarksAndShowsOutput", users.local("alice"))
 
     def test_three_clicks_protect_and_two_prove_it(self):
-        self.start_named("taskset -c 3 guest-loop rival", "rival")
-        self.start("taskset -c 3 guest-load work 999999", users.local("alice"))
+        """They share the boot CPU, which is never recommended. A pinned service would ask for a decision."""
+        self.start_named("taskset -c 0 guest-loop rival", "rival")
+        self.start("taskset -c 0 guest-load work 999999", users.local("alice"))
         self.qt_test("threeClicksProtectAndTwoProveIt", users.local("alice"))
 
     def test_lesson(self):
