@@ -34,9 +34,8 @@ ExplanationCard::ExplanationCard(Observation& seen, Actions* actions)
 
 void ExplanationCard::explain(const QString& title, const Interruption& record, bool wasProtected) {
     const Cause cause = record.mainCause();
-    QList<TextPane::Paragraph> text{
-        {theme::Text::Heading, qt(formatter_.heading(record))},
-        {theme::Text::Body, qt(cause.advice(isProtected(wasProtected))), true}};
+    QList<TextPane::Paragraph> text{{theme::Text::Heading, qt(formatter_.heading(record))},
+                                    {theme::Text::Body, qt(cause.advice(wasProtected)), true}};
     std::set<Pid> introduced;
     for (const Segment& segment : record.timeline) {
         const QString indent = qt(indentOf(segment) + indentOf(segment));
@@ -62,9 +61,8 @@ void ExplanationCard::explain(const QString& title, const Interruption& record, 
 }
 
 void ExplanationCard::explain(const QString& title, const Miss& miss, bool wasProtected) {
-    QList<TextPane::Paragraph> text{
-        {theme::Text::Heading, qt(headingOf(miss, formatter_))},
-        {theme::Text::Body, qt(miss.advice(isProtected(wasProtected))), true}};
+    QList<TextPane::Paragraph> text{{theme::Text::Heading, qt(headingOf(miss, formatter_))},
+                                    {theme::Text::Body, qt(miss.advice(wasProtected)), true}};
     bool isFirst = true;
     for (const MissLine& line : linesOf(miss, formatter_)) {
         const QString indent(line.isHolders ? 4 : 0, u' ');
@@ -85,14 +83,11 @@ void ExplanationCard::explain(const QString& title, const Miss& miss, bool wasPr
     present(title, text, miss.remedy(), true);
 }
 
-bool ExplanationCard::isProtected(bool wasProtected) const {
-    return session_ != nullptr ? !session_->held().empty() : wasProtected;
-}
-
 void ExplanationCard::explain(const Cause& cause, bool wasProtected) {
+    const bool isProtected = session_ != nullptr ? !session_->held().empty() : wasProtected;
     present(tr("What to do"),
             {{theme::Text::Heading, qt(cause.label())},
-             {theme::Text::Body, qt(cause.advice(isProtected(wasProtected))), true}},
+             {theme::Text::Body, qt(cause.advice(isProtected)), true}},
             cause.remedy(), false);
 }
 

@@ -21,7 +21,7 @@ public:
     /// A recording has no `actions`.
     ExplanationCard(Observation& seen, Actions* actions);
 
-    /// `wasProtected` is about the end of the range shown. A live session knows better.
+    /// `wasProtected` is about its moment. For a cause, a live session goes by the present.
     void explain(const QString& title, const Interruption& record, bool wasProtected);
     void explain(const QString& title, const Miss& miss, bool wasProtected);
     void explain(const Cause& cause, bool wasProtected);
@@ -31,7 +31,6 @@ private:
     void present(const QString& title, const QList<TextPane::Paragraph>& text,
                  std::optional<Remedy> remedy, bool withStrip);
     void offerRemedy();
-    bool isProtected(bool wasProtected) const;
 
     const TraceFormatter& formatter_;
     const Session* session_; // Null for a recording.

@@ -19,7 +19,6 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
-#include <QStackedWidget>
 
 namespace coreshield {
 
@@ -33,21 +32,20 @@ LabPage::LabPage(Session& session)
     auto* lab = new QWidget;
     theme::fill(lab, theme::column({makeControls(), {results_, 1}}));
     auto* lesson = new LessonView(session);
-    auto* views = new QStackedWidget;
-    views->addWidget(lab);
-    views->addWidget(lesson);
+    lesson->hide(); // In a stack, the view that is hidden would claim room too.
     theme::identify(topic_, "topic", tr("Topic"));
     topic_->addItem(tr("The lab: what protection is worth"));
     for (const lessons::Lesson each : lessons::all) {
         topic_->addItem(tr("Lesson: %1").arg(qt(scriptOf(each).title)));
     }
-    theme::fill(this, theme::column({theme::row({topic_, {}}), {views, 1}}));
+    theme::fill(this, theme::column({theme::row({topic_, {}}), {lab, 1}, {lesson, 1}}));
 
     connect(topic_, &QComboBox::currentIndexChanged, this, [=](int index) {
         if (index > 0) {
             lesson->setLesson(lessons::all.at(static_cast<std::size_t>(index - 1)));
         }
-        views->setCurrentIndex(std::min(index, 1));
+        lab->setVisible(index == 0);
+        lesson->setVisible(index > 0);
     });
     connect(lesson, &LessonView::replayWanted, this, &LabPage::replayWanted);
 

@@ -86,6 +86,7 @@ void LabResults::showOwnership(const lab::Findings& findings, Stage stage) {
             points.append({start + std::min(moment.seconds, stride), moment.ownership});
         }
         plot.lines.append({theme::linePen(palette(), theme::workload, 0), points});
+        plot.lines.last().pen.setWidth(2);
         plot.marks.push_back(
             {step.step == lab::Step::Shielded ? Mark::Kind::Protected : Mark::Kind::Named, start,
              qt(titleOf(step.step))});

@@ -19,10 +19,8 @@ void save(App& app, const QString& name, bool isDialog = false) {
             app.window.resize(size);
             QTest::qWait(100);
             QCOMPARE(app.window.size(), size);
-            for (const auto* area : app.window.findChildren<QScrollArea*>()) {
-                QVERIFY2(!area->isVisible() || area->widget()->width() <= area->width(),
-                         qPrintable(name));
-            }
+            pictureOf(app.window); // The layouts settle, and then the scroll bars.
+            QTest::qWait(50);
             const QString file = QString("/tmp/screenshots/%1-%2-%3.png")
                                      .arg(name, nameOf(scheme).data())
                                      .arg(size.width());
@@ -34,6 +32,10 @@ void save(App& app, const QString& name, bool isDialog = false) {
                 shown.render(&picture);
             }
             QVERIFY(picture.save(file));
+            for (const auto* area : app.window.findChildren<QScrollArea*>()) {
+                QVERIFY2(!area->isVisible() || area->widget()->width() <= area->width(),
+                         qPrintable(file));
+            }
         }
     }
 }

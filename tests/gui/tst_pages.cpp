@@ -115,7 +115,11 @@ private Q_SLOTS:
 
     void eachLessonHasARecordedRun() {
         App app;
+        EVENTUALLY(app.banner("notice").contains("/proc"));
+        Q_EMIT app.find<Banner>("notice")->actionClicked();
+        app.window.resize(960, 500);
         app.click("go-lab");
+        const QWidget* page = app.find("lab-page");
         const std::array causes{"Local timer: timerfd_tmrproc", "TLB shootdown",
                                 "Lock, let go by logger", "Throttled: cpu.max"};
         for (int index = 0; const char* cause : causes) {
@@ -129,6 +133,8 @@ private Q_SLOTS:
                      qPrintable(first + app.label("lesson-measured")));
             QCOMPARE(app.pane("lesson-explanation").startsWith("You were right"),
                      index == 1 || index == 4);
+            pictureOf(app.window);
+            EVENTUALLY(page->size() == page->parentWidget()->parentWidget()->size());
             app.keepPicture(QString("lesson-%1").arg(index));
         }
     }
