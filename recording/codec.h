@@ -1,13 +1,8 @@
 // Protocol Buffers for every type that lists its fields (see fields.h), which are numbered from 1.
 #pragma once
 
-#include "base/cpu_set.h"
-#include "base/error.h"
-#include "base/fields.h"
-#include "base/text.h"
+#include "recording/value_checks.h"
 
-#include <algorithm>
-#include <limits>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
@@ -56,8 +51,7 @@ std::string encoded(const T& value) {
     return bytes;
 }
 
-/// Takes bytes from anyone. Text comes out printable, and what makes no sense throws.
-class Decoder {
+class Decoder : ValueChecks {
 public:
     template <Record T>
     static T decoded(std::string_view bytes) {
@@ -67,35 +61,10 @@ public:
     }
 
 private:
-    static constexpr std::size_t longestText = std::size_t{20} << 10; // A whole path, escaped.
-
-    [[noreturn]] static void reject() {
-        throw Error(ErrorKind::Failed, "The message is malformed.");
-    }
-
-    static void require(bool condition) {
-        if (!condition) {
-            reject();
-        }
-    }
-
-    /// Two bytes can stand for an empty message that takes hundreds.
-    void spend(std::size_t bytes) {
-        require(bytes <= memoryLeft_);
-        memoryLeft_ -= bytes;
-    }
-
     static std::string_view bytesOf(protozero::pbf_reader& reader) {
         require(reader.wire_type() == protozero::pbf_wire_type::length_delimited);
         const protozero::data_view view = reader.get_view();
         return {view.data(), view.size()};
-    }
-
-    static std::uint64_t numberOf(protozero::pbf_reader& reader, std::uint64_t most) {
-        require(reader.wire_type() == protozero::pbf_wire_type::varint);
-        const std::uint64_t number = reader.get_uint64();
-        require(number <= most);
-        return number;
     }
 
     template <Record T>
@@ -119,41 +88,19 @@ private:
         if constexpr (Record<T>) {
             const std::string_view bytes = bytesOf(reader);
             decodeFields(protozero::pbf_reader(bytes.data(), bytes.size()), value);
-            if constexpr (requires { value.isSound(); }) {
-                require(value.isSound());
-            }
-        } else if constexpr (requires { namesOf(*value); }) { // One from a later release is absent.
-            const std::uint64_t number = numberOf(reader, UINT32_MAX);
-            using Enum = typename T::value_type;
-            value = number < namesOf(Enum{}).size() ? T(static_cast<Enum>(number)) : T();
-        } else if constexpr (isOptional<T>) {
+            checkRecord(value);
+        } else if constexpr (isOptional<T> && !isOptionalEnum<T>) {
             decodeField(reader, value.emplace());
         } else if constexpr (isVector<T>) {
             spend(sizeof(typename T::value_type));
             decodeField(reader, value.emplace_back());
-        } else if constexpr (std::is_same_v<T, CpuSet>) {
-            value = CpuSet::fromKernel(bytesOf(reader));
-            spend(value.words().size() * sizeof(std::uint64_t));
-        } else if constexpr (std::is_same_v<T, std::string>) {
-            const std::string_view bytes = bytesOf(reader);
-            const bool isPlain =
-                bytes.size() <= longestText &&
-                std::ranges::all_of(bytes, [](char each) { return each >= ' ' && each <= '~'; });
-            value = isPlain ? std::string(bytes) : printable(bytes, longestText);
-            spend(value.size());
-        } else if constexpr (NamedEnum<T>) {
-            const std::uint64_t number = numberOf(reader, UINT32_MAX);
-            require(number < namesOf(T{}).size() || nameOf(T{}) == "other");
-            value = number < namesOf(T{}).size() ? static_cast<T>(number) : T{};
-        } else if constexpr (std::is_same_v<T, std::int32_t>) {
-            value = protozero::decode_zigzag32(
-                static_cast<std::uint32_t>(numberOf(reader, UINT32_MAX)));
+        } else if constexpr (isText<T>) {
+            setText(value, bytesOf(reader));
         } else {
-            value = static_cast<T>(numberOf(reader, std::numeric_limits<T>::max()));
+            require(reader.wire_type() == protozero::pbf_wire_type::varint);
+            setNumber(value, reader.get_uint64());
         }
     }
-
-    std::size_t memoryLeft_ = std::size_t{256} << 20;
 };
 
 } // namespace coreshield::recording

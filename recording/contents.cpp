@@ -21,4 +21,31 @@ std::string MachineDescription::text() const {
     return fmt::to_string(fmt::join(parts, " · "));
 }
 
+void dropAdvice(Sample& sample) {
+    for (CpuSample& cpu : sample.cpus) {
+        if (cpu.interruptions) {
+            for (CauseTally& tally : cpu.interruptions->causes) {
+                tally.advice.clear();
+                tally.remedy.reset();
+            }
+        }
+    }
+}
+
+void Summary::shorten() {
+    constexpr std::size_t tasksKept = 128;
+    constexpr std::size_t recordsPerCpu = 4;
+    constexpr std::size_t missesKept = 64;
+    total.tidy(tasksKept);
+    dropAdvice(total);
+    for (CpuSample& cpu : total.cpus) {
+        if (cpu.interruptions) {
+            cpu.interruptions->keepLongest(recordsPerCpu);
+        }
+    }
+    if (total.deadlines) {
+        total.deadlines->tidy(missesKept);
+    }
+}
+
 } // namespace coreshield::recording

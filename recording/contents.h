@@ -8,7 +8,7 @@
 
 namespace coreshield::recording {
 
-inline constexpr std::uint32_t formatVersion = 1;
+inline constexpr std::uint32_t formatVersion = 2;
 inline constexpr const char* usualSuffix = "csrec";
 
 struct MachineDescription {
@@ -85,21 +85,24 @@ struct User {
     std::string name;
 };
 
-/// About a second, summed up. A long recording is opened from these alone.
+/// About a second, or in the index a longer time, summed up.
 struct Summary {
-    static constexpr std::size_t recordsPerCpu = 4;
-    static constexpr std::size_t missesKept = 64;
-
     static void fields(auto& self, auto&& visit) {
         visit("total", self.total);
         visit("changes", self.changes);
         visit("users", self.users);
     }
 
+    /// Merges the rows of the total, and keeps its longest records and misses.
+    void shorten();
+
     Sample total;
     std::vector<Change> changes;
     std::vector<User> users; // Those that appear for the first time.
 };
+
+/// A reader words it anew, in its own language.
+void dropAdvice(Sample& sample);
 
 /// The same second, whole.
 struct Detail {

@@ -74,6 +74,7 @@ std::string Frame::around(std::string_view message) const {
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
         ZSTD_createCCtx(), ZSTD_freeCCtx);
     zstdResult(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1));
+    zstdResult(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 9));
     std::string body(ZSTD_compressBound(message.size()), '\0');
     body.resize(zstdResult(
         ZSTD_compress2(context.get(), body.data(), body.size(), message.data(), message.size())));

@@ -12,7 +12,7 @@ std::string preamble();
 /// Empty unless `bytes` begin with a preamble.
 std::optional<std::uint32_t> versionOf(std::string_view bytes);
 
-enum class FrameKind : std::uint32_t { Header = 1, Summary, Detail, End };
+enum class FrameKind : std::uint32_t { Header = 1, Summary, Detail, End, Index };
 
 struct Frame {
     static constexpr std::size_t headSize = 32;

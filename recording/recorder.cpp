@@ -2,14 +2,13 @@
 
 #include "base/translation.h"
 #include "recording/codec.h"
-#include "recording/frames.h"
+#include "recording/columns.h"
 
 namespace coreshield::recording {
 namespace {
 
 constexpr std::uint64_t chunkNs = 950'000'000; // Ten samples, even if they run short.
-constexpr std::size_t chunkBytes = std::size_t{4} << 20;
-constexpr std::size_t summaryTasks = 128;
+constexpr std::size_t chunkRows = 50'000;      // Hundreds of CPUs must fit in a frame too.
 
 constexpr OutputFormat recordingFormat{
     CORE_SHIELD_TEXT("files", "a recording"),
@@ -19,16 +18,13 @@ std::string withSentence(const std::string& text, const std::string& more) {
     return more.empty() ? text : text + ' ' + more;
 }
 
-/// A reader words it anew, in its own language.
-void dropAdvice(Sample& sample) {
-    for (CpuSample& cpu : sample.cpus) {
-        if (cpu.interruptions) {
-            for (CauseTally& tally : cpu.interruptions->causes) {
-                tally.advice.clear();
-                tally.remedy.reset();
-            }
-        }
+std::size_t rowsIn(const Sample& sample) {
+    std::size_t rows = sample.starts ? sample.starts->programs.size() : 0;
+    for (const CpuSample& cpu : sample.cpus) {
+        rows += cpu.tasks.size() + cpu.hardSources.size() + cpu.vcpus.size() +
+                (cpu.interruptions ? cpu.interruptions->causes.size() : 0);
     }
+    return rows;
 }
 
 } // namespace
@@ -57,21 +53,21 @@ void Recorder::add(const Sample& sample) {
         !std::ranges::equal(sample.cpus, cpus_, {}, &CpuSample::cpu)) {
         return;
     }
-    if (!detail_.empty() && sample.startNs() > endNs_ + chunkNs) {
-        flush(); // No summary spans a pause.
+    if (startNs_ && sample.startNs() > endNs_ + chunkNs) { // No sum spans a pause.
+        pause();
+        closeIndex();
     }
-    if (detail_.empty()) {
+    if (detail_.samples.empty()) {
         writtenNs_ = std::max(writtenNs_, sample.startNs());
         startNs_ = startNs_.value_or(writtenNs_);
     }
     endNs_ = sample.monotonicNs;
     noteUsers(sample);
-    Sample lean = sample;
+    Sample& lean = detail_.samples.emplace_back(sample);
     dropAdvice(lean);
-    protozero::pbf_writer samples(detail_);
-    encodeField(samples, 1, lean);
     summary_.total.append(lean);
-    if (endNs_ - writtenNs_ >= chunkNs || detail_.size() >= chunkBytes) {
+    rows_ += rowsIn(lean);
+    if (endNs_ - writtenNs_ >= chunkNs || rows_ >= chunkRows) {
         flush();
     }
 }
@@ -93,7 +89,7 @@ void Recorder::add(Change change) {
 }
 
 void Recorder::pause() {
-    if (file_ && !detail_.empty()) {
+    if (file_ && !detail_.samples.empty()) {
         flush();
     }
 }
@@ -144,28 +140,27 @@ void Recorder::flush() {
     Summary summary = std::exchange(summary_, {});
     summary.total.monotonicNs = endNs_;
     summary.total.source = source_;
-    summary.total.tidy(summaryTasks);
-    dropAdvice(summary.total);
-    for (CpuSample& cpu : summary.total.cpus) {
-        if (cpu.interruptions) {
-            cpu.interruptions->keepLongest(Summary::recordsPerCpu);
-        }
-    }
-    if (summary.total.deadlines) {
-        summary.total.deadlines->tidy(Summary::missesKept);
-    }
+    summary.shorten();
+    rows_ = 0;
     Frame frame{FrameKind::Summary, {std::exchange(writtenNs_, endNs_), endNs_}, unixNs_(endNs_)};
     tryStep([&](OutputFile& file) {
-        file.write(frame.around(encoded(summary)));
+        file.write(frame.around(inColumns(summary)));
         frame.kind = FrameKind::Detail;
-        file.write(frame.around(std::exchange(detail_, {})));
+        file.write(frame.around(inColumns(std::exchange(detail_, {}))));
         const bool wasTold = !file.fateOfEarlier().empty();
         file.publish();
         savedNs_ = lengthNs();
         if (!wasTold && !file.fateOfEarlier().empty()) {
             tell_(file.fateOfEarlier());
         }
+        if (frame.range.lengthNs() > 0) { // The last can have only changes.
+            file.write(index_.add(summary, frame.range));
+        }
     });
+}
+
+void Recorder::closeIndex() {
+    tryStep([this](OutputFile& file) { file.write(index_.close()); });
 }
 
 void Recorder::tryStep(const std::function<void(OutputFile&)>& step) {
@@ -188,9 +183,10 @@ void Recorder::tryStep(const std::function<void(OutputFile&)>& step) {
 }
 
 void Recorder::finish() {
-    if (file_ && startNs_ && (!detail_.empty() || !summary_.changes.empty())) {
+    if (file_ && startNs_ && (!detail_.samples.empty() || !summary_.changes.empty())) {
         flush();
     }
+    closeIndex();
     tryStep([this](OutputFile& file) {
         if (!startNs_) {
             throw Error(ErrorKind::Failed, translate("recordings", "No sample had come yet."));

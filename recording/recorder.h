@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "recording/contents.h"
+#include "recording/index_writer.h"
 #include "recording/output_file.h"
 
 #include <functional>
@@ -50,6 +50,7 @@ private:
     void noteUsers(const Miss& miss);
     void noteUsers(const Sample& sample);
     void flush();
+    void closeIndex();
     /// Runs a step on the file, unless that is closed. A failure closes it.
     void tryStep(const std::function<void(OutputFile&)>& step);
 
@@ -66,7 +67,9 @@ private:
     std::uint64_t endNs_ = 0;     // Of the last sample.
     std::uint64_t sinceNs_;       // Earlier intruders are left out.
     Summary summary_;
-    std::string detail_; // Encoded.
+    Detail detail_;
+    std::size_t rows_ = 0; // In the detail.
+    IndexWriter index_;
     std::set<Uid> users_;
 };
 

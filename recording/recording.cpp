@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/translation.h"
 #include "recording/codec.h"
+#include "recording/columns.h"
 
 #include <cmath>
 #include <fcntl.h>
@@ -29,6 +30,7 @@ Recording::Recording(Path file, Progress progress)
                                      "reads up to version %3. Open it with a newer release."),
                            printable(file_.native()), *version, formatVersion));
     }
+    version_ = version.value_or(0);
     findFrames();
     if (chunks_.empty()) {
         refuse(translate("recordings", "%1 holds no samples: it ended, or is damaged, before its "
@@ -74,7 +76,14 @@ std::string Recording::bytesAt(std::uint64_t offset, std::size_t size) const {
 template <class Message>
 std::optional<Message> Recording::messageOf(Body body) const {
     try {
-        return Decoder::decoded<Message>(messageIn(bytesAt(body.offset, body.size)));
+        const std::string bytes = messageIn(bytesAt(body.offset, body.size));
+        if constexpr (!std::is_same_v<Message, Header>) {
+            if (Message message; version_ > 1) {
+                fromColumns(bytes, message);
+                return message;
+            }
+        }
+        return Decoder::decoded<Message>(bytes);
     } catch (const std::exception&) {
         return std::nullopt;
     }
@@ -131,6 +140,8 @@ void Recording::findFrames() {
                 skipped = true;
             }
             begun = {};
+        } else if (frame->kind == FrameKind::Index) {
+            index_.emplace(frame->range.fromNs, Sum{frame->range.toNs, body});
         } else if (frame->kind == FrameKind::End && frame->range == TimeRange{}) {
             isFinished_ = begun.summary.size == 0 && !skipped;
             return;
@@ -157,8 +168,8 @@ TimeRange Recording::covering(TimeRange wanted) const {
                           : TimeRange{chunks.front().range.fromNs, chunks.back().range.toNs};
 }
 
-bool Recording::fits(const Sample& sample, const Chunk& chunk) const {
-    return sample.monotonicNs >= chunk.range.fromNs && sample.monotonicNs <= chunk.range.toNs &&
+bool Recording::fits(const Sample& sample, TimeRange range) const {
+    return sample.monotonicNs >= range.fromNs && sample.monotonicNs <= range.toNs &&
            std::ranges::all_of(
                sample.cpus,
                [this](const CpuSample& each) { return header_.cpus.contains(each.cpu); }) &&
@@ -166,19 +177,41 @@ bool Recording::fits(const Sample& sample, const Chunk& chunk) const {
                sample.cpus.end();
 }
 
-void Recording::readSummaries(TimeRange range, const std::function<void(Summary&)>& visit) const {
-    const auto chunks = chunksIn(range);
-    for (std::uint64_t done = 0; const Chunk& chunk : chunks) {
-        report(done++, chunks.size());
-        if (auto summary = messageOf<Summary>(chunk.summary);
-            summary && fits(summary->total, chunk)) {
-            for (const User& user : summary->users) {
-                users_[user.uid] = user.name;
-            }
-            visit(*summary);
-        } else {
-            damaged_[chunk.range.fromNs] = chunk.range.lengthNs();
+std::optional<Summary> Recording::indexedSummary(TimeRange limits) const {
+    const auto [first, last] = index_.equal_range(limits.fromNs);
+    for (auto entry = last; entry != first;) {
+        const Sum& sum = (--entry)->second;
+        if (auto summary = sum.toNs <= limits.toNs ? messageOf<Summary>(sum.body) : std::nullopt;
+            summary && sum.toNs > limits.fromNs && fits(summary->total, {sum.toNs, sum.toNs})) {
+            return summary;
         }
+    }
+    return std::nullopt;
+}
+
+void Recording::readSummaries(TimeRange range, const std::function<void(Summary&)>& visit,
+                              std::uint64_t longestNs) const {
+    const auto chunks = chunksIn(range);
+    std::uint64_t indexedToNs = 0;
+    for (std::uint64_t done = 0; const Chunk& chunk : chunks) {
+        const std::uint64_t fromNs = chunk.range.fromNs;
+        if (++done; fromNs < indexedToNs) {
+            continue;
+        }
+        report(done - 1, chunks.size());
+        auto summary = indexedSummary(
+            {fromNs, fromNs + std::min(longestNs, chunks.back().range.toNs - fromNs)});
+        if (summary) {
+            indexedToNs = summary->total.monotonicNs;
+        } else if (summary = messageOf<Summary>(chunk.summary);
+                   !summary || !fits(summary->total, chunk.range)) {
+            damaged_[fromNs] = chunk.range.lengthNs();
+            continue;
+        }
+        for (const User& user : summary->users) {
+            users_[user.uid] = user.name;
+        }
+        visit(*summary);
     }
 }
 
@@ -189,7 +222,7 @@ void Recording::readSamples(TimeRange range, const std::function<void(Sample&)>&
         if (auto detail = messageOf<Detail>(chunk.detail);
             detail && std::ranges::is_sorted(detail->samples, {}, &Sample::monotonicNs) &&
             std::ranges::all_of(detail->samples,
-                                [&](const Sample& each) { return fits(each, chunk); })) {
+                                [&](const Sample& each) { return fits(each, chunk.range); })) {
             std::ranges::for_each(detail->samples, visit);
         } else {
             damaged_[chunk.range.fromNs] = chunk.range.lengthNs();

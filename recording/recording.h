@@ -24,6 +24,7 @@ public:
 
     const Path& file() const { return file_; }
     const Header& header() const { return header_; }
+    bool hasIndex() const { return !index_.empty(); }
     /// For what is made from it.
     const Access& access() const { return access_; }
     TimeRange whole() const;
@@ -43,7 +44,9 @@ public:
     std::optional<std::string> clockStepsIn(TimeRange range) const;
 
     /// These go through the chunks that `range` touches, and pass over damaged ones.
-    void readSummaries(TimeRange range, const std::function<void(Summary&)>& visit) const;
+    /// Summaries of up to `longestNs` come from the index, where it has them.
+    void readSummaries(TimeRange range, const std::function<void(Summary&)>& visit,
+                       std::uint64_t longestNs = 0) const;
     void readSamples(TimeRange range, const std::function<void(Sample&)>& visit) const;
 
 private:
@@ -59,6 +62,12 @@ private:
         Body detail;
     };
 
+    /// A frame of the index.
+    struct Sum {
+        std::uint64_t toNs = 0;
+        Body body;
+    };
+
     void open();
     void report(std::uint64_t done, std::uint64_t whole) const;
     void findFrames();
@@ -68,7 +77,9 @@ private:
     [[noreturn]] void refuse(const std::string& pattern) const;
     std::string bytesAt(std::uint64_t offset, std::size_t size) const;
     std::span<const Chunk> chunksIn(TimeRange range) const;
-    bool fits(const Sample& sample, const Chunk& chunk) const;
+    bool fits(const Sample& sample, TimeRange range) const;
+    /// The longest that begins with `limits`, and ends within them.
+    std::optional<Summary> indexedSummary(TimeRange limits) const;
     template <class Message>
     std::optional<Message> messageOf(Body body) const;
 
@@ -77,8 +88,10 @@ private:
     std::shared_ptr<FileDescriptor> descriptor_;
     std::uint64_t size_ = 0;
     Access access_;
+    std::uint32_t version_ = 0;
     Header header_;
     std::vector<Chunk> chunks_;
+    std::multimap<std::uint64_t, Sum> index_; // By their starts; the shorter first.
     bool isFinished_ = false;
     mutable std::map<std::uint64_t, std::uint64_t> damaged_; // Lengths, by their starts.
     mutable std::map<Uid, std::string> users_;

@@ -10,6 +10,7 @@ using recording::Downsampler;
 using recording::TimeRange;
 
 constexpr std::uint64_t slicesOfTheWhole = 600;
+constexpr std::uint64_t fewestSlicesAtFirst = 40; // The view is refined a moment later.
 constexpr double slicesOfAView = 300;
 constexpr double longestViewBySample = 60;
 
@@ -33,10 +34,13 @@ void readInto(History& history, const recording::Recording& file, const CpuSet& 
         return;
     }
     Downsampler downsampler(sliceNs, [&](const Sample& slice) { history.add(slice); });
-    file.readSummaries(range, [&](recording::Summary& summary) {
-        narrow(summary.total, cpus);
-        downsampler.add(summary.total);
-    });
+    file.readSummaries(
+        range,
+        [&](recording::Summary& summary) {
+            narrow(summary.total, cpus);
+            downsampler.add(summary.total);
+        },
+        2 * sliceNs);
     downsampler.finish();
 }
 
@@ -53,16 +57,19 @@ Replay::Overview::Overview(recording::Recording source, const CpuSet& selected)
                                       recording.unixNsAt(slice.startNs() + 1) / 1'000'000);
             history.add(slice);
         });
-    recording.readSummaries(recording.whole(), [&](recording::Summary& summary) {
-        for (const recording::Change& change : summary.changes) {
-            for (const Intruder& row : changeHistory.take(change, cpus)) {
-                attempts.emplace_back(Intruder{.name = row.name, .asked = row.asked},
-                                      secondsOf(change.monotonicNs));
+    recording.readSummaries(
+        recording.whole(),
+        [&](recording::Summary& summary) {
+            for (const recording::Change& change : summary.changes) {
+                for (const Intruder& row : changeHistory.take(change, cpus)) {
+                    attempts.emplace_back(Intruder{.name = row.name, .asked = row.asked},
+                                          secondsOf(change.monotonicNs));
+                }
             }
-        }
-        narrow(summary.total, cpus);
-        downsampler.add(summary.total);
-    });
+            narrow(summary.total, cpus);
+            downsampler.add(summary.total);
+        },
+        recording.whole().lengthNs() / fewestSlicesAtFirst);
     downsampler.finish();
     if (history.timeline.span().length() <= 0) {
         throw errorOf(ErrorKind::Failed, tr("%1 is damaged throughout. Fetch another copy.")
@@ -117,8 +124,9 @@ void Replay::focusOn(Span span) {
 void Replay::refine() {
     const bool bySample = focus_.length() <= longestViewBySample + 1;
     const std::uint64_t sliceNs = bySample ? 0 : nanosecondsOf(focus_.length() / slicesOfAView);
-    const bool wholeWillDo = !bySample && std::max(sliceNs, nanosecondsOf(1)) >=
-                                              recording_.whole().lengthNs() / slicesOfTheWhole;
+    const bool wholeWillDo =
+        !bySample && !recording_.hasIndex() &&
+        std::max(sliceNs, nanosecondsOf(1)) >= recording_.whole().lengthNs() / slicesOfTheWhole;
     if (wholeWillDo ||
         (detail_.span.includes(focus_) && detail_.sliceNs <= sliceNs + (sliceNs / 8))) {
         refining_.request_stop(); // It is of a range that is no longer in view.

@@ -8,6 +8,7 @@ import re
 import struct
 import subprocess
 import tempfile
+import textwrap
 import time
 import unittest
 from pathlib import Path
@@ -90,19 +91,24 @@ class Recordings(unittest.TestCase):
             ends.append(start + length)
 
     def test_other_tools_read_it_as_the_manual_says(self):
-        data = Path(LAB).read_bytes()
-        self.assertEqual(struct.unpack_from("<8sI", data), (b"CORESHLD", 1))
+        live = json.loads(ctl(*self.watch, "--duration", "2.3", "--json").stdout)
+        data = Path(self.file).read_bytes()
+        self.assertEqual(struct.unpack_from("<8sI", data), (b"CORESHLD", 2))
         bodies, offset = {}, 12
         while offset < len(data):
             kind, size, *_ = struct.unpack_from("<IIQQQ", data, offset)
-            bodies[kind] = bodies.get(kind, b"") + data[offset + 32:offset + 32 + size]
+            bodies.setdefault(kind, []).append(data[offset + 32:offset + 32 + size])
             offset += 32 + size
-        self.assertEqual(sorted(bodies), [1, 2, 3, 4])
-        text = subprocess.run("zstd -d | protoc --decode Detail recording.proto", shell=True, check=True,
-                              input=bodies[3], cwd=ROOT / "docs/reference",
-                              capture_output=True).stdout.decode()
-        self.assertEqual(sum(map(int, re.findall(r"hard_irqs: (\d+)", text))),
-                         json.loads(ctl("report", LAB, "--json").stdout)["cpus"][0]["hard_irqs"])
+        self.assertEqual(sorted(bodies), [1, 2, 3, 4, 5])
+        hard_irqs = 0
+        for body in bodies[3]:
+            text = subprocess.run("zstd -d | protoc --decode Column recording.proto", shell=True, check=True,
+                                  input=body, cwd=ROOT / "docs/reference",
+                                  capture_output=True).stdout.decode()
+            for part in (1, 1, 5, 1, 4):  # samples, their elements, cpus, their elements, hard_irqs
+                text = textwrap.dedent(re.findall(r"^parts \{\n(.*?)^\}", text, re.M | re.S)[part - 1])
+            hard_irqs += sum(map(int, re.findall(r"numbers: (\d+)", text)))
+        self.assertEqual(hard_irqs, live["cpus"][0]["hard_irqs"])
 
     def test_bad_usage_costs_nothing(self):
         Path(self.file).write_bytes(Path(LAB).read_bytes())

@@ -1,5 +1,6 @@
 // Recordings, from their bytes to each kind of report.
 #include "recording/codec.h"
+#include "recording/columns.h"
 #include "recording/report/report.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/made_up_recording.h"
@@ -55,8 +56,8 @@ std::vector<std::string> messageSeeds() {
         const recording::Change change{nowNs, Status{.cpus = {3}},
                                        IntruderReport{{{.id = 1, .pid = 5}}}, "mark"};
         for (const std::string& message :
-             {recording::encoded(recording::Summary{sample, {change}, {{0, "root"}}}),
-              recording::encoded(recording::Detail{{sample}})}) {
+             {inColumns(recording::Summary{sample, {change}, {{0, "root"}}}),
+              inColumns(recording::Detail{{sample}})}) {
             messages.append(parting).append(message);
         }
     }

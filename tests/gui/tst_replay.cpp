@@ -5,6 +5,7 @@
 #include "gui/models/trace_models.h"
 #include "gui/style/translations.h"
 #include "gui/widgets/figure_grid.h"
+#include "recording/codec.h"
 #include "tests/support/machines.h"
 #include "tests/support/made_up_recording.h"
 #include "tests/support/window_parts.h"
@@ -132,10 +133,14 @@ private Q_SLOTS:
     }
 
     void windowPaintsAndCancelsWhileTenHoursOpen() {
-        // Only its length matters, so each second has one sample, of a CPU that is offline.
+        // Of version 1, which has no index and takes seconds. Its CPUs are offline throughout.
+        using recording::Frame;
+        using recording::FrameKind;
         const Path file = folder_.path() / "night.csrec";
         MadeUpRecording night{.cpus = CpuSet::fromKernel("0-31"), .offlineFromSample = 0};
-        recording::Recorder recorder(file, night.header(), [](const std::string&) {});
+        std::string bytes =
+            recording::preamble() + Frame{FrameKind::Header}.around(encoded(night.header()));
+        bytes[recording::magic.size()] = 1;
         Sample sample{.monotonicNs = MadeUpRecording::startNs};
         for (const Cpu cpu : night.cpus.list()) {
             sample.cpus.push_back(night.cpuSample(cpu, 0));
@@ -143,9 +148,11 @@ private Q_SLOTS:
         }
         for (int second = 0; second < 36'000; ++second) {
             sample.monotonicNs += 1'000'000'000;
-            recorder.add(sample);
+            const recording::TimeRange range{sample.startNs(), sample.monotonicNs};
+            bytes += Frame{FrameKind::Summary, range}.around(encoded(recording::Summary{sample}));
+            bytes += Frame{FrameKind::Detail, range}.around({});
         }
-        recorder.finish();
+        folder_.write("night.csrec", bytes);
 
         App app;
         app.chooseFile("go-open", file);
@@ -260,7 +267,7 @@ private Q_SLOTS:
         app.click("go-interruptions");
         auto* spikes = app.find<PlotView>("spikes");
         const auto slice = [&] { return qRound(spikes->plot().bars.value(0).span.length() * 10); };
-        QVERIFY(highest(*spikes) == 7000 && slice() == 30); // Thinning hides no spike.
+        QVERIFY(highest(*spikes) == 7000 && slice() == 80); // The index hides no spike.
         auto* zoom = app.find<QComboBox>("spike-zoom");
         zoom->setCurrentIndex(zoom->findText("5 min"));
         EVENTUALLY(slice() == 10);

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/rows.h"
 #include "recording/codec.h"
+#include "recording/columns.h"
 #include "recording/report/report.h"
 #include "tests/support/made_up_recording.h"
 #include "tests/support/support.h"
@@ -61,14 +62,17 @@ public:
         }
     }
 
-    std::string text = "// The messages of a recording, format version 1. See "
-                       "recordings.md.\nsyntax = \"proto2\";\n";
+    std::string text =
+        "// The messages of a recording. See recordings.md.\nsyntax = \"proto2\";\n\n"
+        "message Column {\n  repeated uint64 numbers = 1 [packed = true];\n"
+        "  repeated Column parts = 2;\n  repeated string texts = 3;\n}\n";
 
 private:
     template <class T>
     std::string lineOf(const std::string& field, const char* rule = "optional") {
         if constexpr (isOptional<T> || isVector<T>) {
-            return lineOf<typename T::value_type>(field, isVector<T> ? "repeated" : rule);
+            return (isVector<T> ? "" : "  // Can be absent.\n") +
+                   lineOf<typename T::value_type>(field, isVector<T> ? "repeated" : rule);
         } else {
             std::string line = fmt::format("  {} {} {};", rule, nameOf<T>(), field);
             if constexpr (NamedEnum<T>) {
@@ -174,6 +178,61 @@ private Q_SLOTS:
         QCOMPARE(hardIrqs, 4934U);
     }
 
+    /// Real figures, in which the histograms hold more than the records, and runs are nested.
+    void columnsLoseNothing() {
+        std::size_t samples = 0;
+        for (const char* name :
+             {"tests/recording/version-1", "resources/recordings/priority-inversion",
+              "resources/recordings/tlb-shootdown"}) {
+            const Recording old(fmt::format(SOURCES "/{}.csrec", name));
+            old.readSamples(old.whole(), [&](Sample& sample) {
+                Detail again;
+                fromColumns(inColumns(Detail{{sample}}), again);
+                if (auto& traced = sample.cpus.at(0).interruptions) { // Equals come by time.
+                    std::ranges::sort(traced->records, {}, &Interruption::startNs);
+                    traced->keepLongest(Interruptions::maxRecords);
+                }
+                QCOMPARE(QString::fromStdString(
+                             Json::diff(toJson(sample), toJson(again.samples.at(0))).dump()),
+                         "[]");
+                ++samples;
+            });
+        }
+        QVERIFY(samples > 200);
+    }
+
+    void theIndexGivesTheSameSumsFromFewFrames() {
+        MadeUpRecording{.seconds = 150, .cpus = {3}}.write(file_, false);
+        const auto read = [this](TimeRange range, std::uint64_t longestNs) {
+            const Recording recording(file_);
+            Summary all;
+            int frames = 0;
+            recording.readSummaries(
+                range,
+                [&](const Summary& summary) {
+                    all.total.append(summary.total);
+                    append(all.changes, summary.changes);
+                    append(all.users, summary.users);
+                    ++frames;
+                },
+                longestNs);
+            all.shorten();
+            all.total.cpus.at(0).tidy(1); // Each sum has kept the tasks that were its largest.
+            return std::pair(toJson(all).dump(), frames);
+        };
+        constexpr std::uint64_t second = 1'000'000'000;
+        const TimeRange whole = Recording(file_).whole();
+        const TimeRange part{whole.fromNs + (5 * second), whole.toNs - (5 * second)};
+        QCOMPARE(read(whole, 100 * second), std::pair(read(whole, 0).first, 3));
+        QCOMPARE(read(whole, 10 * second).second, 19);
+        QCOMPARE(read(part, 100 * second), std::pair(read(part, 0).first, 3 + 7 + 1 + 2 + 1));
+
+        std::string bytes = readFile(file_); // The last frame of the index is the longest.
+        bytes[bytes.size() - 200] ^= 1;
+        replaceWith(bytes);
+        QCOMPARE(read(whole, UINT64_MAX), std::pair(read(whole, 0).first, 3));
+    }
+
     void opensUpToAnyCutAndSaysSo() {
         MadeUpRecording{.cpus = {3}}.write(file_);
         const std::string whole = readFile(file_);
@@ -247,7 +306,7 @@ private Q_SLOTS:
                 QVERIFY2(secondsLeft(bytes) >= 9, qPrintable(QString::number(byte)));
             }
         }
-        QVERIFY(secondsLeft(std::string(whole).replace(body - 2000, 4096, 4096, '\0')) >= 8);
+        QVERIFY(secondsLeft(std::string(whole).replace(body - 500, 1024, 1024, '\0')) >= 8);
     }
 
     void aPartThatWasNotTracedOrNotSeenDilutesNoRate() {
@@ -298,9 +357,9 @@ private Q_SLOTS:
             Frame frame{FrameKind::Summary, {MadeUpRecording::startNs, sample.monotonicNs}, 1};
             std::string bytes = preamble() +
                                 Frame{FrameKind::Header}.around(encoded(made.header())) +
-                                frame.around(dice.damaged(encoded(Summary{sample})));
+                                frame.around(dice.damaged(inColumns(Summary{sample})));
             frame.kind = FrameKind::Detail;
-            replaceWith(bytes + frame.around(dice.damaged(encoded(Detail{{sample}}))));
+            replaceWith(bytes + frame.around(dice.damaged(inColumns(Detail{{sample}}))));
             if (errorOf([this] { Digest{file_}; }).isEmpty()) {
                 const Digest digest(file_);
                 QVERIFY(textOf(digest, report::writePage).size() < 1'000'000 &&
@@ -316,6 +375,11 @@ private Q_SLOTS:
             bomb.append("\x0a\x00", 2);
         }
         QVERIFY(errorOf([&] { Decoder::decoded<Detail>(bomb); }).contains("malformed"));
+        QVERIFY(errorOf([] { // A billion samples, of which nothing is said.
+                    Detail detail;
+                    fromColumns({"\x12\x09\x0a\x05\x80\x80\x80\x80\x04\x12\x00", 11}, detail);
+                })
+                    .contains("malformed"));
         const CauseTally unsorted{.lengths = {.buckets = {{32, 1}, {16, 1}}}}; // Slow to add up.
         QVERIFY(errorOf([&] {
                     Decoder::decoded<CauseTally>(encoded(unsorted));
@@ -325,8 +389,8 @@ private Q_SLOTS:
     void otherFilesAreRefusedByName() {
         MadeUpRecording().write(file_);
         std::string newer = readFile(file_);
-        newer[magic.size()] = 2;
-        for (const auto& [bytes, words] : {std::pair(newer, "version 2, from a newer"),
+        newer[magic.size()] = 3;
+        for (const auto& [bytes, words] : {std::pair(newer, "version 3, from a newer"),
                                            {"", "no samples"},
                                            {"{\"cpus\": []}", "not a Core Shield recording"}}) {
             replaceWith(bytes);
