@@ -258,7 +258,9 @@ void TimeCard::timerEvent(QTimerEvent* /*event*/) {
     // is.
     const double patience = std::max(1.0, 5 * seen_.timeline().span().length() / historyLength);
     const double moved = std::abs(seen_.timeline().span().to - now_);
-    if (isVisible() && !isPaused() && moved >= std::min(view().length() / width(), patience)) {
+    const double pace = std::min(view().length() / 80, 0.35); // From 30 s on, that of the figures.
+    if (isVisible() && !isPaused() &&
+        moved >= std::clamp(view().length() / width(), pace, patience)) {
         // It stays under the mouse.
         cursor_ = cursor_ ? std::optional(*cursor_ + moved) : std::nullopt;
         end_ = now_ = seen_.timeline().span().to;

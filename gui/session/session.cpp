@@ -144,7 +144,11 @@ void Session::onTrace(const std::optional<Error>& whyNot) {
 
 void Session::restartRecent() {
     lastChange_ = secondsOf(monotonicNs()) + std::chrono::duration<double>(samplePeriod).count();
-    recent_ = {};
+    recent_.emplace();
+}
+
+const Totals::Sum& Session::recent() const {
+    return recent_ ? *recent_ : recent_.emplace(history_.totals.within(recentSpan_));
 }
 
 void Session::tick() {
@@ -156,7 +160,8 @@ void Session::tick() {
         setWorkload(0);
     }
     const double now = timeline().span().to;
-    recent_ = history_.totals.within({std::max(now - recentSeconds, lastChange_), now});
+    recentSpan_ = {std::max(now - recentSeconds, lastChange_), now};
+    recent_.reset();
     Q_EMIT ticked();
 }
 

@@ -57,7 +57,7 @@ public:
     void setWorkload(Pid pid, const QString& name = {});
 
     /// The last ten seconds, or as many as have passed since the last change.
-    const Totals::Sum& recent() const { return recent_; }
+    const Totals::Sum& recent() const;
     /// So that no figure mixes before with after.
     void restartRecent();
 
@@ -123,7 +123,8 @@ private:
     bool isCountingExits_ = false;
     std::optional<Error> whyNoExits_;
 
-    Totals::Sum recent_;
+    Span recentSpan_;
+    mutable std::optional<Totals::Sum> recent_; // Only a page that shows asks for it.
     double lastChange_ = 0;
     std::uint64_t startedNs_;
 

@@ -57,8 +57,9 @@ QColor hairline(const QPalette& palette) {
 QPen linePen(const QPalette& palette, const QColor& color, std::size_t place) {
     const QColor base = isDark(palette) ? blend(color, Qt::white, 0.2F) : color;
     const QColor strong = blend(base, palette.color(QPalette::Text), 0.55F);
-    // Each segment of a solid line is drawn by itself, and round caps would make a path of it.
-    return {place % 2 == 0 ? base : strong, place == 0 ? 2 : 1.3,
+    // Qt draws a line of one pixel directly. A wider one is a shape to fill, at many times the
+    // cost.
+    return {place % 2 == 0 ? base : strong, 1,
             std::array{Qt::SolidLine, Qt::SolidLine, Qt::DashLine, Qt::DotLine}.at(place),
             Qt::SquareCap, Qt::BevelJoin};
 }

@@ -31,7 +31,9 @@ Legend::Legend(QString title) : title_(std::move(title)) {
 }
 
 void Legend::setEntries(const QList<Entry>& entries) {
-    entries_ = entries;
+    if (std::exchange(entries_, entries) == entries) {
+        return;
+    }
     QStringList lines;
     for (const Entry& entry : entries) {
         lines << entry.name + QStringLiteral(": ") + entry.value;

@@ -13,6 +13,8 @@ namespace coreshield {
 class Legend : public QWidget {
 public:
     struct Entry {
+        bool operator==(const Entry&) const = default;
+
         /// A plain area, a line, a layer of a stack, or a sign.
         std::variant<QColor, QPen, CauseKind, QString> look;
         QString name;
