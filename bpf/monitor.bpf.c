@@ -49,14 +49,13 @@ static __noinline void trace_switch(struct cs_cpu* cpu, const struct handover* h
 
 static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task_struct* prev,
                                  struct task_struct* next) {
-    const __u32 number = bpf_get_smp_processor_id();
     suspend_softirq(cpu, prev);
 
     step_sequence(&cpu->task.sequence);
     // Some kernels withhold a switch. The task that leaves is then not the one that was seen to
     // come.
-    if (cpu->task.generation != cpu->settings.generation ||
-        cpu->task.kernel_tid != (__u32)prev->pid) {
+    if (RARELY(cpu->task.generation != cpu->settings.generation ||
+               cpu->task.kernel_tid != (__u32)prev->pid)) {
         note_running(cpu, prev);
     }
     const struct instant now = read_clock(cpu, LEVEL_TASK);
@@ -73,16 +72,19 @@ static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task
     if (prev->pid) {
         cpu->task.task_ns += run_ns;
         charge_task(cpu, prev, &handover);
-    } else if (__builtin_expect(cpu->task.offline, 0)) {
+    } else if (RARELY(cpu->task.offline)) {
         cpu->offline_ns += run_ns;
         cpu->task.offline = 0;
     } else {
         cpu->task.idle_ns += run_ns;
     }
     const __u32 workloads = cpu->settings.workloads;
-    if (workloads) {
+    struct cs_workload* usual = usual_workload(cpu, workloads);
+    if (usual) {
+        account_switch(usual, workloads, &handover);
+    } else if (workloads) {
         FOR_EACH_WORKLOAD(index, workloads) {
-            switch_workload(number, index, &handover);
+            switch_workload(cpu->settings.number, index, &handover);
         }
     }
     cpu->task.switches++;
@@ -90,7 +92,7 @@ static __noinline void hand_over(struct cs_cpu* cpu, bool preempted, struct task
     cpu->task.start_monotonic = now.monotonic;
     note_running(cpu, next);
     step_sequence(&cpu->task.sequence);
-    if (cpu->settings.traced) {
+    if (RARELY(cpu->settings.traced)) {
         trace_switch(cpu, &handover, prev, next);
     }
     if (is_inside_softirq(next)) {

@@ -115,17 +115,18 @@ struct cs_nmi_level {
     struct cs_counter total;
 };
 
-// The helper copies this without disturbing its CPU.
+// The helper copies this without disturbing its CPU. A hard interrupt often finds the cache cold,
+// and needs only the first two lines.
 struct cs_cpu {
     struct cs_cpu_settings settings;
+    struct cs_nmi_level nmi;
+    struct cs_hard_level hard __attribute__((aligned(64)));
+    __u64 tick_dependency; // Why the tick last could not stop: the kernel's TICK_DEP_MASK bits.
     struct cs_task_level task __attribute__((aligned(64)));
     struct cs_soft_level soft;
-    struct cs_hard_level hard;
-    struct cs_nmi_level nmi;
     __u64 offline_ns;  // It belongs to the task level, and lies apart as it is seldom used.
     __u64 lost_events; // Events that found no room in a table.
     __u64 lost_trace_events;
-    __u64 tick_dependency; // Why the tick last could not stop: the kernel's TICK_DEP_MASK bits.
     struct cs_counter vectors[CS_VECTORS];
     struct cs_counter softirqs[CS_SOFTIRQ_KINDS];
     struct cs_workload workloads[CS_MAX_WORKLOADS];

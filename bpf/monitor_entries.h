@@ -43,7 +43,7 @@ static __noinline void* spilled_entry(struct cs_cpu* cpu, struct cs_slots* slots
         struct cs_cpu_memory* memory = (struct cs_cpu_memory*)cpu;                                 \
         const __u32 slot = id % CS_SLOTS;                                                          \
         const __u32 owner = READ_ONCE(memory->kind##_slots.owners[slot]);                          \
-        if (__builtin_expect(owner != id + 1, 0)) {                                                \
+        if (RARELY(owner != id + 1)) {                                                             \
             if (owner) {                                                                           \
                 return spilled_entry(cpu, &memory->kind##_slots, &kind##s, id);                    \
             }                                                                                      \

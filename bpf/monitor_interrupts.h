@@ -28,7 +28,7 @@ static __always_inline int enter_hard(__u32 source) {
     }
     step_sequence(&cpu->hard.sequence);
     const struct instant now = read_clock(cpu, LEVEL_HARD);
-    if (cpu->hard.depth) {
+    if (RARELY(cpu->hard.depth)) {
         charge_hard(cpu, now.level, 0);
     }
     cpu->hard.sources[cpu->hard.depth % CS_HARD_DEPTH] = source;

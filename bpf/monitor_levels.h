@@ -13,6 +13,9 @@ struct {
     __type(value, struct cs_cpu_memory);
 } cpus SEC(".maps");
 
+// What is rare goes to the end of a program, and the usual path takes few lines of a cold cache.
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 enum level { LEVEL_TASK, LEVEL_SOFT, LEVEL_HARD };
 
 struct instant {
@@ -43,7 +46,7 @@ static __always_inline __u64 time_above(const struct cs_cpu* cpu, enum level lev
 static __always_inline struct instant read_clock(const struct cs_cpu* cpu, enum level level) {
     __u64 above = time_above(cpu, level);
     __u64 now = bpf_ktime_get_ns();
-    if (time_above(cpu, level) != above) {
+    if (RARELY(time_above(cpu, level) != above)) {
         above = time_above(cpu, level);
         now = bpf_ktime_get_ns();
     }

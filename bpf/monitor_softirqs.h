@@ -40,10 +40,12 @@ static __always_inline bool is_inside_softirq(struct task_struct* task) {
 
 // Before a switch. It also ends one whose exit was missed.
 static __always_inline void suspend_softirq(struct cs_cpu* cpu, struct task_struct* prev) {
-    if (is_inside_softirq(prev) && cpu->soft.running) {
-        cpu->preempted_softirqs[(cpu->soft.running - 1) % CS_SOFTIRQ_KINDS] = prev->pid;
+    if (RARELY(cpu->soft.running)) {
+        if (is_inside_softirq(prev)) {
+            cpu->preempted_softirqs[(cpu->soft.running - 1) % CS_SOFTIRQ_KINDS] = prev->pid;
+        }
+        leave_softirq(cpu);
     }
-    leave_softirq(cpu);
 }
 
 // After a switch to a task that is inside one. Such a task cannot have changed its CPU.

@@ -41,12 +41,13 @@ static __always_inline __u32 workloads_of(const struct cs_cpu* cpu, struct task_
     return found & in_use;
 }
 
+_Static_assert(CS_MAX_WAITERS == 4, "is_waiting reads two pairs");
+
 static __always_inline bool is_waiting(const struct cs_workload* workload) {
-    __u32 any = 0;
-    for (__u32 index = 0; index < CS_MAX_WAITERS; index++) {
-        any |= workload->waiters[index];
-    }
-    return any;
+    // Neither the compiler nor the JIT would join the four loads.
+    typedef __u64 __attribute__((may_alias)) pair;
+    const pair* pairs = (const pair*)workload->waiters;
+    return pairs[0] | pairs[1];
 }
 
 static __always_inline struct cs_workload* workload_at(__u32 cpu_number, __u32 index) {
@@ -100,12 +101,9 @@ struct handover {
     __u32 next_kernel_tid;
 };
 
-__noinline int switch_workload(__u32 cpu_number, __u32 index, const struct handover* handover) {
-    struct cs_workload* workload = workload_at(cpu_number, index);
-    if (!workload || !handover) {
-        return 0;
-    }
-    if (handover->prev_workloads & (1U << index)) {
+static __always_inline void account_switch(struct cs_workload* workload, __u32 bit,
+                                           const struct handover* handover) {
+    if (handover->prev_workloads & bit) {
         // Members that waited for this one lost nothing.
         workload->run_ns += handover->run_ns;
         workload->stolen_ns += handover->interrupted_ns;
@@ -123,7 +121,19 @@ __noinline int switch_workload(__u32 cpu_number, __u32 index, const struct hando
     } else { // Idle: a member still listed is throttled or gone, and could not run.
         __builtin_memset(workload->waiters, 0, sizeof(workload->waiters));
     }
+}
+
+__noinline int switch_workload(__u32 cpu_number, __u32 index, const struct handover* handover) {
+    struct cs_workload* workload = workload_at(cpu_number, index);
+    if (workload && handover) {
+        account_switch(workload, 1U << index, handover);
+    }
     return 0;
+}
+
+// Most CPUs have one workload, which is number 0 or 1. That one is spared the loop and the call.
+static __always_inline struct cs_workload* usual_workload(struct cs_cpu* cpu, __u32 bits) {
+    return bits - 1 < 2 ? &cpu->workloads[(bits >> 1) & 1] : NULL;
 }
 
 __noinline int trace_waiting(__u32 cpu_number, __u32 workloads, __u32 waiting, __u64 now) {
@@ -177,14 +187,19 @@ __noinline int waiting_workloads(__u32 cpu_number) {
 }
 
 static __always_inline int enqueue(__u32 cpu_number, struct task_struct* task) {
-    const struct cs_cpu* cpu = watched_cpu(cpu_number);
+    struct cs_cpu* cpu = watched_cpu(cpu_number);
     const __u32 workloads = cpu ? workloads_of(cpu, task) : 0;
     if (workloads) {
         const __u64 now = bpf_ktime_get_ns();
-        FOR_EACH_WORKLOAD(index, workloads) {
-            wake_in_workload(cpu_number, index, task->pid, now);
+        struct cs_workload* usual = usual_workload(cpu, workloads);
+        if (usual) {
+            add_waiter(usual, task->pid, now);
+        } else {
+            FOR_EACH_WORKLOAD(index, workloads) {
+                wake_in_workload(cpu_number, index, task->pid, now);
+            }
         }
-        if (cpu->settings.traced) {
+        if (RARELY(cpu->settings.traced)) {
             trace_waiting(cpu_number, workloads, workloads, now);
         }
     }

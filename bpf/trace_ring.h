@@ -35,7 +35,7 @@ static __always_inline void submit(struct cs_cpu* cpu, __u32 number, struct cs_e
 // For an event of the CPU that this runs on.
 static __always_inline void trace(struct cs_cpu* cpu, enum cs_event_kind kind, __u64 now, __u32 id,
                                   __u64 detail) {
-    if (cpu->settings.traced) {
+    if (RARELY(cpu->settings.traced)) {
         struct cs_event event = {.monotonic_ns = now, .detail = detail, .id = id, .kind = kind};
         submit(cpu, bpf_get_smp_processor_id(), &event, 0);
     }

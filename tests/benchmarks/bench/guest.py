@@ -9,7 +9,7 @@ def count(_rounds: int, _cpu: int) -> None:
     for kernel in ("6.1", "6.12"):
         print()
         subprocess.run([ROOT / "tests/guest/boot.py", "--kernel", kernel, "--profile", "isolcpus",
-                        "--name", "benchmark", "--test", "test_lightness"], check=True)
+                        "--name", "benchmark", "--test", "test_lightness", "test_scale"], check=True)
 
 
 def compare_spreads(_rounds: int, _cpu: int) -> None:

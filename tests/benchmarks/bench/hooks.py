@@ -133,8 +133,9 @@ def compare_events(rounds: int, usual_cpu: int) -> None:
             figures.show(measure_name, f"A {event.name}: ns {title}")
             for how in ("", WORKLOAD) if "sched_switch" in event.hooks else ("",):
                 figures.compare(measure_name, OURS + how, "bpftrace", 0.33)
-                figures.compare(measure_name, OURS + how, "libbpf-tools", 0.5)
+                figures.compare(measure_name, OURS + how, "libbpf-tools", 0.45 if how else 0.5)
                 figures.compare(measure_name, ELSEWHERE + how, EMPTY + how, 1.2)
+            figures.compare(measure_name, OURS, CLOCKS, None if "sched_switch" in event.hooks else 1.1)
             figures.compare(measure_name, CLOCKS, "libbpf-tools")
             figures.compare(measure_name, CLOCKS, "bpftrace")
         figures.show("end to end", f"A {event.name}: ns in all, with the load's own work")

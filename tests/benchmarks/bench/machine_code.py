@@ -12,6 +12,7 @@ from pathlib import Path
 
 import libbpf
 
+from . import idioms
 from .figures import Figures, Round
 from .stage import BUILD, ROOT, SCRATCH, Servant, compile_ebpf, load, output
 
@@ -31,7 +32,8 @@ def disassembly(code: bytes) -> list[str]:
 def print_listings(_rounds: int, _cpu: int) -> None:
     with libbpf.Object(MONITOR, lambda name, _: name in HOT) as monitor:
         for name in HOT:
-            print(f"\n{name}", *disassembly(monitor.machine_code(name)), sep="\n")
+            listing = disassembly(monitor.machine_code(name))
+            print(f"\n{name}: {idioms.count(listing)}", *listing, sep="\n")
 
 
 def time_turns(cpu: int, take_turns: Callable[[], object]) -> Round:
@@ -78,15 +80,16 @@ def compare_compilers(rounds: int, cpu: int) -> None:
         figures = Figures(rounds, {name: partial(time_turns, cpu, loop) for name, loop in loops.items()})
     figures.show("ns", "An IRQ, a soft IRQ, a wake-up and a switch, without clock or tables: ns", 1)
     for name in others:
-        figures.compare("ns", "as built", name)
-    figures.compare("ns", "inlined", "inlined, native")
+        figures.compare("ns", "as built", name, 1.15 if name.endswith("native") else None)
+    figures.compare("ns", "inlined", "inlined, native", 1.15)
 
 
 def time_switches(work: Servant, cpu: int, specialised: bool) -> Round:
     names = HOT[:2]
     with libbpf.Object(MONITOR, lambda name, _: name in names, specialised=specialised) as monitor:
-        # The start of struct cs_cpu_settings: the load is workload 1.
-        monitor.store("cpus", cpu, struct.pack("6I", 1, 0, 1 << 1, 1, 0, work.pid))
+        # The load is workload 1: see struct cs_cpu_settings, and members_abi.h.
+        monitor.store("cpus", cpu, struct.pack("5I", 1, 0, 1 << 1, 1, cpu))
+        monitor.store("members", 0, bytes(work.pid % 2048 * 32) + struct.pack("Q", work.pid << 41 | 1 << 1))
         monitor.attach()
         with libbpf.run_statistics():
             work.ask(0.25, 0)

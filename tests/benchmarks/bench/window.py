@@ -69,6 +69,7 @@ def compare(rounds: int, cpu: int) -> None:
                                        for name, state in states.items()})
     figures.show("load", f"The window, tracing, with {minutes:.0f} minutes of history: % of a core", 2)
     for name in list(states)[:-1]:
-        figures.limit("load", name, 5)
+        figures.limit("load", name, 3)
+    figures.limit("load", "hidden", 0.2)
     figures.show("memory", "The same: resident MB")
     figures.limit("memory", "Core, the hour in view", 150)

@@ -7,6 +7,7 @@
 #define preserve_access_index annotate("native")
 #define __builtin_preserve_access_index(place) (place)
 #define __builtin_preserve_field_info(field, kind) 0
+#define __builtin_preserve_enum_value(value, kind) 0
 #define __builtin_preserve_type_info(type, kind) 0
 #endif
 
