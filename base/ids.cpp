@@ -4,6 +4,7 @@
 #include "base/translation.h"
 
 #include <array>
+#include <memory>
 #include <pwd.h>
 
 namespace coreshield {
@@ -20,6 +21,20 @@ std::string userName(Uid uid) {
     std::array<char, 4096> strings{};
     getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
     return found != nullptr ? printable(found->pw_name) : std::to_string(uid);
+}
+
+std::string localUserName(Uid uid) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen("/etc/passwd", "re"),
+                                                               std::fclose);
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> strings{};
+    while (file && fgetpwent_r(file.get(), &entry, strings.data(), strings.size(), &found) == 0) {
+        if (entry.pw_uid == uid) {
+            return printable(entry.pw_name);
+        }
+    }
+    return fmt::format("user {}", uid);
 }
 
 std::optional<Uid> findUser(const std::string& name) {

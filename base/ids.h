@@ -19,6 +19,8 @@ struct ThreadId {
 std::string taskLabel(std::string_view name, ThreadId task);
 /// The account's name, or the number if it has none.
 std::string userName(Uid uid);
+/// The same from /etc/passwd alone, which never waits for a directory service; or else "user 1234".
+std::string localUserName(Uid uid);
 /// The account with this name, or else the number that `name` spells.
 std::optional<Uid> findUser(const std::string& name);
 

@@ -17,6 +17,7 @@ __u64 online_cpus[CS_MASK_WORDS];
 __u64 requests_for_all_cpus;
 __u64 lost_events;
 __u64 lost_moves;
+__u64 has_seen_request; // The helper clears it.
 
 struct call {
     __u64 asked_mask; // Both are kernel addresses, and stay in this map.
@@ -305,6 +306,9 @@ int BPF_PROG(on_result, int pid, const struct cpumask* mask, long result) {
             report(call, mask, result);
         }
         bpf_map_delete_elem(&calls, &key);
+    }
+    if (result == 0 && visible_pid(bpf_get_current_task_btf()) != helper_pid) {
+        has_seen_request = 1;
     }
     return 0;
 }

@@ -51,6 +51,7 @@ struct Rule {
     std::string container;
     std::string vm;
     bool whileRunning = false; // It protects the CPUs itself, for as long as its workload runs.
+    std::optional<Uid> uid;    // What `user` means at present. Only the helper has it.
 };
 
 constexpr auto namesOf(Rule::Kind /*tag*/) {

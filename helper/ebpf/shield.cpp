@@ -8,6 +8,7 @@
 #include "helper/ebpf/ring.h"
 #include "system/machine.h"
 
+#include <atomic>
 #include <cstring>
 #include <numeric>
 #include <shield.skel.h>
@@ -190,7 +191,10 @@ void Shield::configure(const Config& config) {
 
 AffinityEvents Shield::collectEvents() {
     const std::uint64_t lost = objects_->skeleton->bss->lost_moves;
-    AffinityEvents events{.areIncomplete = std::exchange(objects_->lostMoves, lost) != lost};
+    AffinityEvents events{
+        .areIncomplete = std::exchange(objects_->lostMoves, lost) != lost,
+        .hasSeenRequest =
+            std::atomic_ref(objects_->skeleton->bss->has_seen_request).exchange(0) != 0};
     for (const cs_move& move : objects_->moves->take()) {
         if (move.kind == CS_MOVE_LEFT) {
             events.left[move.tid] = move.workload_id;

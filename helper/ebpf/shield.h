@@ -22,6 +22,7 @@ struct AffinityEvents {
     std::set<Pid> given; // These were given one by the kernel.
     std::map<Pid, std::uint64_t> left; // These have left the workload whose cgroup has that ID.
     bool areIncomplete = false;
+    bool hasSeenRequest = false; // For any mask, by anyone but the helper.
 };
 
 /// bpf/shield.bpf.c, loaded and attached for as long as this object lives.

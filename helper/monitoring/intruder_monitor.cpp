@@ -124,6 +124,7 @@ std::optional<Outcome> IntruderMonitor::settle(Attempt& attempt) const {
 
 void IntruderMonitor::collectEvents() {
     AffinityEvents events = shield_.programs ? shield_.programs->collectEvents() : AffinityEvents{};
+    guardReport_.hasSeenRequest = guardReport_.hasSeenRequest || events.hasSeenRequest;
     const bool isCrowded =
         waiting_.asked.size() + waiting_.given.size() + guardReport_.left.size() >
         maxRememberedEvents;

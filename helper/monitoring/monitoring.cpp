@@ -55,7 +55,7 @@ void Monitoring::onJobEnded(News news, bool hasChanged) {
     }
     intruders_.trimMasks();
     if (hasChanged) {
-        publisher_.publishIfChanged(publisher_.knowsForeignTask());
+        publisher_.publishIfChanged();
     }
 }
 
@@ -70,7 +70,7 @@ void Monitoring::tick() {
     collectIntruders();
     const bool isFifthSecond = ++ticks_ % (5 * ticksPerSecond) == 0;
     if (ticks_ % ticksPerSecond == 0 && !queue_.isOutOfDate()) {
-        publisher_.publishIfChanged(isFifthSecond);
+        publisher_.publishIfChanged();
     }
     if (isIdle()) {
         timer_.stop();

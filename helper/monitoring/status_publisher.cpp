@@ -22,22 +22,19 @@ Status StatusPublisher::status() {
     return status;
 }
 
-void StatusPublisher::publishIfChanged(bool looksForForeignTasks) {
+void StatusPublisher::publishIfChanged() {
     const auto& [journal, health, news, disturbances] = queue_.snapshot();
-    if (const CpuSet cpus = cpusOf(journal.protections);
-        looksForForeignTasks && !subscribers_.empty()) {
-        foreignTask_ = cpus.empty() ? std::nullopt : findForeignTask(journal, cpus);
+    if (subscribers_.empty()) {
+        fingerprint_.clear();
+        return;
     }
     std::string fingerprint =
-        fmt::format("{} {} {} {}", statusFingerprint(journal), foreignTask_.value_or(""),
+        fmt::format("{} {} {}", statusFingerprint(journal, health),
                     events_.empty() ? 0 : events_.back().monotonicNs, health.refusals.size());
-    for (const Trouble& trouble : health.troubles) {
-        fingerprint += trouble.text;
-    }
     for (const Note& note : unavailable_()) {
         fingerprint += note.id == feature::rules ? note.summary : "";
     }
-    if (std::exchange(fingerprint_, fingerprint) != fingerprint && !subscribers_.empty()) {
+    if (std::exchange(fingerprint_, fingerprint) != fingerprint) {
         subscribers_.sendStatus(status());
     }
 }

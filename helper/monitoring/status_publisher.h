@@ -17,9 +17,7 @@ public:
           unavailable_(std::move(unavailable)) {}
 
     Status status();
-    /// Looking for foreign tasks reads every thread.
-    void publishIfChanged(bool looksForForeignTasks);
-    bool knowsForeignTask() const { return foreignTask_.has_value(); }
+    void publishIfChanged();
     void addEvents(std::vector<Event> events);
     void clearEvents() { events_.clear(); }
 
@@ -32,7 +30,6 @@ private:
     Status last_;
     std::uint64_t disturbancesAtLast_ = 0;
     std::string fingerprint_;
-    std::optional<std::string> foreignTask_;
 };
 
 } // namespace coreshield

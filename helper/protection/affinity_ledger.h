@@ -42,10 +42,10 @@ struct AffinityLedger {
         bool confined = false; // It is to have all that its cpuset allows, now and later.
     };
 
+    /// The journal stores the entries in its own way.
     static void fields(auto& self, auto&& visit) {
         visit("disturbed", self.disturbed);
         visit("reserved", self.lastReserved);
-        visit("threads", self.entries);
         visit("owed", self.owed);
     }
 

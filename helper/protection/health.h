@@ -14,12 +14,22 @@ struct Trouble {
     std::string text;
 };
 
-/// What is amiss at present, as far as the kernel's state cannot tell.
+/// A user's thread that may run on protected CPUs, though it is not admitted to them.
+struct ForeignTask {
+    bool operator==(const ForeignTask&) const = default;
+
+    Pid tid = 0;
+    std::string name;
+    CpuSet cpus;
+};
+
+/// What is amiss at present, as far as a quick look at the kernel cannot tell.
 struct Health {
     bool operator==(const Health&) const = default;
 
     std::vector<Trouble> troubles;
     IrqRefusals refusals;
+    std::vector<ForeignTask> foreignTasks;
 };
 
 /// What has happened since the service last asked.

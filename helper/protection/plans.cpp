@@ -54,7 +54,7 @@ void requireJoinable(const Protection& existing, const Caller& caller,
     if (!existing.persistent && isOthers) {
         throw Error(ErrorKind::Conflict,
                     "A program of {} holds {} until it ends. Wait, or choose other CPUs.",
-                    userName(existing.owner), existing.cpus.label());
+                    localUserName(existing.owner), existing.cpus.label());
     }
     if (grows && request.leased && !isOthers) {
         throw Error(ErrorKind::Conflict,
@@ -66,7 +66,7 @@ void requireJoinable(const Protection& existing, const Caller& caller,
         throw Error(ErrorKind::Conflict,
                     "The list overlaps the protection of {}, which only \"protect\" by {} "
                     "can grow. Stay within {}, or keep clear of it.",
-                    existing.cpus.label(), userName(existing.owner), existing.cpus.toString());
+                    existing.cpus.label(), localUserName(existing.owner), existing.cpus.toString());
     }
     if (!existing.persistent && !request.leased && !request.cpus.includes(existing.cpus)) {
         throw Error(ErrorKind::Conflict,

@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t maxQueuedChanges = 32;
 constexpr std::chrono::milliseconds reconcilePeriod{1000};
 constexpr std::chrono::milliseconds alarmedPeriod{100}; // The least pause between two rounds.
-constexpr unsigned roundsPerThoroughOne = 5;
+constexpr unsigned roundsPerRoutineOne = 5;
 
 ProtectionQueue::Snapshot snapshotOf(Protector& protector) {
     const Journal& journal = protector.journal();
@@ -149,15 +149,13 @@ void ProtectionQueue::reconcile() {
     }
     timer_.stop();
     hasSeenExit_ = false;
-    const bool thorough = std::exchange(alarmed_, false) || ++rounds_ % roundsPerThoroughOne == 0;
-    change(
-        [thorough](Protector& protector) {
-            protector.reconcile(thorough ? Depth::Thorough : Depth::Quick);
-        },
-        [this](const Result<>&) {
-            isReconciling_ = false;
-            scheduleRound();
-        });
+    const Depth usual = ++rounds_ % roundsPerRoutineOne == 0 ? Depth::Routine : Depth::Quick;
+    change([depth = std::exchange(alarmed_, false) ? Depth::Thorough : usual](
+               Protector& protector) { protector.reconcile(depth); },
+           [this](const Result<>&) {
+               isReconciling_ = false;
+               scheduleRound();
+           });
 }
 
 } // namespace coreshield

@@ -108,6 +108,9 @@ void Protector::takeIn(const GuardReport& guardReport) {
     if (journal_.protections.empty()) {
         return;
     }
+    if (guardReport.hasSeenRequest) {
+        reconciler_.hastenSweep();
+    }
     for (const auto& [tid, mask] : guardReport.trimmed) {
         journal_.affinities.requests[tid] = mask;
     }

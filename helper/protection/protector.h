@@ -7,6 +7,7 @@ namespace coreshield {
 /// What the eBPF programs have seen since the last job.
 struct GuardReport {
     bool hasGuard = true;
+    bool hasSeenRequest = false;       // For any mask.
     std::map<Pid, CpuSet> trimmed;     // By TID, what was asked for.
     std::map<Pid, std::uint64_t> left; // By TID, the ID of the workload's cgroup that it left.
 };

@@ -15,15 +15,19 @@ constexpr std::size_t maxListedProcesses = 64;
 
 std::vector<AdmittedProcess> listAdmitted(const Journal& journal, const Protection& protection) {
     std::vector<AdmittedProcess> admitted;
-    std::set<Pid> whole;
+    std::set<Pid> covered; // Threads of the processes that are listed whole.
     for (const auto& [tid, workload] : admittedThreads(journal)) {
-        const auto owner =
-            admitted.size() < maxListedProcesses && workload->cpus.intersects(protection.cpus)
-                ? TaskOwner::read(tid)
-                : std::nullopt;
+        const auto owner = admitted.size() < maxListedProcesses &&
+                                   workload->cpus.intersects(protection.cpus) &&
+                                   (workload->tid != 0 || !covered.contains(tid))
+                               ? TaskOwner::read(tid)
+                               : std::nullopt;
         const bool isThread = owner && workload->tid != 0 && owner->pid == workload->process.pid;
-        if (!owner || (!isThread && !whole.insert(owner->pid).second)) {
+        if (!owner || (!isThread && !covered.insert(owner->pid).second)) {
             continue;
+        }
+        for (const ThreadId thread : isThread ? std::vector<ThreadId>{} : threadsOf(owner->pid)) {
+            covered.insert(thread.tid);
         }
         if (const auto stat = TaskStat::read({owner->pid, isThread ? tid : owner->pid})) {
             admitted.push_back({owner->pid, owner->uid, stat->name, isThread ? tid : 0,
@@ -56,6 +60,16 @@ std::vector<WorkloadStatus> listWorkloads(const Journal& journal, const Protecti
     return listed;
 }
 
+/// The first of those that were found on `cpus` and still may run there.
+std::optional<std::string> foreignTaskOn(const CpuSet& cpus, const Health& health) {
+    for (const ForeignTask& task : health.foreignTasks) {
+        if (kernel().affinityOf(task.tid).value_or(CpuSet{}).intersects(task.cpus & cpus)) {
+            return fmt::format("{} (thread {})", task.name, task.tid);
+        }
+    }
+    return std::nullopt;
+}
+
 /// Empty if there is none.
 std::string findProblem(const Journal& journal, const Protection& protection, const Health& health,
                         bool hasGuard) {
@@ -77,7 +91,7 @@ std::string findProblem(const Journal& journal, const Protection& protection, co
         }
     } else if (!hasGuard && unpartitionedCpus(journal).intersects(cpus)) {
         sentences.emplace_back("The guard is not in force, so programs can get on for a second.");
-    } else if (const auto foreignTask = findForeignTask(journal, cpus)) {
+    } else if (const auto foreignTask = foreignTaskOn(cpus, health)) {
         sentences.push_back(fmt::format("{} is not admitted, and has not been moved off {}. End it "
                                         "if this lasts.",
                                         procHidesOtherUsers() ? "A program" : *foreignTask,
@@ -126,25 +140,28 @@ std::optional<std::string> rivalOf(const CpuSet& cpus) {
     return std::nullopt;
 }
 
-std::optional<std::string> findForeignTask(const Journal& journal, const CpuSet& cpus) {
+std::vector<ForeignTask> findForeignTasks(const Journal& journal) {
+    const CpuSet reserved = cpusOf(journal.protections);
     std::vector<std::pair<ThreadId, CpuSet>> suspects;
-    for (const ThreadId thread : allThreads()) {
-        if (auto mask = kernel().affinityOf(thread.tid).value_or(CpuSet{}); mask.intersects(cpus)) {
+    for (const ThreadId thread : reserved.empty() ? std::vector<ThreadId>{} : allThreads()) {
+        if (auto mask = kernel().affinityOf(thread.tid).value_or(CpuSet{});
+            mask.intersects(reserved)) {
             suspects.emplace_back(thread, std::move(mask));
         }
     }
     const auto admitted = admittedThreads(journal);
+    std::vector<ForeignTask> found;
     for (const auto& [thread, mask] : suspects) {
         const auto workload = admitted.find(thread.tid);
-        const bool mayStay = workload != admitted.end()
-                                 ? workload->second->cpus.includes(mask & cpus)
-                                 : journal.isExpected(thread.tid, mask);
+        const bool isAdmitted = workload != admitted.end();
+        const CpuSet cpus = (mask & reserved) - (isAdmitted ? workload->second->cpus : CpuSet{});
+        const bool mayStay = isAdmitted ? cpus.empty() : journal.isExpected(thread.tid, mask);
         const auto stat = mayStay ? std::nullopt : TaskStat::read(thread);
         if (stat && !stat->isKernelThread() && !stat->isExiting()) {
-            return fmt::format("{} (thread {})", stat->name, thread.tid);
+            found.push_back({thread.tid, stat->name, cpus});
         }
     }
-    return std::nullopt;
+    return found;
 }
 
 std::string flawOf(const Journal& journal, const Protection& protection) {
@@ -237,7 +254,7 @@ Status readStatus(const Journal& journal, const Health& health, bool hasGuard, c
     return status;
 }
 
-std::string statusFingerprint(const Journal& journal) {
+std::string statusFingerprint(const Journal& journal, const Health& health) {
     std::string text;
     for (const Holder& holder : journal.holders) {
         text += fmt::format("{} {} {} ", holder.cgroup, holder.cpus.toString(), nameOf(holder.by));
@@ -245,9 +262,13 @@ std::string statusFingerprint(const Journal& journal) {
     for (const Workload& workload : journal.workloads) {
         text += fmt::format("{} {} ", workload.cgroup, workload.cpus.toString());
     }
+    for (const Trouble& trouble : health.troubles) {
+        text += trouble.text;
+    }
     for (const Protection& protection : journal.protections) {
-        text += fmt::format("{} {} {}", protection.slice, protection.persistent,
-                            flawOf(journal, protection));
+        text += fmt::format("{} {} {} {}", protection.slice, protection.persistent,
+                            flawOf(journal, protection),
+                            foreignTaskOn(protection.cpus, health).value_or(""));
         for (const AdmittedProcess& each : listAdmitted(journal, protection)) {
             text += fmt::format(" {} {} {}", each.pid, each.tid, each.name);
         }

@@ -23,14 +23,13 @@ std::vector<Intruder> describeForeignTasks(const std::vector<TaskMask>& tasks);
 /// Those of `foreignTasks` that can no longer run on `cpus`.
 std::vector<Intruder> evictedAmong(std::vector<Intruder> foreignTasks, const CpuSet& cpus);
 
-/// A user task that is not admitted, and whose mask has one of `cpus`. This looks at every thread,
-/// as readStatus() does, so both take a while.
-std::optional<std::string> findForeignTask(const Journal& journal, const CpuSet& cpus);
+/// This looks at every thread, so it takes a while.
+std::vector<ForeignTask> findForeignTasks(const Journal& journal);
 
 /// While CPUs change hands the kernel is ahead of `journal`, and the states are taken from `last`.
 Status readStatus(const Journal& journal, const Health& health, bool hasGuard, const Status* last);
 
 /// Quick to read, and different whenever a partition or the set of admitted processes is.
-std::string statusFingerprint(const Journal& journal);
+std::string statusFingerprint(const Journal& journal, const Health& health);
 
 } // namespace coreshield

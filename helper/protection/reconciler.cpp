@@ -27,19 +27,21 @@ void Reconciler::run(Depth depth) {
     const auto earlier = std::exchange(failures_, {});
     bool due = depth == Depth::Thorough || !earlier.empty();
     tryStage([&] { due = noticeMachine() || due; });
-    tryStage([&] { admitter_.keepInPlace(due); });
+    tryStage([&] { admitter_.keepInPlace(due || depth == Depth::Routine); });
     const bool partitionChanged =
         std::ranges::any_of(journal_.protections, [this](const Protection& each) {
             return causeOf(each) != unrepairable_[each.slice] && !backedOff_.contains(each.slice);
         });
-    if (!due && !partitionChanged) {
+    if (!due && !partitionChanged && depth == Depth::Quick) {
         return;
     }
     // A partition that breaks widens masks, and not always that of PID 1.
     bool& mayBeReset = journal_.affinities.mayBeReset;
     const bool wasSuspected = std::exchange(mayBeReset, mayBeReset || partitionChanged);
     std::vector<Intruder> foreignTasks;
-    tryStage([&] { foreignTasks = evictForeignTasks(); });
+    if (due || partitionChanged || pace_.isDue() || !foreignTasks_.empty()) {
+        tryStage([&] { foreignTasks = evictForeignTasks(); });
+    }
     tryStage([this] { quiet(); });
     for (const Protection& protection : journal_.protections) {
         tryStage([&] { repairPartitions(protection); });
@@ -88,11 +90,15 @@ bool Reconciler::noticeMachine() {
 std::vector<Intruder> Reconciler::evictForeignTasks() {
     const CpuSet reserved = cpusOf(journal_.protections);
     const CpuSet usual = kernel().affinityOf(1).value_or(CpuSet{});
+    foreignTasks_.clear(); // If any is left, masks change, and health() finds it again.
     // A pinning that is new to the ledger counts too: the kernel may wipe it at any moment.
+    std::size_t threads = 0;
     auto suspects = readTaskMasks(journal_, [&](Pid tid, const CpuSet& mask) {
+        ++threads;
         return mask.intersects(reserved) ||
                (mask != usual && !journal_.affinities.hasSeen(tid, mask));
     });
+    pace_.noteSweepOf(threads);
     std::erase_if(suspects, [](const TaskMask& task) { return task.admitted || task.expected; });
     if (suspects.empty() && journal_.affinities.requests.empty()) {
         return {};
@@ -193,8 +199,12 @@ void Reconciler::repairPartitions(const Protection& protection) {
                                  rival.value_or("Release and protect again.")));
 }
 
-Health Reconciler::health() const {
-    Health health{.troubles = failures_};
+Health Reconciler::health() {
+    if (std::exchange(disturbancesAtLook_, journal_.disturbances()) != journal_.disturbances() ||
+        news_.masksChanged) {
+        foreignTasks_ = findForeignTasks(journal_);
+    }
+    Health health{.troubles = failures_, .foreignTasks = foreignTasks_};
     for (const auto& [cgroup, trouble] : backedOff_) {
         health.troubles.push_back(trouble);
     }

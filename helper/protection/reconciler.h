@@ -3,12 +3,14 @@
 #include "helper/protection/admitter.h"
 #include "helper/protection/irqbalance.h"
 #include "helper/protection/quieting.h"
+#include "helper/protection/sweep_pace.h"
 
 namespace coreshield {
 
 enum class Depth {
     Quick,    // Reads a few files, and goes on only if one shows a change.
-    Thorough, // Also looks at every thread and every knob.
+    Routine,  // Also looks at every knob, and at every thread if a sweep is due.
+    Thorough, // Looks at all of them.
 };
 
 /// Brings the machine back to what the journal says, and notes what that took.
@@ -20,7 +22,11 @@ public:
     /// Sets all knobs as the present protections want them.
     void quiet();
 
-    Health health() const;
+    /// Some task has asked for a mask, which the ledger should learn.
+    void hastenSweep() { pace_.hasten(); }
+
+    /// After a change of masks, this looks at every thread.
+    Health health();
     News& news() { return news_; }
 
 private:
@@ -39,6 +45,9 @@ private:
     Quieting quieting_;
     Irqbalance irqbalance_;
     Backoff backoff_;
+    SweepPace pace_;
+    std::vector<ForeignTask> foreignTasks_;
+    std::optional<std::uint64_t> disturbancesAtLook_; // When those were looked for.
     News news_;
     std::vector<Trouble> failures_;
     bool protecting_ = false;

@@ -86,6 +86,16 @@ void findHogs(std::vector<StarvedThread>& starved) {
     }
 }
 
+/// kthreadd's children are far fewer than all processes, but not every kernel lists them.
+std::vector<Pid> possibleKernelThreads() {
+    const std::string children = readValue(procFile(2, "task/2/children"));
+    std::vector<Pid> tids;
+    for (const std::string_view word : split(children)) {
+        tids.push_back(toNumber<Pid>(word).value_or(0));
+    }
+    return tids.empty() ? allProcesses() : tids;
+}
+
 void waitForTurnToEnd(const StarvedThread& thread) {
     // The limit is for a virtual CPU that its host does not run.
     for (const auto end = StarvationDetector::Clock::now() + 500ms;
@@ -104,7 +114,7 @@ std::vector<StarvedThread> StarvationDetector::look(const CpuSet& cpus, Clock::d
                                                     Clock::time_point now) {
     const auto before = std::exchange(waiting_, {});
     std::vector<StarvedThread> starved;
-    for (const Pid tid : cpus.empty() ? std::vector<Pid>{} : allProcesses()) {
+    for (const Pid tid : cpus.empty() ? std::vector<Pid>{} : possibleKernelThreads()) {
         const CpuSet mask = kernel().affinityOf(tid).value_or(CpuSet{});
         const auto stat =
             mask.size() == 1 && cpus.includes(mask) ? TaskStat::read({tid, tid}) : std::nullopt;

@@ -26,17 +26,27 @@ struct OldProtection {
     std::vector<Upgrade::Moved> changes;
 };
 
+struct OldLedger {
+    static void fields(auto& self, auto&& visit) {
+        AffinityLedger::fields(self.now, visit);
+        visit("threads", self.now.entries);
+    }
+
+    AffinityLedger now;
+};
+
 struct OldJournal {
     static void fields(auto& self, auto&& visit) {
         visit("protections", self.protections);
         visit("shared_changes", self.sharedChanges);
-        visit("affinities", self.now.affinities);
+        visit("affinities", self.ledger);
         visit("splits", self.splits);
         visit("settings", self.now.settings);
         visit("irqbalance", self.now.irqbalance);
     }
 
     Journal now;
+    OldLedger ledger;
     std::vector<OldProtection> protections;
     std::vector<Upgrade::Moved> sharedChanges; // Only that the root's controller was turned on.
     std::vector<Upgrade::Moved> splits;
@@ -61,6 +71,7 @@ std::vector<AdmitRequest> requestsFor(const Upgrade::Moved& moved) {
 Journal loadOldJournal(const Path& file) {
     auto old = loadVersioned<OldJournal>(file, Journal::formatVersion);
     Journal& journal = old.now;
+    journal.affinities = std::move(old.ledger.now);
     for (OldProtection& each : old.protections) {
         each.now.stage = each.established ? Stage::InForce : Stage::Ending;
         journal.protections.push_back(each.now);

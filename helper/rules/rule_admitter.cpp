@@ -51,22 +51,37 @@ std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
 } // namespace
 
 RuleAdmitter::RuleAdmitter(EventLoop& loop, ProtectionQueue& queue, Listener listener)
-    : loop_(loop), queue_(queue), listener_(std::move(listener)),
+    : loop_(loop), queue_(queue), listener_(std::move(listener)), accounts_(loop,
+                                                                            [this] {
+                                                                                takeUids();
+                                                                                scan();
+                                                                            }),
       timer_(loop.addTimer([this] { tick(); })) {}
 
 void RuleAdmitter::prepare(std::vector<Rule> rules) {
     rules_ = std::move(rules);
+    std::set<std::string> users;
+    std::ranges::transform(rules_, std::inserter(users, users.end()), &Rule::user);
+    users.erase("");
+    accounts_.follow(users);
     queue_.standBy(std::ranges::any_of(rules_, &Rule::whileRunning));
-    watchStarts();
+    takeUids();
     guardExecs();
     std::ranges::any_of(rules_, &Rule::admits) ? timer_.start(samplePeriod) : timer_.stop();
+}
+
+void RuleAdmitter::takeUids() {
+    for (Rule& rule : rules_) {
+        rule.uid = accounts_.uidOf(rule.user);
+    }
+    watchStarts();
 }
 
 void RuleAdmitter::watchStarts() {
     std::vector<StartWatcher::Filter> filters;
     for (const Rule& rule : rules_) {
         const bool isForProgram = !rule.executable.empty();
-        const auto uid = isForProgram ? findUser(rule.user) : std::nullopt;
+        const auto uid = isForProgram ? rule.uid : std::nullopt;
         if (rule.admits() && (uid || !isForProgram)) {
             filters.push_back({uid, isForProgram, !rule.thread.empty(), !isForProgram});
         }
@@ -119,12 +134,16 @@ void RuleAdmitter::onExec() {
             held->letGo(start);
         }
     };
-    if (!matchExec(rules_, queue_.journal(), start->pid, start->file())) {
+    accounts_.whenKnown([this, start = *start, letGo] { admitAtExec(start, letGo); });
+}
+
+void RuleAdmitter::admitAtExec(const ExecGate::Start& start, const std::function<void()>& letGo) {
+    if (!matchExec(rules_, queue_.journal(), start.pid, start.file())) {
         letGo();
         return;
     }
     post(
-        [rules = rules_, start = *start, backoff = backoff_](Protector& protector) {
+        [rules = rules_, start, backoff = backoff_](Protector& protector) {
             protector.endSpent(); // The last run of the program may only just have ended.
             const auto match = matchExec(rules, protector.journal(), start.pid, start.file());
             return match ? admitMatches(protector, *backoff, {*match}) : std::vector<Match>{};
@@ -147,8 +166,9 @@ void RuleAdmitter::tick() {
     }
     // No event tells of a new account, or of a process that changes its user.
     if (ticks_ % ticksPerSweep == 0) {
+        accounts_.renew();
         watchStarts();
-        scanDue_ = true;
+        scanDue_ = scanDue_ || pace_->isDue();
     }
     if (started_.size() > maxStartsAtOnce) {
         started_.clear();
@@ -173,18 +193,22 @@ void RuleAdmitter::scan() {
 }
 
 void RuleAdmitter::admit(std::set<Pid> pids) {
+    std::vector<Rule> checkable;
+    std::ranges::copy_if(rules_, std::back_inserter(checkable), [this](const Rule& rule) {
+        return rule.admits() && !accounts_.isAwaited(rule.user);
+    });
     post(
-        [rules = rules_, pids = std::move(pids), backoff = backoff_](Protector& protector) {
+        [rules = rules_, checkable, pids = std::move(pids), backoff = backoff_,
+         pace = pace_](Protector& protector) {
             std::vector<Match> tried;
             std::vector candidates(pids.begin(), pids.end());
             if (pids.empty()) {
-                for (const Rule& rule : rules) {
-                    if (rule.admits()) {
-                        tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
-                    }
+                for (const Rule& rule : checkable) {
+                    tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
                 }
                 protector.expect(expectationsOf(rules, protector.journal()));
                 candidates = allProcesses();
+                pace->noteSweepOf(candidates.size());
                 candidates.push_back(0);
             }
             protector.endSpent(); // A unit that has restarted has a new cgroup of the same name.

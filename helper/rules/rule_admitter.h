@@ -3,6 +3,7 @@
 #include "helper/ebpf/loaded.h"
 #include "helper/ebpf/start_watcher.h"
 #include "helper/protection/protection_queue.h"
+#include "helper/rules/accounts.h"
 #include "helper/rules/rule_matching.h"
 
 namespace coreshield {
@@ -22,14 +23,17 @@ public:
     void scan();
     void stop() { prepare({}); }
 
+    Accounts& accounts() { return accounts_; }
     /// What this machine does not allow.
     std::vector<Note> unavailable() const { return present({starts_.whyNot, whyNoGate_}); }
     bool isIdle() const { return jobs_ == 0; }
 
 private:
+    void takeUids();
     void watchStarts();
     void guardExecs();
     void onExec();
+    void admitAtExec(const ExecGate::Start& start, const std::function<void()>& letGo);
     void tick();
     /// With no PIDs, looks at every process, and checks each rule itself.
     void admit(std::set<Pid> pids);
@@ -44,6 +48,8 @@ private:
     Listener listener_;
     std::vector<Rule> rules_;
     std::shared_ptr<Backoff> backoff_ = std::make_shared<Backoff>(); // Only jobs touch it.
+    std::shared_ptr<SweepPace> pace_ = std::make_shared<SweepPace>();
+    Accounts accounts_;
     Loaded<StartWatcher> starts_;
     std::map<FileId, Path> gatedFiles_;
     std::shared_ptr<ExecGate> gate_;

@@ -36,7 +36,9 @@ RuleEngine::RuleEngine(EventLoop& loop, ProtectionQueue& queue)
       timer_(loop.addTimer([this] { tick(); })) {}
 
 void RuleEngine::refresh() {
-    if (stopped_ || !store_.reload()) {
+    const bool hasChanged = !stopped_ && store_.reload();
+    renewCopy();
+    if (!hasChanged) {
         return;
     }
     const auto before = std::exchange(rules_, store_.rules());
@@ -55,6 +57,18 @@ void RuleEngine::refresh() {
     }
     admitter_.scan();
     timer_.start(1s);
+}
+
+/// It waits for the disk. An edit writes the copy itself, and a reload follows it.
+void RuleEngine::renewCopy() {
+    if (const auto text = store_.uncopied(); text && !stopped_ && writes_ == 0) {
+        ++writes_;
+        queue_.runAside([this, text] { store_.writeCopy(*text); },
+                        [this, text](const Result<>& outcome) {
+                            --writes_;
+                            store_.noteCopy(*text, outcome);
+                        });
+    }
 }
 
 /// A protection outlives a mistaken edit of its rule.
@@ -171,15 +185,15 @@ void RuleEngine::review(const Worker::Completion& done) {
 void RuleEngine::makeReport(const Result<>& outcome, const Worker::Completion& done) {
     refresh();
     ++reviews_;
-    queue_.runAside([] {},
-                    [=, this](const Result<>&) {
-                        --reviews_;
-                        report_ = {rules_, store_.problem()};
-                        for (Rule& rule : report_.rules) {
-                            rule.problem = problemOf(rule);
-                        }
-                        done(outcome);
-                    });
+    const auto conclude = [=, this](const Result<>&) {
+        --reviews_;
+        report_ = {rules_, store_.problem()};
+        for (Rule& rule : report_.rules) {
+            rule.problem = problemOf(rule);
+        }
+        done(outcome);
+    };
+    admitter_.accounts().whenKnown([this, conclude] { queue_.runAside([] {}, conclude); });
 }
 
 Rule RuleEngine::numbered(std::uint32_t number) {
@@ -199,12 +213,19 @@ void RuleEngine::add(const Rule& rule, const Worker::Completion& done) {
         same != rules_.end() && !rule.admits()) {
         protect(Rule(*same)); // It may have been released by hand.
     }
-    edit(
-        [this, rule] {
-            requireUsable(rule);
-            store_.edit([&](auto text) { return withRule(text, rule); });
-        },
-        done);
+    const auto save = [this, rule, done] {
+        Rule resolved = rule;
+        resolved.uid = admitter_.accounts().uidOf(rule.user);
+        --jobs_;
+        edit(
+            [this, resolved] {
+                requireUsable(resolved);
+                store_.edit([&](auto text) { return withRule(text, resolved); });
+            },
+            done);
+    };
+    ++jobs_;
+    rule.user.empty() ? save() : admitter_.accounts().lookUp(rule.user, save);
 }
 
 void RuleEngine::remove(const Rule& rule, const Worker::Completion& done) {
@@ -213,8 +234,10 @@ void RuleEngine::remove(const Rule& rule, const Worker::Completion& done) {
 
 void RuleEngine::edit(Worker::Job job, const Worker::Completion& done) {
     ++jobs_;
+    ++writes_;
     queue_.runAside(std::move(job), [this, done](const Result<>& outcome) {
         --jobs_;
+        --writes_;
         makeReport(outcome, done);
     });
 }

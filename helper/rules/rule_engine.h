@@ -23,12 +23,13 @@ public:
     const RuleReport& report() const { return report_; }
     /// For the status.
     std::vector<Note> problems() const;
-    bool isIdle() const { return rules_.empty() && jobs_ == 0 && admitter_.isIdle(); }
+    bool isIdle() const { return rules_.empty() && jobs_ + writes_ == 0 && admitter_.isIdle(); }
     void stop();
 
 private:
     void edit(Worker::Job job, const Worker::Completion& done);
     void makeReport(const Result<>& outcome, const Worker::Completion& done);
+    void renewCopy();
     void releaseAbandoned();
     void retryProtecting();
     void protect(const Rule& rule);
@@ -47,6 +48,7 @@ private:
     bool stopped_ = false;
     unsigned jobs_ = 0;
     unsigned reviews_ = 0;
+    unsigned writes_ = 0; // Of the file or its copy.
 };
 
 } // namespace coreshield

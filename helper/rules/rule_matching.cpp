@@ -42,8 +42,7 @@ std::vector<Resolved> resolve(const std::vector<Rule>& rules, const Journal& jou
             (!rule.whileRunning && lastingProtection(journal, rule.cpus) == nullptr)) {
             continue;
         }
-        const Resolved each{&rule, rule.user.empty() ? std::nullopt : findUser(rule.user),
-                            identify(rule.executable), rule.tenant()};
+        const Resolved each{&rule, rule.uid, identify(rule.executable), rule.tenant()};
         if ((each.uid || rule.user.empty()) && (each.file || rule.executable.empty())) {
             all.push_back(each);
         }
@@ -159,7 +158,7 @@ void requireUsable(const Rule& rule) {
         requireOptions(parseOptions(rule.options), rule.cpus);
         return;
     }
-    if (!rule.user.empty() && !findUser(rule.user)) {
+    if (!rule.user.empty() && !rule.uid) {
         throw Error(ErrorKind::InvalidArgument,
                     "There is no user \"{}\". Give an account's name or number.", rule.user);
     }

@@ -61,15 +61,11 @@ bool RuleStore::reload(Clock::time_point now) {
     if (isInGrace_) {
         return false;
     }
-    const std::unique_lock lock(editing_, std::try_to_lock);
     const bool isFirst = !stamp_;
     const std::string stamp = stampOf(file_);
     const bool hasChanged = std::exchange(stamp_, stamp) != stamp;
     if (hasChanged) {
         readFileAnew(isFirst);
-    }
-    if (lock) { // Otherwise an edit is between its two files, and a reload follows it.
-        catchUpCopy();
     }
     return hasChanged;
 }
@@ -97,15 +93,11 @@ bool RuleStore::isBlank() const {
     return stat(file_.c_str(), &inode) != 0 || inode.st_size == 0;
 }
 
-void RuleStore::catchUpCopy() {
-    if (!uncopied_) {
-        return;
-    }
-    const auto failure = failureOf(attempt([this, &text = *uncopied_] { writeCopy(text); }));
-    if (!failure) {
+void RuleStore::noteCopy(const std::string& text, const Result<>& outcome) {
+    if (outcome.ok() && uncopied_ == text) {
         uncopied_.reset();
-        copyProblem_.clear();
-    } else if (std::exchange(copyProblem_, failure->what()) != failure->what()) {
+    }
+    if (std::exchange(copyProblem_, outcome.message()) != outcome.message() && !outcome.ok()) {
         spdlog::warn("{}", copyProblem_);
     }
 }
@@ -120,7 +112,6 @@ void RuleStore::writeCopy(const std::string& text) const {
 }
 
 void RuleStore::edit(const std::function<std::string(std::string_view)>& change) const {
-    const std::scoped_lock lock(editing_);
     if (isInGrace_ && isBlank()) {
         throw Error(ErrorKind::Conflict,
                     "{} has just become empty, as it does while an editor saves. Nothing "

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-#include <mutex>
 
 namespace coreshield {
 
@@ -24,18 +23,21 @@ public:
     const std::vector<Rule>& rules() const { return rules_; }
     /// Names the file and the line. Empty if the file is good.
     const std::string& problem() const { return problem_; }
-    /// Why the copy is not of these rules yet; empty if it is. Each reload() tries again.
+    /// Good text that the copy has yet to get, by writeCopy() and then noteCopy().
+    const std::optional<std::string>& uncopied() const { return uncopied_; }
+    void noteCopy(const std::string& text, const Result<>& outcome);
+    /// Why that has failed; empty if it has not.
     const std::string& copyProblem() const { return copyProblem_; }
 
+    /// These two wait for the disk, and may run on another thread, one at a time.
+    void writeCopy(const std::string& text) const;
     /// Replaces the text of the file and of its copy with what `change` makes of it, or of neither.
-    /// A broken file is never written. Any thread may call this.
+    /// A broken file is never written.
     void edit(const std::function<std::string(std::string_view)>& change) const;
 
 private:
     bool isBlank() const;
     void readFileAnew(bool isFirst);
-    void catchUpCopy();
-    void writeCopy(const std::string& text) const;
     void writeBoth(const std::string& before, const std::string& text) const;
 
     Path file_;
@@ -43,11 +45,10 @@ private:
     std::optional<std::string> stamp_;
     std::vector<Rule> rules_;
     std::string problem_;
-    std::optional<std::string> uncopied_; // Good text that the copy has yet to get.
+    std::optional<std::string> uncopied_;
     std::string copyProblem_;
     std::optional<Clock::time_point> blankSince_;
     std::atomic_bool isInGrace_ = false;
-    mutable std::mutex editing_;
 };
 
 } // namespace coreshield

@@ -1,6 +1,7 @@
 #include "helper/service/polkit_authorizer.h"
 
 #include <algorithm>
+#include <set>
 #include <spdlog/spdlog.h>
 
 namespace coreshield {
@@ -75,36 +76,65 @@ void PolkitAuthorizer::authorize(sdbus::MethodCall& call, Request request) {
 void PolkitAuthorizer::ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout timeout,
                            Step next) {
     bus_.send(question, timeout, [this, ticket, next](const Result<sdbus::MethodReply>& answer) {
-        const auto found = pending_.find(ticket);
-        if (found == pending_.end() || found->second.abandoned) {
-            pending_.erase(ticket);
-            return;
-        }
-        const sdbus::MethodCall call = found->second.call;
-        try {
-            if (const Error* error = answer.error()) {
-                // polkit left without answering, as when it restarts. A prompt is not put again.
-                Pending& pending = found->second;
-                if (error->kind() == ErrorKind::NoHelper && pending.identified &&
-                    !pending.prompting && !std::exchange(pending.repeated, true)) {
-                    askPolkit(ticket, pending);
-                    return;
-                }
-                throw Error(ErrorKind::NotAuthorized,
-                            "polkit could not be asked ({}), so the request was "
-                            "refused. Check that polkitd is installed and running.",
-                            error->what());
-            }
-            sdbus::MethodReply reply = answer.value();
-            (this->*next)(ticket, found->second, reply);
-        } catch (const std::exception& exception) {
-            pending_.erase(ticket);
-            Bus::refuse(call, Error::from(exception));
-        }
+        onAnswer(ticket, answer, next);
+        askForThoseWhoseTurnItIs();
     });
 }
 
-void PolkitAuthorizer::onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply) {
+void PolkitAuthorizer::onAnswer(Ticket ticket, const Result<sdbus::MethodReply>& answer,
+                                Step next) {
+    const auto found = pending_.find(ticket);
+    if (found == pending_.end() || found->second.abandoned) {
+        pending_.erase(ticket);
+        return;
+    }
+    Pending& pending = found->second;
+    const sdbus::MethodCall call = pending.call;
+    try {
+        if (const Error* error = answer.error()) {
+            // polkit left without answering, as when it restarts. A prompt is not put again.
+            if (error->kind() == ErrorKind::NoHelper && pending.stage == Stage::Asking &&
+                !std::exchange(pending.repeated, true)) {
+                askPolkit(ticket, pending);
+                return;
+            }
+            throw Error(ErrorKind::NotAuthorized,
+                        "polkit could not be asked ({}), so the request was "
+                        "refused. Check that polkitd is installed and running.",
+                        error->what());
+        }
+        sdbus::MethodReply reply = answer.value();
+        (this->*next)(ticket, pending, reply);
+    } catch (const std::exception& exception) {
+        pending_.erase(ticket);
+        Bus::refuse(call, Error::from(exception));
+    }
+}
+
+void PolkitAuthorizer::askForThoseWhoseTurnItIs() {
+    std::set<Uid> busy;
+    for (const auto& [ticket, pending] : pending_) {
+        if (pending.stage == Stage::Asking) {
+            busy.insert(pending.caller.uid);
+        }
+    }
+    std::vector<Ticket> due;
+    for (const auto& [ticket, pending] : pending_) {
+        if (pending.stage == Stage::Waiting && busy.insert(pending.caller.uid).second) {
+            due.push_back(ticket);
+        }
+    }
+    for (const Ticket ticket : due) {
+        Pending& pending = pending_.at(ticket);
+        pending.stage = Stage::Asking;
+        if (const auto failure = failureOf(attempt([&] { askPolkit(ticket, pending); }))) {
+            Bus::refuse(pending_.extract(ticket).mapped().call, *failure);
+        }
+    }
+}
+
+void PolkitAuthorizer::onCallerKnown(Ticket /*ticket*/, Pending& pending,
+                                     sdbus::MethodReply& reply) {
     std::map<std::string, sdbus::Variant> credentials;
     reply >> credentials;
     pending.caller.uid = credentials.at("UnixUserID").get<Uid>();
@@ -112,12 +142,11 @@ void PolkitAuthorizer::onCallerKnown(Ticket ticket, Pending& pending, sdbus::Met
         pending.caller.pid = pid->second.get<Pid>();
     }
     requireRoomFor(pending.caller.uid);
-    pending.identified = true;
+    pending.stage = Stage::Waiting;
     pending.permission = {.action = pending.request.leastAction};
     if (const auto& plan = pending.request.plan) {
         pending.badPlan = failureOf(attempt([&] { pending.permission = plan(pending.caller); }));
     }
-    askPolkit(ticket, pending);
 }
 
 /// The first question allows no prompt. That tells "denied by policy" from "wrong password".
@@ -126,10 +155,11 @@ void PolkitAuthorizer::askPolkit(Ticket ticket, const Pending& pending) {
     using Details = std::map<std::string, sdbus::Variant>;
     const sdbus::Struct<std::string, Details> subject(
         "system-bus-name", Details{{"name", sdbus::Variant(pending.caller.busName)}});
-    const std::uint32_t allowInteraction = pending.prompting ? 1 : 0;
+    const bool prompts = pending.stage == Stage::Prompting;
+    const std::uint32_t allowInteraction = prompts ? 1 : 0;
     question << subject << pending.permission.action << pending.permission.details
-             << allowInteraction << (pending.prompting ? cancellationId(ticket) : std::string());
-    ask(ticket, question, pending.prompting ? Bus::promptTimeout : Bus::usualTimeout,
+             << allowInteraction << (prompts ? cancellationId(ticket) : std::string());
+    ask(ticket, question, prompts ? Bus::promptTimeout : Bus::usualTimeout,
         &PolkitAuthorizer::onVerdict);
 }
 
@@ -138,14 +168,14 @@ void PolkitAuthorizer::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodR
     if (!verdict.authorized || pending.badPlan) {
         refusals_.charge(pending.caller.uid);
     }
-    if (!verdict.authorized && (pending.prompting || !verdict.needsPassword)) {
+    const bool hasPrompted = pending.stage == Stage::Prompting;
+    if (!verdict.authorized && (hasPrompted || !verdict.needsPassword)) {
         spdlog::info("Refused {} to user {}", pending.permission.action, pending.caller.uid);
-        throw pending.prompting
-            ? refusalAfterPrompt(verdict)
-            : Error(ErrorKind::NotAuthorized,
-                    "This machine's policy does not allow you the action {}. An "
-                    "administrator can allow it in /etc/polkit-1/rules.d.",
-                    pending.permission.action);
+        throw hasPrompted ? refusalAfterPrompt(verdict)
+                          : Error(ErrorKind::NotAuthorized,
+                                  "This machine's policy does not allow you the action {}. An "
+                                  "administrator can allow it in /etc/polkit-1/rules.d.",
+                                  pending.permission.action);
     }
     if (pending.badPlan) {
         throw Error(*pending.badPlan);
@@ -161,7 +191,7 @@ void PolkitAuthorizer::onVerdict(Ticket ticket, Pending& pending, sdbus::MethodR
                     "This needs an administrator's password in this session.");
     }
     requireRoomForPrompt(pending.caller.uid);
-    pending.prompting = true;
+    pending.stage = Stage::Prompting;
     askPolkit(ticket, pending);
 }
 
@@ -174,8 +204,9 @@ void PolkitAuthorizer::requireRoomFor(Uid uid) const {
     std::ptrdiff_t all = 0;
     std::ptrdiff_t own = 0;
     for (const auto& [ticket, pending] : pending_) {
-        all += pending.identified ? 1 : 0;
-        own += pending.identified && pending.caller.uid == uid ? 1 : 0;
+        const bool isIdentified = pending.stage != Stage::Identifying;
+        all += isIdentified ? 1 : 0;
+        own += isIdentified && pending.caller.uid == uid ? 1 : 0;
     }
     if (all >= maxPending - (own < fewPlaces ? 0 : keptPlaces) ||
         (uid != 0 && own >= maxPendingPerUser)) {
@@ -187,8 +218,8 @@ void PolkitAuthorizer::requireRoomForPrompt(Uid uid) const {
     std::ptrdiff_t all = 0;
     std::ptrdiff_t own = 0;
     for (const auto& [ticket, pending] : pending_) {
-        all += pending.prompting ? 1 : 0;
-        own += pending.prompting && pending.caller.uid == uid ? 1 : 0;
+        all += pending.stage == Stage::Prompting ? 1 : 0;
+        own += pending.stage == Stage::Prompting && pending.caller.uid == uid ? 1 : 0;
     }
     if (all >= maxPrompts || own >= maxPromptsPerUser) {
         throw Error(ErrorKind::LimitExceeded,
@@ -197,12 +228,15 @@ void PolkitAuthorizer::requireRoomForPrompt(Uid uid) const {
 }
 
 void PolkitAuthorizer::forget(const std::string& busName) {
+    std::erase_if(pending_, [&](const auto& each) {
+        return each.second.caller.busName == busName && each.second.stage == Stage::Waiting;
+    });
     for (auto& [ticket, pending] : pending_) {
         if (pending.caller.busName != busName) {
             continue;
         }
         pending.abandoned = true;
-        if (pending.prompting) {
+        if (pending.stage == Stage::Prompting) {
             bus_.send(bus_.newCall(authority(), "CancelCheckAuthorization", cancellationId(ticket)),
                       Bus::usualTimeout, [](const Result<sdbus::MethodReply>&) {});
         }

@@ -7,6 +7,9 @@
 namespace coreshield {
 
 /// Takes a call through polkit without blocking. Anything but a clear yes is a refusal.
+///
+/// polkit answers in turn, and slowly. So each user has one question there at a time, apart from
+/// prompts, and whoever calls in a flood waits behind their own calls.
 class PolkitAuthorizer {
 public:
     struct Request {
@@ -30,6 +33,8 @@ public:
 private:
     using Ticket = std::uint64_t;
 
+    enum class Stage { Identifying, Waiting, Asking, Prompting };
+
     struct Pending {
         sdbus::MethodCall call;
         bool interactive = false;
@@ -37,8 +42,7 @@ private:
         Caller caller;
         Permission permission;
         std::optional<Error> badPlan;
-        bool identified = false;
-        bool prompting = false;
+        Stage stage = Stage::Identifying;
         bool repeated = false;
         bool abandoned = false; // It keeps its place until polkit answers, as it does on the bus.
     };
@@ -46,6 +50,8 @@ private:
     using Step = void (PolkitAuthorizer::*)(Ticket, Pending&, sdbus::MethodReply&);
 
     void ask(Ticket ticket, const sdbus::MethodCall& question, Bus::Timeout timeout, Step next);
+    void onAnswer(Ticket ticket, const Result<sdbus::MethodReply>& answer, Step next);
+    void askForThoseWhoseTurnItIs();
     void askPolkit(Ticket ticket, const Pending& pending);
     void onCallerKnown(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);
     void onVerdict(Ticket ticket, Pending& pending, sdbus::MethodReply& reply);

@@ -51,14 +51,14 @@ std::vector<std::string> campaignSeeds() {
 }
 
 std::vector<std::string> journalSeeds() {
-    Journal full{.protections = {{.cpus = {3}, .leases = {{7, 8, 9}}}},
-                 .workloads = {{.cpus = {3}, .cgroup = "/a"}},
-                 .holders = {{.cpus = {3}}},
-                 .claims = {{.cgroup = "/a"}},
-                 .settings = {{.own = "0-3"}}};
-    full.affinities.entries.resize(1);
+    const Journal full{.protections = {{.cpus = {3}, .leases = {{7, 8, 9}}}},
+                       .workloads = {{.cpus = {3}, .cgroup = "/a"}},
+                       .holders = {{.cpus = {3}}},
+                       .claims = {{.cgroup = "/a"}},
+                       .settings = {{.own = "0-3"}}};
     Json document = toJson(full);
     document["version"] = Journal::formatVersion;
+    document["masks"] = Json::parse(R"([{"own":[0,1],"seen":[0],"threads":[[1,9]]}])");
     return {document.dump(),
             R"({"version":2,"protections":[{"leases":[":1.7"],"changes":[{"kind":"thread"}]}]})",
             R"({"version":2,"intruders":[{"id":1,"name":"a","asked":[3]}]})"};

@@ -5,6 +5,9 @@ add_executable(guest-routes guest_routes.cpp)
 target_link_libraries(guest-routes PRIVATE coreshield_system)
 add_executable(guest-loop guest_loop.cpp)
 target_link_libraries(guest-loop PRIVATE Threads::Threads)
+add_library(nss_slow MODULE nss_slow.cpp)
+set_target_properties(nss_slow PROPERTIES SUFFIX .so.2)
+install(TARGETS nss_slow DESTINATION /usr/lib COMPONENT guest EXCLUDE_FROM_ALL)
 set(delays ${CMAKE_CURRENT_BINARY_DIR}/delays.bpf.o)
 add_custom_command(OUTPUT ${delays} DEPENDS ebpf/delays.bpf.c VERBATIM
                    COMMAND ${BPF_CLANG} @${PROJECT_BINARY_DIR}/bpf/compile_flags.txt -Werror
@@ -15,7 +18,7 @@ install(FILES ${delays} DESTINATION /opt/guest COMPONENT guest EXCLUDE_FROM_ALL)
 install(PROGRAMS $<TARGET_FILE:guest-loop> DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
 add_qt_test_program(tst_main_job coreshield_gui util)
 add_qt_test_program(screenshots coreshield_gui util)
-add_custom_target(guest-programs DEPENDS guest-delays guest-load guest-loop guest-routes screenshots tst_main_job
+add_custom_target(guest-programs DEPENDS guest-delays guest-load guest-loop guest-routes nss_slow screenshots tst_main_job
                   core-shield-helper core-shieldctl-page core-shield)
 install(TARGETS guest-load guest-routes screenshots tst_main_job
         DESTINATION /opt/guest/bin COMPONENT guest EXCLUDE_FROM_ALL)
@@ -81,7 +84,7 @@ foreach(kernel IN ITEMS 6.1 6.12)
     add_boot(${kernel} plain service full ${service})
     add_boot(${kernel} plain workloads full test_changes ${services} test_walkthroughs.ServiceOrVm)
     add_boot(${kernel} plain lab full test_lab test_lessons test_programs.Overhead)
-    add_boot(${kernel} isolcpus lightness full test_lightness)
+    add_boot(${kernel} isolcpus lightness full test_lightness test_scale)
     add_boot(${kernel} plain features full ${features})
     add_boot(${kernel} plain quiet full ${quiet})
     add_boot(${kernel} plain kills full test_crashes.Kills)

@@ -15,7 +15,8 @@ const char* const journalVersion2 =
     R"("persistent":true,"leases":[],"established":true,"changes":[)"
     R"({"kind":"thread","target":"/coreshield_3.slice/t","before":"/home","uid":1000,"pid":70,)"
     R"("tid":71,"start_ticks":5,"cpus":[3]}],"options":["redirect","slow-vmstat"],"by_rule":true}],)"
-    R"("shared_changes":[],"affinities":{"disturbed":false,"reserved":[3],"threads":[]},)"
+    R"("shared_changes":[],"affinities":{"disturbed":false,"reserved":[3],"threads":[)"
+    R"({"tid":1,"start_ticks":9,"own":[0,1,2,3],"seen":[0,1,2]}]},)"
     R"("splits":[{"kind":"split","target":"/coreshield-split-70","before":"/home","uid":1000,)"
     R"("pid":70,"tid":0,"start_ticks":4,"cpus":[]}],)"
     R"("settings":[{"knob":{"kind":"irq","path":"/proc/irq/9/smp_affinity_list","label":"IRQ 9",)"
@@ -33,10 +34,11 @@ const char* const journalVersion3 =
     R"("holders":[{"cpus":[3],"held_by":"partition",)"
     R"("cgroup":"/a/coreshield-cpus","balanced":false}],"claims":[{"cgroup":"/a","id":7,)"
     R"("own_exclusive":[1],"holds":false,"enabled":true,"youngest_child":6}],)"
-    R"("affinities":{"disturbed":false,"reserved":[3],"threads":[{"tid":1,"start_ticks":9,)"
-    R"("own":[0,1,2,3],"seen":[0,1],"given":[0,1,2],"confined":false}],"owed":[2]},"settings":[],)"
+    R"("affinities":{"disturbed":false,"reserved":[3],"owed":[2]},"settings":[],)"
     R"("irqbalance":{"pid":0,"own":[],"told":[],"told_ns":0,"pending":false},)"
-    R"("upgrade":{"moved":[],"leases":[]}})"
+    R"("upgrade":{"moved":[],"leases":[]},"masks":[{"own":[0,1,2,3],"seen":[0,1],"given":[0,1,2],)"
+    R"("confined":false,"threads":[[1,9],[5,10]]},{"own":[1],"seen":[1],"given":[],)"
+    R"("confined":true,"threads":[[4,9]]}]})"
     "\n";
 
 const char* const intrudersVersion1 =
@@ -120,6 +122,9 @@ private Q_SLOTS:
         const FakeRoot root;
         root.write("journal", journalVersion2);
         const Json journal = toJson(Journal::load(root.path() / "journal"));
+        const auto init = Journal::load(root.path() / "journal").affinities.entries.at(0);
+        QCOMPARE(std::tuple(init.startTicks, init.own.size(), init.given.size()),
+                 std::tuple(9U, 4U, 3U));
         Json old = Json::parse(journalVersion2);
         old["settings"][0]["knob"]["inode"] = 0;
         QVERIFY(journal["settings"] == old["settings"] &&
@@ -137,6 +142,21 @@ private Q_SLOTS:
         root.write("journal", journalVersion3);
         Journal::load(root.path() / "journal").save(root.path() / "copy");
         QCOMPARE(readFile(root.path() / "copy"), journalVersion3);
+    }
+
+    void journalGrowsWithThreadsAndWithCpusButNotWithTheirProduct() {
+        const FakeRoot root;
+        const CpuSet all = CpuSet::fromKernel("0-127");
+        Journal journal;
+        for (Pid tid = 100'000; tid < 105'000; ++tid) {
+            journal.affinities.entries.push_back(
+                {tid, 10'000'000, all, all - CpuSet{3}, all - CpuSet{3}});
+        }
+        journal.save(root.path() / "journal");
+        QVERIFY(file_size(root.path() / "journal") < 100'000);
+        const auto last = Journal::load(root.path() / "journal").affinities.entries.at(4999);
+        QCOMPARE(std::tuple(last.tid, last.own, last.seen),
+                 std::tuple(104'999U, all, all - CpuSet{3}));
     }
 
     void newerOrBrokenJournalIsRefusedByName() {

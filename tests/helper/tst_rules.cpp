@@ -29,6 +29,11 @@ Rule admitRule(std::string executable) {
         .kind = Rule::Kind::Admit, .cpus = {3}, .user = "bob", .executable = std::move(executable)};
 }
 
+void renewCopy(RuleStore& store) {
+    const std::string text = store.uncopied().value_or("Nothing was due.");
+    store.noteCopy(text, attempt([&] { store.writeCopy(text); }));
+}
+
 } // namespace
 
 class RulesTest : public QObject {
@@ -165,14 +170,16 @@ private Q_SLOTS:
         root.write("etc/rules.toml", handWritten);
         root.write("var", "A file where the copy's folder should be.");
         RuleStore store(file, copy);
-        QVERIFY(store.reload() && store.rules().size() == 2 && !store.copyProblem().empty());
+        QVERIFY(store.reload() && store.rules().size() == 2);
+        renewCopy(store);
+        QVERIFY(!store.copyProblem().empty());
         const auto addLine = [](std::string_view text) { return std::string(text) + "\n# more"; };
         QVERIFY(errorOf([&] { store.edit(addLine); }).contains("The rules were not changed"));
         QCOMPARE(readFile(file), handWritten);
 
         std::filesystem::remove(root.path() / "var");
-        store.reload();
-        QVERIFY(store.copyProblem().empty() && readFile(copy) == handWritten);
+        renewCopy(store);
+        QVERIFY(!store.uncopied() && store.copyProblem().empty() && readFile(copy) == handWritten);
         root.write("etc/rules.toml.new", "An administrator's own draft.");
         store.edit(addLine);
         QVERIFY(readFile(copy) == addLine(handWritten) && readFile(file) == readFile(copy));
@@ -187,6 +194,7 @@ private Q_SLOTS:
         RuleStore store(file, copy);
         QVERIFY(store.reload());
         QVERIFY(!store.reload());
+        renewCopy(store);
 
         root.write("etc/rules.toml", handWritten + "\n[oops");
         RuleStore afterReboot(file, copy);
@@ -205,6 +213,7 @@ private Q_SLOTS:
         QVERIFY(
             errorOf([&] { store.edit([](auto) { return ""; }); }).contains("just become empty"));
         QVERIFY(store.reload(now + std::chrono::seconds(5)));
+        renewCopy(store);
         QVERIFY(store.rules().empty() && store.problem().empty() && !exists(copy));
     }
 };

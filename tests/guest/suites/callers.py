@@ -11,6 +11,7 @@ import select
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call, new_method_return
@@ -91,6 +92,23 @@ def honest():
             longest = max(longest, time.monotonic() - began)
         lines.readline()
         tell(answers=answers, longest=longest)
+
+
+def subscriber():
+    """Tells how many samples have come since it was last asked, and the longest pause between two."""
+    client = Connection()
+    assert client.call("Subscribe", "auub", ([2], 0, False)) == "done"
+    lines = turns()
+    while True:
+        client.signals.clear()
+        times = [time.monotonic()]
+        while not is_asked(0):
+            client.read()
+            if client.signals["Sample"] == len(times):
+                times.append(time.monotonic())
+        lines.readline()
+        tell(samples=len(times) - 1,
+             longest=max(b - a for a, b in itertools.pairwise([*times, time.monotonic()])))
 
 
 def outsider():
@@ -192,6 +210,19 @@ def denier():
             client.bus.send(new_method_return(message, "(bba{ss})", ((False, False, {}),)))
 
 
+def listener():
+    """Takes polkit's place, answers nothing, and tells how many questions it has."""
+    client = Connection()
+    assert client.call("RequestName", "su", (POLKIT.bus_name, 0), to=BUS) == "done"
+    questions = 0
+    for _ in turns():
+        with suppress(TimeoutError):
+            while True:
+                fields = client.bus.receive(timeout=3).header.fields
+                questions += fields.get(HeaderFields.member) == "CheckAuthorization"
+        tell(questions=questions)
+
+
 def huge():
     """Calls of nearly the most that the system bus carries, sent without waiting for the answers."""
     client = Connection()
@@ -207,5 +238,6 @@ def huge():
 
 if __name__ == "__main__":
     roles = {role.__name__: role
-             for role in (honest, outsider, crowd, prompted, wrong, insistent, denier, huge)}
+             for role in (honest, subscriber, outsider, crowd, prompted, wrong, insistent, denier, listener,
+                          huge)}
     roles[sys.argv[1]](*map(int, sys.argv[2:]))

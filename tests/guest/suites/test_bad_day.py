@@ -144,3 +144,12 @@ class Insistence(GuestCase):
         self.assertIn("policy does not allow", ctl("protect 2", users.remote("bob"), status=3).stderr)
         time.sleep(1)
         self.assertIn("policy does not allow", ctl("protect 2", mallory, status=3).stderr)
+
+    def test_each_user_has_one_question_at_polkit(self):
+        """So nobody waits there behind another user's flood."""
+        run("systemctl stop polkit")
+        polkit = Caller(self, "listener", lambda: os.setuid(pwd.getpwnam("polkitd").pw_uid))
+        Caller(self, "crowd 20", users.remote("mallory")).go()
+        wait_for(lambda: polkit.go().report()["questions"], "the first question")
+        Caller(self, "honest", users.local("alice"))
+        self.assertEqual(polkit.go().report()["questions"], 2)

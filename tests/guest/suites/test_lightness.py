@@ -1,4 +1,4 @@
-"""What Core Shield itself does to a protected core, and to a crowded machine. It needs isolcpus."""
+"""What Core Shield itself does to a protected core. It needs isolcpus."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import kernel
-from support import GuestCase, Monitor, call, ctl, figure, helper_pid, run, wait_for
+from support import GuestCase, ctl, figure, helper_pid, run, wait_for
 from test_window import ENVIRONMENT
 
 TRACING = Path("/sys/kernel/tracing")
@@ -94,41 +94,3 @@ def tracing():
 
 def pids_of(*names):
     return map(int, run(["pidof", *names]).stdout.split())
-
-
-class Crowd(TracedCase):
-    def protect_among(self, threads):
-        """The helper's system calls for a protect."""
-        crowd = self.start(f"guest-load threads {threads}")
-        wait_for(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) == threads, "the threads")
-        buffer = self.start_ftrace({"raw_syscalls/sys_enter": "id >= 0"}, kernel.masks(helper_pid()))
-        (buffer / "tracing_on").write_text("1")
-        call("Protect", "aubb 1 3 false false")
-        (buffer / "tracing_on").write_text("0")
-        ctl("release")
-        self.end(crowd)
-        return sum(int(count) for stats in buffer.glob("per_cpu/*/stats")
-                   for count in re.findall(r"^(?:entries|overrun): (\d+)", stats.read_text(), re.MULTILINE))
-
-    def test_system_calls_grow_with_the_threads_and_no_faster(self):
-        Monitor(self, "--cpus 2")
-        _, few, some, many = map(self.protect_among, (2, 2, 200, 2000))  # The first loads programs.
-        figure(f"system calls with 2, 200 and 2,000 threads: {few}, {some}, {many}")
-        self.assertTrue(few < some < many)
-        self.assertLess((many - some) / 1800, 1.25 * (some - few) / 198)
-
-    def test_the_helper_answers_meanwhile(self):
-        crowd = self.start("guest-load threads 2000")
-        wait_for(lambda: len(os.listdir(f"/proc/{crowd.pid}/task")) == 2000, "the threads")
-        Monitor(self, "--cpus 2")
-        protect = self.start("core-shieldctl protect 3", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        began, waits, meanwhile = time.monotonic(), [], 0
-        while protect.poll() is None:
-            asked, under_way = time.monotonic(), bool(kernel.partitions())
-            undone = '"state" s "unprotected"' in call("Status", "b false").stdout
-            waits.append(time.monotonic() - asked)
-            meanwhile += under_way and undone
-        figure(f"{len(waits)} answers, {meanwhile} of them after the partition was made; the slowest took "
-               f"{max(waits) / (time.monotonic() - began):.0%} of the time of the protect")
-        self.assertEqual(protect.returncode, 0)
-        self.assertGreater(meanwhile, 0)

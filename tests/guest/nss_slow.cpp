@@ -1,0 +1,17 @@
+// A user database that takes ten seconds to answer. It knows one name, and no number.
+#include <nss.h>
+#include <pwd.h>
+#include <string_view>
+#include <thread>
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" nss_status _nss_slow_getpwnam_r(const char* name, passwd* entry, char* strings,
+                                           std::size_t /*size*/, int* /*error*/) {
+    if (std::string_view(name) != "faraway") {
+        return NSS_STATUS_NOTFOUND;
+    }
+    std::this_thread::sleep_for(std::chrono::seconds(10));
+    *strings = '\0';
+    *entry = {strings, strings, 4321, 4321, strings, strings, strings};
+    return NSS_STATUS_SUCCESS;
+}
