@@ -10,6 +10,7 @@ std::string IndexWriter::add(std::size_t level, const Summary& summary, TimeRang
     Level& open = levels_.at(level);
     open.range = {open.parts++ == 0 ? range.fromNs : open.range.fromNs, range.toNs};
     open.sum.total.append(summary.total);
+    open.sum.shorten(); // The last level takes an hour to fill, and must not grow meanwhile.
     append(open.sum.changes, summary.changes);
     append(open.sum.users, summary.users);
     for (const Change& change : summary.changes) {
@@ -24,7 +25,6 @@ std::string IndexWriter::close(std::size_t level) {
     if (full.parts == 0) {
         return {};
     }
-    full.sum.shorten();
     const std::string frame =
         full.parts > 1 ? Frame{FrameKind::Index, full.range}.around(inColumns(full.sum)) : "";
     return level + 1 < levels_.size() ? frame + add(level + 1, full.sum, full.range) : frame;

@@ -84,6 +84,10 @@ void Recorder::add(Change change) {
         }
     } else {
         pause(); // No summary mixes before with after.
+        const CpuSet held = change.status ? change.status->cpus : protectedCpus_;
+        if (std::exchange(protectedCpus_, held) != held || !change.mark.empty()) {
+            closeIndex();
+        }
     }
     summary_.changes.push_back(std::move(change));
 }

@@ -70,6 +70,7 @@ private:
     Detail detail_;
     std::size_t rows_ = 0; // In the detail.
     IndexWriter index_;
+    CpuSet protectedCpus_;
     std::set<Uid> users_;
 };
 

@@ -40,7 +40,7 @@ void readInto(History& history, const recording::Recording& file, const CpuSet& 
             narrow(summary.total, cpus);
             downsampler.add(summary.total);
         },
-        2 * sliceNs);
+        sliceNs);
     downsampler.finish();
 }
 

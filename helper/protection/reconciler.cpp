@@ -90,7 +90,7 @@ bool Reconciler::noticeMachine() {
 std::vector<Intruder> Reconciler::evictForeignTasks() {
     const CpuSet reserved = cpusOf(journal_.protections);
     const CpuSet usual = kernel().affinityOf(1).value_or(CpuSet{});
-    foreignTasks_.clear(); // If any is left, masks change, and health() finds it again.
+    disturbancesAtLook_.reset(); // So health() looks for those that this cannot move.
     // A pinning that is new to the ledger counts too: the kernel may wipe it at any moment.
     std::size_t threads = 0;
     auto suspects = readTaskMasks(journal_, [&](Pid tid, const CpuSet& mask) {

@@ -25,7 +25,7 @@ public:
     /// Some task has asked for a mask, which the ledger should learn.
     void hastenSweep() { pace_.hasten(); }
 
-    /// After a change of masks, this looks at every thread.
+    /// After a change of masks or a sweep, this looks at every thread.
     Health health();
     News& news() { return news_; }
 

@@ -1,11 +1,32 @@
 #include "helper/rules/accounts.h"
 
+#include <pwd.h>
+
 namespace coreshield {
+namespace {
+
+std::optional<Uid> findLocalUser(const std::string& name) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen("/etc/passwd", "re"),
+                                                               std::fclose);
+    while (const passwd* entry = file ? fgetpwent(file.get()) : nullptr) {
+        if (entry->pw_name == name) {
+            return entry->pw_uid;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
 
 void Accounts::follow(const std::set<std::string>& names) {
     std::erase_if(known_, [&](const auto& each) { return !names.contains(each.first); });
     for (const std::string& name : names) {
-        if (!known_.contains(name) && awaited_.insert(name).second) {
+        if (known_.contains(name)) {
+            continue;
+        }
+        if (const auto uid = findLocalUser(name)) { // It need not queue behind a slow name.
+            known_[name] = uid;
+        } else if (awaited_.insert(name).second) {
             lookUp(name, [] {});
         }
     }

@@ -51,12 +51,8 @@ std::vector<Match> admitMatches(Protector& protector, Backoff& backoff,
 } // namespace
 
 RuleAdmitter::RuleAdmitter(EventLoop& loop, ProtectionQueue& queue, Listener listener)
-    : loop_(loop), queue_(queue), listener_(std::move(listener)), accounts_(loop,
-                                                                            [this] {
-                                                                                takeUids();
-                                                                                scan();
-                                                                            }),
-      timer_(loop.addTimer([this] { tick(); })) {}
+    : loop_(loop), queue_(queue), listener_(std::move(listener)),
+      accounts_(loop, [this] { onAccountsChanged(); }), timer_(loop.addTimer([this] { tick(); })) {}
 
 void RuleAdmitter::prepare(std::vector<Rule> rules) {
     rules_ = std::move(rules);
@@ -68,6 +64,11 @@ void RuleAdmitter::prepare(std::vector<Rule> rules) {
     takeUids();
     guardExecs();
     std::ranges::any_of(rules_, &Rule::admits) ? timer_.start(samplePeriod) : timer_.stop();
+}
+
+void RuleAdmitter::onAccountsChanged() {
+    takeUids();
+    scan();
 }
 
 void RuleAdmitter::takeUids() {
@@ -134,7 +135,15 @@ void RuleAdmitter::onExec() {
             held->letGo(start);
         }
     };
-    accounts_.whenKnown([this, start = *start, letGo] { admitAtExec(start, letGo); });
+    const auto admitIfHeld = [this, gate = std::weak_ptr(gate_), start = *start, letGo] {
+        if (!gate.expired()) { // Or else it runs by now, and a scan finds it.
+            admitAtExec(start, letGo);
+        }
+    };
+    const bool awaitsUser = std::ranges::any_of(rules_, [&](const Rule& rule) {
+        return accounts_.isAwaited(rule.user) && identify(rule.executable) == start->file();
+    });
+    awaitsUser ? accounts_.whenKnown(admitIfHeld) : admitIfHeld();
 }
 
 void RuleAdmitter::admitAtExec(const ExecGate::Start& start, const std::function<void()>& letGo) {
@@ -197,8 +206,10 @@ void RuleAdmitter::admit(std::set<Pid> pids) {
     std::ranges::copy_if(rules_, std::back_inserter(checkable), [this](const Rule& rule) {
         return rule.admits() && !accounts_.isAwaited(rule.user);
     });
+    const bool awaitsUsers = std::ranges::any_of(
+        rules_, [this](const Rule& rule) { return accounts_.isAwaited(rule.user); });
     post(
-        [rules = rules_, checkable, pids = std::move(pids), backoff = backoff_,
+        [rules = rules_, checkable, awaitsUsers, pids = std::move(pids), backoff = backoff_,
          pace = pace_](Protector& protector) {
             std::vector<Match> tried;
             std::vector candidates(pids.begin(), pids.end());
@@ -206,7 +217,13 @@ void RuleAdmitter::admit(std::set<Pid> pids) {
                 for (const Rule& rule : checkable) {
                     tried.emplace_back(Match{rule}).rule.problem = obstacleTo(rule, rules);
                 }
-                protector.expect(expectationsOf(rules, protector.journal()));
+                auto expected = expectationsOf(rules, protector.journal());
+                for (const ExpectedWorkload& earlier : protector.journal().expected) {
+                    if (awaitsUsers && !contains(expected, earlier)) { // It may be of their rules.
+                        expected.push_back(earlier);
+                    }
+                }
+                protector.expect(expected);
                 candidates = allProcesses();
                 pace->noteSweepOf(candidates.size());
                 candidates.push_back(0);

@@ -29,6 +29,7 @@ public:
     bool isIdle() const { return jobs_ == 0; }
 
 private:
+    void onAccountsChanged();
     void takeUids();
     void watchStarts();
     void guardExecs();

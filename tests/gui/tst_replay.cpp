@@ -266,8 +266,9 @@ private Q_SLOTS:
         Replayed app(file);
         app.click("go-interruptions");
         auto* spikes = app.find<PlotView>("spikes");
-        const auto slice = [&] { return qRound(spikes->plot().bars.value(0).span.length() * 10); };
+        const auto slice = [&] { return qRound(spikes->plot().bars.value(1).span.length() * 10); };
         QVERIFY(highest(*spikes) == 7000 && slice() == 80); // The index hides no spike.
+        EVENTUALLY(highest(*spikes) == 7000 && slice() == 50);
         auto* zoom = app.find<QComboBox>("spike-zoom");
         zoom->setCurrentIndex(zoom->findText("5 min"));
         EVENTUALLY(slice() == 10);

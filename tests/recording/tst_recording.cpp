@@ -223,14 +223,14 @@ private Q_SLOTS:
         constexpr std::uint64_t second = 1'000'000'000;
         const TimeRange whole = Recording(file_).whole();
         const TimeRange part{whole.fromNs + (5 * second), whole.toNs - (5 * second)};
-        QCOMPARE(read(whole, 100 * second), std::pair(read(whole, 0).first, 3));
-        QCOMPARE(read(whole, 10 * second).second, 19);
-        QCOMPARE(read(part, 100 * second), std::pair(read(part, 0).first, 3 + 7 + 1 + 2 + 1));
+        QCOMPARE(read(whole, 100 * second), std::pair(read(whole, 0).first, 4)); // It has a mark.
+        QCOMPARE(read(whole, 10 * second).second, 20);
+        QCOMPARE(read(part, 100 * second), std::pair(read(part, 0).first, 5 + 7 + 1 + 1 + 7));
 
         std::string bytes = readFile(file_); // The last frame of the index is the longest.
         bytes[bytes.size() - 200] ^= 1;
         replaceWith(bytes);
-        QCOMPARE(read(whole, UINT64_MAX), std::pair(read(whole, 0).first, 3));
+        QCOMPARE(read(whole, UINT64_MAX), std::pair(read(whole, 0).first, 4));
     }
 
     void opensUpToAnyCutAndSaysSo() {

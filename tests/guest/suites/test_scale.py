@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import kernel
-from support import Monitor, call, ctl, figure, helper_pid, report, run, wait_for
+from support import (SAVED_RULES, Monitor, call, ctl, figure, helper_pid, remove_saved_rules, report, run,
+                     wait_for)
 from test_bad_day import Caller
 from test_lightness import TracedCase
 
@@ -52,7 +53,7 @@ class Crowd(TracedCase):
     def test_idle_cost_does_not_grow_with_the_threads(self):
         ctl("protect 3")
         ctl("rules admit --cpus 3 --user bob /usr/bin/sleep")
-        self.addCleanup(ctl, "rules remove 1")
+        self.addCleanup(remove_saved_rules)
         Monitor(self, "--cpus 3")
         few, many = map(self.idle_minute_among, (500, 5000))
         figure(f"system calls in an idle minute with 500 and 5,000 threads: {few}, {many}")
@@ -84,6 +85,7 @@ class SlowUsers(TracedCase):
         nsswitch = Path("/etc/nsswitch.conf")
         self.addCleanup(nsswitch.write_text, nsswitch.read_text() if nsswitch.exists() else "")
         nsswitch.write_text("passwd: files slow\n")
+        self.addCleanup(remove_saved_rules)
         ctl("protect 3")
         ctl("rules admit --cpus 3 --user bob /usr/bin/true")  # That loads the programs of rules.
         subscriber = Caller(self, "subscriber")
@@ -100,3 +102,10 @@ class SlowUsers(TracedCase):
         heard = subscriber.go().report()
         figure(f"{heard['samples']} samples, with a pause of at most {heard['longest']:.1f} s")
         self.assertLess(heard["longest"], 5)
+
+        # While one name is awaited, another user's program is still admitted at its start.
+        self.end(sleeper)
+        ctl("rules admit --cpus 3 --user root /usr/bin/nproc")
+        SAVED_RULES.write_text(SAVED_RULES.read_text().replace("faraway", "farther"))
+        time.sleep(3)
+        self.assertEqual(run("nproc").stdout.strip(), "1")

@@ -9,6 +9,7 @@ import users
 from support import GuestCase, Monitor, ctl, figure, helper_pid, run
 
 MINUTES = 30
+MOST_GROWTH_KIB = {"helper": 64, "recorder": 512}
 
 
 class Soak(GuestCase):
@@ -48,6 +49,7 @@ class Soak(GuestCase):
                 for values in zip(*series))
             figure(f"{name}, by sixths of {len(series)} rounds: {memory} KiB, {descriptors} descriptors")
             with self.subTest(name):
-                self.assertLessEqual(memory[-1] - memory[1], 512)  # In the first, the heap takes its shape.
+                # In the first sixth, the heap takes its shape.
+                self.assertLessEqual(memory[-1] - memory[1], MOST_GROWTH_KIB[name])
                 self.assertEqual(descriptors[-1], descriptors[1])
         self.assertGreater(monitor.stop()["cpus"][0]["interval_ns"], MINUTES * 60e9)
