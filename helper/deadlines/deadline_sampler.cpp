@@ -98,8 +98,9 @@ bool DeadlineSampler::configure(Monitor* monitor, const std::vector<Subscription
         }
         if (follows(each) && std::ranges::none_of(followers_, isIt) && number < maxFollowers) {
             monitor->programs().members().remove(membershipOf(number));
-            followers_.emplace(number,
-                               Follower{each, {each.cpus, *each.cycles(), each.trace->stacks}});
+            followers_.emplace(
+                number,
+                Follower{each, {each.cpus, *each.cycles(), each.trace && each.trace->stacks}});
             searches_.clear();
         }
     }

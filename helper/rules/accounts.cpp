@@ -1,5 +1,6 @@
 #include "helper/rules/accounts.h"
 
+#include <array>
 #include <pwd.h>
 
 namespace coreshield {
@@ -8,9 +9,12 @@ namespace {
 std::optional<Uid> findLocalUser(const std::string& name) {
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen("/etc/passwd", "re"),
                                                                std::fclose);
-    while (const passwd* entry = file ? fgetpwent(file.get()) : nullptr) {
-        if (entry->pw_name == name) {
-            return entry->pw_uid;
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> strings{};
+    while (file && fgetpwent_r(file.get(), &entry, strings.data(), strings.size(), &found) == 0) {
+        if (entry.pw_name == name) {
+            return entry.pw_uid;
         }
     }
     return std::nullopt;
