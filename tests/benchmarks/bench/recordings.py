@@ -1,4 +1,4 @@
-"""Times the opening of generated recordings of 8 CPUs: one hour, and ten. They take 2.5 GB of disk."""
+"""Times the opening of generated recordings of 8 CPUs: one hour, and ten. They take 0.6 GB of disk."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from .figures import Figures, Round
+from .figures import Figures, Round, verdict
 from .stage import BIN, output
 
 
@@ -27,6 +27,8 @@ def compare(rounds: int, _cpu: int) -> None:
         files = {f"{hours} h": Path(folder, f"{hours}.csrec") for hours in (1, 10)}
         for file in files.values():
             output(BIN / "bench-rig", "recording", file, int(file.stem) * 3600, "0-7")
+        size = files["1 h"].stat().st_size / 1e6
+        print(f"\nAn hour of 8 traced CPUs: {size:.1f} MB, {verdict(size, 50)}")
         window = [BIN / "core-shield", "--screenshot", f"{folder}/picture.png", "--duration", "0.001"]
         for opener, command in (("the window, on Core", window),
                                 ("the window, on Interruptions", [*window, "--page", "interruptions"]),
@@ -35,3 +37,5 @@ def compare(rounds: int, _cpu: int) -> None:
             for measure in ("seconds", "MB"):
                 figures.show(measure, f"A recording opened by {opener}: {measure}", 2)
                 figures.compare(measure, "10 h", "1 h", 10)
+                if measure == "seconds" and opener.startswith("the window"):
+                    figures.limit(measure, "10 h", 1)
