@@ -51,10 +51,12 @@ class Bystanders(GuestCase):
         files = [draft_of(JOURNAL), *kernel.setting_files(),
                  *(cgroup / name for cgroup in cgroups for name in CGROUP_FILES)]
         only = [f"--trace-path={Path(file).resolve()}" for file in files] if call == "write" else []
-        tracer = self.start(["strace", "-o", "/dev/null", "-p", str(max(kernel.masks(helper))), *only,
+        workers = [f"--attach={tid}" for tid in kernel.masks(helper) if tid != helper]
+        tracer = self.start(["strace", "-o", "/dev/null", *workers, *only,
                              f"--trace={call}", f"--inject={call}:signal=KILL:when={number}"],
                             stderr=subprocess.PIPE, text=True)
-        self.assertIn("attached", tracer.stderr.readline())
+        for _ in workers:
+            self.assertIn("attached", tracer.stderr.readline())
         finished = ctl(command, status=None).returncode == 0
         tracer.terminate()
         tracer.wait()
