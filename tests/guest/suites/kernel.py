@@ -224,7 +224,11 @@ def descriptors(pid):
 
 def bpf_links(pid):
     """How many eBPF programs a process keeps attached."""
-    return sum("link" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+    links = 0
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # It was closed meanwhile.
+            links += "link" in os.readlink(fd)
+    return links
 
 
 def lab_loads():

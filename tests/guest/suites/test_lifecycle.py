@@ -24,7 +24,7 @@ class Lifecycle(GuestCase):
         self.assertEqual(monitor.notes, "")  # Every interrupt source of this kernel is hooked.
         self.assertGreater(kernel.bpf_links(helper_pid()), 20)
         monitor.stop()
-        self.assertEqual(kernel.bpf_links(helper_pid()), 0)
+        wait_for(lambda: kernel.bpf_links(helper_pid()) == 0, "the programs to be detached")
 
         ctl("run --cpus 3 -- taskset -pc 3 1", status=1)
         wait_for(lambda: helper_pid() == 0, "the helper to exit")

@@ -89,7 +89,7 @@ class Vms(WindowCase):
         self.assertEqual(kernel.bpf_links(helper_pid()), before + 5)
         ctl(campaign("poll-irq"))
         counting.stop()
-        self.assertEqual(kernel.bpf_links(helper_pid()), before)
+        wait_for(lambda: kernel.bpf_links(helper_pid()) == before, "the hooks to be detached")
         cpu = plain.stop()["cpus"][0]  # Watching alone takes no password, and shows no exit.
         self.assertEqual((cpu["vcpus"], cpu["exits_interval_ns"]), ([], None))
 
