@@ -127,13 +127,17 @@ class KnownHandler(GuestCase):
         monitor = Monitor(self, "--cpus 3")
         time.sleep(2)
         count, usual_ns = timer_ns(monitor.stop()["cpus"][0])
-        for length_ms in (2, 20):
+
+        def share_of_known(length_ms):
             monitor = Monitor(self, "--cpus 3")
             with delays("in_handler", length_ms, 1) as stop:
                 time.sleep(3)
                 known_ns = stop()
             ticks, ours = timer_ns(monitor.stop()["cpus"][0])
-            rest_ns = ticks * usual_ns / count
-            figure(f"{length_ms} ms each: {(ours - rest_ns) / known_ns:.2%} of the known time, "
-                   f"and {ours / known_ns:.2%} with the rest of the handler")
-            self.assertAlmostEqual(ours - rest_ns, known_ns, delta=0.03 * known_ns)
+            return (ours - ticks * usual_ns / count) / known_ns
+
+        for length_ms in (2, 20):
+            # The emulator can stop the CPU in the handler's other work, which spoils a round.
+            shares = sorted(share_of_known(length_ms) for _ in range(3))
+            figure(f"{length_ms} ms each, of the known time: {', '.join(f'{each:.2%}' for each in shares)}")
+            self.assertAlmostEqual(shares[1], 1, delta=0.03)
