@@ -101,8 +101,10 @@ class Workloads(LoopCase):
         ctl("protect 3")
         ctl(f"admit --cpus 3 --tid {loop.pid}")
         deadlines = report("monitor --cpus 3 --deadline 50ms --duration 3")["deadlines"]
-        held_up = [[delay["name"] for delay in main_part(miss)["holder_delays"][:1]]
-                   for miss in deadlines["misses"] if miss["cause"] == "lock"]
+        waits = [main_part(miss) for miss in deadlines["misses"] if miss["cause"] == "lock"]
+        if not waits[-1]["name"]:  # Nobody had let the lock go when the watching ended.
+            waits.pop()
+        held_up = [[delay["name"] for delay in wait["holder_delays"][:1]] for wait in waits]
         self.assertGreater(len(held_up), 5)
         self.assertEqual(held_up[1:], [["sleep"]] * (len(held_up) - 1))  # The first began unwatched.
         self.assertTrue(deadlines["protected"])
