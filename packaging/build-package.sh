@@ -37,8 +37,8 @@ install_packages "${needed[@]}" "${packaging_packages[@]}"
 # objects also stay for the next build.
 tree=$folder/core-shield
 mkdir -p "$tree"
-parts=(CHANGELOG.md CMakeLists.txt README.md base bpf cli client dbus docs gui helper model packaging polkit
-    recording resources system tools)
+parts=(CHANGELOG.md CMakeLists.txt README.md base bpf cli client dbus docs gui helper include model packaging
+    polkit recording resources system tools)
 rm -rf "${parts[@]/#/$tree/}" "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
 cp -R --preserve=timestamps "${parts[@]/#/$source/}" "$source/packaging/debian" "$tree/"
 

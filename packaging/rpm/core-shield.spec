@@ -3,7 +3,7 @@ Name:           core-shield
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        See what disturbs a CPU core, and keep it off
-License:        GPL-3.0-only AND GPL-2.0-or-later
+License:        GPL-3.0-only AND GPL-2.0-or-later AND CC0-1.0
 Source:         %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 
