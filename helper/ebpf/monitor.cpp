@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/rows.h"
+#include "helper/ebpf/running_threads.h"
 
 #include <atomic>
 #include <fmt/format.h>
@@ -208,23 +209,17 @@ std::optional<CpuSnapshot> Monitor::snapshot(Cpu cpu,
 /// A CPU that has not switched since watching began has not said what it runs, and on a tickless
 /// one that can last for ever. /proc knows, and stays right until the first switch.
 void Monitor::findFirstRunning() {
-    if (std::ranges::all_of(watched_, [this](const auto& each) {
-            return each.second.firstRunning || programs_.cpu(each.first).task.generation != 0;
-        })) {
-        return;
-    }
-    // Several can be runnable and never switch only if one of them outranks the rest, or came first
-    // under SCHED_FIFO. That one has had the most time.
-    std::map<Cpu, std::map<std::pair<int, std::uint64_t>, ThreadId>> runnable;
-    for (const ThreadId thread : allThreads()) {
-        if (const auto stat = TaskStat::read(thread); stat && stat->state == 'R') {
-            runnable[stat->lastCpu].try_emplace({stat->priority, ~stat->cpuTicks}, thread);
+    CpuSet unknown;
+    for (const auto& [cpu, watched] : watched_) {
+        if (!watched.firstRunning && programs_.cpu(cpu).task.generation == 0) {
+            unknown.insert(cpu);
         }
     }
-    for (auto& [cpu, watched] : watched_) {
-        const auto& byPriority = runnable[cpu];
-        watched.firstRunning = watched.firstRunning.value_or(
-            byPriority.empty() ? ThreadId{} : byPriority.begin()->second);
+    if (!unknown.empty()) {
+        auto running = runningThreads(unknown);
+        for (const Cpu cpu : unknown.list()) {
+            watched_.at(cpu).firstRunning = running[cpu];
+        }
     }
 }
 

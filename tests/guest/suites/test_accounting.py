@@ -185,8 +185,14 @@ class Accounting(GuestCase):
         self.let_real_time_tasks_hog()
         Monitor(self, "--cpus 2")  # Attaching could wait for the starved spinner.
         self.start_spinner()
-        hog = self.start_named("taskset -c 3 chrt --fifo 1 core-shieldctl spin", "spinner")
+        real_time = "taskset -c 3 chrt --fifo 1 core-shieldctl spin"
+        elder = self.start_named(real_time, "spinner")  # It waits too, though it has had more time.
+        time.sleep(3)
+        elder.send_signal(signal.SIGSTOP)
+        hog = self.start_named(real_time, "spinner")
+        elder.send_signal(signal.SIGCONT)
         cpu = report("monitor --cpus 3 --duration 0.3")["cpus"][0]
+        elder.kill()
         self.end(hog)
         self.assertGreater(task(cpu, hog.pid)["run_ns"], 0.7 * cpu["time"]["task_ns"])
 
