@@ -290,7 +290,7 @@ private Q_SLOTS:
         QCOMPARE(kernel().affinityOf(processesCalled("guest-load").at(0)), app.session.selection());
         QVERIFY2(app.label("answer").contains(
                      QRegularExpression("^Before, guest-load lost [3-7][0-9][.].*, mostly to "
-                                        "rival[.] Protected on CPU ., it loses [0-9][.]")),
+                                        "rival[.] Protected on CPU ., it loses <?[0-9][.]")),
                  qPrintable(app.label("answer")));
         QVERIFY(pictureOf(app.window).save("/tmp/window-proof.png"));
 
