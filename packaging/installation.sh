@@ -40,7 +40,7 @@ delete_plain_files() {
             as_root rm -f "$file"
         fi
     done
-    as_root rm -rf "$(dirname $record)" /usr/local/share/doc/core-shield
+    as_root rm -rf "$(dirname $record)" /usr/local/{include,share/doc}/core-shield
 }
 
 # install_plainly BUILD_FOLDER
