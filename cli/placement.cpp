@@ -38,7 +38,8 @@ void warnIfLeased(Client& client, const CpuSet& cpus) {
     }
 }
 
-void startTrace(TraceSession& trace, const CpuSet& cpus, Pid workload, TraceOptions options) {
+void startTrace(TraceSession& trace, const CpuSet& cpus, Pid workload,
+                const TraceOptions& options) {
     withPassword([&] {
         for (const Note& note : trace.start(cpus, workload, options)) {
             warn(note.text());

@@ -13,6 +13,6 @@ void place(Pid pid, const CpuSet& cpus, std::optional<Client>& client);
 void warnIfLeased(Client& client, const CpuSet& cpus);
 
 /// With a password if need be, and a warning of what the trace will lack.
-void startTrace(TraceSession& trace, const CpuSet& cpus, Pid workload, TraceOptions options);
+void startTrace(TraceSession& trace, const CpuSet& cpus, Pid workload, const TraceOptions& options);
 
 } // namespace coreshield

@@ -104,7 +104,7 @@ void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Sta
     call("Subscribe", std::move(done), cpus, workload, interactive(prompt));
 }
 
-void Client::trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
+void Client::trace(const CpuSet& cpus, Pid workload, const TraceOptions& options, Prompt prompt,
                    Done<Status> done) {
     if (options.stacks && !unwinder_) {
         unwinder_ = std::make_unique<StackUnwinder>();

@@ -48,7 +48,7 @@ public:
     void listen(const Listener& listener);
 
     void subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Status> done);
-    void trace(const CpuSet& cpus, Pid workload, TraceOptions options, Prompt prompt,
+    void trace(const CpuSet& cpus, Pid workload, const TraceOptions& options, Prompt prompt,
                Done<Status> done);
     void unsubscribe(Done<> done);
     void status(Prompt prompt, Done<Status> done);

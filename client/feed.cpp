@@ -44,7 +44,7 @@ Client& Feed::client() {
 
 void Feed::watch(const CpuSet& cpus, Pid workload, Prompt prompt, std::optional<TraceOptions> trace,
                  Prompt tracePrompt) {
-    trace_ = trace;
+    trace_ = std::move(trace);
     cpus_ = cpus;
     workload_ = workload;
     placement_.keepOff(cpus);

@@ -46,7 +46,7 @@ TraceSession::TraceSession(Client& client) : client_(client) {
          .helperLeft = [state = state_] { state->endEarly("The helper stopped meanwhile."); }});
 }
 
-std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, TraceOptions options,
+std::vector<Note> TraceSession::start(const CpuSet& cpus, Pid workload, const TraceOptions& options,
                                       const std::function<void()>& checkpoint) {
     const auto wait = [&] {
         client_.pump(samplePeriod);

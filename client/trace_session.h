@@ -13,7 +13,7 @@ public:
     /// Throws if the CPUs cannot be traced. Returns what the trace will lack. `checkpoint` is
     /// called while it waits, and can throw to give up.
     std::vector<Note> start(
-        const CpuSet& cpus, Pid workload, TraceOptions options,
+        const CpuSet& cpus, Pid workload, const TraceOptions& options,
         const std::function<void()>& checkpoint = [] {});
     /// Takes in what has come. Returns early if `wakeFd` becomes readable.
     void pump(int wakeFd = -1);

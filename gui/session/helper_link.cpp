@@ -51,7 +51,7 @@ void HelperLink::post(Command command) {
 }
 
 void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt,
-                       std::optional<TraceOptions> trace, Prompt tracePrompt) {
+                       const std::optional<TraceOptions>& trace, Prompt tracePrompt) {
     post([=](Feed& feed) { feed.watch(cpus, workload, prompt, trace, tracePrompt); });
 }
 

@@ -20,8 +20,8 @@ public:
 
     HelperLink();
 
-    void watch(const CpuSet& cpus, Pid workload, Prompt prompt, std::optional<TraceOptions> trace,
-               Prompt tracePrompt);
+    void watch(const CpuSet& cpus, Pid workload, Prompt prompt,
+               const std::optional<TraceOptions>& trace, Prompt tracePrompt);
 
     /// Makes one of Client's calls: `call<Status>(done, &Client::status, prompt)`. `done` runs
     /// once, on this object's thread.

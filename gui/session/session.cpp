@@ -114,7 +114,7 @@ void Session::watch(Prompt prompt, Prompt tracePrompt) {
 }
 
 void Session::setTracing(std::optional<TraceOptions> options, Prompt prompt) {
-    trace_ = options;
+    trace_ = std::move(options);
     traceWasAsked_ = prompt == Prompt::IfNeeded;
     watch(Prompt::Never, prompt);
     Q_EMIT stateChanged();
