@@ -25,6 +25,8 @@ void Monitoring::reconfigure() {
         cpus = cpus | request.cpus;
     }
     starvation_.watch(cpus);
+    // Detaching takes seconds, in which a released real-time task can take the helper's only CPU.
+    sampler_.placeHelper();
     intruders_.reconfigure();
     sampler_.reconfigure();
 }

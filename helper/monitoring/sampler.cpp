@@ -111,10 +111,14 @@ void Sampler::afterNextSample(const std::string& busName, std::function<void()> 
     }
 }
 
+void Sampler::placeHelper() const {
+    placement_.keepOff(cpusOf(subscribers_.subscriptions()));
+}
+
 void Sampler::reconfigure() {
+    placeHelper();
     const auto subscriptions = subscribers_.subscriptions();
     const CpuSet watched = cpusOf(subscriptions);
-    placement_.keepOff(watched);
 
     const bool protecting = queue_.needsPrograms();
     keepMonitor(monitor_, protecting || !watched.empty(), ringKib_);

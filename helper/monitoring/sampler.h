@@ -27,6 +27,8 @@ public:
     void forget(const std::string& busName);
 
     void reconfigure();
+    /// Puts the helper on the CPUs that are neither watched nor protected.
+    void placeHelper() const;
     void tick();
     std::vector<Note> unavailable() const;
     /// What the kernel has refused of the programs that are loaded now.
