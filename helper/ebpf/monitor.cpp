@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/rows.h"
-#include "helper/ebpf/running_threads.h"
+#include "system/running_threads.h"
 
 #include <atomic>
 #include <fmt/format.h>
@@ -215,11 +215,9 @@ void Monitor::findFirstRunning() {
             unknown.insert(cpu);
         }
     }
-    if (!unknown.empty()) {
-        auto running = runningThreads(unknown);
-        for (const Cpu cpu : unknown.list()) {
-            watched_.at(cpu).firstRunning = running[cpu];
-        }
+    auto running = runningThreads(unknown);
+    for (const Cpu cpu : unknown.list()) {
+        watched_.at(cpu).firstRunning = running[cpu].id;
     }
 }
 

@@ -42,8 +42,9 @@ Turn planTurn(const StarvedThread& thread) {
                                 *own,
                                 {.policy = Scheduling::fifo, .priority = highest}});
     }
-    if (const auto own = kernel().schedulingOf(thread.hog.tid); own && own->priority == highest) {
-        turn.changes.push_back({thread.hog.tid, thread.hogStat.startTicks, *own, *own});
+    if (const auto own = kernel().schedulingOf(thread.hog.id.tid);
+        own && own->priority == highest) {
+        turn.changes.push_back({thread.hog.id.tid, thread.hog.stat.startTicks, *own, *own});
         --turn.changes.back().given.priority;
     }
     return turn;
@@ -69,20 +70,18 @@ std::string switchesOf(Pid tid) {
 
 /// Keeps those that wait for a real-time task. The others are running, or wait their fair turn.
 void findHogs(std::vector<StarvedThread>& starved) {
-    std::map<Cpu, std::pair<ThreadId, TaskStat>> hogs;
-    for (const ThreadId thread : starved.empty() ? std::vector<ThreadId>{} : allThreads()) {
-        if (const auto stat = TaskStat::read(thread);
-            stat && stat->state == 'R' && stat->priority < 0 && !stat->isKernelThread()) {
-            auto& hog = hogs[stat->lastCpu];
-            hog = stat->priority < hog.second.priority ? std::pair(thread, *stat) : hog;
-        }
+    CpuSet cpus;
+    for (const StarvedThread& each : starved) {
+        cpus.insert(each.stat.lastCpu);
     }
+    const auto hogs = runningThreads(
+        cpus, [](const TaskStat& stat) { return stat.priority < 0 && !stat.isKernelThread(); });
     std::erase_if(starved, [&](const StarvedThread& each) {
         const auto hog = hogs.find(each.stat.lastCpu);
-        return hog == hogs.end() || hog->second.second.priority > each.stat.priority;
+        return hog == hogs.end() || hog->second.stat.priority > each.stat.priority;
     });
     for (StarvedThread& each : starved) {
-        std::tie(each.hog, each.hogStat) = hogs[each.stat.lastCpu];
+        each.hog = hogs.at(each.stat.lastCpu);
     }
 }
 

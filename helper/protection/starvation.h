@@ -2,7 +2,7 @@
 // needs its work: sync, a cgroup change, or the helper's own attaching and detaching.
 #pragma once
 
-#include "system/process.h"
+#include "system/running_threads.h"
 
 #include <chrono>
 #include <map>
@@ -12,8 +12,7 @@ namespace coreshield {
 struct StarvedThread {
     Pid tid = 0;
     TaskStat stat;
-    ThreadId hog;
-    TaskStat hogStat;
+    RunningThread hog;
     std::chrono::nanoseconds waited{};
 };
 

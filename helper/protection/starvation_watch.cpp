@@ -94,10 +94,10 @@ void StarvationWatch::tell(const StarvedThread& thread, bool gotTurn) {
         return;
     }
     toldAt_[thread.stat.lastCpu] = now;
-    const std::string hog =
-        procHidesOtherUsers()
-            ? "A real-time task"
-            : fmt::format("The real-time task {} (thread {})", thread.hogStat.name, thread.hog.tid);
+    const std::string hog = procHidesOtherUsers()
+                                ? "A real-time task"
+                                : fmt::format("The real-time task {} (thread {})",
+                                              thread.hog.stat.name, thread.hog.id.tid);
     const std::scoped_lock lock(mutex_);
     news_.tell(
         "starvation",

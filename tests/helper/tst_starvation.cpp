@@ -48,7 +48,7 @@ struct Scheduler : Kernel {
         std::string text;
         for (const StarvedThread& each :
              detector.look({3}, 1500ms, StarvationDetector::Clock::time_point(time))) {
-            text += fmt::format("{} by {};", each.stat.name, each.hogStat.name);
+            text += fmt::format("{} by {};", each.stat.name, each.hog.stat.name);
         }
         return text;
     }
@@ -92,7 +92,7 @@ private Q_SLOTS:
         const auto turnAgainst = [&](std::uint32_t priority) {
             machine.policies = {{30, {.nice = -20}},
                                 {41, {.policy = Scheduling::fifo, .priority = priority}}};
-            giveTurn({30, {.startTicks = 7}, {41, 41}, {.startTicks = 7}}, machine.journal);
+            giveTurn({30, {.startTicks = 7}, {{41, 41}, {.startTicks = 7}}}, machine.journal);
             return std::exchange(machine.calls, {});
         };
         QCOMPARE(turnAgainst(98), "30=99/0 30=0/-20 ");

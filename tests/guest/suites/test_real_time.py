@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import time
 import unittest
 from pathlib import Path
@@ -72,6 +73,21 @@ class Spinner(GuestCase):
         self.timed("core-shieldctl release")
         self.end(runner)
 
+    def test_hog_is_the_one_that_runs_among_equals(self):
+        ctl("protect 2-3")
+        _, elder = self.start_run("3", FIFO, "spinner")
+        os.kill(elder, signal.SIGSTOP)
+        _, hog = self.start_run("3", FIFO, "spinner")
+        os.kill(elder, signal.SIGCONT)  # It waits behind the other.
+        try:
+            self.timed("sysctl vm.stat_refresh=1")
+            [event] = wait_for(lambda: [each for each in report("status")["events"]
+                                        if each["id"] == "starvation"], "the event")
+        finally:
+            os.kill(elder, signal.SIGKILL)
+            os.kill(hog, signal.SIGKILL)
+        self.assertIn(f"(thread {hog})", event["summary"])
+
     @unittest.skipIf(kernel.PREEMPT_RT, "there the spinner hangs the machine before the helper can be asked")
     def test_core_of_a_running_spinner_can_be_watched_and_protected(self):
         ctl("status")  # The spinner may stall RCU, and systemd could then start no service.
@@ -92,6 +108,20 @@ class Spinner(GuestCase):
         ctl("status")
         wait_for(lambda: not turn.exists(), "the helper to look")
         self.assertEqual(os.sched_getscheduler(tid), os.SCHED_OTHER)
+
+
+class Release(GuestCase):
+    def test_helper_may_use_the_released_cpus_before_it_detaches(self):
+        """Detaching takes long, and a released spinner may meanwhile take the helper's only CPU."""
+        ctl("protect 1-3")
+        helper = helper_pid()
+        links = kernel.bpf_links(helper)
+        self.assertEqual(os.sched_getaffinity(helper), {0})
+        release = self.start("core-shieldctl release")
+        while kernel.bpf_links(helper) >= links and release.poll() is None:
+            pass
+        self.assertLessEqual({0, 1, 2}, os.sched_getaffinity(helper))
+        self.assertEqual(release.wait(), 0)
 
 
 class Deadline(GuestCase):
