@@ -72,7 +72,7 @@ void Sampler::subscribe(const Caller& caller, const Subscription& subscription,
         const auto outcome = attempt([&] {
             check(caller, subscription);
             subscribers_.add(caller, subscription);
-            reconfigure();
+            onSubscriptionsChanged();
         });
         done(outcome);
         if (outcome.ok()) {
@@ -89,14 +89,14 @@ void Sampler::unsubscribe(const std::string& busName, std::function<void()> done
     afterNextSample(busName, [=, this, done = std::move(done)] {
         subscribers_.remove(busName);
         done(); // First, since detaching can wait for a CPU that a real-time task holds.
-        reconfigure();
+        onSubscriptionsChanged();
     });
 }
 
 void Sampler::forget(const std::string& busName) {
     if (afterNextSample_.erase(busName) > 0 || subscribers_.contains(busName)) {
         subscribers_.remove(busName);
-        reconfigure();
+        onSubscriptionsChanged();
     }
 }
 
@@ -115,8 +115,12 @@ void Sampler::placeHelper() const {
     placement_.keepOff(cpusOf(subscribers_.subscriptions()));
 }
 
-void Sampler::reconfigure() {
+void Sampler::onSubscriptionsChanged() {
     placeHelper();
+    reconfigure();
+}
+
+void Sampler::reconfigure() {
     const auto subscriptions = subscribers_.subscriptions();
     const CpuSet watched = cpusOf(subscriptions);
 

@@ -26,9 +26,10 @@ public:
     /// For a client that has left the bus.
     void forget(const std::string& busName);
 
-    void reconfigure();
-    /// Puts the helper on the CPUs that are neither watched nor protected.
+    /// Puts the helper on the CPUs that are neither watched nor protected. Call it before any
+    /// program is attached or detached.
     void placeHelper() const;
+    void reconfigure();
     void tick();
     std::vector<Note> unavailable() const;
     /// What the kernel has refused of the programs that are loaded now.
@@ -41,6 +42,7 @@ public:
 
 private:
     void afterNextSample(const std::string& busName, std::function<void()> step);
+    void onSubscriptionsChanged();
     void sendSamples();
 
     Subscribers& subscribers_;
