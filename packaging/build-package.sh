@@ -37,10 +37,14 @@ install_packages "${needed[@]}" "${packaging_packages[@]}"
 # objects also stay for the next build.
 tree=$folder/core-shield
 mkdir -p "$tree"
-parts=(CHANGELOG.md CMakeLists.txt README.md base bpf cli client dbus docs gui helper include model packaging
-    polkit recording resources system tools)
-rm -rf "${parts[@]/#/$tree/}" "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
-cp -R --preserve=timestamps "${parts[@]/#/$source/}" "$source/packaging/debian" "$tree/"
+parts=()
+for part in "$source"/*; do
+    if [[ ${part##*/} != @(build*|tests) && $folder/ != "$part"/* ]]; then
+        parts+=("$part")
+    fi
+done
+rm -rf "${parts[@]/#"$source"/"$tree"}" "$tree/debian" "$folder"/core-shield*.{deb,buildinfo,changes}
+cp -R --preserve=timestamps "${parts[@]}" "$source/packaging/debian" "$tree/"
 
 echo "Building in $folder, which takes a few minutes the first time."
 # Debugging symbols would make it much longer.

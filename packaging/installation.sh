@@ -33,14 +33,17 @@ renew_helper() {
 
 # Those that a package has since taken over stay.
 delete_plain_files() {
-    local file files
+    local file files folders=("$(dirname $record)")
     mapfile -t files <$record
     for file in "${files[@]}"; do
         if [[ $file == /usr/local/* ]] || ! is_installed core-shield-cli; then
             as_root rm -f "$file"
         fi
+        if [[ $file == /usr/local/*/core-shield/* ]]; then
+            folders+=("${file%%/core-shield/*}/core-shield")
+        fi
     done
-    as_root rm -rf "$(dirname $record)" /usr/local/{include,share/doc}/core-shield
+    as_root rm -rf "${folders[@]}"
 }
 
 # install_plainly BUILD_FOLDER

@@ -1,5 +1,5 @@
-"""Checks that each folder includes only what docs/internals/architecture.md allows it, that no folders
-include each other in a cycle, and that the Debian package is built from them all."""
+"""Checks that each folder includes only what docs/internals/architecture.md allows it, and that no
+folders include each other in a cycle."""
 
 import graphlib
 import re
@@ -92,15 +92,6 @@ def violations(sources: Sources) -> Iterator[str]:
         yield "These folders include each other: " + " <- ".join(map(str, cycle.args[1]))
 
 
-def unpackaged() -> Iterator[str]:
-    """The Debian package is built from a copy of some folders, and only --full builds it."""
-    script = (ROOT / "packaging/build-package.sh").read_text()
-    copied = re.search(r"^parts=\(([^)]*)\)", script, re.MULTILINE)[1].split()
-    for place in ALLOWED:
-        if "/" not in place and place not in copied:
-            yield f"packaging/build-package.sh: does not copy {place}"
-
-
 def check_itself() -> None:
     for words, files in (("(Qt)", {"helper/main.cpp": "<QString>"}),
                          ("(recording)", {"helper/main.cpp": '"recording/frames.h"'}),
@@ -115,7 +106,7 @@ def main() -> int:
     check_itself()
     sources = {path.relative_to(ROOT): path.read_text() for place in ALLOWED if "/" not in place
                for path in (ROOT / place).rglob("*") if path.suffix in (".c", ".cpp", ".h")}
-    found = [*violations(sources), *unpackaged()]
+    found = list(violations(sources))
     print(*found, f"{len(sources)} files checked", sep="\n")
     return 1 if found or not sources else 0
 
