@@ -21,35 +21,38 @@ __u32 logs_execs;
 __u64 lost_execs;
 char function_name[CS_FUNCTION_BYTES];
 
-// `place` holds the function's address.
-static __always_inline int note_function(const void* place) {
+static __always_inline int note_function(const void* function) {
     struct cs_cpu* cpu = traced_cpu(bpf_get_smp_processor_id());
-    __u64 address = 0;
-    if (cpu && !bpf_probe_read_kernel(&address, sizeof(address), place)) {
-        trace(cpu, CS_EVENT_FUNCTION, bpf_ktime_get_ns(), 0, address);
+    if (cpu) {
+        trace(cpu, CS_EVENT_FUNCTION, bpf_ktime_get_ns(), 0, (__u64)function);
     }
     return 0;
 }
 
 SEC("?tp_btf/workqueue_execute_start")
 int BPF_PROG(on_work, struct work_struct* work) {
-    return note_function((const void*)&work->func);
+    return note_function(work->func);
 }
 
 SEC("?tp_btf/hrtimer_expire_entry")
 int BPF_PROG(on_hrtimer, struct hrtimer* timer) {
-    return note_function((const void*)&timer->function);
+    return note_function(timer->function);
 }
 
 SEC("?tp_btf/timer_expire_entry")
 int BPF_PROG(on_timer, struct timer_list* timer) {
-    return note_function((const void*)&timer->function);
+    return note_function(timer->function);
 }
 
 // The first argument points to a function, which the verifier lets no program read directly.
 SEC("?tp_btf/csd_function_entry")
 int on_remote_call(void* arguments) {
-    return note_function(arguments);
+    const void* function = NULL;
+    if (!traced_cpu(bpf_get_smp_processor_id()) ||
+        bpf_probe_read_kernel((void*)&function, sizeof(function), arguments)) {
+        return 0;
+    }
+    return note_function(function);
 }
 
 SEC("?tp_btf/tlb_flush")

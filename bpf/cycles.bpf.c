@@ -254,16 +254,20 @@ static __always_inline __u64 due_time(struct hrtimer* timer) {
 // A late timer shows that the CPU stood still, unless a program has just set it for the past. It
 // has not if the CPU is idle, or if the timer is one of the kernel's own, such as the tick.
 static __always_inline void note_stall(__u32 number, struct hrtimer* timer,
-                                       struct task_struct* task, __u64 now) {
+                                       struct task_struct* task) {
     const struct cs_cpu* cpu = traced_cpu(number);
-    if (!cpu || !cpu->hard.depth || (task->pid && (!timer->is_hard || sleeper_on(timer) == task))) {
+    if (!cpu || !cpu->hard.depth || (task->pid && !timer->is_hard)) {
         return;
     }
+    const __u64 now = bpf_ktime_get_ns();
     const __u64 expired = timer->node.expires - timer->base->offset;
     const bool is_kernels = timer->is_hard && !is_preempt_rt(); // There, a sleeper's can be hard.
     const __u64 switched = is_kernels ? 0 : cpu->task.start_monotonic;
     const __u64 since = (expired > switched ? expired : switched) + CS_STALL_GRACE_NS;
-    struct cs_cycle_event* event = now > since ? begin_event(CS_CYCLE_STALL, now) : NULL;
+    if (now <= since || (task->pid && sleeper_on(timer) == task)) {
+        return;
+    }
+    struct cs_cycle_event* event = begin_event(CS_CYCLE_STALL, now);
     if (event) {
         event->since_ns = since;
         end_event(event);
@@ -278,15 +282,13 @@ int BPF_PROG(on_timer, struct hrtimer* timer) {
         return 0;
     }
     struct task_struct* task = bpf_get_current_task_btf();
-    const __u64 now = bpf_ktime_get_ns();
     cpu->timer_tid = task->pid;
     cpu->timer_due_ns = due_time(timer);
     cpu->timer_slack_ns = timer->node.expires - timer->_softexpires;
     if (takes_stacks && (cpu->waiters || followers_of(task))) {
-        note_stack(now);
+        note_stack(bpf_ktime_get_ns());
     }
-
-    note_stall(number, timer, task, now);
+    note_stall(number, timer, task);
     return 0;
 }
 

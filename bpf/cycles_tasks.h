@@ -40,14 +40,15 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
     wait->arguments[0] = saved->di;
     wait->arguments[1] = saved->si;
     wait->arguments[2] = saved->dx;
+    wait->site = saved->sp;
 #else
     const bool is_32_bit = task->thread_info.flags & TIF_32BIT;
     wait->call = BPF_CORE_READ(saved, syscallno);
     wait->arguments[0] = BPF_CORE_READ(saved, orig_x0);
     wait->arguments[1] = BPF_CORE_READ(saved, regs[1]);
     wait->arguments[2] = BPF_CORE_READ(saved, regs[2]);
-#endif
     wait->site = BPF_CORE_READ(saved, sp);
+#endif
     wait->state = task->__state;
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
     const bool is_io = BPF_CORE_READ_BITFIELD(task, in_iowait);
