@@ -9,7 +9,7 @@ from functools import partial
 import libbpf
 
 from .figures import Figures, Round
-from .hooks import Observer
+from .hooks import CLOCKS, Observer, baseline
 from .stage import HELPER, SCRATCH, Servant, core_shield, cpu_ns, load, pid_on_bus, running, wait_for
 
 SECONDS = 1
@@ -18,6 +18,9 @@ MARKS_PER_OPERATION = 100
 TRACING, STACKS = "--interruptions", "--stacks"
 KEPT, MISSED = "--deadline, all kept", "--deadline, all missed"
 PERF = "perf sched record"
+# Those that fire in a cycle.
+HOOKS = ("local_timer_entry", "hrtimer_expire_entry", "sched_waking", "sched_wakeup", "hrtimer_expire_exit",
+         "local_timer_exit", "sched_switch")
 
 
 @contextmanager
@@ -64,7 +67,7 @@ def compare(rounds: int, cpu: int) -> None:
             "bare": bare, TRACING: partial(ours, "--interruptions"), KEPT: partial(ours, "--deadline", "1s"),
             MISSED: partial(ours, "--deadline", "1us"),
             STACKS: partial(ours, "--deadline", "1us", "--stacks"),
-            PERF: partial(perf, work, cpu)}
+            PERF: partial(perf, work, cpu), CLOCKS: partial(baseline, "clock", HOOKS)}
         figures = Figures(rounds,
                           {name: partial(time_cycles, work, each) for name, each in observers.items()})
     figures.show("end to end", "A cycle of a loop that sleeps: ns of its CPU")
@@ -73,6 +76,7 @@ def compare(rounds: int, cpu: int) -> None:
     figures.subtract("end to end", "bare", "added")
     figures.show("added", "The same: ns more than bare, end to end")
     figures.compare("added", MISSED, PERF, 0.33)
+    figures.compare("added", CLOCKS, PERF)
 
     with load("marks", cpu) as work:
         watched = partial(core_shield, cpu, "--workload", work.pid, "--deadline", "1s")

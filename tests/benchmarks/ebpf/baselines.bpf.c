@@ -26,6 +26,11 @@ BASELINES(irq_handler_entry)
 BASELINES(irq_handler_exit)
 BASELINES(softirq_entry)
 BASELINES(softirq_exit)
+BASELINES(sched_waking)
+BASELINES(local_timer_entry)
+BASELINES(local_timer_exit)
+BASELINES(hrtimer_expire_entry)
+BASELINES(hrtimer_expire_exit)
 
 // A design that looks for sched_setaffinity among all system calls pays at least this for each.
 SEC("?tp_btf/sys_enter")
