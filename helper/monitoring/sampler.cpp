@@ -4,6 +4,8 @@
 #include "base/rows.h"
 #include "system/machine.h"
 
+#include <malloc.h>
+
 namespace coreshield {
 namespace {
 
@@ -142,6 +144,9 @@ void Sampler::reconfigure() {
     if (!timer_.isRunning()) {
         timer_.start(samplePeriod);
     }
+    // What a job or a subscriber has freed lies between blocks in use, where the heap would keep
+    // it.
+    malloc_trim(0);
 }
 
 void Sampler::tick() {
