@@ -34,6 +34,11 @@ Error explain(const Error& error) {
                    std::string(cause))};
 }
 
+/// sdbus-c++ 1.x lets only a subclass copy a message.
+struct KeptMessage : sdbus::Message {
+    explicit KeptMessage(const sdbus::Message& message) : Message(message) {}
+};
+
 bool interactive(Prompt prompt) {
     return prompt == Prompt::IfNeeded;
 }
@@ -66,6 +71,7 @@ void Client::call(const char* method, Done<T> done, const Arguments&... argument
     };
     bus_->send(bus_->newCall(helperAddress(), method, arguments...), Bus::promptTimeout,
                [=, this, done = std::move(done)](const Result<sdbus::MethodReply>& answer) {
+                   deliverSamples();
                    if (answer.failedWith(ErrorKind::TryAgain)) {
                        call(method, done, arguments...);
                    } else {
@@ -79,25 +85,46 @@ void Client::forward(const char* signal, std::function<void(const T&)> receiver)
     bus_->onSignal(helperAddress(), signal,
                    [this, receiver = std::move(receiver)](sdbus::Message& message) {
                        if (Bus::senderOf(message) == helper_) {
+                           deliverSamples();
                            receiver(wire::take<T>(message));
                        }
                    });
 }
 
 void Client::listen(const Listener& listener) {
-    forward<Sample>("Sample", [this, deliver = listener.sample](const Sample& sample) {
-        if (!unwinder_ || !sample.deadlines) {
-            deliver(sample);
-            return;
+    const auto deliver = [this, receiver = listener.sample](KeptMessage message) {
+        auto sample = wire::take<Sample>(message);
+        if (unwinder_ && sample.deadlines) {
+            unwinder_->unwind(*sample.deadlines);
         }
-        Sample withFrames = sample;
-        unwinder_->unwind(*withFrames.deadlines);
-        deliver(withFrames);
+        receiver(sample);
+    };
+    bus_->onSignal(helperAddress(), "Sample", [this, deliver](const sdbus::Message& message) {
+        if (Bus::senderOf(message) == helper_) {
+            heldSamples_.emplace_back(std::bind_front(deliver, KeptMessage(message)));
+        }
+        if (heldSamples_.size() >= samplesPerBatch_) {
+            deliverSamples();
+        }
     });
     forward("StatusChanged", listener.status);
     forward("IntrudersChanged", listener.intruders);
     bus_->onNameLost(helperAddress().service,
-                     [helperLeft = listener.helperLeft](const std::string&) { helperLeft(); });
+                     [this, helperLeft = listener.helperLeft](const std::string&) {
+                         deliverSamples();
+                         helperLeft();
+                     });
+}
+
+void Client::batchSamples(std::size_t count) {
+    samplesPerBatch_ = count;
+    deliverSamples();
+}
+
+void Client::deliverSamples() {
+    for (const auto& deliver : std::exchange(heldSamples_, {})) {
+        deliver();
+    }
 }
 
 void Client::subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Status> done) {

@@ -46,6 +46,9 @@ public:
 
     /// Call once, before subscribing.
     void listen(const Listener& listener);
+    /// Holds samples back until there are `count`, or until other news comes. Decoding ten in a row
+    /// costs little more than decoding one with a cold cache.
+    void batchSamples(std::size_t count);
 
     void subscribe(const CpuSet& cpus, Pid workload, Prompt prompt, Done<Status> done);
     void trace(const CpuSet& cpus, Pid workload, const TraceOptions& options, Prompt prompt,
@@ -97,10 +100,13 @@ private:
     void call(const char* method, Done<T> done, const Arguments&... arguments);
     template <class T>
     void forward(const char* signal, std::function<void(const T&)> receiver);
+    void deliverSamples();
 
     std::unique_ptr<Bus> bus_;
     std::unique_ptr<StackUnwinder> unwinder_; // Once stacks have been asked for.
     std::string helper_; // The unique name that last answered. Only its signals are believed.
+    std::vector<std::function<void()>> heldSamples_; // Each decodes and delivers one.
+    std::size_t samplesPerBatch_ = 1;
 };
 
 } // namespace coreshield

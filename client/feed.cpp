@@ -37,6 +37,7 @@ Client& Feed::client() {
                                     translate("client", "The Core Shield helper has stopped.")});
                      }
                  }});
+        client->batchSamples(samplesPerBatch_);
         client_ = std::move(client);
     }
     return *client_;
@@ -123,6 +124,13 @@ void Feed::deliver(Sample sample) {
     listener_.sample(sample);
 }
 
+void Feed::batchSamples(std::size_t count) {
+    samplesPerBatch_ = count;
+    if (client_) {
+        client_->batchSamples(count);
+    }
+}
+
 void Feed::finish() {
     finishing_ = true;
     if (fallback_) {
@@ -133,11 +141,12 @@ void Feed::finish() {
 }
 
 void Feed::pump(int wakeFd) {
-    const auto limit =
-        fallback_
-            ? std::clamp(std::chrono::ceil<std::chrono::milliseconds>(nextSample_ - Clock::now()),
-                         0ms, samplePeriod)
-            : samplePeriod;
+    // A limit of one period would end the wait just before each of the helper's samples.
+    auto limit = subscribed_ ? 2 * samplePeriod : samplePeriod;
+    if (fallback_) {
+        limit = std::clamp(std::chrono::ceil<std::chrono::milliseconds>(nextSample_ - Clock::now()),
+                           0ms, samplePeriod);
+    }
     if (client_) {
         try {
             client_->pump(limit, wakeFd);

@@ -31,6 +31,8 @@ public:
     /// Replaces what is watched. A `workload` of 0 means whatever is admitted.
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt,
                std::optional<TraceOptions> trace = {}, Prompt tracePrompt = Prompt::IfNeeded);
+    /// See Client::batchSamples.
+    void batchSamples(std::size_t count);
     /// Delivers a last sample, up to this moment.
     void finish();
     /// Runs the listener for what has come in. Returns early if `wakeFd` becomes readable.
@@ -57,6 +59,7 @@ private:
     std::optional<TraceOptions> trace_;
     std::uint64_t latestRequest_ = 0;
     std::uint64_t answeredRequest_ = 0;
+    std::size_t samplesPerBatch_ = 1;
     bool subscribed_ = false;
     bool finishing_ = false;
     StealMeter steal_;

@@ -9,7 +9,8 @@ StealMeter::StealMeter(const Path& root)
 
 void StealMeter::addTo(Sample& sample, bool isLast) {
     constexpr std::uint64_t periodNs = 950'000'000; // Ten samples, even if they run short.
-    if (!isLast && monotonicNs() - readNs_ < periodNs) {
+    // By the sample's time, so that the reading goes to the newest of a batch.
+    if (!isLast && sample.monotonicNs < readNs_ + periodNs) {
         return;
     }
     const auto before = std::exchange(ticks_, parseCpuTicks(readValue(stat_)));

@@ -94,6 +94,7 @@ void MainWindow::addRecordingTools() {
             [this](const Path& file) { recordings_.open(file); });
     connect(&recordings_, &RecordingController::failed, notices_, &Notices::showFailure);
     connect(&recordings_, &RecordingController::succeeded, notices_, &Notices::showNews);
+    connect(&recordings_, &RecordingController::changed, this, &MainWindow::setPace);
     connect(&recordings_, &RecordingController::changed, record, [this, record] {
         const auto seconds = recordings_.secondsRecorded();
         const auto whole = static_cast<int>(seconds.value_or(0));
@@ -122,6 +123,21 @@ void MainWindow::closeEvent(QCloseEvent* /*event*/) {
     if (!tray_->isVisible() || !QSystemTrayIcon::isSystemTrayAvailable()) {
         Q_EMIT quitWanted();
     }
+}
+
+void MainWindow::showEvent(QShowEvent* /*event*/) {
+    isShown_ = true;
+    setPace();
+}
+
+void MainWindow::hideEvent(QHideEvent* /*event*/) {
+    isShown_ = false;
+    setPace();
+}
+
+/// A recording can end at any moment, and must have every sample until then.
+void MainWindow::setPace() {
+    session_.setInBackground(!isShown_ && !recordings_.secondsRecorded());
 }
 
 } // namespace coreshield

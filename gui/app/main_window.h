@@ -25,12 +25,15 @@ public:
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
     void addPages();
     void addBenchmark();
     void addRecordingTools();
     void rememberLayout();
+    void setPace();
 
     Session& session_;
     Settings& settings_;
@@ -40,6 +43,7 @@ private:
     Tray* tray_;
     Notices* notices_;
     BenchDialog* benchmark_ = nullptr; // It keeps its results while it is closed.
+    bool isShown_ = true; // Unlike isVisible(), it is false while the window is minimised.
 };
 
 } // namespace coreshield

@@ -19,7 +19,7 @@ protected:
     virtual void refresh() = 0;
 
     void refreshIfShown() {
-        if (isVisible()) {
+        if (isVisible() && !window()->isMinimized()) {
             refresh();
         }
     }

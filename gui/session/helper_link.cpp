@@ -55,4 +55,8 @@ void HelperLink::watch(const CpuSet& cpus, Pid workload, Prompt prompt,
     post([=](Feed& feed) { feed.watch(cpus, workload, prompt, trace, tracePrompt); });
 }
 
+void HelperLink::batchSamples(std::size_t count) {
+    post([count](Feed& feed) { feed.batchSamples(count); });
+}
+
 } // namespace coreshield

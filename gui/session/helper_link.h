@@ -22,6 +22,7 @@ public:
 
     void watch(const CpuSet& cpus, Pid workload, Prompt prompt,
                const std::optional<TraceOptions>& trace, Prompt tracePrompt);
+    void batchSamples(std::size_t count);
 
     /// Makes one of Client's calls: `call<Status>(done, &Client::status, prompt)`. `done` runs
     /// once, on this object's thread.

@@ -6,10 +6,15 @@
 #include "recording/digest.h"
 #include "system/kernel_status.h"
 
-#include <QTimer>
 #include <cmath>
 
 namespace coreshield {
+namespace {
+
+constexpr std::chrono::milliseconds tickPeriod{500};
+constexpr std::chrono::milliseconds backgroundPeriod{1000};
+
+} // namespace
 
 Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
     : root_(root), machineState_(Topology::read(root)), status_(statusFromKernel()),
@@ -21,9 +26,8 @@ Session::Session(const CpuSet& cpus, Pid workload, const Path& root)
     connect(&link_, &HelperLink::traceAnswered, this, &Session::onTrace);
     connect(&poller_, &MachinePoller::topologyChanged, this, &Session::onTopology);
     connect(&poller_, &MachinePoller::measured, this, &Session::onNoise);
-    auto* timer = new QTimer(this);
-    connect(timer, &QTimer::timeout, this, &Session::tick);
-    timer->start(std::chrono::milliseconds(500));
+    connect(&ticker_, &QTimer::timeout, this, &Session::tick);
+    ticker_.start(tickPeriod);
 
     formatter_.unixNs = [this](std::uint64_t momentNs) { // As the clock stood then.
         const double since = timeline().clockOffset(secondsOf(monotonicNs())) -
@@ -111,6 +115,13 @@ void Session::watch(Prompt prompt, Prompt tracePrompt) {
         (trace ? *trace : trace.emplace(TraceOptions{.interruptions = false})).vms = true;
     }
     link_.watch(selection_, workload_, prompt, trace, tracePrompt);
+}
+
+void Session::setInBackground(bool is) {
+    if (std::exchange(isInBackground_, is) != is) {
+        link_.batchSamples(is ? backgroundPeriod / samplePeriod : 1);
+        ticker_.start(is ? backgroundPeriod : tickPeriod);
+    }
 }
 
 void Session::setTracing(std::optional<TraceOptions> options, Prompt prompt) {

@@ -5,6 +5,8 @@
 #include "gui/session/machine_poller.h"
 #include "gui/session/observation.h"
 
+#include <QTimer>
+
 namespace coreshield {
 
 /// All that the window knows of this machine. The pages show it, and keep none of it themselves.
@@ -78,6 +80,8 @@ public:
     /// `releasing` are CPUs whose protection it may end, which is then no news.
     void setActivity(Activity activity, const CpuSet& releasing = {});
     void watch(Prompt prompt, Prompt tracePrompt = Prompt::Never);
+    /// While nobody looks, it takes in its samples once a second. The history stays whole.
+    void setInBackground(bool is);
 
 Q_SIGNALS:
     void topologyChanged();
@@ -128,6 +132,8 @@ private:
     double lastChange_ = 0;
     std::uint64_t startedNs_;
 
+    bool isInBackground_ = false;
+    QTimer ticker_;
     HelperLink link_;
     MachinePoller poller_;
 };

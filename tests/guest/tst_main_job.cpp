@@ -1,6 +1,7 @@
 // The real window with the real helper, as an ordinary user. test_window.py starts each case inside
 // a logind session.
 #include "base/atomic_file.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "gui/models/intruder_model.h"
 #include "gui/models/program_model.h"
@@ -220,6 +221,32 @@ private Q_SLOTS:
         QVERIFY(replay.table("causes").has("hog"));
         replay.click("go-intruders");
         QCOMPARE(replay.table("intruders").cell("hog", IntruderModel::User), "alice");
+    }
+
+    void hiddenWindowTakesBatchesAndLosesNoSample() {
+        App app({3});
+        std::vector<Sample> samples;
+        EVENTUALLY(app.session.timeline().span().length() > 0.5 && !app.session.whyNoEbpf());
+        std::uint64_t oldestNs = 0;
+        const QObject receiver;
+        connect(&app.session.link(), &HelperLink::sampled, &receiver, [&](const Sample& sample) {
+            samples.push_back(sample);
+            oldestNs = std::max(oldestNs, monotonicNs() - sample.monotonicNs);
+        });
+        app.window.hide();
+        EVENTUALLY(samples.size() > 25);
+        QVERIFY(secondsOf(oldestNs) > 0.8);
+
+        QTest::qWait(500); // Half a batch is held.
+        app.window.show();
+        const double shown = secondsOf(monotonicNs());
+        EVENTUALLY(app.session.timeline().span().to > shown);
+        double covered = 0;
+        for (const Sample& sample : samples) {
+            covered += secondsOf(sample.cpus.at(0).intervalNs);
+        }
+        const double passed = secondsOf(samples.back().monotonicNs - samples.front().startNs());
+        QVERIFY2(std::abs(covered - passed) < 0.2, qPrintable(QString::number(covered - passed)));
     }
 
     void explainsMisses() {

@@ -1,4 +1,5 @@
 // VMs, their exits and steal time, as far as that needs no hypervisor.
+#include "base/clock.h"
 #include "helper/ebpf/exit_names.h"
 #include "system/steal_meter.h"
 #include "system/virtual_machine.h"
@@ -121,6 +122,21 @@ private Q_SLOTS:
         QCOMPARE(stolenMs(), 70);
         steal(5, 2); // As after a migration.
         QCOMPARE(stolenMs(), 0);
+    }
+
+    void stealGoesToTheNewestSampleOfABatch() {
+        const FakeRoot root;
+        root.write("proc/stat", "cpu3 1 0 1 9 0 0 0 5 0 0\n");
+        const std::uint64_t beforeNs = monotonicNs();
+        StealMeter meter(root.path());
+        QTest::qSleep(1100);
+        const auto getsIt = [&](std::uint64_t sampledNs) {
+            Sample sample{.monotonicNs = sampledNs, .cpus = {{.cpu = 3}}};
+            meter.addTo(sample, false);
+            return sample.cpus[0].steal.has_value();
+        };
+        QVERIFY(!getsIt(beforeNs + 100'000'000));
+        QVERIFY(getsIt(monotonicNs()));
     }
 };
 

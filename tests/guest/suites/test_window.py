@@ -54,6 +54,9 @@ class Window(WindowCase):
     def test_traces_applies_the_advice_and_replays(self):
         self.qt_test("tracesAppliesTheAdviceAndReplays", users.local("alice"))
 
+    def test_hidden_window_loses_no_sample(self):
+        self.qt_test("hiddenWindowTakesBatchesAndLosesNoSample", users.local("alice"))
+
     def test_explains_misses(self):
         self.qt_test("explainsMisses", users.local("alice"))
 
