@@ -58,7 +58,8 @@ class Changes(GuestCase):
         ctl(f"admit --cpus 1-3 --pid {workload}")
         self.assertTrue(on(workload, 1, 2, 3))
         self.assertEqual(report("release 3")["cpus"], [1, 2])
-        self.assertEqual(kernel.masks(1, workload), {1: {0, 3}, workload: {1, 2}})
+        home = before["masks"][1]  # It lacks CPU 3 under isolcpus.
+        self.assertEqual(kernel.masks(1, workload), {1: home - {1, 2}, workload: {1, 2}})
         self.assertEqual([each["state"] for each in report("protect 3")["protections"]], ["protected"] * 2)
         ctl("release")
         self.assertRestored(before)
