@@ -43,7 +43,7 @@ QString Answer::on(const Totals::Sum& sum, const CpuSet& cpus, const QString& wh
     }
     return sum.total.ownership() == 1.0
                ? tr("%1 had %2 to itself %3.").arg(nameIn(sum.total), cpusText(cpus), when)
-               : tr("%1 lost %2 of %3 %4%5.")
+               : tr("%1 lost %2 of its time on %3 %4%5.")
                      .arg(nameIn(sum.total), lostShareOf(sum.total), cpusText(cpus), when,
                           culpritIn(sum.total));
 }

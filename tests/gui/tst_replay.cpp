@@ -124,9 +124,9 @@ private Q_SLOTS:
         const Path file = folder_.path() / "cause";
         MadeUpRecording{.seconds = 4, .cpus = {3}, .name = "cc1plus"}.write(file);
         Replayed app(file);
-        EVENTUALLY(app.label("answer").contains(
-            QRegularExpression("^loop lost 0[.][0-9]+% of CPU 3 in the 4 s from .*, the largest "
-                               "part to cc1plus[.]$")));
+        EVENTUALLY(app.label("answer").contains(QRegularExpression(
+            "^loop lost 0[.][0-9]+% of its time on CPU 3 in the 4 s from .*, the largest "
+            "part to cc1plus[.]$")));
         app.click("next-step");
         QCOMPARE(app.table("causes").selected(), "cc1plus");
         QVERIFY(app.pane("explained").startsWith("cc1plus\nProtect the core"));
