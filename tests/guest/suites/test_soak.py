@@ -9,7 +9,7 @@ import users
 from support import GuestCase, Monitor, ctl, figure, helper_pid, run
 
 MINUTES = 30
-MOST_GROWTH_KIB = {"helper": 64, "recorder": 512}
+MOST_GROWTH_KIB = {"helper": 16, "recorder": 512}
 
 
 class Soak(GuestCase):
