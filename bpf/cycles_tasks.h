@@ -6,8 +6,6 @@
 #include "bpf/cycles_abi.h"
 
 #define MAX_RT_PRIO 100
-#define TS_COMPAT 0x2
-#define TIF_32BIT (1UL << 22)
 
 // Full, it drops stacks and no events.
 struct {
@@ -35,14 +33,12 @@ static __always_inline bool is_throttled(struct task_struct* task) {
 static __always_inline void describe_wait(struct cs_wait* wait, struct task_struct* task) {
     const struct pt_regs___saved* saved = (const void*)bpf_task_pt_regs(task);
 #ifdef __TARGET_ARCH_x86
-    const bool is_32_bit = task->thread_info.status & TS_COMPAT;
     wait->call = (__s32)saved->orig_ax;
     wait->arguments[0] = saved->di;
     wait->arguments[1] = saved->si;
     wait->arguments[2] = saved->dx;
     wait->site = saved->sp;
 #else
-    const bool is_32_bit = task->thread_info.flags & TIF_32BIT;
     wait->call = BPF_CORE_READ(saved, syscallno);
     wait->arguments[0] = BPF_CORE_READ(saved, orig_x0);
     wait->arguments[1] = BPF_CORE_READ(saved, regs[1]);
@@ -52,8 +48,8 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
     wait->state = task->__state;
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
     const bool is_io = BPF_CORE_READ_BITFIELD(task, in_iowait);
-    wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) | (is_32_bit ? CS_WAIT_32_BIT : 0) |
-                  (is_io ? CS_WAIT_IO : 0);
+    wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) |
+                  (is_32_bit(task) ? CS_WAIT_32_BIT : 0) | (is_io ? CS_WAIT_IO : 0);
 }
 
 // Of the task that runs here. Frame pointers are missing from most code, so the stack is copied.

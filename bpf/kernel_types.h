@@ -16,6 +16,8 @@
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define SOFTIRQ_OFFSET 0x100
+#define TS_COMPAT 0x2
+#define TIF_32BIT (1UL << 22)
 
 #define READ_ONCE(place) (*(const volatile __typeof__(place)*)&(place))
 #define WRITE_ONCE(place, value) (*(volatile __typeof__(place)*)&(place) = (value))
@@ -176,6 +178,7 @@ struct task_struct {
 struct pt_regs___saved {
     unsigned long di;
     unsigned long si;
+    unsigned long cx;
     unsigned long dx;
     unsigned long orig_ax;
     unsigned long ip;

@@ -4,8 +4,12 @@
 //
 // The hooks sit on the kernel's own sched_setaffinity(), which gets the kernel's copy of the mask
 // from 64-bit and 32-bit callers alike, and which no other system call passes.
+//
+// While a task is preempted inside a tracing program, the kernel skips that program for every other
+// task on its CPU. So the guard depends on no other program, and the helper counts skipped runs.
 #include "bpf/origin.h"
 #include "bpf/shield_maps.h"
+#include "bpf/shield_request.h"
 
 #define EINVAL 22
 
@@ -26,7 +30,7 @@ struct call {
     __u64 protected_asked;
     struct cs_party target;
     __u32 on_cpu;
-    bool names_only_protected;
+    bool judged; // If the guard meets it again, the call has ended unseen.
     bool target_is_expected;
     bool listed;
 };
@@ -78,12 +82,6 @@ static __always_inline void describe(struct cs_party* party, struct task_struct*
     __builtin_memcpy(party->name, task->comm, sizeof(party->name));
 }
 
-static __always_inline __u64 word_of(const void* mask, __u32 index) {
-    __u64 word = 0;
-    bpf_probe_read_kernel(&word, sizeof(word), (const __u64*)mask + index);
-    return word;
-}
-
 // The verifier checks a global function once, and not once for each path that leads to it.
 
 // Whether `mask` has a protected CPU that the workload was not granted.
@@ -99,15 +97,19 @@ __noinline int reaches_beyond(__u64 mask, __u64 workload_id) {
     return beyond != 0;
 }
 
-__noinline int names_a_granted_cpu(__u64 mask, __u64 workload_id, int is_expected) {
+// Whether a mask has a protected CPU, and none that its target may use.
+__noinline int is_forbidden(__u64 mask, __u32 user_bytes, __u64 workload_id, int is_expected) {
     const struct cs_grant* grant = bpf_map_lookup_elem(&grants, &workload_id);
-    __u64 granted = 0;
+    __u64 protected_asked = 0;
+    __u64 usable = 0;
     FOR_EACH_WORD(index) {
-        const __u64 word = word_of((const void*)mask, index);
-        granted |= grant ? word & grant->cpus[index] : 0;
-        granted |= is_expected ? word & kept_cpus[index] : 0;
+        const __u64 word = asked_word(mask, user_bytes, index);
+        protected_asked |= word & protected_cpus[index];
+        usable |= word & online_cpus[index] & ~protected_cpus[index];
+        usable |= grant ? word & grant->cpus[index] : 0;
+        usable |= is_expected ? word & kept_cpus[index] : 0;
     }
-    return granted != 0;
+    return protected_asked && !usable;
 }
 
 struct hashing {
@@ -156,24 +158,22 @@ int BPF_PROG(on_request, int pid, const struct cpumask* mask) {
     const __u32 key = bpf_get_current_pid_tgid();
     const struct redirection* redirection = bpf_map_lookup_elem(&redirections, &key);
     __u64 protected_asked = 0;
-    __u64 open_asked = 0;
     __u64 online_left_out = 0;
     FOR_EACH_WORD(index) {
         const __u64 word = word_of(mask, index);
         protected_asked |=
             (redirection ? word | redirection->asked[index] : word) & protected_cpus[index];
-        open_asked |= word & online_cpus[index] & ~protected_cpus[index];
         online_left_out |= ~word & online_cpus[index];
     }
     struct task_struct* caller = bpf_get_current_task_btf();
     if (!protected_asked || visible_pid(caller) == helper_pid) {
+        bpf_map_delete_elem(&calls, &key); // An earlier call may have ended unseen.
         return 0;
     }
     // The call may move the caller, so its CPU is noted now.
     struct call call = {.asked_mask = (__u64)mask,
                         .protected_asked = protected_asked,
                         .on_cpu = bpf_get_smp_processor_id(),
-                        .names_only_protected = !open_asked,
                         .listed = true};
     if (!online_left_out && !redirection) {
         __sync_fetch_and_add(&requests_for_all_cpus, 1);
@@ -200,25 +200,39 @@ int BPF_PROG(on_target, struct task_struct* target) {
     return 0;
 }
 
-// The hook has no mask, and also serves policy changes and cgroup moves. `calls` tells them apart.
-static __always_inline int guard(void) {
-    const __u32 key = bpf_get_current_pid_tgid();
-    const struct call* call = bpf_map_lookup_elem(&calls, &key);
-    const bool is_refused =
-        call && call->names_only_protected &&
-        !names_a_granted_cpu(call->asked_mask, call->target_workload_id, call->target_is_expected);
-    return is_refused ? -EINVAL : 0;
+// The hook has no mask, and also serves policy changes and cgroup moves. `calls` has the kernel's
+// copy of the mask, unless on_request was skipped. Then the caller's own copy has to do.
+static __always_inline int guard(struct task_struct* target) {
+    struct task_struct* caller = bpf_get_current_task_btf();
+    const __u32 key = caller->pid;
+    struct call* call = bpf_map_lookup_elem(&calls, &key);
+    struct request request = {};
+    if (call && !call->judged) {
+        call->judged = true;
+        request.mask = call->asked_mask;
+    } else if (visible_pid(caller) != helper_pid) {
+        request = request_in_registers(caller);
+    }
+    if (!request.mask || !is_forbidden(request.mask, request.user_bytes, 0, false) ||
+        !is_forbidden(request.mask, request.user_bytes, workload_of(&grants, target),
+                      is_expected(target))) {
+        return 0;
+    }
+    if (!call) { // Nothing will list it.
+        __sync_fetch_and_add(&lost_events, 1);
+    }
+    return -EINVAL;
 }
 
 // One of these two is loaded. The first is better, as the kernel may skip a run of the second.
 SEC("lsm/task_setscheduler")
-int BPF_PROG(guard_as_lsm) {
-    return guard();
+int BPF_PROG(guard_as_lsm, struct task_struct* target) {
+    return guard(target);
 }
 
 SEC("fmod_ret/security_task_setscheduler")
-int BPF_PROG(guard_by_return) {
-    return guard();
+int BPF_PROG(guard_by_return, struct task_struct* target) {
+    return guard(target);
 }
 
 // io_uring and cpusets set masks without the system call.

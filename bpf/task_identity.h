@@ -38,6 +38,15 @@ static __always_inline void copy_name(char* name, const struct task_struct* task
                      16);
 }
 
+// Whether its system call has the numbers and registers of a 32-bit program.
+static __always_inline bool is_32_bit(struct task_struct* task) {
+#ifdef __TARGET_ARCH_x86
+    return task->thread_info.status & TS_COMPAT;
+#else
+    return task->thread_info.flags & TIF_32BIT;
+#endif
+}
+
 // In the hierarchy that has cpusets.
 static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
     return cgroup_v1 ? task->cgroups->subsys[0]->cgroup : task->cgroups->dfl_cgrp;

@@ -47,6 +47,12 @@ def run_statistics() -> Iterator[None]:
         os.close(descriptor)
 
 
+def offsets_in(file: Path) -> dict[str, int]:
+    """Of each global variable, within its section."""
+    lines = subprocess.check_output(["nm", "--defined-only", file], text=True).splitlines()
+    return {name: int(offset, 16) for offset, _, name in map(str.split, lines)}
+
+
 class Object:
     """`wanted` is asked with each program's name and section.
 
@@ -87,10 +93,9 @@ class Object:
 
     def set_constants(self, file: Path, constants: Mapping[str, int]) -> None:
         start = call("bpf_map__initial_value", self.map(".rodata"), byref(c_size_t()), gives=c_void_p)
-        for line in subprocess.check_output(["nm", "--defined-only", file], text=True).splitlines():
-            offset, _, name = line.split()
+        for name, offset in offsets_in(file).items():
             if name in constants:
-                c_uint32.from_address(start.value + int(offset, 16)).value = constants[name]
+                c_uint32.from_address(start.value + offset).value = constants[name]
 
     def store(self, name: str, key: int, start: bytes) -> None:
         """The rest of the value is zeros."""

@@ -97,6 +97,20 @@ Link attach(const bpf_program* program) {
     return Link(checked(bpf_program__attach(program)));
 }
 
+std::uint64_t skippedRunsOf(const bpf_object& object) {
+    std::uint64_t skipped = 0;
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, &object) {
+        bpf_prog_info facts{};
+        std::uint32_t size = sizeof(facts);
+        if (bpf_program__autoload(program) &&
+            bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size) == 0) {
+            skipped += facts.recursion_misses;
+        }
+    }
+    return skipped;
+}
+
 std::uint32_t pidNamespaceInode() {
     constexpr ino_t initialNamespace = 0xEFFFFFFC; // PROC_PID_INIT_INO
     struct stat inode{};

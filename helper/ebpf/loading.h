@@ -32,6 +32,10 @@ void chooseHooks(bpf_object& object, bool withFentry, const char* module = nullp
 
 bool kernelHasFunction(const char* name);
 
+/// The kernel skips a tracing program on a CPU where another run of it was interrupted or
+/// preempted.
+std::uint64_t skippedRunsOf(const bpf_object& object);
+
 /// Says why the kernel refused, from the errno of a load or an attach.
 Error refusal(int code);
 

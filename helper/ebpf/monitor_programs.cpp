@@ -170,17 +170,7 @@ MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {
 }
 
 std::uint64_t MonitorPrograms::missedRuns() const {
-    std::uint64_t missed = 0;
-    bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, objects_->skeleton->obj) {
-        bpf_prog_info facts{};
-        std::uint32_t size = sizeof(facts);
-        if (bpf_program__autoload(program) &&
-            bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size) == 0) {
-            missed += facts.recursion_misses;
-        }
-    }
-    return missed;
+    return skippedRunsOf(*objects_->skeleton->obj);
 }
 
 const std::set<std::string>& MonitorPrograms::unhookedRows() const {

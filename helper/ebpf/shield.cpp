@@ -190,7 +190,8 @@ void Shield::configure(const Config& config) {
 }
 
 AffinityEvents Shield::collectEvents() {
-    const std::uint64_t lost = objects_->skeleton->bss->lost_moves;
+    const std::uint64_t lost =
+        objects_->skeleton->bss->lost_moves + skippedRunsOf(*objects_->skeleton->obj);
     AffinityEvents events{
         .areIncomplete = std::exchange(objects_->lostMoves, lost) != lost,
         .hasSeenRequest =

@@ -43,6 +43,7 @@ set(window test_window.Window)
 # CI runs the first of these on the oldest and the newest kernel, and each of the next two on one.
 set(main_job ${window}.test_protects_with_one_click_and_one_password test_programs.Budgets
     test_routes.Routes.test_each_is_stopped_or_evicted
+    test_routes.SkippedPrograms.test_guard_refuses_without_the_other_programs
     test_admission.Admission.test_one_thread_on_the_core_and_the_other_off
     test_services.Services.test_loaded_service_owns_its_core_within_its_limit)
 set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password

@@ -4,10 +4,12 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
 import kernel
+import libbpf
 from support import GuestCase, ctl, figure, helper_pid, holders, report, run, wait_for
 
 MANUAL = Path("/opt/guest/docs/reference/protection.md")
@@ -48,6 +50,10 @@ def helper_frozen():
 def has_looked(program):
     """guest-routes sleeps only between two looks."""
     return program.poll() is not None or "nanosleep" in Path(f"/proc/{program.pid}/wchan").read_text()
+
+
+def is_guard_an_lsm():
+    return "bpf" in Path("/sys/kernel/security/lsm").read_text().strip().split(",")
 
 
 def evicted_pids():
@@ -128,3 +134,39 @@ class Routes(GuestCase):
     @unittest.skipUnless(kernel.REMOTE, "the two tests above have used the guard")
     def test_guard_with_a_frozen_helper(self):
         self.check_frozen("guard")
+
+
+class SkippedPrograms(GuestCase):
+    """The kernel skips a tracing program while another task is preempted inside it on the same CPU."""
+
+    def test_guard_refuses_without_the_other_programs(self):
+        file = Path("/opt/guest/bpf/shield.bpf.o")
+        guard = "guard_as_lsm" if is_guard_an_lsm() else "guard_by_return"
+        offsets, variables = libbpf.offsets_in(file), bytearray(4096)
+        variables[offsets["protected_cpus"]], variables[offsets["online_cpus"]] = 0b1000, 0b1111
+        with libbpf.Object(file, lambda name, _: name == guard) as shield:
+            shield.store(".bss", 0, bytes(variables.rstrip(b"\0")))
+            shield.attach()
+            for route in ("only", "read-only", "32-bit", "other"):
+                self.assertEqual(run(f"guest-routes {route} 1").stdout.strip(), "stopped", route)
+            run("taskset -c 2,3 chrt --batch 0 taskset -c 1 true")
+
+    def test_askers_that_preempt_each_other_get_no_turn(self):
+        if not is_guard_an_lsm():
+            self.skipTest("without BPF LSM, the kernel can skip the guard itself")
+        ctl("protect 3")
+        for name in ("one", "two"):
+            self.start_service(name, "ExecStart=sleep 600")
+            ctl(f"admit --cpus 3 --unit {name}")
+        self.assertEqual(holders()[3][0], "guard")
+        askers = [self.start("taskset -c 1 guest-load ask 3", stdout=subprocess.PIPE, text=True)
+                  for _ in range(3)]
+        wait_for(lambda: all(kernel.name_of(each.pid) == "asker" for each in askers), "them to ask")
+        time.sleep(10)
+        for asker in askers:
+            asker.terminate()
+        requests, turns = map(sum, zip(*(map(int, each.communicate()[0].split()) for each in askers)))
+        skipped = sum(int(facts.get("recursion_misses", 0)) for facts in libbpf.programs_of(helper_pid()))
+        figure(f"{requests:,} requests, {skipped:,} skipped runs, {turns} turns on the core")
+        self.assertGreater(requests, 1000)
+        self.assertEqual(turns, 0)
