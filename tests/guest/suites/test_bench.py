@@ -28,6 +28,10 @@ class BenchCase(GuestCase):
 class Bench(BenchCase):
     def test_exactly_the_runs_with_noise_are_marked_named_and_repeated(self):
         """The preparation wakes a rival before the runs that are to be disturbed."""
+        daemons = run(["pgrep", "^(dbus-|polkitd|systemd-journal|systemd-logind)"]).stdout.split()
+        for daemon in map(int, daemons):  # They would be noise too.
+            self.addCleanup(os.sched_setaffinity, daemon, os.sched_getaffinity(daemon))
+            os.sched_setaffinity(daemon, {0, 1, 2})
         noisy = {2: "cc1plus", 5: "backup", 6: "cc1plus"}
         script = f"cd {self.folder}; echo >>count; case $(wc -l <count) in "
         for number, name in noisy.items():
@@ -40,10 +44,14 @@ class Bench(BenchCase):
                                 f"--prepare=sh -c '{script} esac'", "guest-load work 500"]).stdout)
         result, = found["results"]
         figure([f"{each['wall_ns'] / 1e6:.0f}-{each['stolen_ns'] / 1e6:.1f}" for each in result["runs"]])
-        self.assertEqual({number: (each["cause"], each["name"]) for number,
-                          each in enumerate(result["runs"], 1)
-                          if each["disturbed"]}, {number: ("task", name) for number, name in noisy.items()})
-        self.assertEqual((len(result["runs"]), len(result["times"]), result["protected"]), (11, 8, False))
+        marked = {number: (each["cause"], each["name"])
+                  for number, each in enumerate(result["runs"], 1) if each["disturbed"]}
+        # The emulator can stall inside a tick, which really disturbs that run.
+        stalled = {number: why for number, why in marked.items() if why[0] == "irq"}
+        self.assertLessEqual(len(stalled), 3)
+        self.assertEqual(marked, stalled | {number: ("task", name) for number, name in noisy.items()})
+        self.assertEqual((len(result["runs"]), len(result["times"]), result["protected"]),
+                         (8 + len(marked), 8, False))
 
     def test_one_password_a_progress_bar_and_the_users_own_account(self):
         alice = users.local("alice")
