@@ -24,13 +24,14 @@ class Lessons(GuestCase):
         return found
 
     def largest_interruption(self, lesson):
+        """Besides the tick, which a slow emulator makes the largest. The lesson must then say so."""
         self.allow("alice", "trace")
         found = self.learn(lesson, users.local("alice"))
         traced = found["cpus"][0]["interruptions"]
-        top = traced["causes"][0]
+        top = next(each for each in traced["causes"] if each["cause"]["reason"] != "tick-not-nohz-full")
         share = top["lengths"]["total_ns"] / traced["lengths"]["total_ns"]
         figure(f"{share:.0%} of the lost time: {top['cause']}")
-        self.assertTrue(found["as_taught"])
+        self.assertEqual(found["as_taught"], top is traced["causes"][0])
         return top["cause"]
 
     def longest_miss(self, lesson, user=None):
