@@ -7,6 +7,7 @@
 #define SETAFFINITY_32_BIT 241 // On i386 and on Arm.
 #define SETAFFINITY_X86_64 203
 #define SETAFFINITY_ARM64 122
+#define X32_SYSTEM_CALL 0x40000000U
 
 struct request {
     __u64 mask;       // Its address; 0 if there is no request.
@@ -37,7 +38,8 @@ static __always_inline struct request request_in_registers(struct task_struct* t
     const struct pt_regs___saved* saved = (const void*)bpf_task_pt_regs(task);
     const bool is_short = is_32_bit(task);
 #ifdef __TARGET_ARCH_x86
-    const bool asks = saved->orig_ax == (is_short ? SETAFFINITY_32_BIT : SETAFFINITY_X86_64);
+    const __u32 number = saved->orig_ax & ~X32_SYSTEM_CALL; // The kernel ignores the upper half.
+    const bool asks = number == (is_short ? SETAFFINITY_32_BIT : SETAFFINITY_X86_64);
     const __u32 bytes = is_short ? BPF_CORE_READ(saved, cx) : BPF_CORE_READ(saved, si);
     const __u64 mask = saved->dx;
 #else
