@@ -228,6 +228,7 @@ void Client::pump(std::chrono::milliseconds limit, int wakeFd) {
     try {
         bus_->pump(limit, wakeFd);
     } catch (const Error&) {
+        deliverSamples();
         throw Error(
             ErrorKind::NoHelper,
             translate("client",
