@@ -31,15 +31,19 @@ elif [[ $# -gt 1 || ${1-} == -* ]]; then
     exit 2
 fi
 folder=$(realpath -m "${1:-$source/build/package}")
+tree=$folder/core-shield
+if [[ $source/ == "$(realpath -m "$tree")"/* || ($folder/ == "$source"/* && $folder != "$source"/build*) ]]; then
+    echo "Building in $folder would change the source. Name another folder, such as build/package." >&2
+    exit 2
+fi
 install_packages "${needed[@]}" "${packaging_packages[@]}"
 
 # dpkg wants debian/ at the top of the source, and writes there. So it gets a copy, in which the
 # objects also stay for the next build.
-tree=$folder/core-shield
 mkdir -p "$tree"
 parts=()
 for part in "$source"/*; do
-    if [[ ${part##*/} != @(build*|tests) && $folder/ != "$part"/* ]]; then
+    if [[ ${part##*/} != @(build*|tests) ]]; then
         parts+=("$part")
     fi
 done
