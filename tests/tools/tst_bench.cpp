@@ -149,6 +149,17 @@ private Q_SLOTS:
             Words({"Undisturbed", "6", "130 ms", "All runs", "8", "141 ms"}));
     }
 
+    void repeatsChangeNoEarlierVerdict() {
+        Series series = seriesOf("make", {runOf(100 * ms, 0, ms), runOf(100 * ms, 0, 2 * ms),
+                                          runOf(100 * ms, 0, 5 * ms)});
+        QCOMPARE(series.undisturbed(), 2U);
+        series.planned = 3;
+        series.runs.insert(series.runs.end(), 2, runOf(100 * ms, 0, 3500 * us));
+        series.judge();
+        QVERIFY(series.runs[2].isDisturbed);
+        QCOMPARE(series.undisturbed(), 4U);
+    }
+
     void allRunsCountIfTooFewWereUndisturbed() {
         const Series series =
             seriesOf("make", {runOf(10 * ms), runOf(20 * ms, 10 * ms), runOf(30 * ms, 20 * ms)});

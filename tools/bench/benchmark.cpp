@@ -265,6 +265,9 @@ private:
 
     /// Each command gets at most as many runs again.
     void repeatDisturbed() {
+        for (Series& series : results_.series) {
+            series.planned = series.runs.size();
+        }
         while (true) {
             settle();
             judge();

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 #include <cmath>
+#include <span>
 
 namespace coreshield::bench {
 namespace {
@@ -16,10 +17,10 @@ double kernelsShareOf(const Run& run) {
 
 /// Each run has the tick, and the interrupts that the command itself causes. So the kernel's time
 /// disturbs only as far as it is above the usual.
-void markDisturbed(std::vector<Run>& runs) {
+void markDisturbed(std::vector<Run>& runs, std::size_t planned) {
     constexpr double leastShare = 0.02;
     std::vector<double> kernels;
-    for (const Run& run : runs) {
+    for (const Run& run : std::span(runs).first(std::min(planned, runs.size()))) {
         if (run.stolen) {
             kernels.push_back(kernelsShareOf(run));
         }
@@ -65,7 +66,7 @@ std::vector<double> timesOf(const std::vector<Run>& runs, std::uint64_t Run::* t
 }
 
 void Series::judge() {
-    markDisturbed(runs);
+    markDisturbed(runs, planned);
     markSlow(runs);
 }
 

@@ -34,6 +34,8 @@ struct Series {
     std::string name;
     bool isControl = false; // Unprotected, to show what protection does. All its runs count.
     std::vector<Run> runs;
+    /// Only so many runs tell what is usual, so that no repeat changes an earlier verdict.
+    std::size_t planned = SIZE_MAX;
 };
 
 struct Results {
