@@ -80,15 +80,21 @@ void Client::call(const char* method, Done<T> done, const Arguments&... argument
                });
 }
 
-template <class T>
-void Client::forward(const char* signal, std::function<void(const T&)> receiver) {
+void Client::onSignal(const char* signal, auto handler) {
     bus_->onSignal(helperAddress(), signal,
-                   [this, receiver = std::move(receiver)](sdbus::Message& message) {
+                   [this, handler = std::move(handler)](sdbus::Message& message) {
                        if (Bus::senderOf(message) == helper_) {
-                           deliverSamples();
-                           receiver(wire::take<T>(message));
+                           handler(message);
                        }
                    });
+}
+
+template <class T>
+void Client::forward(const char* signal, std::function<void(const T&)> receiver) {
+    onSignal(signal, [this, receiver = std::move(receiver)](sdbus::Message& message) {
+        deliverSamples();
+        receiver(wire::take<T>(message));
+    });
 }
 
 void Client::listen(const Listener& listener) {
@@ -99,10 +105,8 @@ void Client::listen(const Listener& listener) {
         }
         receiver(sample);
     };
-    bus_->onSignal(helperAddress(), "Sample", [this, deliver](const sdbus::Message& message) {
-        if (Bus::senderOf(message) == helper_) {
-            heldSamples_.emplace_back(std::bind_front(deliver, KeptMessage(message)));
-        }
+    onSignal("Sample", [this, deliver](const sdbus::Message& message) {
+        heldSamples_.emplace_back(std::bind_front(deliver, KeptMessage(message)));
         if (heldSamples_.size() >= samplesPerBatch_) {
             deliverSamples();
         }

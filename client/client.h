@@ -98,6 +98,7 @@ public:
 private:
     template <class T, class... Arguments>
     void call(const char* method, Done<T> done, const Arguments&... arguments);
+    void onSignal(const char* signal, auto handler);
     template <class T>
     void forward(const char* signal, std::function<void(const T&)> receiver);
     void deliverSamples();
