@@ -165,6 +165,9 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     event->followers[1] = coming;
     describe_actor(&event->actors[0], prev);
     describe_actor(&event->actors[1], next);
+    if (next->prio >= MAX_RT_PRIO && is_real_time_held(next)) {
+        event->actors[1].flags |= CS_ACTOR_BEFORE_REAL_TIME;
+    }
     event->wait = wait;
     return end_event(event);
 }

@@ -13,21 +13,44 @@ struct {
     __uint(max_entries, 1 << 23);
 } stacks SEC(".maps");
 
-static __always_inline bool is_throttled(struct task_struct* task) {
-    if (task->prio >= MAX_RT_PRIO) {
-        if (bpf_core_field_exists(task->throttled)) {
-            return task->throttled;
-        }
-        return bpf_core_field_exists(struct cfs_rq, throttle_count) &&
-               task->se.cfs_rq->throttle_count;
-    }
+// Whether the kernel keeps real-time tasks off this task's CPU. Newer kernels do so by running a
+// server for the ordinary ones.
+static __always_inline bool is_real_time_held(struct task_struct* task) {
     if (!bpf_core_field_exists(struct cfs_rq, rq)) {
         return false;
     }
-    // Newer kernels hold real-time tasks back by running a server for the ordinary ones.
     struct rq* rq = task->se.cfs_rq->rq;
-    return (bpf_core_field_exists(rq->rt.rt_throttled) && BPF_CORE_READ(rq, rt.rt_throttled)) ||
-           (bpf_core_field_exists(task->dl_server) && BPF_CORE_READ(rq, curr, dl_server));
+    return (bpf_core_field_exists(rq->rt.rt_throttled) && rq->rt.rt_throttled) ||
+           (bpf_core_field_exists(task->dl_server) && rq->curr->dl_server);
+}
+
+// Before Linux 6.18, a cgroup's quota also stops the threads that are waiting for the CPU.
+static __always_inline __u32 quota_flags(struct task_struct* task) {
+    if (bpf_core_field_exists(task->throttled)) {
+        return task->throttled ? CS_WAIT_THROTTLED : 0;
+    }
+    if (!bpf_core_field_exists(struct cfs_rq, throttle_count)) {
+        return 0;
+    }
+    if (task->se.cfs_rq->throttle_count) {
+        return CS_WAIT_THROTTLED;
+    }
+    const struct sched_entity* entity = &task->se;
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && entity; depth++, entity = entity->parent) {
+        if (entity->cfs_rq->runtime_enabled) {
+            return CS_WAIT_QUOTA;
+        }
+    }
+    return 0;
+}
+
+static __always_inline __u32 limit_flags(struct task_struct* task) {
+    if (task->prio >= MAX_RT_PRIO) {
+        return quota_flags(task);
+    }
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
+    const bool is_spent = task->prio < 0 && BPF_CORE_READ_BITFIELD(task, dl.dl_throttled);
+    return is_spent || (task->prio >= 0 && is_real_time_held(task)) ? CS_WAIT_THROTTLED : 0;
 }
 
 static __always_inline void describe_wait(struct cs_wait* wait, struct task_struct* task) {
@@ -48,8 +71,8 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
     wait->state = task->__state;
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
     const bool is_io = BPF_CORE_READ_BITFIELD(task, in_iowait);
-    wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) |
-                  (is_32_bit(task) ? CS_WAIT_32_BIT : 0) | (is_io ? CS_WAIT_IO : 0);
+    wait->flags =
+        limit_flags(task) | (is_32_bit(task) ? CS_WAIT_32_BIT : 0) | (is_io ? CS_WAIT_IO : 0);
 }
 
 // Of the task that runs here. Frame pointers are missing from most code, so the stack is copied.

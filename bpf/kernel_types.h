@@ -143,10 +143,16 @@ struct rq {
 struct cfs_rq {
     struct rq* rq;
     int throttle_count;
+    int runtime_enabled;
 };
 
 struct sched_entity {
+    struct sched_entity* parent;
     struct cfs_rq* cfs_rq;
+};
+
+struct sched_dl_entity {
+    unsigned int dl_throttled : 1;
 };
 
 struct task_struct {
@@ -156,6 +162,7 @@ struct task_struct {
     int prio;
     unsigned int policy;
     struct sched_entity se;
+    struct sched_dl_entity dl;
     struct sched_dl_entity* dl_server; // From Linux 6.8.
     bool throttled;                    // From Linux 6.18.
     unsigned int in_iowait : 1;

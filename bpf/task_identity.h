@@ -53,8 +53,9 @@ static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
 }
 
 // From a cgroup up to the root, or as far as the nesting of any real workload goes.
+#define MAX_CGROUP_DEPTH 8
 #define FOR_EACH_ANCESTOR(cgroup)                                                                  \
-    for (int depth = 0; depth < 8 && (cgroup)->self.parent;                                        \
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && (cgroup)->self.parent;                         \
          depth++, (cgroup) = (cgroup)->self.parent->cgroup)
 
 // The ID of the innermost cgroup around the task that is a key of `workloads`, or 0.

@@ -3,7 +3,11 @@
 namespace coreshield {
 
 void CpuHistory::addSwitch(std::uint64_t ns, const cs_actor& prev, const cs_actor& next) {
-    tasks.add({0, ns}, prev);
+    cs_actor task = prev;
+    if (running && (running->flags & CS_ACTOR_BEFORE_REAL_TIME) != 0) {
+        task.flags |= CS_ACTOR_BEFORE_REAL_TIME;
+    }
+    tasks.add({0, ns}, task);
     running = next;
 }
 

@@ -130,6 +130,37 @@ private Q_SLOTS:
                               "Local timer 300; Its own work 280; Waking from idle 20");
     }
 
+    void waitingThreadIsThrottledOnlyByALimit_data() {
+        QTest::addColumn<bool>("isRealTime");
+        QTest::addColumn<bool>("hasLimit");
+        QTest::addColumn<QString>("longest");
+        QTest::newRow("stalled wake-up") << false << false << "Waking from idle 4000";
+        QTest::newRow("quota") << false << true << "Throttled: cpu.max 4000";
+        QTest::newRow("stalled real-time wake-up") << true << false << "Waking from idle 4000";
+        QTest::newRow("real-time limit") << true << true << "Throttled: real-time limit 4000";
+    }
+
+    /// It is woken while another task runs, and then the CPU idles.
+    void waitingThreadIsThrottledOnlyByALimit() {
+        QFETCH(const bool, isRealTime);
+        QFETCH(const bool, hasLimit);
+        const cs_actor& thread = isRealTime ? mixer : loop;
+        cs_wait wait = napping;
+        cs_actor next = idle;
+        if (hasLimit && isRealTime) {
+            next.flags |= CS_ACTOR_BEFORE_REAL_TIME;
+        } else if (hasLimit) {
+            wait.flags = CS_WAIT_QUOTA;
+        }
+        Script cpu;
+        cpu.hand(9 * ms, idle, preempted, rival);
+        cpu.wake(10 * ms, thread, wait, rival, 10 * ms);
+        cpu.hand(10'100 * us, rival, napping, next);
+        cpu.hand(14'100 * us, idle, preempted, thread);
+        cpu.hand(14'200 * us, thread, napping, idle);
+        QTEST(cpu.parts().section(';', 0, 0), "longest");
+    }
+
     void lockNamesItsHolderAndWhatHeldThatUp() {
         Script cpu;
         cpu.hand(9 * ms, holder, preempted, rival, 1);

@@ -15,6 +15,10 @@ from loops import LoopCase, logged_misses, main_part
 from support import Monitor, ctl, figure, helper_pid, report, run, wait_for
 
 
+def throttled_ns(cgroup):
+    return int(re.search(r"^throttled_usec (\d+)", (cgroup / "cpu.stat").read_text(), re.M)[1]) * 1000
+
+
 class Verdicts(LoopCase):
     def test_lock_is_over_a_late_budget_and_shown_under_any_other(self):
         done = ctl("run --cpus 1,3 --budget late=50ms -- taskset -c 3 guest-loop lock 2", status=4)
@@ -36,6 +40,42 @@ class Verdicts(LoopCase):
                     "while time.process_time() < 6: pass"], status=1)
         self.assertIn("in a last cycle that never ended", done.stderr)
 
+    def test_threads_that_wait_in_line_are_throttled_too(self):
+        """The quota is on a cgroup further up."""
+        self.addCleanup(run, "systemctl stop capped.slice")
+        load = self.start_named("systemd-run -q --scope --slice=capped -p CPUWeight=50 taskset -c 3 "
+                                "stress -q -c 2", "stress")
+        cgroup = kernel.CGROUPS / "capped.slice"
+        monitor = Monitor(self, f"--cpus 3 --workload {load.pid} --deadline 1s")
+        (cgroup / "cpu.max").write_text("20000 100000")
+        time.sleep(3)
+        (cgroup / "cpu.max").write_text("max")
+        ours = monitor.stop()["waits"]["throttled_ns"] / 2
+        figure(f"{ours / throttled_ns(cgroup):.2%} of cpu.stat's, for each of two")
+        self.assertAlmostEqual(ours / throttled_ns(cgroup), 1, delta=0.1)
+
+    def test_thread_in_line_behind_a_throttled_real_time_task_is_throttled_too(self):
+        """The limit gives the CPU to the ordinary spinner, and the second in line never gets it."""
+        _, second, first = (self.start_spinner() for _ in range(3))  # The last is ended first.
+        run(f"chrt --fifo --pid 10 {second.pid}")
+        monitor = Monitor(self, f"--cpus 3 --workload {second.pid} --deadline 1s")
+        run(f"chrt --fifo --pid 20 {first.pid}")
+        time.sleep(10)
+        throttled = monitor.stop()["waits"]["throttled_ns"]
+        figure(f"throttled for {throttled / 1e6:.0f} ms")
+        self.assertGreater(throttled, 250e6)  # The limit is 50 ms in each second.
+
+    def test_spent_deadline_runtime_is_throttled(self):
+        self.let_real_time_tasks_hog()  # Otherwise SCHED_DEADLINE refuses a pinned task.
+        spinner = self.start_spinner()
+        monitor = Monitor(self, f"--cpus 3 --workload {spinner.pid} --deadline 1s")
+        run(f"chrt --deadline --sched-runtime 20000000 --sched-period 100000000 --pid 0 {spinner.pid}")
+        time.sleep(3)
+        summary = monitor.stop()
+        ratio = summary["waits"]["throttled_ns"] / summary["cpus"][0]["time"]["idle_ns"]
+        figure(f"{ratio:.2%} of the CPU's idle time")
+        self.assertAlmostEqual(ratio, 1, delta=0.08)
+
     def test_throttled_time_is_the_kernels_own(self):
         spinner = self.start_named("systemd-run -q --scope -u capped -p CPUWeight=50 taskset -c 3 "
                                    "core-shieldctl spin", "spinner")
@@ -45,7 +85,7 @@ class Verdicts(LoopCase):
         time.sleep(3)
         (cgroup / "cpu.max").write_text("max")
         ours = monitor.stop()["waits"]["throttled_ns"]
-        theirs = int(re.search(r"^throttled_usec (\d+)", (cgroup / "cpu.stat").read_text(), re.M)[1]) * 1000
+        theirs = throttled_ns(cgroup)
         figure(f"{ours / theirs:.2%} of cpu.stat's")
         self.assertAlmostEqual(ours, theirs, delta=0.05 * theirs)
 
