@@ -30,7 +30,6 @@ struct call {
     __u64 protected_asked;
     struct cs_party target;
     __u32 on_cpu;
-    bool judged; // If the guard meets it again, the call has ended unseen.
     bool target_is_expected;
     bool listed;
 };
@@ -204,16 +203,17 @@ int BPF_PROG(on_target, struct task_struct* target) {
 // copy of the mask, unless on_request was skipped. Then the caller's own copy has to do.
 static __always_inline int guard(struct task_struct* target) {
     struct task_struct* caller = bpf_get_current_task_btf();
+    struct request request = request_in_registers(caller);
+    if (!request.mask || visible_pid(caller) == helper_pid) {
+        return 0;
+    }
     const __u32 key = caller->pid;
     struct call* call = bpf_map_lookup_elem(&calls, &key);
-    struct request request = {};
-    if (call && !call->judged) {
-        call->judged = true;
-        request.mask = call->asked_mask;
-    } else if (visible_pid(caller) != helper_pid) {
-        request = request_in_registers(caller);
+    if (call && call->asked_mask) {
+        request = (struct request){.mask = call->asked_mask};
+        call->asked_mask = 0; // If on_result is skipped, the entry outlives the mask.
     }
-    if (!request.mask || !is_forbidden(request.mask, request.user_bytes, 0, false) ||
+    if (!is_forbidden(request.mask, request.user_bytes, 0, false) ||
         !is_forbidden(request.mask, request.user_bytes, workload_of(&grants, target),
                       is_expected(target))) {
         return 0;

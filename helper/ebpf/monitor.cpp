@@ -283,8 +283,8 @@ Monitor::Reading Monitor::read(bool isLast) {
     }
     unhooked_.addTo(reading.cpus, isLast);
     if (readings_ % readingsPerMissCheck == 0) {
-        const auto total = programs_.missedRuns();
-        reading.lostEvents = total - std::exchange(missedRuns_, total);
+        const auto total = programs_.skippedRuns();
+        reading.lostEvents = total - std::exchange(skippedRuns_, total);
     }
     const std::uint64_t overflows = programs_.members().overflows();
     reading.lostEvents += overflows - std::exchange(overflows_, overflows);

@@ -66,7 +66,7 @@ private:
     std::map<Cpu, Watched> watched_;
     WorkloadIndexes indexes_{programs_.members()};
     Tracer tracer_;
-    std::uint64_t missedRuns_ = 0;
+    std::uint64_t skippedRuns_ = 0;
     std::uint64_t overflows_ = 0;
     std::uint64_t readings_ = 0;
 };

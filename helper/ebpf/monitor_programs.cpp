@@ -169,7 +169,7 @@ MonitorPrograms::SharedMaps MonitorPrograms::sharedMaps() const {
     return {bpf_map__fd(maps.cpus), bpf_map__fd(maps.rings), bpf_map__fd(maps.members)};
 }
 
-std::uint64_t MonitorPrograms::missedRuns() const {
+std::uint64_t MonitorPrograms::skippedRuns() const {
     return skippedRunsOf(*objects_->skeleton->obj);
 }
 

@@ -49,7 +49,7 @@ public:
     SharedMaps sharedMaps() const;
 
     /// Events for which the kernel skipped a program, as it was already running on that CPU.
-    std::uint64_t missedRuns() const;
+    std::uint64_t skippedRuns() const;
     /// The rows of /proc/interrupts whose sources could not be hooked.
     const std::set<std::string>& unhookedRows() const;
 

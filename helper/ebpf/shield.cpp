@@ -88,6 +88,7 @@ struct Shield::Objects {
     std::uint64_t requestsForAllCpus = 0;
     std::uint64_t lostEvents = 0;
     std::uint64_t lostMoves = 0;
+    std::uint64_t skippedRuns = 0;
 };
 
 void Shield::Objects::load(Guard guard) {
@@ -190,8 +191,7 @@ void Shield::configure(const Config& config) {
 }
 
 AffinityEvents Shield::collectEvents() {
-    const std::uint64_t lost =
-        objects_->skeleton->bss->lost_moves + skippedRunsOf(*objects_->skeleton->obj);
+    const std::uint64_t lost = objects_->skeleton->bss->lost_moves;
     AffinityEvents events{
         .areIncomplete = std::exchange(objects_->lostMoves, lost) != lost,
         .hasSeenRequest =
@@ -204,6 +204,11 @@ AffinityEvents Shield::collectEvents() {
         }
     }
     return events;
+}
+
+bool Shield::hasSkippedRuns() {
+    const std::uint64_t skipped = skippedRunsOf(*objects_->skeleton->obj);
+    return std::exchange(objects_->skippedRuns, skipped) != skipped;
 }
 
 Shield::Batch Shield::collect() {

@@ -54,6 +54,8 @@ public:
     /// What has come in since the last call.
     Batch collect();
     AffinityEvents collectEvents();
+    /// Whether the kernel has skipped a program since the last call, so that events may be missing.
+    bool hasSkippedRuns();
     /// It is readable while there are events.
     int eventsFd() const;
 

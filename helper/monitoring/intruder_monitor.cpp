@@ -177,6 +177,9 @@ bool IntruderMonitor::trim(Pid tid, bool hasAsked) {
 
 GuardReport IntruderMonitor::takeGuardReport() {
     collectEvents();
+    if (shield_.programs && shield_.programs->hasSkippedRuns()) {
+        waiting_.areIncomplete = true;
+    }
     guardReport_.hasGuard = seesAll();
     return std::exchange(guardReport_, {});
 }

@@ -205,6 +205,18 @@ class GuestCase(unittest.TestCase):
 
         return runner, wait_for(started, f"{name} to start")[0]
 
+    def start_askers(self, command, count):
+        """Gives a function that ends them, and sums their requests and their turns on the core."""
+        askers = [self.start(command, stdout=subprocess.PIPE, text=True) for _ in range(count)]
+        wait_for(lambda: all(kernel.name_of(each.pid) == "asker" for each in askers), "them to ask")
+
+        def finish():
+            for asker in askers:
+                asker.terminate()
+            return map(sum, zip(*(map(int, each.communicate()[0].split()) for each in askers)))
+
+        return finish
+
     def let_real_time_tasks_hog(self):
         """Left alone, the kernel throttles them at a moment that a test cannot foresee."""
         self.set("/proc/sys/kernel/sched_rt_runtime_us", "-1")

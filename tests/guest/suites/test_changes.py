@@ -157,16 +157,12 @@ class Handovers(GuestCase):
         for name in ("one", "two"):
             self.start_service(name, "ExecStart=sleep 6000")
         ctl("protect 3")
-        askers = [self.start(f"nice guest-load ask {mask}", stdout=subprocess.PIPE, text=True)
-                  for _ in range(2)]
-        wait_for(lambda: all(kernel.name_of(each.pid) == "asker" for each in askers), "them to ask")
+        finish = self.start_askers(f"nice guest-load ask {mask}", 2)
         for _ in range(cycles):
             for request in ("AdmitUnit ausb 1 3 one", "AdmitUnit ausb 1 3 two", "Withdraw ssb unit two",
                             "Withdraw ssb unit one"):
                 run(["busctl", "call", *HELPER, *request.split(), "false"])
-        for asker in askers:
-            asker.terminate()
-        requests, turns = map(sum, zip(*(map(int, each.communicate()[0].split()) for each in askers)))
+        requests, turns = finish()
         figure(f"{4 * cycles} handovers, {requests:,} requests for {mask}, {turns} turns on the core")
         self.assertGreater(requests, 1000)
         return turns

@@ -159,13 +159,9 @@ class SkippedPrograms(GuestCase):
             self.start_service(name, "ExecStart=sleep 600")
             ctl(f"admit --cpus 3 --unit {name}")
         self.assertEqual(holders()[3][0], "guard")
-        askers = [self.start("taskset -c 1 guest-load ask 3", stdout=subprocess.PIPE, text=True)
-                  for _ in range(3)]
-        wait_for(lambda: all(kernel.name_of(each.pid) == "asker" for each in askers), "them to ask")
+        finish = self.start_askers("taskset -c 1 guest-load ask 3", 3)
         time.sleep(10)
-        for asker in askers:
-            asker.terminate()
-        requests, turns = map(sum, zip(*(map(int, each.communicate()[0].split()) for each in askers)))
+        requests, turns = finish()
         skipped = sum(int(facts.get("recursion_misses", 0)) for facts in libbpf.programs_of(helper_pid()))
         figure(f"{requests:,} requests, {skipped:,} skipped runs, {turns} turns on the core")
         self.assertGreater(requests, 1000)
