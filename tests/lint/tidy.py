@@ -18,9 +18,12 @@ from pathlib import Path
 BUILD = Path(sys.argv[1])
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / ".clang-tidy"
-SLOW = "performance-unnecessary-value-param"  # It takes a fifth of the time of all checks.
+# Together they take over half the time of all checks.
+SLOW = ["clang-analyzer-core.*", "clang-analyzer-deadcode.*", "clang-analyzer-unix.*",
+        "bugprone-reserved-identifier", "bugprone-standalone-empty", "bugprone-stringview-nullptr",
+        "misc-unused-using-decls", "performance-unnecessary-value-param"]
 PART = sys.argv[2]
-CHECKS = {"usual": f"-{SLOW}", "slow": f"-*,{SLOW}"}[PART]
+CHECKS = ",".join({"usual": [f"-{name}" for name in SLOW], "slow": ["-*", *SLOW]}[PART])
 
 
 @dataclass
