@@ -53,6 +53,7 @@ set(protecting ${window}.test_new_user_needs_two_clicks_and_one_password
 set(watching test_accounting test_sandbox test_timekeeping.Hotplug.test_offline_time_is_its_own_cause
     test_authorization.Authorization.test_denied_user_is_refused_by_every_guarded_method
     test_interruptions.Interruptions.test_real_time_task_and_its_timer test_walkthroughs.Benchmark
+    test_deadlines.Verdicts.test_threads_that_wait_in_line_are_throttled_too
     test_repair.Repair.test_slice_that_was_stopped_is_made_anew
     test_real_time.Spinner.test_machine_does_not_hang)
 set(services test_services.Services test_services.Run test_services.Bus)

@@ -13,17 +13,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 BUILD = Path(sys.argv[1])
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / ".clang-tidy"
 # Together they take over half the time of all checks.
-SLOW = ["clang-analyzer-core.*", "clang-analyzer-deadcode.*", "clang-analyzer-unix.*",
-        "bugprone-reserved-identifier", "bugprone-standalone-empty", "bugprone-stringview-nullptr",
-        "misc-unused-using-decls", "performance-unnecessary-value-param"]
+SLOW = ["clang-analyzer-*", "bugprone-reserved-identifier", "bugprone-standalone-empty",
+        "bugprone-stringview-nullptr", "misc-unused-using-decls", "performance-unnecessary-value-param"]
 PART = sys.argv[2]
-CHECKS = ",".join({"usual": [f"-{name}" for name in SLOW], "slow": ["-*", *SLOW]}[PART])
 
 
 @dataclass
@@ -74,11 +73,18 @@ def unit_of(batch: list[Source]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def checks_of(arguments: list[str | Path]) -> str:
+    """This part's share of those that the configuration turns on."""
+    listed = subprocess.check_output(["clang-tidy-19", "--list-checks", *arguments, "--"], text=True)
+    return ",".join(["-*", *(name for name in re.findall(r"^ +(\S+)$", listed, re.MULTILINE)
+                             if any(fnmatch(name, slow) for slow in SLOW) == (PART == "slow"))])
+
+
 def check(batch: list[Source]) -> bool:
     """The build renews an object file when any header changes, so its age stands for theirs."""
     first = batch[0]
     stamp = first.built.with_name(f"{first.path.name}.{PART}.tidy")
-    inputs = [CONFIG, *(each.path for each in batch), *(each.built for each in batch)]
+    inputs = [CONFIG, __file__, *(each.path for each in batch), *(each.built for each in batch)]
     if stamp.exists() and stamp.stat().st_mtime > max(map(os.path.getmtime, inputs)):
         return True
     unit = first.path
@@ -88,7 +94,8 @@ def check(batch: list[Source]) -> bool:
     config = [f"--config-file={CONFIG}"] if len(batch) > 1 else []  # Otherwise its folder's applies.
     flags = [flag for each in batch for flag in each.flags] if first.is_qt_test() else first.flags
     flags = [*flags, "-w"]  # Warnings are the build's business. Without the analyzer, -Werror would apply.
-    done = subprocess.run(["clang-tidy-19", "--quiet", f"--checks={CHECKS}", *config, unit, "--", *flags],
+    checks = checks_of([*config, unit])
+    done = subprocess.run(["clang-tidy-19", "--quiet", f"--checks={checks}", *config, unit, "--", *flags],
                           capture_output=True, text=True)
     if done.returncode == 0:
         stamp.touch()
