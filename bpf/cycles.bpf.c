@@ -18,7 +18,8 @@ struct {
 struct cpu_notes {
     // Followed threads that wait for this CPU. If it is too high, that only costs events.
     __u32 waiters;
-    __u32 timer_tid; // The task in which the timer runs. On PREEMPT_RT that can be switched out.
+    __u32 timer_tid;   // The task in which the timer runs. On PREEMPT_RT that can be switched out.
+    __u64 last_waiter; // The address of the followed thread that last came to wait here, or left.
     __u64 timer_due_ns;
     __u64 timer_slack_ns;
     __u64 fault_start_ns;
@@ -124,6 +125,12 @@ int on_fault_handled(void* context) {
     return 0;
 }
 
+// A limit can stop a thread while it waits in line, and no event says so.
+static __always_inline bool is_stand_in(struct task_struct* next, __u64 waiter) {
+    return next->prio >= MAX_RT_PRIO &&
+           (is_real_time_held(next) || (waiter && has_spent_its_time(waiter)));
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_struct* next,
              unsigned int prev_state) {
@@ -142,6 +149,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     struct cs_wait wait = {};
     if (leaving) {
         describe_wait(&wait, prev);
+        cpu->last_waiter = address_of(prev);
         wait.state = preempted ? TASK_RUNNING : prev_state;
     }
     if (cpu->fault_start_ns && wait.state != TASK_RUNNING && wait.call == CS_NO_SYSTEM_CALL) {
@@ -165,17 +173,18 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* prev, struct task_st
     event->followers[1] = coming;
     describe_actor(&event->actors[0], prev);
     describe_actor(&event->actors[1], next);
-    if (next->prio >= MAX_RT_PRIO && is_real_time_held(next)) {
-        event->actors[1].flags |= CS_ACTOR_BEFORE_REAL_TIME;
+    if (is_stand_in(next, coming ? 0 : cpu->last_waiter)) {
+        event->actors[1].flags |= CS_ACTOR_STAND_IN;
     }
     event->wait = wait;
     return end_event(event);
 }
 
-static __always_inline void await_cpu(__u32 number) {
+static __always_inline void await_cpu(__u32 number, struct task_struct* task) {
     struct cpu_notes* cpu = notes_of(number);
     if (cpu) {
         __sync_fetch_and_add(&cpu->waiters, 1);
+        cpu->last_waiter = address_of(task);
     }
 }
 
@@ -206,7 +215,7 @@ int BPF_PROG(on_waking, struct task_struct* task) {
     if (!cpu) {
         return 0;
     }
-    await_cpu(task->thread_info.cpu);
+    await_cpu(task->thread_info.cpu, task);
     const bool by_timer = cpu->timer_tid == (__u32)bpf_get_current_pid_tgid();
     return note_waking(task, followers, by_timer ? cpu->timer_due_ns : 0, cpu->timer_slack_ns);
 }
@@ -230,7 +239,7 @@ int BPF_PROG(on_migrate, struct task_struct* task, int destination) {
     if (!followers_of(task)) {
         return 0;
     }
-    await_cpu(destination);
+    await_cpu(destination, task);
     return note_task(CS_CYCLE_MOVE, task, destination);
 }
 

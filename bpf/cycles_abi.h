@@ -19,7 +19,6 @@ enum {
     CS_WAIT_THROTTLED = 1,
     CS_WAIT_IO = 2,
     CS_WAIT_32_BIT = 4, // Its system calls have other numbers.
-    CS_WAIT_QUOTA = 8,  // It can be throttled while it waits for a CPU, and no event says so.
     CS_NO_SYSTEM_CALL = -1,
     // How late a timer may be for ordinary reasons, such as a deep idle state.
     CS_STALL_GRACE_NS = 500000,

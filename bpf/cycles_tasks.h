@@ -24,33 +24,27 @@ static __always_inline bool is_real_time_held(struct task_struct* task) {
            (bpf_core_field_exists(task->dl_server) && rq->curr->dl_server);
 }
 
-// Before Linux 6.18, a cgroup's quota also stops the threads that are waiting for the CPU.
-static __always_inline __u32 quota_flags(struct task_struct* task) {
+// Whether the task, or its cgroup, has used up its time. The task may be gone.
+__noinline int has_spent_its_time(__u64 address) {
+    const struct task_struct* task = (const void*)address;
+    const int prio = BPF_CORE_READ(task, prio);
+    if (prio < 0) {
+        return BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_throttled) &&
+               !BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_yielded);
+    }
+    if (prio < MAX_RT_PRIO) {
+        return bpf_core_field_exists(task->rt.rt_rq) && BPF_CORE_READ(task, rt.rt_rq, rt_throttled);
+    }
     if (bpf_core_field_exists(task->throttled)) {
-        return task->throttled ? CS_WAIT_THROTTLED : 0;
+        return BPF_CORE_READ(task, throttled);
     }
-    if (!bpf_core_field_exists(struct cfs_rq, throttle_count)) {
-        return 0;
-    }
-    if (task->se.cfs_rq->throttle_count) {
-        return CS_WAIT_THROTTLED;
-    }
-    const struct sched_entity* entity = &task->se;
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && entity; depth++, entity = entity->parent) {
-        if (entity->cfs_rq->runtime_enabled) {
-            return CS_WAIT_QUOTA;
-        }
-    }
-    return 0;
+    return bpf_core_field_exists(struct cfs_rq, throttle_count) &&
+           BPF_CORE_READ(task, se.cfs_rq, throttle_count);
 }
 
-static __always_inline __u32 limit_flags(struct task_struct* task) {
-    if (task->prio >= MAX_RT_PRIO) {
-        return quota_flags(task);
-    }
-    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
-    const bool is_spent = task->prio < 0 && BPF_CORE_READ_BITFIELD(task, dl.dl_throttled);
-    return is_spent || (task->prio >= 0 && is_real_time_held(task)) ? CS_WAIT_THROTTLED : 0;
+static __always_inline bool is_throttled(struct task_struct* task) {
+    return has_spent_its_time(address_of(task)) ||
+           (task->prio >= 0 && task->prio < MAX_RT_PRIO && is_real_time_held(task));
 }
 
 static __always_inline void describe_wait(struct cs_wait* wait, struct task_struct* task) {
@@ -71,8 +65,8 @@ static __always_inline void describe_wait(struct cs_wait* wait, struct task_stru
     wait->state = task->__state;
     // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro covers every size.
     const bool is_io = BPF_CORE_READ_BITFIELD(task, in_iowait);
-    wait->flags =
-        limit_flags(task) | (is_32_bit(task) ? CS_WAIT_32_BIT : 0) | (is_io ? CS_WAIT_IO : 0);
+    wait->flags = (is_throttled(task) ? CS_WAIT_THROTTLED : 0) |
+                  (is_32_bit(task) ? CS_WAIT_32_BIT : 0) | (is_io ? CS_WAIT_IO : 0);
 }
 
 // Of the task that runs here. Frame pointers are missing from most code, so the stack is copied.

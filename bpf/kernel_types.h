@@ -143,16 +143,19 @@ struct rq {
 struct cfs_rq {
     struct rq* rq;
     int throttle_count;
-    int runtime_enabled;
 };
 
 struct sched_entity {
-    struct sched_entity* parent;
     struct cfs_rq* cfs_rq;
+};
+
+struct sched_rt_entity {
+    struct rt_rq* rt_rq; // Only with real-time cgroups.
 };
 
 struct sched_dl_entity {
     unsigned int dl_throttled : 1;
+    unsigned int dl_yielded : 1;
 };
 
 struct task_struct {
@@ -162,6 +165,7 @@ struct task_struct {
     int prio;
     unsigned int policy;
     struct sched_entity se;
+    struct sched_rt_entity rt;
     struct sched_dl_entity dl;
     struct sched_dl_entity* dl_server; // From Linux 6.8.
     bool throttled;                    // From Linux 6.18.

@@ -204,7 +204,7 @@ int BPF_PROG(on_target, struct task_struct* target) {
 static __always_inline int guard(struct task_struct* target) {
     struct task_struct* caller = bpf_get_current_task_btf();
     struct request request = request_in_registers(caller);
-    if (!request.mask || visible_pid(caller) == helper_pid) {
+    if (!request.user_bytes || visible_pid(caller) == helper_pid) {
         return 0;
     }
     const __u32 key = caller->pid;
@@ -238,9 +238,7 @@ int BPF_PROG(guard_by_return, struct task_struct* target) {
 // io_uring and cpusets set masks without the system call.
 SEC("fexit/set_cpus_allowed_ptr")
 int BPF_PROG(on_bypass, struct task_struct* task) {
-    const void* pointer = &task->cpus_mask;
-    __u64 mask = 0; // A global function takes an address only as a number.
-    bpf_probe_read_kernel(&mask, sizeof(mask), (const void*)&pointer);
+    const __u64 mask = address_of(&task->cpus_mask);
     if (!(task->flags & PF_KTHREAD) && reaches_beyond(mask, workload_of(&grants, task))) {
         announce(&(struct cs_move){.tid = visible_tid(task), .kind = CS_MOVE_GIVEN});
     }

@@ -10,7 +10,7 @@
 #define X32_SYSTEM_CALL 0x40000000U
 
 struct request {
-    __u64 mask;       // Its address; 0 if there is no request.
+    __u64 mask;       // Its address.
     __u32 user_bytes; // Its length in the caller's memory; 0 if it is in the kernel's.
 };
 
@@ -33,7 +33,7 @@ __noinline __u64 asked_word(__u64 mask, __u32 user_bytes, __u32 index) {
     return word;
 }
 
-// None, unless the task is inside sched_setaffinity().
+// It has no length, unless the task is inside sched_setaffinity().
 static __always_inline struct request request_in_registers(struct task_struct* task) {
     const struct pt_regs___saved* saved = (const void*)bpf_task_pt_regs(task);
     const bool is_short = is_32_bit(task);
@@ -48,7 +48,7 @@ static __always_inline struct request request_in_registers(struct task_struct* t
     const __u32 bytes = BPF_CORE_READ(saved, regs[1]);
     const __u64 mask = BPF_CORE_READ(saved, regs[2]);
 #endif
-    if (!asks || !bytes) {
+    if (!asks) {
         return (struct request){};
     }
     return (struct request){is_short ? (__u32)mask : mask, bytes};

@@ -53,9 +53,8 @@ static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
 }
 
 // From a cgroup up to the root, or as far as the nesting of any real workload goes.
-#define MAX_CGROUP_DEPTH 8
 #define FOR_EACH_ANCESTOR(cgroup)                                                                  \
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && (cgroup)->self.parent;                         \
+    for (int depth = 0; depth < 8 && (cgroup)->self.parent;                                        \
          depth++, (cgroup) = (cgroup)->self.parent->cgroup)
 
 // The ID of the innermost cgroup around the task that is a key of `workloads`, or 0.
@@ -68,4 +67,11 @@ static __always_inline __u64 workload_of(void* workloads, struct task_struct* ta
         }
     }
     return 0;
+}
+
+// A global function takes an address only as a number.
+static __always_inline __u64 address_of(const void* pointer) {
+    __u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof(address), (const void*)&pointer);
+    return address;
 }

@@ -38,8 +38,8 @@ struct cs_event {
 enum {
     CS_ACTOR_KERNEL = 1,
     CS_ACTOR_IDLE = 2,
-    CS_ACTOR_RUNNABLE = 4,         // It leaves the CPU, and has not gone to sleep.
-    CS_ACTOR_BEFORE_REAL_TIME = 8, // It gets the CPU while real-time tasks are throttled there.
+    CS_ACTOR_RUNNABLE = 4, // It leaves the CPU, and has not gone to sleep.
+    CS_ACTOR_STAND_IN = 8, // It gets the CPU while a limit keeps other tasks off it.
 };
 
 struct cs_actor {

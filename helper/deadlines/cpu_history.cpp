@@ -4,8 +4,8 @@ namespace coreshield {
 
 void CpuHistory::addSwitch(std::uint64_t ns, const cs_actor& prev, const cs_actor& next) {
     cs_actor task = prev;
-    if (running && (running->flags & CS_ACTOR_BEFORE_REAL_TIME) != 0) {
-        task.flags |= CS_ACTOR_BEFORE_REAL_TIME;
+    if (running && (running->flags & CS_ACTOR_STAND_IN) != 0) {
+        task.flags |= CS_ACTOR_STAND_IN;
     }
     tasks.add({0, ns}, task);
     running = next;

@@ -5,10 +5,8 @@ namespace {
 
 using Doing = Activity::Kind;
 
-Activity waitingFor(Cpu cpu, const cs_wait& wait) {
-    return {.kind = (wait.flags & CS_WAIT_THROTTLED) != 0 ? Doing::Throttled : Doing::Runnable,
-            .cpu = cpu,
-            .hasQuota = (wait.flags & CS_WAIT_QUOTA) != 0};
+Doing runnableOrThrottled(const cs_wait& wait) {
+    return (wait.flags & CS_WAIT_THROTTLED) != 0 ? Doing::Throttled : Doing::Runnable;
 }
 
 } // namespace
@@ -44,7 +42,7 @@ std::optional<Interval> ThreadHistory::leaveCpu(const cs_cycle_event& event) {
     const std::uint64_t ns = event.monotonic_ns;
     assumeRunning(event.cpu);
     if (event.wait.state == 0) {
-        begin(ns, waitingFor(event.cpu, event.wait));
+        begin(ns, {.kind = runnableOrThrottled(event.wait), .cpu = event.cpu});
         return std::nullopt;
     }
     wait_ = WaitKind::of(event.wait);
@@ -97,7 +95,7 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
             ownWait_.is(wait) || now_.kind != Doing::Blocked || (wait.canBeOwn() && !cycleStartNs_);
         now_ = {wasIdle ? Doing::Asleep : Doing::Blocked, wait.what, event.cpu, event.actors[1],
                 byTimer ? Interval{event.since_ns, event.since_ns + event.amount_ns} : Interval{}};
-        begin(ns, waitingFor(event.actors[0].cpu, event.wait));
+        begin(ns, {.kind = runnableOrThrottled(event.wait), .cpu = event.actors[0].cpu});
     }
     return ended;
 }
@@ -114,7 +112,7 @@ void ThreadHistory::getCpu(const cs_cycle_event& event) {
 
 void ThreadHistory::move(std::uint64_t ns, Cpu cpu) {
     if (now_.kind == Doing::Runnable || now_.kind == Doing::Throttled) {
-        begin(ns, {.kind = now_.kind, .cpu = cpu, .hasQuota = now_.hasQuota});
+        begin(ns, {.kind = now_.kind, .cpu = cpu});
     }
 }
 

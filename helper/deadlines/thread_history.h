@@ -15,9 +15,8 @@ struct Activity {
     Kind kind = Kind::Unknown;
     WaitKind::For wait = WaitKind::For::Device; // If it is blocked or asleep.
     Cpu cpu = 0;
-    cs_actor waker{};      // What ran where it was woken, and so perhaps no cause.
-    Interval timer;        // If one woke it: from when that was due, to the end of its slack.
-    bool hasQuota = false; // If it is runnable: see CS_WAIT_QUOTA.
+    cs_actor waker{}; // What ran where it was woken, and so perhaps no cause.
+    Interval timer;   // If one woke it: from when that was due, to the end of its slack.
 };
 
 /// What a thread has lately done, and where its cycles begin and end.

@@ -89,7 +89,7 @@ private:
             onCpu(time, activity.cpu, [this](Interval piece) { addRunning(piece); });
             break;
         case Activity::Kind::Runnable:
-            addWaiting(time, activity, sinceNs);
+            addWaiting(time, activity.cpu, sinceNs);
             break;
         case Activity::Kind::Throttled:
             add(time, throttling());
@@ -139,20 +139,12 @@ private:
             [&](Interval piece) { add(piece, work); });
     }
 
-    /// Whether a limit gave that turn to `task`. That a lesser task runs proves nothing by itself,
-    /// since a wake-up can stall on its way.
-    bool isThrottledIn(Interval turn, const cs_actor& task, const Activity& wait) const {
-        constexpr std::uint64_t longNs = 1'000'000;
-        return isRealTime(thread_.actor)
-                   ? (task.flags & CS_ACTOR_BEFORE_REAL_TIME) != 0
-                   : wait.hasQuota && isIdle(task) && turn.lengthNs() > longNs;
-    }
-
-    void addWaiting(Interval time, const Activity& wait, std::uint64_t sinceNs) {
-        const Cpu number = wait.cpu;
+    void addWaiting(Interval time, Cpu number, std::uint64_t sinceNs) {
         const CpuHistory& cpu = history_.cpu(number);
         const auto addBehind = [&](Interval piece, const cs_actor& task, Interval turn) {
-            if (turn.fromNs >= sinceNs && isThrottledIn(turn, task, wait)) {
+            // That a lesser task runs proves nothing by itself: a wake-up can stall on its way.
+            const bool isLesser = isIdle(task) || (isRealTime(thread_.actor) && !isRealTime(task));
+            if (isLesser && turn.fromNs >= sinceNs && (task.flags & CS_ACTOR_STAND_IN) != 0) {
                 onCpu(piece, number, [this](Interval rest) { add(rest, throttling()); });
             } else if (isIdle(task)) {
                 onCpu(piece, number, [this](Interval rest) { add(rest, {MissCause::IdleExit}); });
@@ -186,7 +178,7 @@ private:
         add(takeUntil(sleep.timer.toNs), {MissCause::IdleExit, delay::timerSlack});
         if (textOf(sleep.waker.name)
                 .starts_with("ktimers/")) { // PREEMPT_RT's, which can be kept waiting.
-            addWaiting(time, sleep, UINT64_MAX);
+            addWaiting(time, sleep.cpu, UINT64_MAX);
             return;
         }
         const RawPart usual = isIdle(sleep.waker) ? RawPart{MissCause::IdleExit}

@@ -145,16 +145,13 @@ private Q_SLOTS:
         QFETCH(const bool, isRealTime);
         QFETCH(const bool, hasLimit);
         const cs_actor& thread = isRealTime ? mixer : loop;
-        cs_wait wait = napping;
         cs_actor next = idle;
-        if (hasLimit && isRealTime) {
-            next.flags |= CS_ACTOR_BEFORE_REAL_TIME;
-        } else if (hasLimit) {
-            wait.flags = CS_WAIT_QUOTA;
+        if (hasLimit) {
+            next.flags |= CS_ACTOR_STAND_IN;
         }
         Script cpu;
         cpu.hand(9 * ms, idle, preempted, rival);
-        cpu.wake(10 * ms, thread, wait, rival, 10 * ms);
+        cpu.wake(10 * ms, thread, napping, rival, 10 * ms);
         cpu.hand(10'100 * us, rival, napping, next);
         cpu.hand(14'100 * us, idle, preempted, thread);
         cpu.hand(14'200 * us, thread, napping, idle);

@@ -76,6 +76,16 @@ class Verdicts(LoopCase):
         figure(f"{ratio:.2%} of the CPU's idle time")
         self.assertAlmostEqual(ratio, 1, delta=0.08)
 
+    def test_deadline_job_that_yields_is_not_throttled(self):
+        self.let_real_time_tasks_hog()
+        job = self.start(["taskset", "-c", "3", "python3", "-c", "import os\nwhile True: os.sched_yield()"])
+        monitor = Monitor(self, f"--cpus 3 --workload {job.pid} --deadline 1s")
+        run(f"chrt --deadline --sched-runtime 90000000 --sched-period 100000000 --pid 0 {job.pid}")
+        time.sleep(2)
+        summary = monitor.stop()
+        self.assertGreater(summary["cpus"][0]["time"]["idle_ns"], 1e9)
+        self.assertEqual(summary["waits"]["throttled_ns"], 0)
+
     def test_throttled_time_is_the_kernels_own(self):
         spinner = self.start_named("systemd-run -q --scope -u capped -p CPUWeight=50 taskset -c 3 "
                                    "core-shieldctl spin", "spinner")
