@@ -273,4 +273,7 @@ class FlightRecorder(LoopCase):
         self.assertIn("nothing was saved", ctl(f"{run_} late=1s -- guest-loop calm 1").stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
         ctl(f"{run_} late=50ms -- guest-loop work 2", status=4)
-        self.assertEqual(report(f"report {self.file}")["deadlines"]["causes"][0]["part"]["cause"], "own-work")
+        deadlines = report(f"report {self.file}")["deadlines"]
+        # The emulator runs one CPU at a time, so recording on the others stalls this one.
+        causes = [each["part"]["cause"] for each in deadlines["causes"]]
+        self.assertEqual([cause for cause in causes if cause != "hypervisor"][0], "own-work")
