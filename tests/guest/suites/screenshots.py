@@ -14,7 +14,8 @@ class Screenshots(GuestCase):
         for cpu in (4, 5):
             Path(f"/sys/devices/system/cpu/cpu{cpu}/online").write_text("0")
         self.allow("alice", "protect", "change-rules")
-        program = self.start("screenshots", users.local("alice"), env=ENVIRONMENT, text=True,
+        patient = ENVIRONMENT | {"QTEST_FUNCTION_TIMEOUT": "2400000"}  # One function takes them all.
+        program = self.start("screenshots", users.local("alice"), env=patient, text=True,
                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         output = program.communicate()[0]
         shutil.copytree("/tmp/screenshots", "/mnt/out/screenshots", copy_function=shutil.copyfile)
