@@ -50,8 +50,8 @@ class LoopCase(GuestCase):
         self.assertEqual(summary["waits"]["lost_events"], 0)
         return summary | {"logged": logged_misses(done.stderr)}
 
-    def assertAgrees(self, deadlines, logged, cause, name=None, fewest=20):
-        """Returns the misses that have that cause."""
+    def assertAgrees(self, deadlines, logged, cause, name=None, fewest=20, slack=1):
+        """Returns the misses that have that cause. `slack` widens the tolerances for single misses."""
         misses = deadlines["misses"]
         found = Counter((miss["cause"], main_part(miss)["name"]) for miss in misses)
         ours, theirs = sum(miss["length_ns"] for miss in misses), sum(length for _, length in logged)
@@ -59,20 +59,20 @@ class LoopCase(GuestCase):
                f"their length: {dict(found)}")
         self.assertGreaterEqual(len(logged), fewest)
         self.assertEqual(deadlines["missed"], len(misses))
-        self.assertAlmostEqual(len(misses), len(logged), delta=0.02 * len(logged))
+        self.assertAlmostEqual(len(misses), len(logged), delta=0.02 * slack * len(logged))
         self.assertAlmostEqual(ours, theirs, delta=0.05 * theirs)
         for miss in misses:
             self.assertEqual(sum(part["ns"] for part in miss["parts"]), miss["length_ns"])
         lengths = dict(logged)
         apart = [abs(miss["length_ns"] / lengths[miss["start_ns"]] - 1) for miss in misses
                  if miss["start_ns"] in lengths]
-        self.assertGreaterEqual(sum(each <= 0.05 for each in apart), 0.95 * len(logged), apart)
+        self.assertGreaterEqual(sum(each <= 0.05 * slack for each in apart), 0.95 * len(logged), apart)
         right = [miss for miss in misses
                  if cause_of(miss, cause) == cause and name in (None, main_part(miss)["name"])]
-        self.assertGreaterEqual(len(right), 0.95 * len(misses),
+        self.assertGreaterEqual(len(right), (1 - 0.05 * slack) * len(misses),
                                 [miss for miss in misses if miss not in right][:2])
         return right
 
-    def assertExplains(self, command, cause, name=None, fewest=20):
+    def assertExplains(self, command, cause, name=None, fewest=20, slack=1):
         summary = self.watch(command)
-        return self.assertAgrees(summary["deadlines"], summary["logged"], cause, name, fewest)
+        return self.assertAgrees(summary["deadlines"], summary["logged"], cause, name, fewest, slack)

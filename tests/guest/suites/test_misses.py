@@ -55,7 +55,10 @@ class Causes(LoopCase):
         self.assertExplains(f"guest-loop timerfd+pipe {SECONDS}", "io")
 
     def test_loop_that_catches_up_misses_each_deadline_meanwhile(self):
-        self.assertExplains(f"guest-loop catch-up+lock {SECONDS}", "lock", "holder", fewest=100)
+        """Older kernels set the CPU's timer for a time that has passed. The emulator then runs the other
+        CPUs for some milliseconds, after the loop has read its clock and before it sleeps."""
+        self.assertExplains(f"guest-loop catch-up+lock {SECONDS}", "lock", "holder", fewest=100,
+                            slack=3 if kernel.SERIES in ("6.1", "6.12") else 1)
 
     def test_cpu_max(self):
         self.assertExplains("systemd-run -q --scope -p CPUQuota=10% -p CPUQuotaPeriodSec=200ms "
