@@ -15,11 +15,17 @@ from loops import LoopCase, logged_misses, main_part
 from support import Monitor, ctl, figure, helper_pid, report, run, wait_for
 
 
-def throttled_ns(cgroup):
-    return int(re.search(r"^throttled_usec (\d+)", (cgroup / "cpu.stat").read_text(), re.M)[1]) * 1000
-
-
 class Verdicts(LoopCase):
+    def throttle(self, workload, cgroup):
+        """Caps the cgroup for a while. Gives the throttled time by Core Shield, and by cpu.stat."""
+        monitor = Monitor(self, f"--cpus 3 --workload {workload.pid} --deadline 1s")
+        (cgroup / "cpu.max").write_text("20000 100000")
+        time.sleep(3)
+        (cgroup / "cpu.max").write_text("max")
+        ours = monitor.stop()["waits"]["throttled_ns"]
+        theirs = re.search(r"^throttled_usec (\d+)", (cgroup / "cpu.stat").read_text(), re.M)[1]
+        return ours, int(theirs) * 1000
+
     def test_lock_is_over_a_late_budget_and_shown_under_any_other(self):
         done = ctl("run --cpus 1,3 --budget late=50ms -- taskset -c 3 guest-loop lock 2", status=4)
         self.assertIn("Over budget: late.", done.stderr)
@@ -45,14 +51,9 @@ class Verdicts(LoopCase):
         self.addCleanup(run, "systemctl stop capped.slice")
         load = self.start_named("systemd-run -q --scope --slice=capped -p CPUWeight=50 taskset -c 3 "
                                 "stress -q -c 2", "stress")
-        cgroup = kernel.CGROUPS / "capped.slice"
-        monitor = Monitor(self, f"--cpus 3 --workload {load.pid} --deadline 1s")
-        (cgroup / "cpu.max").write_text("20000 100000")
-        time.sleep(3)
-        (cgroup / "cpu.max").write_text("max")
-        ours = monitor.stop()["waits"]["throttled_ns"] / 2
-        figure(f"{ours / throttled_ns(cgroup):.2%} of cpu.stat's, for each of two")
-        self.assertAlmostEqual(ours / throttled_ns(cgroup), 1, delta=0.1)
+        ours, theirs = self.throttle(load, kernel.CGROUPS / "capped.slice")
+        figure(f"{ours / 2 / theirs:.2%} of cpu.stat's, for each of two")
+        self.assertAlmostEqual(ours / 2 / theirs, 1, delta=0.1)
 
     def test_thread_in_line_behind_a_throttled_real_time_task_is_throttled_too(self):
         """The limit gives the CPU to the ordinary spinner, and the second in line never gets it."""
@@ -89,13 +90,7 @@ class Verdicts(LoopCase):
     def test_throttled_time_is_the_kernels_own(self):
         spinner = self.start_named("systemd-run -q --scope -u capped -p CPUWeight=50 taskset -c 3 "
                                    "core-shieldctl spin", "spinner")
-        cgroup = kernel.CGROUPS / "system.slice/capped.scope"
-        monitor = Monitor(self, f"--cpus 3 --workload {spinner.pid} --deadline 1s")
-        (cgroup / "cpu.max").write_text("20000 100000")
-        time.sleep(3)
-        (cgroup / "cpu.max").write_text("max")
-        ours = monitor.stop()["waits"]["throttled_ns"]
-        theirs = throttled_ns(cgroup)
+        ours, theirs = self.throttle(spinner, kernel.CGROUPS / "system.slice/capped.scope")
         figure(f"{ours / theirs:.2%} of cpu.stat's")
         self.assertAlmostEqual(ours, theirs, delta=0.05 * theirs)
 
