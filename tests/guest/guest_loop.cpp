@@ -2,7 +2,7 @@
 //
 // A periodic loop, as users write them: apart from the trouble "marks", it knows nothing of Core
 // Shield. Every few cycles it meets its trouble. At the end it prints the number of its cycles, and
-// the start and the length of each that missed the deadline.
+// each that missed the deadline or may have.
 #include "include/core-shield/marks.h"
 
 #include <array>
@@ -137,16 +137,14 @@ void touchFreshMemory() {
     constexpr std::size_t bytes = std::size_t{1} << 29;
     static auto* const memory = static_cast<char*>(
         mmap(nullptr, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-    static std::size_t used = 0;
     madvise(memory, bytes, MADV_NOHUGEPAGE);
-    for (const std::uint64_t end = now() + troubleNs; now() < end;) {
+    std::size_t used = 0;
+    for (const std::uint64_t end = now() + troubleNs; now() < end && used < bytes;) {
         for (int page = 0; page < 16; ++page, used += 4096) {
             memory[used] = 1;
         }
-        if (used == bytes) { // The guest has little more.
-            madvise(memory, std::exchange(used, 0), MADV_DONTNEED);
-        }
     }
+    madvise(memory, used, MADV_DONTNEED); // Freeing more at once would be a trouble of its own.
 }
 
 Trouble troubleNamed(const std::string& name) {
@@ -206,6 +204,23 @@ Wait waitNamed(const std::string& name) {
                : sleepUntil;
 }
 
+/// A loop cannot tell when it fell asleep, only that it was after its work and before its wait
+/// returned.
+struct Cycle {
+    std::uint64_t startNs = 0;
+    std::uint64_t leastNs = 0;
+    std::uint64_t mostNs = 0;
+};
+
+std::string logOf(std::uint64_t cycles, const std::vector<Cycle>& late, std::uint64_t deadlineNs) {
+    std::string log = "cycles " + std::to_string(cycles) + "\n";
+    for (const auto& [startNs, leastNs, mostNs] : late) {
+        log += (leastNs > deadlineNs ? "missed " : "maybe ") + std::to_string(startNs) + " " +
+               std::to_string(leastNs) + " " + std::to_string(mostNs) + "\n";
+    }
+    return log;
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -224,31 +239,33 @@ int main(int argc, char** argv) {
         now() + ((words.size() > 1 ? std::stoul(words[1]) : 3600) * 1000 * ms);
     core_shield_loop* marks = how == "marks" ? core_shield_open("orders") : nullptr;
 
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> misses;
-    misses.reserve(10'000);
+    std::vector<Cycle> late;
+    late.reserve(10'000);
     std::uint64_t cycles = 0;
     std::uint64_t dueNs = now() + periodNs;
+    wait(dueNs);
     for (bool isOver = false; !isOver; ++cycles) {
-        wait(dueNs);
-        isOver = dueNs >= endNs;
+        const std::uint64_t startNs = dueNs;
+        isOver = startNs >= endNs;
         if (marks != nullptr) {
-            core_shield_begin_at(marks, dueNs);
+            core_shield_begin_at(marks, startNs);
         }
         if (!isOver) {
             trouble();
         }
+        const std::uint64_t workedNs = now() - startNs;
         if (marks != nullptr) {
             core_shield_end(marks);
         }
-        const std::uint64_t lengthNs = now() - dueNs;
-        if (lengthNs > deadlineNs) {
-            misses.emplace_back(dueNs, lengthNs);
+        dueNs += periodNs * (how == "catch-up" ? 1 : (workedNs / periodNs) + 1);
+        if (!isOver) {
+            wait(dueNs);
         }
-        dueNs += periodNs * (how == "catch-up" ? 1 : (lengthNs / periodNs) + 1);
+        if (const std::uint64_t mostNs = now() - startNs; mostNs > deadlineNs) {
+            // Without marks, nothing tells the last cycle's work from the program's ending.
+            late.push_back({startNs, isOver && marks == nullptr ? 0 : workedNs, mostNs});
+        }
     }
-    std::string log = "cycles " + std::to_string(cycles) + "\n";
-    for (const auto& [startNs, lengthNs] : misses) {
-        log += "missed " + std::to_string(startNs) + " " + std::to_string(lengthNs) + "\n";
-    }
+    const std::string log = logOf(cycles, late, deadlineNs);
     _exit(write(STDOUT_FILENO, log.data(), log.size()) < 0 ? 1 : 0); // The other threads never end.
 }

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import kernel
 import users
-from loops import LoopCase, logged_misses, main_part
+from loops import LoopCase, cause_of, logged_cycles, logged_misses, main_part
 from support import Monitor, ctl, figure, helper_pid, report, run, wait_for
 
 
@@ -29,13 +30,14 @@ class Verdicts(LoopCase):
     def test_lock_is_over_a_late_budget_and_shown_under_any_other(self):
         done = ctl("run --cpus 1,3 --budget late=50ms -- taskset -c 3 guest-loop lock 2", status=4)
         self.assertIn("Over budget: late.", done.stderr)
-        self.assertIn(f"{len(logged_misses(done.stdout))} of ", done.stderr)
+        self.assertIn(int(re.search(r"(\d+) of [\d,]+ cycles", done.stderr)[1]),
+                      range(len(logged_misses(done.stdout)), len(logged_cycles(done.stdout)) + 1))
         self.assertIn("Lock, let go by holder", done.stderr)
         done = ctl("run --cpus 1,3 --budget longest=10s -- taskset -c 3 guest-loop lock 2")
         blocked = re.search(r"Within budget. No limit covers the time that it spent ([\d.]+) (m?)s blocked",
                             done.stderr)
         self.assertGreater(float(blocked[1]) * (1e6 if blocked[2] else 1e9),
-                           0.9 * sum(length for _, length in logged_misses(done.stdout)))
+                           0.9 * sum(logged_misses(done.stdout)))
 
     def test_calm_loop_is_within_it_and_a_spinner_has_no_verdict(self):
         self.assertIn("kept the deadline", ctl("run --cpus 3 --budget late=1s -- guest-loop calm 2").stderr)
@@ -110,7 +112,7 @@ class Verdicts(LoopCase):
         self.assertRegex(shown, r"mixer \(thread \d+ of PID \d+\) is not held to the deadline")
         self.assertIn("mixer runs as SCHED_FIFO 20, and guest-loop as SCHED_OTHER.", shown)
         misses = self.watch("guest-loop thread 3", "--thread mixer")["deadlines"]["misses"]
-        self.assertEqual({(miss["thread"]["name"], miss["cause"]) for miss in misses},
+        self.assertEqual({(miss["thread"]["name"], cause_of(miss, "hypervisor")) for miss in misses},
                          {("mixer", "own-work")})
 
 
@@ -185,7 +187,7 @@ class Marks(LoopCase):
     def test_spinning_loop_has_misses_from_its_first_cycle_to_its_last(self):
         self.start_named("taskset -c 3 guest-loop rival", "rival")
         summary = self.watch("guest-loop marks+calm 5")
-        self.assertAgrees(summary["deadlines"], summary["logged"], "task", "rival")
+        self.assertCauses(self.assertFindsMisses(summary["deadlines"], summary["logged"]), "task", "rival")
         self.assertEqual([loop["mark"] for loop in summary["deadlines"]["loops"]], ["orders"])
 
     def test_running_loop_is_found_and_goes_quiet_again(self):
@@ -268,7 +270,5 @@ class FlightRecorder(LoopCase):
         self.assertIn("nothing was saved", ctl(f"{run_} late=1s -- guest-loop calm 1").stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
         ctl(f"{run_} late=50ms -- guest-loop work 2", status=4)
-        deadlines = report(f"report {self.file}")["deadlines"]
-        # The emulator runs one CPU at a time, so recording on the others stalls this one.
-        causes = [each["part"]["cause"] for each in deadlines["causes"]]
-        self.assertEqual([cause for cause in causes if cause != "hypervisor"][0], "own-work")
+        misses = report(f"report {self.file}")["deadlines"]["misses"]
+        self.assertEqual(statistics.mode(cause_of(miss, "hypervisor") for miss in misses), "own-work")

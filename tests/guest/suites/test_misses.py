@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import kernel
-from loops import LoopCase, delays, logged_misses, main_part
+from loops import LoopCase, delays, logged_cycles, main_part
 from support import ctl, figure, report, run, wait_for
 
-SECONDS = 10  # For over 50 misses, so that 2% of them is one.
+SECONDS = 10  # For over 50 misses.
 
 
 class Causes(LoopCase):
@@ -17,7 +18,7 @@ class Causes(LoopCase):
         summary = self.watch("guest-loop calm 5")
         deadlines = summary["deadlines"]
         figure(f"{deadlines['cycles']} cycles, the longest {deadlines['worst_ns'] / 1e6:.1f} ms")
-        self.assertEqual((deadlines["missed"], summary["logged"]), (0, []))
+        self.assertEqual((deadlines["missed"], summary["logged"]), (0, {}))
         self.assertGreater(deadlines["cycles"], 300)
 
     def test_task(self):
@@ -43,22 +44,22 @@ class Causes(LoopCase):
                                 0.95 * len(misses), held_up[:2])
 
     def test_page_faults(self):
-        self.assertExplains(f"guest-loop faults {SECONDS}", "page-fault")
+        self.assertExplains(f"guest-loop faults {SECONDS}", "page-fault", stall="hypervisor")
 
     def test_io_through_a_pipe(self):
         self.assertExplains(f"guest-loop pipe {SECONDS}", "io")
 
     def test_own_work(self):
-        self.assertExplains(f"guest-loop work {SECONDS}", "own-work")
+        self.assertExplains(f"guest-loop work {SECONDS}", "own-work", stall="hypervisor")
 
     def test_loop_on_a_timerfd(self):
         self.assertExplains(f"guest-loop timerfd+pipe {SECONDS}", "io")
 
     def test_loop_that_catches_up_misses_each_deadline_meanwhile(self):
         """Older kernels set the CPU's timer for a time that has passed. The emulator then runs the other
-        CPUs for some milliseconds, after the loop has read its clock and before it sleeps."""
-        self.assertExplains(f"guest-loop catch-up+lock {SECONDS}", "lock", "holder", fewest=100,
-                            slack=3 if kernel.SERIES in ("6.1", "6.12") else 1)
+        CPUs for some milliseconds, and no timer is late that would show it."""
+        self.assertCauses(self.misses_of(f"guest-loop catch-up+lock {SECONDS}", fewest=100),
+                          "lock", "holder", stall="own-work")
 
     def test_cpu_max(self):
         self.assertExplains("systemd-run -q --scope -p CPUQuota=10% -p CPUQuotaPeriodSec=200ms "
@@ -68,8 +69,8 @@ class Causes(LoopCase):
         """Newer kernels hold real-time threads back only for an ordinary one that is starved."""
         self.start_spinner()
         done = ctl("monitor --cpus 3 --json --deadline 30ms -- guest-loop real-time 20 30")
-        self.assertAgrees(json.loads(done.stdout)["deadlines"], logged_misses(done.stderr), "throttled",
-                          "real-time limit", fewest=10)
+        misses = self.assertFindsMisses(json.loads(done.stdout)["deadlines"], logged_cycles(done.stderr), 10)
+        self.assertCauses(misses, "throttled", "real-time limit")
 
     def test_irq(self):
         with delays("in_handler", 100, 70):
@@ -81,11 +82,14 @@ class Causes(LoopCase):
             self.assertExplains(f"guest-loop calm {SECONDS}", "idle-exit")
 
     def test_hypervisor(self):
-        """The host really stops the emulator."""
+        """The host really stops the emulator. About one stop in twenty falls into a handler or the loop's few
+        instructions, and nothing in the guest can tell it from them."""
         stalls = Path("/mnt/out/stalls")
         stalls.touch()
         self.addCleanup(stalls.unlink)
-        self.assertExplains(f"guest-loop calm {SECONDS + 2}", "hypervisor")
+        causes = Counter(miss["cause"] for miss in self.misses_of(f"guest-loop calm {SECONDS + 2}"))
+        self.assertGreaterEqual(causes["hypervisor"], 0.85 * causes.total())
+        self.assertLessEqual(causes.keys(), {"hypervisor", "irq", "idle-exit", "own-work"})
 
 
 class Disk(LoopCase):
