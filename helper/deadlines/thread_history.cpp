@@ -51,11 +51,11 @@ std::optional<Interval> ThreadHistory::leaveCpu(const cs_cycle_event& event) {
     return isOwn ? endCycle(ns) : std::nullopt;
 }
 
-void ThreadHistory::beginCycle(const cs_cycle_event& wakeUp, bool wasOffCpu) {
+void ThreadHistory::beginCycle(const cs_cycle_event& wakeUp) {
     const std::uint64_t ns = wakeUp.monotonic_ns;
     const std::uint64_t dueNs = wakeUp.since_ns != 0 ? wakeUp.since_ns : ns;
     cycleStartNs_ = lastStartNs_ = std::clamp(dueNs, std::min(lastStartNs_, ns), ns);
-    firstRunNs_ = wasOffCpu ? 0 : ns;
+    firstRunNs_ = now_.kind == Doing::Running ? ns : 0;
     wakeCpu_ = wakeUp.actors[0].cpu;
 }
 
@@ -65,6 +65,7 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
     const std::uint64_t ns = event.monotonic_ns;
     const bool byTimer = event.since_ns != 0;
     const bool wasOffCpu = isOffCpu() || now_.kind == Doing::Unknown;
+    wasWokenOnCpu_ = !wasOffCpu;
     WaitKind wait = isOffCpu() ? wait_ : WaitKind::of(event.wait);
     if (!isOffCpu() && byTimer && event.wait.state == 0) { // It has not marked itself as asleep.
         cs_wait asleep = event.wait;
@@ -82,7 +83,7 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
         ended = wasOwn && !wasOffCpu ? endCycle(ns) : std::nullopt;
         cycleStartNs_.reset();
         if (byTimer || !wait.isSleep()) { // Or a signal has cut the sleep short.
-            beginCycle(event, wasOffCpu);
+            beginCycle(event);
         }
     }
     // A wait for a mutex that has taken most of a cycle is no part of a program's ending.
@@ -100,11 +101,17 @@ std::optional<Interval> ThreadHistory::wake(const cs_cycle_event& event) {
     return ended;
 }
 
-/// The wake-up can have come an instant before it left the CPU, and then no other follows.
+/// The wake-up can have come an instant before it left the CPU, and then no other follows: it has
+/// been ready ever since. If there was none at all, that event was lost.
 void ThreadHistory::getCpu(const cs_cycle_event& event) {
+    const bool wasReady = std::exchange(wasWokenOnCpu_, false) && isOffCpu();
     if (now_.kind == Doing::Asleep && !cycleStartNs_) {
-        cycleStartNs_ = lastStartNs_ = event.monotonic_ns;
+        cycleStartNs_ = lastStartNs_ = wasReady ? sinceNs_ : event.monotonic_ns;
+        firstRunNs_ = 0;
         wakeCpu_ = event.cpu;
+    }
+    if (wasReady) {
+        now_ = {.kind = Doing::Runnable, .cpu = event.cpu};
     }
     firstRunNs_ = firstRunNs_ == 0 ? event.monotonic_ns : firstRunNs_;
     begin(event.monotonic_ns, {.kind = Doing::Running, .cpu = event.cpu});

@@ -63,7 +63,7 @@ public:
 
 private:
     void begin(std::uint64_t ns, const Activity& activity);
-    void beginCycle(const cs_cycle_event& wakeUp, bool wasOffCpu);
+    void beginCycle(const cs_cycle_event& wakeUp);
     std::optional<Interval> endCycle(std::uint64_t ns);
     bool isOffCpu() const;
 
@@ -77,6 +77,7 @@ private:
     std::uint64_t firstRunNs_ = 0; // In that cycle.
     Cpu wakeCpu_ = 0;
     bool hasLooped_ = false;
+    bool wasWokenOnCpu_ = false; // By its last wake-up, in this turn.
 };
 
 } // namespace coreshield

@@ -222,6 +222,56 @@ private Q_SLOTS:
         QCOMPARE(spinner.check().cycles, 0U);
     }
 
+    void lateWakeUpOfTheLastCycleIsAMiss_data() {
+        QTest::addColumn<bool>("hasSlept");
+        QTest::newRow("asleep") << true;
+        QTest::newRow("preempted on its way to sleep") << false;
+    }
+
+    void lateWakeUpOfTheLastCycleIsAMiss() {
+        QFETCH(const bool, hasSlept);
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.hand(10'100 * us, loop, hasSlept ? napping : preempted, rival);
+        cpu.wake(10'500 * us, loop, napping, rival, 10'500 * us);
+        cpu.hand(15'500 * us, rival, napping, loop);
+        cpu.add({.monotonic_ns = 300 * ms, .kind = CS_CYCLE_EXIT}, 3, loop);
+        QCOMPARE(cpu.parts(), "rival 5000");
+    }
+
+    void wakeUpThatOvertakesTheSleep_data() {
+        QTest::addColumn<bool>("isOwnWait");
+        QTest::addColumn<QString>("parts");
+        QTest::newRow("its own wait") << true << "rival 5000; Its own work 100";
+        QTest::newRow("a lock") << false << "rival 5000; Its own work 180; Waking from idle 20";
+    }
+
+    /// Another CPU wakes it just before it leaves its own, and no other wake-up follows.
+    void wakeUpThatOvertakesTheSleep() {
+        QFETCH(const bool, isOwnWait);
+        const cs_wait wait = isOwnWait ? reading : locking;
+        Script cpu;
+        cpu.wake(10 * ms, loop, reading);
+        cpu.hand(10'020 * us, idle, preempted, loop);
+        cpu.wake(10'099 * us, loop, wait, holder);
+        cpu.hand(10'100 * us, loop, wait, rival);
+        cpu.hand(15'100 * us, rival, napping, loop);
+        cpu.hand(15'200 * us, loop, reading, idle);
+        QTEST(cpu.parts(), "parts");
+    }
+
+    void sleepWhoseWakeUpWasLostIsNoMiss() {
+        Script cpu;
+        cpu.begin(10 * ms);
+        cpu.wake(10'050 * us, loop, napping, loop, 10'040 * us);
+        cpu.hand(10'100 * us, loop, napping, idle);
+        cpu.turn(20 * ms);
+        cpu.hand(30 * ms, idle, preempted, loop);
+        cpu.hand(30'100 * us, loop, napping, idle);
+        const Deadlines found = cpu.check();
+        QCOMPARE(std::tuple(found.cycles, found.missed), std::tuple(4U, 0U));
+    }
+
     void loopThatCatchesUpMissesEachDeadline() {
         Script cpu;
         cpu.begin(10 * ms);
