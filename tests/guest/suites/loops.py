@@ -85,8 +85,8 @@ class LoopCase(GuestCase):
             cycle = logged[miss["start_ns"]]
             self.assertTrue(cycle.least_ns <= miss["length_ns"] <= cycle.most_ns, (cycle, miss))
             self.assertEqual(sum(part["ns"] for part in miss["parts"]), miss["length_ns"])
-        # Every miss is preceded by a cycle that may have been one, but few of those were.
-        self.assertLessEqual(len(ours) - len(theirs), 2 + 0.05 * len(theirs))
+        # The cycle before a late wake-up may have been a miss too, but seldom was.
+        self.assertLessEqual(len(ours) - len(theirs), 2 + 0.02 * len(theirs))
         self.assertAlmostEqual(share, 1, delta=0.05)
         return misses
 

@@ -18,7 +18,8 @@ class Causes(LoopCase):
         summary = self.watch("guest-loop calm 5")
         deadlines = summary["deadlines"]
         figure(f"{deadlines['cycles']} cycles, the longest {deadlines['worst_ns'] / 1e6:.1f} ms")
-        self.assertEqual((deadlines["missed"], summary["logged"]), (0, {}))
+        self.assertEqual(deadlines["missed"], 0)
+        self.assertEqual([cycle for cycle in summary["logged"].values() if cycle.missed], [])
         self.assertGreater(deadlines["cycles"], 300)
 
     def test_task(self):
@@ -58,8 +59,9 @@ class Causes(LoopCase):
     def test_loop_that_catches_up_misses_each_deadline_meanwhile(self):
         """Older kernels set the CPU's timer for a time that has passed. The emulator then runs the other
         CPUs for some milliseconds, and no timer is late that would show it."""
-        self.assertCauses(self.misses_of(f"guest-loop catch-up+lock {SECONDS}", fewest=100),
-                          "lock", "holder", stall="own-work")
+        misses = self.misses_of(f"guest-loop catch-up+lock {SECONDS}", fewest=100)
+        self.assertCauses(misses, "lock", "holder", stall="own-work")
+        self.assertGreaterEqual([miss["cause"] for miss in misses].count("lock"), 0.85 * len(misses))
 
     def test_cpu_max(self):
         self.assertExplains("systemd-run -q --scope -p CPUQuota=10% -p CPUQuotaPeriodSec=200ms "
