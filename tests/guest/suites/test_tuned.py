@@ -77,6 +77,10 @@ class Against(GuestCase):
 
     def setUp(self):
         super().setUp()
+        # A busy cgroup's pressure is averaged on whichever CPU did so last, so by chance on the measured one.
+        own = Path(kernel.cgroup_of("self").lstrip("/"))
+        for cgroup in (own, *own.parents):
+            self.set(kernel.CGROUPS / cgroup / "cgroup.pressure", "0")
         load_modules("network")
         near, far = sorted(set(os.listdir("/sys/class/net")) - {"lo"})
         self.addCleanup(run, f"ip address flush dev {near}")
