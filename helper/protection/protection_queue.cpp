@@ -114,7 +114,13 @@ void ProtectionQueue::protect(const ProtectRequest& request, Job job, Worker::Co
     change(std::move(job), [this, finish, done = std::move(done)](const Result<>& outcome) {
         const auto observed = attempt(finish);
         alarmed_ = alarmed_ || !hasRemotePartitions(); // Until now there was no guard there.
-        done(outcome);
+        if (outcome.ok() && !snapshot_.health.foreignTasks.empty()) {
+            // One that keeps pinning itself came back before the guard did. Now it will stay off.
+            change([](Protector& protector) { protector.reconcile(Depth::Thorough); },
+                   [done, outcome](const Result<>&) { done(outcome); });
+        } else {
+            done(outcome);
+        }
         observed.value();
     });
 }

@@ -102,6 +102,17 @@ class Changes(GuestCase):
         self.assertEqual({each["pid"] for each in report("status")["protections"][0]["admitted"]},
                          {named.pid, heir.pid})
 
+    def test_program_that_keeps_pinning_itself_is_off_when_protect_answers(self):
+        """Before Linux 6.8, it can come back until the guard is in force."""
+        pinner = self.start(["python3", "-c", "import contextlib, os, time\nwhile True:\n"
+                             "    with contextlib.suppress(OSError): os.sched_setaffinity(0, {3})\n"
+                             "    time.sleep(0.005)"])
+        for _ in range(3):
+            wait_for(lambda: on(pinner.pid, 3), "it to pin itself")
+            ctl("protect 3")
+            self.assertNotIn(3, kernel.masks(pinner.pid)[pinner.pid])
+            ctl("release")
+
     def test_five_shells_at_once(self):
         loop = "for _ in 1 2 3; do core-shieldctl protect {}; core-shieldctl release; done >/dev/null"
         shells = [self.start(["sh", "-c", loop.format(2 + number % 2)], stderr=subprocess.PIPE, text=True)
