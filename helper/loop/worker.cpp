@@ -19,17 +19,20 @@ Worker::Worker(EventLoop& loop) {
     thread_ = startWithoutSignals([this](const std::stop_token& stop) { work(stop); });
 }
 
-void Worker::post(Job job, Completion completion) {
+void Worker::post(Job job, Completion completion, Start start) {
     completions_.push_back(std::move(completion));
     const std::scoped_lock lock(mutex_);
-    jobs_.push_back(std::move(job));
-    posted_.notify_one();
+    jobs_.push_back({std::move(job), start});
+    changed_.notify_one();
 }
 
 void Worker::work(const std::stop_token& stop) {
+    const auto canStart = [this] {
+        return !jobs_.empty() && (jobs_.front().start == Start::AtOnce || outcomes_.empty());
+    };
     std::unique_lock lock(mutex_);
-    while (posted_.wait(lock, stop, [this] { return !jobs_.empty(); })) {
-        const Job job = std::move(jobs_.front());
+    while (changed_.wait(lock, stop, canStart)) {
+        const Job job = std::move(jobs_.front().job);
         jobs_.pop_front();
         lock.unlock();
         Result<> outcome = attempt(job);
@@ -47,11 +50,14 @@ void Worker::complete() {
         return;
     }
     const auto outcome = std::move(outcomes_.front());
-    outcomes_.pop_front();
     lock.unlock();
     const Completion completion = std::move(completions_.front());
     completions_.pop_front();
-    completion(outcome);
+    const auto completed = attempt([&] { completion(outcome); });
+    lock.lock();
+    outcomes_.pop_front();
+    changed_.notify_one();
+    completed.value();
 }
 
 } // namespace coreshield

@@ -20,14 +20,21 @@ public:
     using Job = std::function<void()>;
     /// Runs, and is destroyed, on the loop's thread. It gets what the job threw.
     using Completion = std::function<void(const Result<>&)>;
+    /// A job follows the one before it at once, or only when the loop has completed that one.
+    enum class Start : std::uint8_t { AtOnce, AfterCompletion };
 
     explicit Worker(EventLoop& loop);
 
-    void post(Job job, Completion completion);
+    void post(Job job, Completion completion, Start start = Start::AtOnce);
     /// The jobs whose completion has not run yet.
     std::size_t backlog() const { return completions_.size(); }
 
 private:
+    struct Posted {
+        Job job;
+        Start start;
+    };
+
     void work(const std::stop_token& stop);
     void complete();
 
@@ -35,9 +42,9 @@ private:
     EventFd finished_;
 
     std::mutex mutex_; // Guards the next two.
-    std::deque<Job> jobs_;
-    std::deque<Result<>> outcomes_;
-    std::condition_variable_any posted_;
+    std::deque<Posted> jobs_;
+    std::deque<Result<>> outcomes_; // Each stays until its completion has run.
+    std::condition_variable_any changed_;
     std::jthread thread_;
 };
 

@@ -2,6 +2,8 @@
 
 #include "system/units.h"
 
+#include <spdlog/spdlog.h>
+
 namespace coreshield {
 namespace {
 

@@ -3,6 +3,8 @@
 #include "base/rows.h"
 #include "helper/protection/read_back.h"
 
+#include <spdlog/spdlog.h>
+
 namespace coreshield {
 
 Status StatusPublisher::status() {

@@ -1,5 +1,9 @@
 #include "helper/protection/protection_queue.h"
 
+#include "helper/protection/read_back.h"
+
+#include <spdlog/spdlog.h>
+
 namespace coreshield {
 namespace {
 
@@ -61,7 +65,7 @@ void ProtectionQueue::start(Listener& listener,
     scheduleRound();
 }
 
-void ProtectionQueue::change(Job job, Worker::Completion done) {
+void ProtectionQueue::change(Job job, Worker::Completion done, Worker::Start start) {
     const auto result = std::make_shared<Snapshot>();
     worker_.post(
         [this, result, job = std::move(job), guardReport = listener_->onJobQueued()] {
@@ -82,7 +86,8 @@ void ProtectionQueue::change(Job job, Worker::Completion done) {
             scheduleRound();
             done(outcome);
             observed.value();
-        });
+        },
+        start);
     ++jobs_;
 }
 
@@ -111,18 +116,24 @@ void ProtectionQueue::protect(const ProtectRequest& request, Job job, Worker::Co
         finish();
         throw;
     }
-    change(std::move(job), [this, finish, done = std::move(done)](const Result<>& outcome) {
-        const auto observed = attempt(finish);
-        alarmed_ = alarmed_ || !hasRemotePartitions(); // Until now there was no guard there.
-        if (outcome.ok() && !snapshot_.health.foreignTasks.empty()) {
-            // One that keeps pinning itself came back before the guard did. Now it will stay off.
-            change([](Protector& protector) { protector.reconcile(Depth::Thorough); },
-                   [done, outcome](const Result<>&) { done(outcome); });
-        } else {
-            done(outcome);
+    const auto protectOutcome = std::make_shared<Result<>>(std::monostate{});
+    change(std::move(job),
+           [protectOutcome](const Result<>& outcome) { *protectOutcome = outcome; });
+    // The guard covers the CPUs only once the loop knows that they could be had. Where no partition
+    // holds them, a task can pin itself there until then.
+    const auto evictLatecomers = [cpus = request.cpus](Protector& protector) {
+        if (unpartitionedCpus(protector.journal()).intersects(cpus)) {
+            protector.reconcile(Depth::Thorough);
         }
-        observed.value();
-    });
+    };
+    change(
+        evictLatecomers,
+        [finish, protectOutcome, done = std::move(done)](const Result<>&) {
+            const auto observed = attempt(finish);
+            done(*protectOutcome);
+            observed.value();
+        },
+        Worker::Start::AfterCompletion);
 }
 
 void ProtectionQueue::standBy(bool wanted) {
@@ -138,7 +149,7 @@ void ProtectionQueue::reconcileSoon() {
 }
 
 void ProtectionQueue::requireRoom() const {
-    if (worker_.backlog() >= maxQueuedChanges) {
+    if (worker_.backlog() >= maxQueuedChanges + underWay_.size()) { // A protect is two jobs.
         throw Error(ErrorKind::LimitExceeded, "Too many changes are queued. Try again shortly.");
     }
 }

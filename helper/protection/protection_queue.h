@@ -41,7 +41,7 @@ public:
     /// state before.
     void start(Listener& listener, const std::function<Pid(const std::string& busName)>& pidOf);
 
-    void change(Job job, Worker::Completion done);
+    void change(Job job, Worker::Completion done, Worker::Start start = Worker::Start::AtOnce);
     /// Attaching interrupts every CPU, so this does it before the cores are taken. Throws if the
     /// programs that `request` needs cannot be had.
     void protect(const ProtectRequest& request, Job job, Worker::Completion done);

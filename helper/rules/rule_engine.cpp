@@ -2,6 +2,8 @@
 
 #include "base/rows.h"
 
+#include <spdlog/spdlog.h>
+
 namespace coreshield {
 namespace {
 

@@ -104,9 +104,7 @@ class Changes(GuestCase):
 
     def test_program_that_keeps_pinning_itself_is_off_when_protect_answers(self):
         """Before Linux 6.8, it can come back until the guard is in force."""
-        pinner = self.start(["python3", "-c", "import contextlib, os, time\nwhile True:\n"
-                             "    with contextlib.suppress(OSError): os.sched_setaffinity(0, {3})\n"
-                             "    time.sleep(0.005)"])
+        pinner = self.start("guest-load storm")
         for _ in range(3):
             wait_for(lambda: on(pinner.pid, 3), "it to pin itself")
             ctl("protect 3")
