@@ -20,11 +20,7 @@ Monitoring::Monitoring(EventLoop& loop, Bus& bus, ProtectionQueue& queue,
       }) {}
 
 void Monitoring::reconfigure() {
-    CpuSet cpus = cpusOf(queue_.journal().protections);
-    for (const ProtectRequest& request : queue_.protectsUnderWay()) {
-        cpus = cpus | request.cpus;
-    }
-    starvation_.watch(cpus);
+    starvation_.watch(queue_.foreseenCpus());
     // Detaching takes seconds, in which a released real-time task can take the helper's only CPU.
     sampler_.placeHelper();
     intruders_.reconfigure();

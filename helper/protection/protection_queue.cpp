@@ -29,6 +29,16 @@ ProtectionQueue::Snapshot snapshotOf(Protector& protector) {
     return result;
 }
 
+/// The guard covers new CPUs only once the loop knows that they could be had, since a request that
+/// fails must refuse nobody. Until then a task can get onto them, and no event tells of it.
+void evictLatecomers(Protector& protector, const CpuSet& protectedBefore) {
+    const CpuSet added = cpusOf(protector.journal().protections) - protectedBefore;
+    if (!added.empty() && (unpartitionedCpus(protector.journal()).intersects(added) ||
+                           !protector.reconciler().health().foreignTasks.empty())) {
+        protector.reconcile(Depth::Thorough);
+    }
+}
+
 } // namespace
 
 ProtectionQueue::ProtectionQueue(EventLoop& loop, const Path& journalFile)
@@ -82,7 +92,13 @@ void ProtectionQueue::change(Job job, Worker::Completion done, Worker::Start sta
                 spdlog::error("{}", outcome.message());
             }
             --jobs_;
-            const auto observed = attempt([&] { takeOver(std::move(*result)); });
+            const CpuSet foreseen = foreseenCpus();
+            const auto observed = attempt([&] {
+                takeOver(std::move(*result));
+                if (!foreseen.includes(cpusOf(journal().protections))) {
+                    reconcileSoon(); // A rule has protected on demand. See evictLatecomers().
+                }
+            });
             scheduleRound();
             done(outcome);
             observed.value();
@@ -116,24 +132,29 @@ void ProtectionQueue::protect(const ProtectRequest& request, Job job, Worker::Co
         finish();
         throw;
     }
-    const auto protectOutcome = std::make_shared<Result<>>(std::monostate{});
-    change(std::move(job),
-           [protectOutcome](const Result<>& outcome) { *protectOutcome = outcome; });
-    // The guard covers the CPUs only once the loop knows that they could be had. Where no partition
-    // holds them, a task can pin itself there until then.
-    const auto evictLatecomers = [cpus = request.cpus](Protector& protector) {
-        if (unpartitionedCpus(protector.journal()).intersects(cpus)) {
-            protector.reconcile(Depth::Thorough);
-        }
-    };
+    const auto before = std::make_shared<CpuSet>();
+    const auto answer = std::make_shared<Result<>>(std::monostate{});
     change(
-        evictLatecomers,
-        [finish, protectOutcome, done = std::move(done)](const Result<>&) {
-            const auto observed = attempt(finish);
-            done(*protectOutcome);
-            observed.value();
+        [before, job = std::move(job)](Protector& protector) {
+            *before = cpusOf(protector.journal().protections);
+            job(protector);
         },
-        Worker::Start::AfterCompletion);
+        [answer](const Result<>& outcome) { *answer = outcome; });
+    change([before](Protector& protector) { evictLatecomers(protector, *before); },
+           [finish, answer, done = std::move(done)](const Result<>&) {
+               const auto observed = attempt(finish);
+               done(*answer);
+               observed.value();
+           },
+           Worker::Start::AfterCompletion);
+}
+
+CpuSet ProtectionQueue::foreseenCpus() const {
+    CpuSet cpus = cpusOf(journal().protections);
+    for (const ProtectRequest& request : underWay_) {
+        cpus = cpus | request.cpus;
+    }
+    return cpus;
 }
 
 void ProtectionQueue::standBy(bool wanted) {

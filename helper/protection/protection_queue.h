@@ -59,6 +59,8 @@ public:
     const Snapshot& snapshot() const { return snapshot_; }
     const Journal& journal() const { return snapshot_.journal; }
     const std::list<ProtectRequest>& protectsUnderWay() const { return underWay_; }
+    /// Those that are protected, or that a protect under way asks for.
+    CpuSet foreseenCpus() const;
     bool needsPrograms() const {
         return !journal().protections.empty() || !underWay_.empty() || isStandingBy_;
     }
