@@ -77,19 +77,24 @@ void restoreMasks(JournalFile& journal) {
     const CpuSet reserved = cpusOf(journal.protections);
     const Machine machine = machineForLedger(reserved);
     // A thread that forks before its turn hands on the wrong mask, so look again for such children.
+    constexpr int maxRounds = 4;
     std::set<Pid> corrected;
-    for (int round = 0; round < 4; ++round) {
+    bool looksAgain = true;
+    for (int round = 1; round <= maxRounds && std::exchange(looksAgain, false); ++round) {
         const auto tasks = readTaskMasks(journal);
         ledger.capture(tasks, machine, reserved);
-        const auto before = corrected.size();
         for (const auto& [tid, mask] : ledger.correct(tasks, machine, reserved)) {
-            if (corrected.insert(tid).second) {
+            if (corrected.contains(tid)) {
+                continue;
+            }
+            looksAgain = true;
+            // One that has pinned itself since it was read, as a service does, is judged anew.
+            if (round == maxRounds ||
+                ledger.hasSeen(tid, kernel().affinityOf(tid).value_or(mask))) {
+                corrected.insert(tid);
                 // It may have ended, or its own cpuset may not allow this.
                 journal.setAffinity(tid, mask);
             }
-        }
-        if (corrected.size() == before) {
-            break;
         }
     }
     ledger.disturbed = false;

@@ -148,6 +148,25 @@ private Q_SLOTS:
         }
     }
 
+    void serviceThatPinsItselfDuringASweepKeepsItsCpu() {
+        Desktop desktop;
+        SimulatedKernel& machine = desktop.machine;
+        desktop.protect({.cpus = {3}});
+        for (const Pid pid : {desktop.shell, desktop.synth, desktop.desk}) {
+            machine.setAffinity(pid, {0, 1, 2, 3}); // It gets them when the partition ends.
+        }
+        bool hasPinned = false;
+        machine.beforeChange = [&] { // All masks have been read, and one has been corrected.
+            if (machine.maskOf(desktop.shell) != machine.maskOf(desktop.synth) &&
+                !std::exchange(hasPinned, true)) {
+                machine.setAffinity(desktop.desk, {3});
+            }
+        };
+        desktop.protector->expect({{deskService(), std::nullopt, {3}}});
+        machine.beforeChange = [] {};
+        QCOMPARE(machine.maskOf(desktop.synth) + " " + machine.maskOf(desktop.desk), "0-2 3");
+    }
+
     void ruleKeepsNoUnitOnItsCpuAfterAWithdrawalOrRelease() {
         Desktop desktop;
         for (const bool withdraws : {false, true}) {
