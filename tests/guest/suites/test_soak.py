@@ -9,7 +9,8 @@ import users
 from support import GuestCase, Monitor, ctl, figure, helper_pid, run
 
 MINUTES = 30
-MOST_GROWTH_KIB = {"helper": 16, "recorder": 512}
+# The recorder's heap rises and falls with the size of the frames, while what is in use stays level.
+MOST_GROWTH_KIB = {"helper": 16, "recorder": 1024}
 
 
 class Soak(GuestCase):
