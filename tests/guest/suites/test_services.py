@@ -50,7 +50,7 @@ class Services(GuestCase):
         self.assertReloads()
         self.assertIn(f"{worker} sleep 600", run("systemctl status desk").stdout)
         run("systemctl stop desk")
-        self.assertTrue(has_ended(worker))
+        wait_for(lambda: has_ended(worker), "the worker to end")
         self.assertEqual(property_of("desk", "Result"), "success")
         wait_for(lambda: holders() == {3: (kernel.IN_PLACE, "/coreshield_3.slice")}, "the CPU to return")
 
@@ -66,7 +66,7 @@ class Services(GuestCase):
         self.assertEqual((kernel.CGROUPS / UNIT[1:] / "cgroup.type").read_text(), "domain\n")
         ctl(f"admit --cpus 3 --pid {worker}")
         run("systemctl restart desk")
-        self.assertTrue(has_ended(worker))
+        wait_for(lambda: has_ended(worker), "the worker to end")
 
     @needs_v2
     def test_device_rules_and_the_journal_still_apply(self):
